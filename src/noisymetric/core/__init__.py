@@ -1,0 +1,1 @@
+"""Array, linear-algebra and file building blocks that know nothing of estimators."""

@@ -1,0 +1,107 @@
+"""Moving between NumPy and the array library that the user's features live in.
+
+Work that touches every row runs in the features' own library and device. Small results (d × d
+matrices, one number per pair) come back to the host as NumPy arrays.
+"""
+
+from typing import Any, TypeAlias
+
+import array_api_compat as compat
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = Any
+"""An array of any library that follows the array API standard."""
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+
+def namespace(x: Array) -> Any:
+    """The array API namespace of ``x``."""
+    return np if isinstance(x, np.ndarray) else compat.array_namespace(x)
+
+
+def is_dask(x: object) -> bool:
+    """Whether ``x`` is a Dask array. Does not import Dask."""
+    return bool(compat.is_dask_array(x))
+
+
+def is_foreign(x: object) -> bool:
+    """Whether ``x`` is an array of a library other than NumPy."""
+    return not isinstance(x, np.ndarray | np.generic) and bool(compat.is_array_api_obj(x))
+
+
+def to_numpy(x: Array) -> NDArray[Any]:
+    """``x`` on the host, without a copy where it is there already."""
+    if compat.is_torch_array(x):
+        x = x.detach().cpu()
+    elif compat.is_cupy_array(x):
+        x = x.get()
+    return np.asarray(x)
+
+
+def to_float64(x: Array) -> Floats:
+    """``x`` on the host in double precision."""
+    return to_numpy(x).astype(np.float64, copy=False)
+
+
+def working_dtype(x: Array) -> Any:
+    """float32 for single or half precision input, float64 for everything else."""
+    xp = namespace(x)
+    narrow = xp.isdtype(x.dtype, "real floating") and xp.finfo(x.dtype).bits <= 32
+    return xp.float32 if narrow else xp.float64
+
+
+def as_floating(x: Array) -> Array:
+    """``x`` in its working precision."""
+    return namespace(x).astype(x, working_dtype(x), copy=False)
+
+
+def like(values: Any, reference: Array) -> Array:
+    """Host ``values`` on the device of ``reference``; floats take its working precision."""
+    values = np.asarray(values)
+    dtype = working_dtype(reference) if values.dtype.kind == "f" else None
+    if isinstance(reference, np.ndarray):
+        return np.asarray(values, dtype=dtype)
+    # PyTorch takes neither negative strides nor read-only memory.
+    values = np.require(values, requirements=["C", "W"])
+    return namespace(reference).asarray(values, dtype=dtype, device=compat.device(reference))
+
+
+def take_rows(x: Array, index: Ints) -> Array:
+    """A copy of the rows of ``x`` at the host positions ``index``."""
+    if isinstance(x, np.ndarray):
+        # np.take would first copy the whole of an array that is not in row order.
+        return np.take(x, index, axis=0) if x.flags.c_contiguous else x[index]
+    return namespace(x).take(x, like(index.astype(np.int64, copy=False), x), axis=0)
+
+
+def squared_norms(x: Array) -> Array:
+    """The squared length of each row."""
+    if isinstance(x, np.ndarray):
+        return np.einsum("...i,...i->...", x, x)
+    return namespace(x).sum(x * x, axis=-1)
+
+
+def exp_floored(x: Array, floor: float = -60.0) -> Array:
+    """``exp(max(x, floor))``, reusing the memory of ``x`` where its library can.
+
+    The floor keeps float32 results out of the denormal range, where matrix products crawl.
+    """
+    if isinstance(x, np.ndarray):
+        return np.exp(np.maximum(x, floor, out=x), out=x)
+    xp = namespace(x)
+    return xp.exp(xp.clip(x, min=floor))
+
+
+def smallest(x: Array, k: int) -> tuple[Floats, Ints]:
+    """The ``k`` smallest values in each row, ascending, and their columns, on the host."""
+    if compat.is_torch_array(x):
+        values, columns = x.topk(k, dim=1, largest=False)
+        return to_numpy(values), to_numpy(columns)
+    host = to_numpy(x)
+    columns = np.argpartition(host, k - 1, axis=1)[:, :k]
+    values = np.take_along_axis(host, columns, axis=1)
+    order = np.lexsort((columns, values), axis=1)
+    return np.take_along_axis(values, order, axis=1), np.take_along_axis(columns, order, axis=1)

@@ -1,0 +1,1 @@
+"""The estimators. `catalog` lists them."""

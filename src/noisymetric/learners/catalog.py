@@ -1,0 +1,55 @@
+"""The one list of estimators, for the command line, model files, benchmarks and shared tests.
+
+Classes are imported on demand, so that reading the list does not cost an import of scikit-learn.
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Method:
+    """An estimator: its name for ``--method``, where its class lives, and what it can do."""
+
+    name: str
+    class_name: str
+    module: str
+    pairs: bool = False
+    """It has ``fit_pairs``."""
+    robust: bool = False
+    """It models wrong labels or marks."""
+    embeds: bool = True
+    """It has ``transform``."""
+
+    def load_class(self) -> Any:
+        return getattr(import_module(f"noisymetric.learners.{self.module}"), self.class_name)
+
+    def build(self, random_state: Any = None, **params: Any) -> Any:
+        """A new estimator, seeded if it draws at random."""
+        estimator = self.load_class()(**params)
+        if "random_state" in estimator.get_params(deep=False):
+            estimator.set_params(random_state=random_state)
+        return estimator
+
+
+_LEARNERS = (
+    Method("latent-kissme", "LatentKISSME", "robust.latent_kissme", robust=True),
+    Method("robust-nca", "RobustNCA", "robust.robust_nca", robust=True),
+    Method("re-kissme", "ReKISSME", "robust.re_kissme", pairs=True, robust=True),
+    Method("kissme", "KISSME", "classic.kissme", pairs=True),
+    Method("nca", "NCA", "classic.nca"),
+    Method("lmnn", "LMNN", "classic.lmnn"),
+    Method("itml", "ITML", "classic.itml", pairs=True),
+    Method("dml-eig", "DMLEig", "classic.dml_eig", pairs=True),
+    Method("xqda", "XQDA", "classic.xqda"),
+    Method("lfda", "LFDA", "classic.lfda"),
+    Method("klfda", "KernelLFDA", "classic.kernel_lfda"),
+    Method("mfa", "MFA", "classic.mfa"),
+    Method("pcca", "PCCA", "classic.pcca", pairs=True),
+    Method("svmml", "SVMML", "classic.svmml", pairs=True, embeds=False),
+)
+
+LEARNERS = {method.name: method for method in _LEARNERS}
+CLASSIFIER = Method("classifier", "RobustMetricClassifier", "robust.classifier", robust=True)
+BY_CLASS_NAME = {method.class_name: method for method in (*_LEARNERS, CLASSIFIER)}

@@ -1,0 +1,1 @@
+"""Comparison methods, which take their labels or marks as true."""

@@ -1,0 +1,1 @@
+"""Learners that model wrong labels or marks."""
