@@ -1,8 +1,11 @@
 """L-BFGS on a matrix, and the one way of saying that a solver did not converge."""
 
+import inspect
+import traceback
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -53,10 +56,12 @@ def minimize(
 
 
 def warn_not_converged(method: str, n_iter: int) -> None:
-    """Warn that ``method`` used up its iterations."""
+    """Warn that ``method`` used up its iterations, at the user's own line."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    ours = takewhile(lambda f: f.f_globals.get("__name__", "").startswith("noisymetric."), frames)
     warnings.warn(
         f"{method} did not converge in {n_iter} iterations. The result is usable; raise max_iter "
         "to let it finish.",
         ConvergenceWarning,
-        stacklevel=4,
+        stacklevel=len(list(ours)) + 1,
     )

@@ -115,11 +115,13 @@ class PairLearner(Learner):
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
         """Set the fitted attributes from checked features, pairs and boolean marks."""
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
+    def _draw_pairs(self, codes: Ints) -> tuple[Ints, Bools]:
         wanted = np.clip(self._pairs_per_row * len(codes), self._min_pairs, self._max_pairs)
         half = min(int(wanted) // 2, *count_pairs(codes))
-        self._fit_pairs(X, *draw_pairs(codes, half, half, check_rng(self.random_state)))
-        self.n_pairs_ = 2 * half
+        return draw_pairs(codes, half, half, check_rng(self.random_state))
+
+    def _fit_labels(self, X: Array, codes: Ints) -> None:
+        self._fit_pairs(X, *self._draw_pairs(codes))
 
 
 class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):

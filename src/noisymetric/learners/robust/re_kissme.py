@@ -1,0 +1,234 @@
+"""Re-KISSME (Zeng et al. 2019): KISSME with a latent true mark for each pair.
+
+Each pair enters both covariances, weighted by the posterior q that it is truly similar. In the
+paper q comes from a metric fitted to that same pair, so the loop confirms itself and drifts. The
+default solver judges each pair by a metric fitted to the other pairs. docs/re-kissme.md lists the
+departures from the paper; `re_kissme_paper` holds the algorithm as printed.
+"""
+
+import logging
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from noisymetric.core.arrays import Array, Bools, Floats, Ints, like, to_float64
+from noisymetric.core.linalg import kiss_factor, psd_factor, resize
+from noisymetric.core.pairs import Votes, merge_votes
+from noisymetric.core.rows import Rows, prepare, spread_sample
+from noisymetric.core.scatter import PairCovariances, pair_scatter, pair_sq_distances
+from noisymetric.core.validation import Seed, check_option, check_rng
+from noisymetric.learners.base import LinearLearner, PairLearner
+from noisymetric.learners.classic.kissme import shrunk
+from noisymetric.learners.robust.mark_inference import MarkInference
+from noisymetric.learners.robust.pair_fit import PairFit
+from noisymetric.learners.robust.re_kissme_paper import solve_as_printed
+from noisymetric.noise.marks import fit_logistic
+
+logger = logging.getLogger(__name__)
+
+FOLDS = 5
+PATIENCE = 4
+MAX_SAMPLE = 50_000
+"""Pairs on which the handful of noise parameters is fitted."""
+BLENDS = np.array([0.0, 0.1, 0.2, 0.35, 0.5, 0.7])
+_TEMPER = 0.4
+
+
+class FoldedPairs:
+    """Pairs dealt into folds, and metrics scaled to a mean squared distance of one over them."""
+
+    def __init__(self, rows: Rows, pairs: Ints, rng: np.random.Generator) -> None:
+        fold = rng.permutation(np.resize(np.arange(FOLDS, dtype=np.int8), len(pairs)))
+        self.rows, self.pairs = rows, pairs
+        self.masks = [fold == f for f in range(min(FOLDS, len(pairs)))]
+        self.totals = np.array([pair_scatter(rows, pairs[mask]) for mask in self.masks])
+        self.mean_scatter = self.totals.sum(axis=0) / len(pairs)
+
+    def scatters(self, q: Floats) -> Floats:
+        """``Σ q vvᵀ`` in each fold."""
+        return np.array([pair_scatter(self.rows, self.pairs[mask], q[mask]) for mask in self.masks])
+
+    def normalized(self, L: Floats) -> Floats:
+        return np.asarray(L / np.sqrt(max(np.sum(L @ self.mean_scatter * L), 1e-300)))
+
+    def metric(self, similar: Floats, total: Floats, weight: float, count: int) -> Floats:
+        """Eq. 29-31 as shrunk means, from ``Σ q vvᵀ``, ``Σ vvᵀ``, ``Σ q`` and the pair count."""
+        n1, n0 = max(weight, 1e-3), max(count - weight, 1e-3)
+        covariances = PairCovariances(similar / n1, (total - similar) / n0, n1, n0)
+        return self.normalized(kiss_factor(*shrunk(covariances, "auto")))
+
+    def held_out_distances(self, q: Floats) -> Floats:
+        """Each pair's squared distance under the metric of the other folds."""
+        scatters = self.scatters(q)
+        similar, total, weight = scatters.sum(axis=0), self.totals.sum(axis=0), q.sum()
+        distances = np.empty(len(q), np.float32)
+        for mask, own, own_total in zip(self.masks, scatters, self.totals, strict=True):
+            rest = q[mask]
+            L = self.metric(
+                similar - own, total - own_total, weight - rest.sum(), len(q) - len(rest)
+            )
+            distances[mask] = pair_sq_distances(self.rows, self.pairs[mask], L)
+        return distances
+
+    def final_metric(self, q: Floats, blend: float) -> Floats:
+        """The metric of all pairs, with the share ``blend`` of Euclidean distance."""
+        L = self.metric(self.scatters(q).sum(axis=0), self.totals.sum(axis=0), q.sum(), len(q))
+        euclidean = self.normalized(np.eye(L.shape[1]))
+        return psd_factor((1 - blend) * L.T @ L + blend * euclidean**2)
+
+
+def blended(learned: Floats, euclidean: Floats, blend: float) -> Floats:
+    """Distances from two sets of squared distances."""
+    return np.asarray(np.sqrt((1 - blend) * learned + blend * euclidean))
+
+
+def closeness(distances: Floats) -> Floats:
+    """Distances standardised, and negated so that large means similar."""
+    return np.asarray((distances.mean() - distances) / max(distances.std(), 1e-12))
+
+
+def choose_blend(learned: Floats, euclidean: Floats, q: Floats, n_rows: int) -> float:
+    """The share of Euclidean distance: a mean of `BLENDS`, weighted by how well each predicts q.
+
+    Pairs share rows, so together they count for no more than a fraction of the rows.
+    """
+    weights: Floats = np.zeros(2)
+    scores = []
+    for blend in BLENDS:
+        weights, score = fit_logistic(closeness(blended(learned, euclidean, blend)), q, weights)
+        scores.append(score)
+    return float(softmax(np.array(scores) * _TEMPER * min(1, n_rows / len(q))) @ BLENDS)
+
+
+def distance_link(distances: Floats, q: Floats) -> Floats:
+    """`PairFit.link`, from held-out distances. It never rises with the distance."""
+    (intercept, slope), _ = fit_logistic(closeness(distances), q, np.zeros(2))
+    slope = max(slope, 0.0) / max(distances.std(), 1e-12)
+    return np.array([intercept + slope * distances.mean(), -slope, 0.0])
+
+
+def solve_cross_fitted(
+    rows: Rows, votes: Votes, max_iter: int, tol: float, transitive: bool, rng: np.random.Generator
+) -> PairFit:
+    """Alternate held-out distances and posteriors; keep the round that best predicts the votes."""
+    folds, n_rows = FoldedPairs(rows, votes.pairs, rng), rows.shape[0]
+    sample = spread_sample(len(votes.pairs), MAX_SAMPLE)
+    inference = MarkInference(votes, sample, n_rows, transitive, rng)
+    euclidean = pair_sq_distances(rows, votes.pairs).astype(np.float32, copy=False)
+    euclidean /= max(euclidean.mean(), 1e-30)
+    q, blend = votes.same / (votes.same + votes.different), 0.3
+    best_score, stale = -np.inf, 0
+    for n_iter in range(1, max_iter + 1):
+        logger.info("Re-KISSME: round %d", n_iter)
+        learned, previous = folds.held_out_distances(q), q[sample]
+        q, score = inference.update(closeness(blended(learned, euclidean, blend)))
+        blend = choose_blend(learned[sample], euclidean[sample], q[sample], n_rows)
+        stale = 0 if score > best_score + 0.5 else stale + 1
+        if score > best_score:
+            best_score = score
+            best = q, blend, inference.rates.copy(), learned[sample]
+        converged = stale >= PATIENCE or np.abs(q[sample] - previous).mean() < tol
+        if converged:
+            break
+    q, blend, rates, learned = best
+    link = distance_link(blended(learned, euclidean[sample], blend), q[sample])
+    return PairFit(folds.final_metric(q, blend), q, rates, link, n_iter, converged)
+
+
+class ReKISSME(PairLearner, LinearLearner):
+    """A Mahalanobis distance from pairs whose same/different marks are partly wrong.
+
+    Several votes on one pair, in either order, are evidence about one true mark. ``fit(X, y)``
+    draws pairs from labels, but for wrong labels `LatentKISSME` is the better model.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Output columns, strongest first. By default all are kept.
+    solver : {"cross-fit", "paper"}
+        ``"paper"`` runs the published Algorithm 1, for comparison; it scores lower.
+    max_iter : int
+        The most rounds.
+    tol : float
+        Stop when a round moves the pairs' posteriors by less than this, on average.
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    pair_proba_ : array of shape (m,)
+        P(truly similar | features, given marks) for each training pair. It is not saved.
+    noise_matrix_ : array of shape (2, 2)
+        ``[true, given]`` is P(given | true), in the order dissimilar, similar.
+    noise_rate_ : float
+        The expected share of wrong marks.
+    n_iter_ : int
+    converged_ : bool
+    """
+
+    _libraries = ("device",)
+    _not_saved = ("pair_proba_",)
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        solver: Literal["cross-fit", "paper"] = "cross-fit",
+        max_iter: int = 100,
+        tol: float = 2e-3,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_option("solver", self.solver, ("cross-fit", "paper"))
+
+    def _fit_labels(self, X: Array, codes: Ints) -> None:
+        # Marks made from labels agree with each other even where the labels are wrong.
+        self._solve(X, *self._draw_pairs(codes), transitive=False)
+
+    def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
+        self._solve(X, pairs, similar, transitive=True)
+
+    def _solve(self, X: Array, pairs: Ints, similar: Bools, transitive: bool) -> None:
+        # A row paired with itself is similar for certain, and says nothing about the metric.
+        distinct = pairs[:, 0] != pairs[:, 1]
+        used = slice(None) if distinct.all() else distinct
+        votes = merge_votes(pairs[used], similar[used], X.shape[0])
+        if self.solver == "paper":
+            rows = prepare(X, support=int(min(similar.sum(), (~similar).sum())))
+            fit = solve_as_printed(rows, votes, self.max_iter, self.tol)
+        else:
+            rows, rng = prepare(X), check_rng(self.random_state)
+            fit = solve_cross_fitted(rows, votes, self.max_iter, self.tol, transitive, rng)
+        if self.n_components is not None:
+            fit = _truncated(fit, self.n_components, rows, votes)
+        self._set_metric(rows, fit.L)
+        self.pair_proba_ = np.ones(len(pairs))
+        self.pair_proba_[used] = fit.proba[votes.position]
+        r01, r10 = fit.rates
+        self.noise_matrix_ = np.array([[1 - r01, r01], [r10, 1 - r10]])
+        self.noise_rate_ = float(np.abs(self.pair_proba_ - similar).mean())
+        self.link_ = fit.link
+        self._record_convergence(fit.n_iter, fit.converged)
+
+    def predict_pair_proba(self, X: Any, pairs: Any) -> Array:
+        """P(similar | features) for pairs of rows, if similar pairs are as common as in training."""
+        distances = self.pair_distance(X, pairs)
+        return like(expit(np.polyval(self.link_[::-1], to_float64(distances))), distances)
+
+
+def _truncated(fit: PairFit, n_components: int, rows: Rows, votes: Votes) -> PairFit:
+    """The fit with fewer output columns, and its link refitted to the distances that remain."""
+    L = resize(fit.L, n_components)
+    if n_components >= len(fit.L):
+        return replace(fit, L=L)
+    sample = spread_sample(len(votes.pairs), MAX_SAMPLE)
+    distances = np.sqrt(pair_sq_distances(rows, votes.pairs[sample], L))
+    return replace(fit, L=L, link=distance_link(distances, fit.proba[sample]))

@@ -1,0 +1,77 @@
+"""What the other pairs say about a pair, because being similar is transitive.
+
+Both kinds of evidence are belief propagation: what reaches a pair never includes its own votes,
+so the votes can be judged against it.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from noisymetric.core.arrays import Floats, Ints
+
+MAX_TWO_SIDES_PAIRS = 300_000
+_SWEEPS = 40
+_BROKEN_TRIANGLE = 0.01
+"""The weight left to two similar sides with a dissimilar third."""
+
+
+def two_sides_evidence(pairs: Ints, leaning: Ints, rng: np.random.Generator) -> Floats:
+    """Log odds that a pair's rows fall on one side, in the best split of all rows into two.
+
+    With two classes this is decisive where triangles are too few to tell. ``leaning`` is the votes
+    for "similar" less those against. The coupling is the strongest at which random marks still
+    produce no split.
+    """
+    ends = np.ascontiguousarray(pairs.T)
+    degree = np.bincount(ends.ravel()).astype(np.float64)
+    branching = degree @ degree / degree.sum() - 1
+    if len(pairs) > MAX_TWO_SIDES_PAIRS or branching < 2:
+        return np.zeros(len(pairs))
+    coupling = np.sign(leaning) / np.sqrt(branching)
+    messages = rng.normal(scale=0.1, size=ends.shape)
+    for _ in range(_SWEEPS):
+        side = np.tanh(np.bincount(ends.ravel(), messages.ravel())[ends] - messages)
+        messages = 0.3 * messages + 0.7 * np.arctanh(coupling * side[::-1])
+    return np.asarray(2 * np.arctanh(0.98 * side[0] * side[1]))
+
+
+class TriangleEvidence:
+    """Messages from each triangle to its three sides.
+
+    If two random rows are similar with probability p, then next to independent sides, triangles
+    with three, two, one and no similar sides are likelier in the ratio ``w : 0 : 1 : 1 − 1/w``,
+    with ``w = (1 − p)/p``. ``log_odds`` is log w; it is learned with the other parameters.
+    """
+
+    def __init__(self, triangles: Ints, n_pairs: int) -> None:
+        self.triangles = triangles
+        self.messages = np.zeros(triangles.shape, np.float32)
+        self.total: Floats = np.zeros(n_pairs)
+        self.log_odds = np.log(4.0)
+
+    def sweep(self, belief: Floats, weight: float) -> Floats:
+        """Update `total`, and return its derivative by `log_odds`.
+
+        ``belief`` is each pair's posterior log odds, which includes ``weight · total``.
+        """
+        others = expit(belief.astype(np.float32)[self.triangles] - float(weight) * self.messages)
+        a, b = others[[1, 2, 0]], others[[2, 0, 1]]
+        both, neither, one = a * b, (1 - a) * (1 - b), a * (1 - b) + b * (1 - a)
+        w = float(np.exp(self.log_odds))
+        none = max(1 - 1 / w, 0.02)
+        if_similar = w * both + _BROKEN_TRIANGLE * one + neither
+        if_not = _BROKEN_TRIANGLE * both + one + none * neither
+        fresh = np.log(if_similar / if_not)
+        self.messages = (self.messages + fresh) / 2 if self.messages.any() else fresh
+        self.total = self._per_pair(self.messages)
+        return self._per_pair(w * both / if_similar - (1 - none) * neither / if_not)
+
+    def shift(self, step: float, derivative: Floats) -> None:
+        """Take a Gauss-Newton step in `log_odds`."""
+        step = float(np.clip(step, -1, 1))
+        self.log_odds = float(np.clip(self.log_odds + step, 0, 6))
+        self.total = self.total + step * derivative
+
+    def _per_pair(self, values: Floats) -> Floats:
+        total = np.bincount(self.triangles.ravel(), values.ravel(), len(self.total))
+        return total.astype(np.float64, copy=False)
