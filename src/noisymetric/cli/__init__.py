@@ -1,0 +1,72 @@
+"""The command line. Commands import the numerical libraries only when they run."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from cyclopts import App, Parameter
+
+from noisymetric.cli.console import session, tell
+
+_COMMANDS = {
+    "demo": "demo:demo",
+    "audit": "audit:audit",
+    "fit": "fit:fit",
+    "predict": "predict:predict",
+    "transform": "transform:transform",
+    "search": "search:search",
+    "lomo": "lomo:lomo",
+    "bench": "bench:app",
+}
+
+
+def _build_app() -> App:
+    app = App(
+        name="noisymetric",
+        help="Learn a distance from partly wrong labels or pairs, and find the wrong ones.",
+        version=lambda: version("noisymetric"),
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for name, target in _COMMANDS.items():
+        app.command(f"{__name__}.{target}", name=name)
+    return app
+
+
+def _run(argv: Sequence[str] | None) -> None:
+    from cyclopts import CycloptsError
+
+    try:
+        command, arguments, _ = _build_app().parse_args(
+            argv, print_error=False, exit_on_error=False
+        )
+    except CycloptsError as error:
+        tell(f"Error: {error}")
+        raise SystemExit(2) from None
+    with session():
+        command(*arguments.args, **arguments.kwargs)
+    sys.stdout.flush()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. ``argv`` defaults to the process's arguments."""
+    try:
+        _run(argv)
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except BrokenPipeError:
+        # Python flushes stdout once more on exit, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        tell("Interrupted.")
+        return 128 + signal.SIGINT
+    except MemoryError as error:
+        tell(f"Error: out of memory. {error}")
+        return 1
+    except (ValueError, OSError) as error:
+        tell(f"Error: {error}")
+        return 1
+    return 0

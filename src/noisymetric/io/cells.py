@@ -1,0 +1,128 @@
+"""A column of cells read as text or as numbers."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from noisymetric.core.arrays import Floats
+
+Cells: TypeAlias = list[str] | NDArray[Any]
+"""Text as a CSV file holds it, or the typed values of another format."""
+
+_GAPS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "—", "."}
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping}'’\s][0-9]{{3}})+"
+    return re.compile(rf"[-+−]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?\d+)?")
+
+
+_GRAMMARS = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
+_SPACING = dict.fromkeys("'’ \xa0\u2009\u202f")
+_TO_PLAIN = {
+    "point": str.maketrans({**_SPACING, "−": "-", ",": None}),
+    "comma": str.maketrans({**_SPACING, "−": "-", ".": None, ",": "."}),
+}
+
+
+def cell_text(cell: Any) -> str:
+    """A cell as a spreadsheet shows it, without outer spaces."""
+    if isinstance(cell, bytes):
+        cell = cell.decode()
+    if isinstance(cell, float):
+        return "" if cell != cell else str(int(cell)) if cell.is_integer() else repr(cell)
+    return "" if cell is None else str(cell).strip()
+
+
+def as_text(cells: Cells) -> list[str]:
+    """Every cell as text; an empty one is ``""``."""
+    if isinstance(cells, list):
+        return [cell.strip() for cell in cells]
+    return [cell_text(cell) for cell in cells.tolist()]
+
+
+def is_gap(text: str) -> bool:
+    """Whether a cell of a number column says that the value is missing."""
+    return text.casefold() in _GAPS
+
+
+def is_number(text: str) -> bool:
+    """Whether ``text`` is a number with either decimal mark."""
+    return any(grammar.fullmatch(text) for grammar in _GRAMMARS.values())
+
+
+def _parse(cell: Any, decimal: str) -> float:
+    if isinstance(cell, int | float):
+        return float(cell)
+    text = cell_text(cell)
+    if _GRAMMARS[decimal].fullmatch(text):
+        return float(text.translate(_TO_PLAIN[decimal]))
+    return _TRUTH.get(text.casefold(), np.nan)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column read with a decimal point and with a decimal comma.
+
+    A cell that is no number under a convention is NaN there. Where the column has neither mark,
+    the two are one array; where a convention reads none of its marks, it may be ``None``.
+    """
+
+    point: Floats | None
+    comma: Floats | None
+
+    @property
+    def evident(self) -> str | None:
+        """The decimal mark that reads more of the cells, if one does."""
+        point, comma = (
+            -1 if values is None else int(np.isfinite(values).sum())
+            for values in (self.point, self.comma)
+        )
+        return None if point == comma else "point" if point > comma else "comma"
+
+    @property
+    def ambiguous_row(self) -> int | None:
+        """A cell such as 1,234 in a column that does not show which mark it uses."""
+        if self.point is None or self.comma is None or self.point is self.comma or self.evident:
+            return None
+        differ = (self.point != self.comma) & (np.isfinite(self.point) | np.isfinite(self.comma))
+        return int(differ.argmax()) if differ.any() else None
+
+    def read(self, decimal: str) -> Floats:
+        """The values, by the column's own evidence or else by ``decimal``."""
+        values: Floats = getattr(self, self.evident or decimal)
+        return values
+
+
+def _plain_numbers(cells: list[str]) -> Numbers | None:
+    """The quick way, for a column of nothing but numbers without thousands separators."""
+    joined = "\0".join(cells)
+    if "_" in joined or ("," in joined and "." in joined):
+        return None
+    comma = "," in joined
+    try:
+        values = np.array(joined.replace(",", ".").split("\0") if comma else cells, np.float64)
+    except ValueError:
+        return None
+    if not comma and "." not in joined:
+        return Numbers(values, values)
+    other = _GRAMMARS["point" if comma else "comma"]
+    if all(other.fullmatch(cell.strip()) for cell in cells):
+        return None
+    return Numbers(None, values) if comma else Numbers(values, None)
+
+
+def as_numbers(cells: Cells) -> Numbers:
+    """Read every cell as a number, with true and false as 1 and 0."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
+        values = cells.astype(np.float64)
+        return Numbers(values, values)
+    if isinstance(cells, list) and (plain := _plain_numbers(cells)):
+        return plain
+    items = cells if isinstance(cells, list) else cells.tolist()
+    point, comma = (np.array([_parse(cell, mark) for cell in items]) for mark in _GRAMMARS)
+    return Numbers(point, comma)

@@ -1,0 +1,86 @@
+"""Class labels and row ids, which stay text."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from noisymetric.io.cells import as_text
+from noisymetric.io.embeddings import archive_columns, load_array
+from noisymetric.io.formats import PARQUET, WORKBOOKS, check_readable, read_sheet, text_rows
+from noisymetric.io.sheet import Sheet, fold, notify, quote
+
+
+def merge_spellings(path: Path, labels: list[str]) -> list[str]:
+    """Labels that differ only in case or spaces, each in its most common spelling."""
+    groups: dict[str, list[str]] = {}
+    for label, _ in Counter(labels).most_common():
+        groups.setdefault(fold(label), []).append(label)
+    spelling = {label: group[0].strip() for group in groups.values() for label in group}
+    merged = [group for key, group in groups.items() if key and len(group) > 1]
+    if merged:
+        more = f" The same goes for {len(merged) - 1:,} more." if len(merged) > 1 else ""
+        notify(
+            f"{path}: {quote(merged[0])} differ only in case or spaces, and count as one "
+            f"class.{more}"
+        )
+    return [spelling[label] for label in labels]
+
+
+def read_labels(sheet: Sheet, name: str) -> list[str]:
+    """The class of each row; ``""`` where it has none."""
+    cells = sheet.columns[name]()
+    return merge_spellings(sheet.path, cells if isinstance(cells, list) else as_text(cells))
+
+
+def index_ids(sheet: Sheet, name: str) -> dict[str, int]:
+    """The position of each id. An id that is empty or repeats is an error."""
+    positions: dict[str, int] = {}
+    for row, value in enumerate(sheet.text(name)):
+        if not value:
+            raise ValueError(f"{sheet.place(row, name)}: the id is empty.")
+        if positions.setdefault(value, row) != row:
+            raise ValueError(
+                f"{sheet.place(row, name)}: the id {value!r} is also that of "
+                f"{sheet.row_name(positions[value])}. Ids must differ to match another file."
+            )
+    return positions
+
+
+def _plain_list(path: Path, n_rows: int, encoding: str) -> list[str]:
+    """A file with one label a line, with or without a header."""
+    with text_rows(path, encoding) as (rows, _):
+        cells = list(rows)
+    if any(any(row[1:]) for row in cells):
+        raise ValueError(f"{path} has several columns. Name the one with the labels: --label.")
+    labels = [row[0] if row else "" for row in cells]
+    while len(labels) > n_rows and not labels[-1].strip():
+        labels.pop()
+    if labels and labels[0] not in labels[1:]:
+        if len(labels) != n_rows + 1:
+            raise ValueError(
+                f"{path} has {len(labels):,} lines for {n_rows:,} rows, and {labels[0]!r} in its "
+                "first line may be a header. Give it a header and one label for each row."
+            )
+        del labels[0]
+    return labels
+
+
+def open_label_file(path: Path, label: str | None, n_rows: int, encoding: str) -> tuple[Sheet, str]:
+    """A second file that holds the labels, and the name of their column."""
+    check_readable(path)
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        array = load_array(path)
+        if array.shape[1:] not in ((), (1,)) or not array.ndim:
+            raise ValueError(f"{path} must hold one label a row, but its shape is {array.shape}.")
+        return Sheet(path, {"label": array.ravel}, len(array)), "label"
+    if suffix == ".npz":
+        sheet = archive_columns(path, n_rows)
+    elif label is None and suffix not in WORKBOOKS + PARQUET:
+        labels = _plain_list(path, n_rows, encoding)
+        return Sheet(path, {"label": partial(list, labels)}, len(labels)), "label"
+    else:
+        sheet = read_sheet(path, encoding)
+    if label is None and len(sheet.columns) != 1:
+        raise ValueError(f"{path} has several columns. Name the one with the labels: --label.")
+    return sheet, next(iter(sheet.columns)) if label is None else sheet.find(label, "--label")

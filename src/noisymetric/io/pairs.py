@@ -1,0 +1,149 @@
+"""A file of pairs marked same or different."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from noisymetric.core.arrays import Bools, Ints
+from noisymetric.io.dataset import Dataset
+from noisymetric.io.embeddings import load_array
+from noisymetric.io.formats import read_sheet
+from noisymetric.io.labels import index_ids
+from noisymetric.io.layout import unnamed
+from noisymetric.io.sheet import Sheet, notify, quote
+
+_log = logging.getLogger(__name__)
+_MARKS = {
+    **dict.fromkeys(["1", "+1", "1.0", "1,0", "yes", "true", "same"], 1),
+    **dict.fromkeys(["0", "0.0", "0,0", "no", "false", "different"], 0),
+    **dict.fromkeys(["-1", "−1", "-1.0", "-1,0"], -1),
+}
+_NO_MARK = 2
+
+
+@dataclass(frozen=True)
+class MarkedPairs:
+    """The pairs of a file that can be used."""
+
+    pairs: Ints
+    """Positions in the data set's ``X``."""
+    similar: Bools
+
+
+def _row_finder(data: Dataset, by_id: bool) -> Callable[[str], int]:
+    """A function from a cell to a position in the table's file, or to −1."""
+    if by_id and data.id_name is not None:
+        positions = index_ids(data.sheet, data.id_name)
+        return lambda cell: positions.get(cell, -1)
+
+    def position(cell: str) -> int:
+        digits = cell.removesuffix(".0")
+        known = digits.isdecimal() and len(digits) < 19 and int(digits) < data.sheet.n_rows
+        return int(digits) if known else -1
+
+    return position
+
+
+def _open(path: Path, encoding: str, find: Callable[[str], int]) -> Sheet:
+    if path.suffix.lower() == ".npy":
+        array = load_array(path)
+        if array.ndim != 2 or array.shape[1] != 3 or not len(array):
+            raise ValueError(f"{path} must have the shape (m, 3), but has {array.shape}.")
+        columns = {f"column {j + 1}": partial(np.asarray, array[:, j]) for j in range(3)}
+        return Sheet(path, dict(columns), len(array))
+
+    def is_pair(row: list[str]) -> bool:
+        cells = [cell for cell in row if cell]
+        if len(cells) != 3:
+            return False
+        marked = cells[2].casefold() in _MARKS
+        return marked and any(find(cell) >= 0 for cell in cells[:2])
+
+    return read_sheet(path, encoding, is_data=is_pair)
+
+
+def _choose_columns(sheet: Sheet, find: Callable[[str], int]) -> tuple[str, str, str]:
+    """The two columns that name rows, and the column of marks."""
+    sample = {name: [cell for cell in sheet.text(name)[:1000] if cell] for name in sheet.columns}
+    names = [name for name in sample if sample[name]]
+    if len(names) > 3:
+        names = [name for name in names if name not in (unnamed(0), "__index_level_0__")]
+
+    def share(name: str, test: Callable[[str], bool]) -> float:
+        return sum(map(test, sample[name])) / len(sample[name])
+
+    if len(names) >= 3:
+        mark = max(reversed(names), key=lambda name: share(name, lambda c: c.casefold() in _MARKS))
+        ends = [name for name in names if name != mark]
+        if len(ends) > 2:
+            ends = [name for name in ends if share(name, lambda cell: find(cell) >= 0) > 0.5]
+        if len(ends) == 2:
+            return ends[0], ends[1], mark
+    raise ValueError(
+        f"{sheet.path} must have three columns, two that name rows and one with the mark, but "
+        f"has {quote(names)}."
+    )
+
+
+def read_pairs(
+    path: Path, data: Dataset, *, by_id: bool, encoding: str = "utf-8", drop: bool = False
+) -> MarkedPairs:
+    """Read pairs of the rows of ``data``, named by id or else by position from 0.
+
+    A pair with an empty cell is an error unless ``drop``.
+    """
+    _log.info("Reading %s", path.name)
+    find = _row_finder(data, by_id)
+    sheet = _open(path, encoding, find)
+    first, second, mark = _choose_columns(sheet, find)
+    empty = np.zeros(sheet.n_rows, bool)
+
+    def decode(name: str, parse: Callable[[str], int], bad: int, problem: str) -> Ints:
+        text = sheet.text(name)
+        codes = {cell: parse(cell) for cell in set(text)}
+        values = np.array([codes[cell] for cell in text])
+        for row in np.flatnonzero(values == bad).tolist():
+            if text[row]:
+                raise ValueError(f"{sheet.place(row, name)}: {quote([text[row]])} {problem}.")
+            if not drop:
+                raise ValueError(
+                    f"{sheet.place(row, name)}: the cell is empty. Mend the file, or pass "
+                    "--missing drop."
+                )
+            empty[row] = True
+        return values
+
+    unknown = (
+        f"is not in the column {data.id_name!r} of {data.sheet.path}"
+        if by_id
+        else f"is not a row position from 0 to {data.sheet.n_rows - 1}. If the pairs hold ids, "
+        "name their column in the table with --id"
+    )
+    ends = np.column_stack([decode(name, find, -1, unknown) for name in (first, second)])
+    marks = decode(
+        mark,
+        lambda cell: _MARKS.get(cell.casefold(), _NO_MARK),
+        _NO_MARK,
+        "is not a mark. Use 1/0, +1/-1, yes/no, true/false or same/different",
+    )
+    if np.any(marks == 0) and np.any(marks == -1):
+        zero, minus = (sheet.row_name(int(np.argmax(marks == value))) for value in (0, -1))
+        raise ValueError(
+            f"{path}, column {mark!r} mixes 0 in {zero} with -1 in {minus}. Use 1/0 or +1/-1, "
+            "and leave out pairs without a mark."
+        )
+
+    in_X = np.full(data.sheet.n_rows, -1)
+    in_X[data.rows] = np.arange(len(data.rows))
+    pairs = in_X[ends]
+    usable = ~empty & (pairs >= 0).all(axis=1)
+    if not usable.all():
+        notify(
+            f"{path}: left out {np.sum(~usable):,} of {len(usable):,} pairs, which have an empty "
+            "cell or name a dropped row."
+        )
+    return MarkedPairs(pairs[usable], marks[usable] == 1)

@@ -1,0 +1,179 @@
+"""A table as named columns of cells, whatever file it came from."""
+
+import difflib
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noisymetric.core.arrays import Ints
+from noisymetric.io.cells import Cells, as_text, cell_text
+from noisymetric.io.layout import SAMPLE_ROWS, find_header, looks_like_data, unnamed
+
+MAX_COLUMNS = 100_000
+_BLOCK_CELLS = 1 << 18
+
+
+def notify(message: str) -> None:
+    """Tell the user how a file was read."""
+    warnings.warn(message, stacklevel=2)
+
+
+def fold(text: str) -> str:
+    """``text`` without what people do not mean: letter case, odd spaces and Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def quote(items: Iterable[str], limit: int = 8) -> str:
+    """The first few ``items`` in quotes, for a message of one line."""
+    items = list(items)
+    shown = ", ".join(
+        repr(item if len(item) <= 60 else item[:57] + "...") for item in items[:limit]
+    )
+    return shown + (f" and {len(items) - limit:,} more" if len(items) > limit else "")
+
+
+def check_limit(path: Path, count: int, limit: int, what: str) -> None:
+    """Refuse a file that is past a limit."""
+    if count > limit:
+        raise ValueError(
+            f"{path} has {count:,} {what}, and the limit is {limit:,}. Save the features as a "
+            ".npy file, which is read in place at any size."
+        )
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Columns that are read when asked for."""
+
+    path: Path
+    columns: dict[str, Callable[[], Cells]]
+    n_rows: int
+    lines: Ints | None = None
+    """The number that a spreadsheet shows beside each row."""
+    short_rows: dict[int, str] = field(default_factory=dict)
+    """For each row with too few cells, the first column that it lacks."""
+    separator: str | None = None
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.columns:
+            names.setdefault(fold(name), []).append(name)
+        return names
+
+    def match(self, name: str) -> str | None:
+        """The column called ``name``, in any letter case unless that is ambiguous."""
+        if name in self.columns:
+            return name
+        found = self._by_folded_name.get(fold(name), [])
+        return found[0] if len(found) == 1 else None
+
+    def find(self, name: str, asked_by: str) -> str:
+        """`match`, or an error with the nearest name."""
+        if (found := self.match(name)) is not None:
+            return found
+        close = difflib.get_close_matches(fold(name), self._by_folded_name, n=1)
+        if close:
+            hint = f"Did you mean {' or '.join(map(repr, self._by_folded_name[close[0]]))}?"
+        else:
+            hint = f"It has {quote(self.columns)}." if self.columns else "It has no named columns."
+        raise ValueError(f"{self.path} has no column {name!r}, which {asked_by} names. {hint}")
+
+    def text(self, name: str) -> list[str]:
+        return as_text(self.columns[name]())
+
+    def row_name(self, row: int) -> str:
+        return f"row {row} (counting from 0)" if self.lines is None else f"row {self.lines[row]}"
+
+    def place(self, row: int, name: str) -> str:
+        """File, row and column, for a message."""
+        return f"{self.path}, {self.row_name(row)}, column {name!r}"
+
+
+def _unpack(blocks: list[Any]) -> Cells:
+    if isinstance(blocks[0], str):
+        return "\0".join(blocks).split("\0")
+    return np.array(list(chain.from_iterable(blocks)), dtype=object)
+
+
+def _column_names(path: Path, header: list[str], line: int) -> list[str]:
+    names = [name or unnamed(j) for j, name in enumerate(header)]
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(f"{path}, row {line}: two columns are called {name!r}. Rename one.")
+        seen.add(name)
+    return names
+
+
+def _is_filled(row: Sequence[Any]) -> bool:
+    return any(map(cell_text, row))
+
+
+def sheet_from_rows(
+    path: Path,
+    rows: Iterator[list[Any]],
+    separator: str | None = None,
+    is_data: Callable[[list[str]], bool] | None = None,
+) -> Sheet:
+    """Find the header in ``rows`` and gather the columns below it, skipping empty rows.
+
+    Parameters
+    ----------
+    separator : str, optional
+        Given for rows of text. Each column is then held as joined strings, at about the size that
+        it has in the file.
+    is_data : callable, optional
+        For files that may have no header: whether the row found in its place is data.
+    """
+    numbered = ((line, row) for line, row in enumerate(rows, 1) if _is_filled(row))
+    sample = list(islice(numbered, SAMPLE_ROWS))
+    if not sample:
+        raise ValueError(f"{path} is empty.")
+    at = find_header([[cell_text(cell) for cell in row] for _, row in sample])
+    line, header = sample[at][0], [cell_text(cell) for cell in sample[at][1]]
+    check_limit(path, len(header), MAX_COLUMNS, "columns")
+    if at:
+        notify(f"{path}: the table starts at row {line}; what stands above it is skipped.")
+    while not header[-1] and not any(_is_filled(row[len(header) - 1 :]) for _, row in sample):
+        header.pop()
+    if is_data is not None and is_data(header):
+        header, at = [f"column {j + 1}" if cell else "" for j, cell in enumerate(header)], at - 1
+    elif is_data is None and looks_like_data(header):
+        raise ValueError(
+            f"{path}, row {line} holds numbers ({quote(header, 3)}) where the column names "
+            "belong. Add a header row."
+        )
+    names = _column_names(path, header, line)
+    width = len(names)
+
+    body = chain(sample[at + 1 :], numbered)
+    blocks: list[list[Any]] = [[] for _ in names]
+    lines: list[int] = []
+    short_rows = {}
+    while block := list(islice(body, max(64, _BLOCK_CELLS // width))):
+        for line, row in block:
+            if len(row) < width:
+                short_rows[len(lines)] = names[len(row)]
+                row.extend([""] * (width - len(row)))
+            elif len(row) > width and _is_filled(row[width:]):
+                raise ValueError(
+                    f"{path}, row {line} has a cell beyond the last column, {names[-1]!r}. Name "
+                    "that column, or put quotes around a cell that contains the separator."
+                )
+            lines.append(line)
+        for store, cells in zip(
+            blocks, zip(*(row for _, row in block), strict=False), strict=False
+        ):
+            store.append("\0".join(cells) if separator else cells)
+    if not lines:
+        raise ValueError(f"{path} has a header but no rows.")
+    columns = {name: partial(_unpack, store) for name, store in zip(names, blocks, strict=True)}
+    return Sheet(path, dict(columns), len(lines), np.array(lines), short_rows, separator)

@@ -1,0 +1,72 @@
+"""Writing tables whole or not at all, with users' text kept as text."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from noisymetric.core.files import atomic_path
+from noisymetric.io.cells import is_number
+from noisymetric.io.formats import open_duckdb
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+_EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_384
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def _defuse(cell: object) -> object:
+    """A cell that a spreadsheet would run as a formula, behind an apostrophe."""
+    if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not is_number(cell):
+        return f"'{cell}" if len(cell) > 1 else cell
+    return cell
+
+
+def _text_columns(frame: pd.DataFrame) -> list[str]:
+    return list(frame.select_dtypes(exclude=["number", "bool"]).columns)
+
+
+def write_csv(frame: pd.DataFrame, file: TextIO, separator: str = ",") -> None:
+    """Write CSV that is safe to open in a spreadsheet to an open file."""
+    safe = frame.copy(deep=False)
+    for name in _text_columns(frame):
+        safe[name] = frame[name].astype(object).map(_defuse)
+    header = [_defuse(str(name)) for name in frame.columns]
+    safe.to_csv(file, sep=separator, index=False, header=header, lineterminator="\n")
+
+
+def _is_ascii(frame: pd.DataFrame) -> bool:
+    columns: list[Iterable[object]] = [frame.columns, *(frame[n] for n in _text_columns(frame))]
+    return all(str(cell).isascii() for column in columns for cell in set(column))
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    if len(frame) > _EXCEL_ROWS or frame.shape[1] > _EXCEL_COLUMNS:
+        raise ValueError(
+            f"A table of {len(frame):,} rows and {frame.shape[1]:,} columns does not fit in an "
+            "Excel sheet. Write .csv or .parquet."
+        )
+    options = {"strings_to_formulas": False, "strings_to_urls": False}
+    with pd.ExcelWriter(path, engine="xlsxwriter", engine_kwargs={"options": options}) as book:
+        sheet = book.book.add_worksheet("Sheet1")
+        # Without this, text such as {=1+1} would still become an array formula.
+        sheet.add_write_handler(str, lambda to, *cell: to.write_string(*cell) if cell[2] else 0)
+        frame.to_excel(book, sheet_name="Sheet1", index=False, freeze_panes=(1, 0))
+
+
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write ``frame`` without its index, as its suffix says; any unknown suffix gives CSV."""
+    suffix = Path(path).suffix.lower()
+    with atomic_path(path) as temporary:
+        if suffix == ".xlsx":
+            _write_workbook(frame, temporary)
+        elif suffix == ".parquet":
+            with open_duckdb() as database:
+                text = dict.fromkeys(_text_columns(frame), object)
+                database.from_df(frame.astype(text)).write_parquet(str(temporary))
+        else:
+            # Excel reads CSV as UTF-8 only after a byte-order mark.
+            encoding = "utf-8" if _is_ascii(frame) else "utf-8-sig"
+            with temporary.open("w", encoding=encoding, newline="") as file:
+                write_csv(frame, file, "\t" if suffix == ".tsv" else ",")
