@@ -32,7 +32,7 @@ def _split(frame: pd.DataFrame, label: Any, ignore: tuple[str, ...] = ()) -> Lab
 
 
 def _read_text(path: Path, label: Any, ignore: tuple[str, ...] = (), **options: Any) -> Labelled:
-    return _split(pd.read_csv(path, float_precision="round_trip", **options), label, ignore)
+    return _split(pd.read_csv(path, **options), label, ignore)
 
 
 def _read_sheet(path: Path) -> Labelled:
@@ -164,9 +164,9 @@ def load_uci(name: str) -> Labelled:
     """Features ``X``, unscaled, and labels ``y`` of one of the sets in `UCI_NAMES`.
 
     If the environment variable ``NOISYMETRIC_DATA`` names a folder, the set is read from there or
-    from its ``uci`` or ``uci/raw`` folder, as the source's own file or as ``NAME.csv`` with a column
-    ``label``, and nothing is downloaded. Otherwise it is downloaded from UCI once, checked and
-    cached. Iris and Wine need neither. Protein has no official source, so it must be a local file.
+    from its ``uci`` or ``uci/raw`` folder, as the source's own file or as ``NAME.csv`` with a
+    column ``label``, and nothing is downloaded. Otherwise it is downloaded from UCI once, checked
+    and cached. Iris and Wine need neither. Protein has no official source, and must be local.
 
     Raises
     ------

@@ -1,0 +1,75 @@
+"""The files in a folder or an archive, by name, without unpacking anything to disk."""
+
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from io import BytesIO
+from pathlib import Path, PurePosixPath
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file inside an archive."""
+
+    archive: Path
+    name: str
+    read_bytes: Callable[[], bytes] = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.name} in {self.archive}"
+
+
+Stored: TypeAlias = Path | Member
+
+
+def _is_hidden(name: str) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(name).parts)
+
+
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every file, following links except those back to a folder that is being walked."""
+    if (real := folder.resolve()) not in above:
+        for path in folder.iterdir():
+            if not _is_hidden(path.name):
+                yield from _walk(path, (*above, real)) if path.is_dir() else [path]
+
+
+def _zip_members(path: Path) -> Iterator[Member]:
+    source: Path | BytesIO = path
+    if path.suffix == ".001":
+        parts = [p for p in path.parent.iterdir() if p.stem == path.stem and p.suffix[1:].isdigit()]
+        source = BytesIO(b"".join(part.read_bytes() for part in sorted(parts)))
+    archive = zipfile.ZipFile(source)
+    for info in archive.infolist():
+        if not info.is_dir():
+            yield Member(path, info.filename.replace("\\", "/"), partial(archive.read, info))
+
+
+def _tar_members(path: Path) -> Iterator[Member]:
+    # A compressed tar file can only be read in order, so its files are held in memory.
+    with tarfile.open(path) as archive:
+        for info in archive:
+            if file := archive.extractfile(info):
+                yield Member(path, info.name, partial(bytes, file.read()))
+
+
+def list_files(path: Path) -> dict[str, Stored]:
+    """Files by their path within a folder, a zip file or a tar file, sorted. Hidden ones aside."""
+    found: dict[str, Stored]
+    if path.is_dir():
+        root = Path(os.path.normpath(path.absolute()))
+        found = {file.relative_to(root).as_posix(): file for file in _walk(root)}
+    elif not path.exists():
+        raise FileNotFoundError(f"{path} does not exist.")
+    else:
+        read = _zip_members if path.suffix.lower() in (".zip", ".001") else _tar_members
+        try:
+            found = {str(PurePosixPath(member.name)): member for member in read(path)}
+        except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, KeyError) as error:
+            raise ValueError(f"{path} is not a folder, nor a whole zip or tar archive.") from error
+    return {name: found[name] for name in sorted(found) if not _is_hidden(name)}

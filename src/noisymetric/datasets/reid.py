@@ -1,0 +1,114 @@
+"""Re-identification sets, from a folder or an archive that the user holds."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from noisymetric.core.arrays import Ints
+from noisymetric.core.validation import check_option
+from noisymetric.datasets.layouts import LAYOUTS, read_tags, recognise
+from noisymetric.datasets.listing import Stored, list_files
+from noisymetric.datasets.raid import read_raid
+
+PICTURES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_OTHER_PICTURES = {".avif", ".heic", ".heif", ".jfif", ".jp2", ".jxl", ".svg"}
+
+
+@dataclass(frozen=True)
+class ReidData:
+    """Pictures, sorted by path, with what their layout says about them.
+
+    Attributes
+    ----------
+    images : sequence
+        Files not yet read, or arrays. `noisymetric.images.lomo` takes it as it is.
+    id : array of text
+        Each picture's path within the folder or archive.
+    person : array of text, or None
+    camera : integer array, or None
+    subset : array of text, or None
+        For Market-1501: ``"train"``, ``"query"`` or ``"gallery"``.
+    layout : str
+    """
+
+    images: list[Any]
+    id: NDArray[np.str_]
+    person: NDArray[np.str_] | None
+    camera: Ints | None
+    subset: NDArray[np.str_] | None
+    layout: str
+
+    def __repr__(self) -> str:
+        return f"ReidData({len(self.images)} pictures, layout={self.layout!r})"
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def _column(values: list[Any]) -> NDArray[Any] | None:
+    return None if None in values else np.array(values)
+
+
+def _load_raid(path: Path, files: dict[str, Stored]) -> ReidData:
+    matlab = [name for name in files if _suffix(name) == ".mat"]
+    parts = [file for name, file in files.items() if name.endswith(".zip.001")]
+    if not matlab and len(parts) == 1 and isinstance(parts[0], Path):
+        return load_reid(parts[0], layout="raid")
+    if len(matlab) != 1:
+        raise ValueError(f"{path} has no pictures, nor the one MATLAB file of RAiD.")
+    images, person, camera = read_raid(files[matlab[0]])
+    ids = np.array([f"{matlab[0]}#{number}" for number in range(1, len(images) + 1)])
+    return ReidData(list(images), ids, np.char.mod("%02d", person), camera, None, "raid")
+
+
+def load_reid(path: str | os.PathLike[str], *, layout: str | None = None) -> ReidData:
+    """List the pictures in a folder, a zip or tar archive, or RAiD's MATLAB file.
+
+    Hidden files, and files that are not pictures, are passed over.
+
+    Parameters
+    ----------
+    path : path
+    layout : {"viper", "ward", "ilids", "market", "raid", "folders", "none"}, optional
+        How paths give the person and camera. ``"folders"`` is one folder per person, and
+        ``"none"`` reads no people. By default the layout is recognised from the paths.
+    """
+    check_option("layout", layout, (None, *LAYOUTS))
+    path = Path(path)
+    is_matlab = path.is_file() and _suffix(path.name) == ".mat"
+    files: dict[str, Stored] = {path.name: path} if is_matlab else list_files(path)
+    if skipped := [name for name in files if _suffix(name) in _OTHER_PICTURES]:
+        warnings.warn(
+            f"{path}: passed over {len(skipped)} picture(s) in a format that is not read, such as "
+            f"{skipped[0]}. Convert them to JPEG or PNG.",
+            stacklevel=2,
+        )
+    names = [name for name in files if _suffix(name) in PICTURES]
+    if layout == "raid" or (layout is None and not names):
+        return _load_raid(path, files)
+    if not names:
+        raise ValueError(f"{path} has no pictures.")
+    # With its own name in front, a folder such as cam_a or query is read as it is in the whole set.
+    top = f"{Path(os.path.normpath(path.absolute())).name}/" if path.is_dir() else ""
+    paths = [top + name for name in names]
+    layout = layout or recognise(paths)
+    if layout == "none":
+        return ReidData([files[name] for name in names], np.array(names), None, None, None, layout)
+    tags = read_tags(paths, layout)
+    names = [name for name in names if top + name in tags]
+    if not names:
+        raise ValueError(f"{path} has only pictures that Market-1501 does not score.")
+    return ReidData(
+        [files[name] for name in names],
+        np.array(names),
+        np.array([tag.person for tag in tags.values()]),
+        _column([tag.camera for tag in tags.values()]),
+        _column([tag.subset for tag in tags.values()]),
+        layout,
+    )

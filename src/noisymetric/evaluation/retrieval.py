@@ -1,0 +1,51 @@
+"""Retrieval scores of an embedding, with each row as a query against all the others."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from noisymetric.core.arrays import Bools, Floats
+from noisymetric.core.blocks import block_slices
+from noisymetric.core.neighbors import sq_distances
+from noisymetric.core.validation import check_features, check_number, encode_labels
+from noisymetric.evaluation.ranking import average_precisions, first_hit_counts
+
+
+def _leave_one_out(embedding: Any, y: Any) -> Iterator[tuple[Floats, Bools]]:
+    E = check_features(embedding).astype(np.float64)
+    codes = encode_labels(y, len(E))[1]
+    queries = np.flatnonzero(np.bincount(codes)[codes] > 1)
+    if not len(queries):
+        raise ValueError("Every label occurs once, so no row has a match to retrieve.")
+    # Centring on a row, and measuring equal rows once, keeps ties exact.
+    distinct, position = np.unique(E - E[0], axis=0, return_inverse=True)
+    position = position.ravel()
+    for block in block_slices(len(queries), len(E) // 4):
+        rows = queries[block]
+        D = sq_distances(distinct[position[rows]], distinct).take(position, axis=1)
+        good = codes[rows, None] == codes
+        own = np.arange(len(rows)), rows
+        D[own], good[own] = np.inf, False
+        yield D, good
+
+
+def recall_at_k(embedding: Any, y: Any, k: int = 1) -> float:
+    """The share of rows that have a row of their class among their ``k`` nearest.
+
+    ``embedding`` is the output of any ``transform``. A row that is alone in its class is not a
+    query. Ties count as their mean over all orders.
+    """
+    check_number("k", k, 1, integer=True)
+    counts = np.asarray(sum(first_hit_counts(*block) for block in _leave_one_out(embedding, y)))
+    return float(counts[:k].sum() / counts.sum())
+
+
+def map_at_r(embedding: Any, y: Any) -> float:
+    """MAP@R (Musgrave et al. 2020), with the conventions of `recall_at_k`.
+
+    For a row with R others in its class, it is the sum of the precision at each match among the R
+    nearest rows, divided by R.
+    """
+    parts = [average_precisions(*block, at_r=True) for block in _leave_one_out(embedding, y)]
+    return float(np.concatenate(parts).mean())
