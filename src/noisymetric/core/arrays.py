@@ -101,7 +101,20 @@ def smallest(x: Array, k: int) -> tuple[Floats, Ints]:
         values, columns = x.topk(k, dim=1, largest=False)
         return to_numpy(values), to_numpy(columns)
     host = to_numpy(x)
+    if k <= 8 and host.shape[1] > 8 * k:
+        return _smallest_by_scans(host.copy(), k)
     columns = np.argpartition(host, k - 1, axis=1)[:, :k]
     values = np.take_along_axis(host, columns, axis=1)
     order = np.lexsort((columns, values), axis=1)
     return np.take_along_axis(values, order, axis=1), np.take_along_axis(columns, order, axis=1)
+
+
+def _smallest_by_scans(x: Floats, k: int) -> tuple[Floats, Ints]:
+    """A few vectorised scans for the minimum beat a partition."""
+    rows = np.arange(len(x))
+    values, columns = np.empty((len(x), k), x.dtype), np.empty((len(x), k), np.intp)
+    for rank in range(k):
+        columns[:, rank] = found = x.argmin(axis=1)
+        values[:, rank] = x[rows, found]
+        x[rows, found] = np.inf
+    return values, columns

@@ -15,7 +15,7 @@ def shrinkage_intensity(S: Floats, n: float) -> float:
     Schäfer and Strimmer's (2005) target D, ``Σ Var(r_ab) / Σ r_ab²`` over the off-diagonal
     correlations, with the Gaussian ``Var(r_ab) = (1 + r_ab²) / n``, which needs no second pass.
     """
-    scale = np.sqrt(np.maximum(np.diag(S), 1e-300))
+    scale = np.sqrt(np.maximum(np.diag(S), 1e-12 * np.abs(S).max() + 1e-100))
     correlation = S / scale / scale[:, None]
     np.fill_diagonal(correlation, 0.0)
     signal = float(np.sum(correlation**2))

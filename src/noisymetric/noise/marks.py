@@ -42,7 +42,7 @@ def softplus(x: Floats) -> Floats:
 def mark_log_likelihood(
     parameters: Floats, evidence: Floats, same: Ints, different: Ints
 ) -> tuple[float, Floats]:
-    """Eq. 13 and its gradient. ``parameters`` is one weight per row of ``evidence``, r₀₁ and r₁₀."""
+    """Eq. 13 and its gradient. ``parameters``: a weight per row of ``evidence``, r₀₁, r₁₀."""
     r01, r10 = parameters[-2:]
     prior = parameters[:-2] @ evidence
     posterior = prior + vote_log_odds(same, different, parameters[-2:])

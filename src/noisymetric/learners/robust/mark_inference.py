@@ -12,7 +12,7 @@ from noisymetric.noise.marks import WeightPrior, fit_mark_model, vote_log_odds
 _INTERCEPT = WeightPrior(0, 0.02)
 # Flat odds with no noise and steep odds with much noise explain few pairs equally well.
 _CLOSENESS = WeightPrior(3, 1, 0.05, 30)
-_TWO_SIDES = WeightPrior(1, 1, 0, 3)
+_TWO_SIDES = WeightPrior(2, 1, 0, 5)
 _TRIANGLES = WeightPrior(1, 30, 0, 1)
 _TRIANGLE_STEP = WeightPrior(0, 2, -1, 1)
 _START_RATE = 0.15
@@ -84,12 +84,14 @@ class MarkInference:
             return expit(self._belief(evidence, self.rates)), score
         priors = [*self.priors, _TRIANGLES, _TRIANGLE_STEP]
         for _ in range(2):
-            belief = self._belief([*evidence, self.triangles.total], self.message_rates)
+            # The split behind a neighbour's two-sides evidence has seen this pair's own votes.
+            unseen = [closeness, *(0 * values for values in self.fixed), self.triangles.total]
+            belief = self._belief(unseen, self.message_rates)
             derivative = self.triangles.sweep(belief, self.parameters[-4])
             extended = [*evidence, self.triangles.total, derivative]
             self.parameters, score = self._fit(extended, priors, self.parameters)
             belief = self._belief(extended, self.rates)
-            self.triangles.shift(self.parameters[-3] / max(self.parameters[-4], 0.2), derivative)
+            self.triangles.shift(self.parameters[-3] / max(self.parameters[-4], 0.2))
             self.parameters[-3] = 0.0
             self.message_rates += _RATE_STEP * (self.rates - self.message_rates)
         return expit(belief), score

@@ -33,7 +33,6 @@ PATIENCE = 4
 MAX_SAMPLE = 50_000
 """Pairs on which the handful of noise parameters is fitted."""
 BLENDS = np.array([0.0, 0.1, 0.2, 0.35, 0.5, 0.7])
-_TEMPER = 0.4
 
 
 class FoldedPairs:
@@ -92,14 +91,14 @@ def closeness(distances: Floats) -> Floats:
 def choose_blend(learned: Floats, euclidean: Floats, q: Floats, n_rows: int) -> float:
     """The share of Euclidean distance: a mean of `BLENDS`, weighted by how well each predicts q.
 
-    Pairs share rows, so together they count for no more than a fraction of the rows.
+    Pairs share rows, so together they count for no more than the rows do.
     """
     weights: Floats = np.zeros(2)
     scores = []
     for blend in BLENDS:
         weights, score = fit_logistic(closeness(blended(learned, euclidean, blend)), q, weights)
         scores.append(score)
-    return float(softmax(np.array(scores) * _TEMPER * min(1, n_rows / len(q))) @ BLENDS)
+    return float(softmax(np.array(scores) * min(1, n_rows / len(q))) @ BLENDS)
 
 
 def distance_link(distances: Floats, q: Floats) -> Floats:
@@ -205,7 +204,10 @@ class ReKISSME(PairLearner, LinearLearner):
             rows = prepare(X, support=int(min(similar.sum(), (~similar).sum())))
             fit = solve_as_printed(rows, votes, self.max_iter, self.tol)
         else:
-            rows, rng = prepare(X), check_rng(self.random_state)
+            rows, rng = (
+                prepare(X, standardize=X.shape[1] < X.shape[0] or "auto"),
+                check_rng(self.random_state),
+            )
             fit = solve_cross_fitted(rows, votes, self.max_iter, self.tol, transitive, rng)
         if self.n_components is not None:
             fit = _truncated(fit, self.n_components, rows, votes)
@@ -219,7 +221,7 @@ class ReKISSME(PairLearner, LinearLearner):
         self._record_convergence(fit.n_iter, fit.converged)
 
     def predict_pair_proba(self, X: Any, pairs: Any) -> Array:
-        """P(similar | features) for pairs of rows, if similar pairs are as common as in training."""
+        """P(similar | features) for pairs of rows, if as many are similar as in training."""
         distances = self.pair_distance(X, pairs)
         return like(expit(np.polyval(self.link_[::-1], to_float64(distances))), distances)
 

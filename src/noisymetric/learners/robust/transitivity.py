@@ -9,8 +9,9 @@ from scipy.special import expit
 
 from noisymetric.core.arrays import Floats, Ints
 
-MAX_TWO_SIDES_PAIRS = 300_000
-_SWEEPS = 40
+MAX_TWO_SIDES_PAIRS = 100_000
+_FOLDS = 5
+_SWEEPS = 25
 _BROKEN_TRIANGLE = 0.01
 """The weight left to two similar sides with a dissimilar third."""
 
@@ -20,19 +21,25 @@ def two_sides_evidence(pairs: Ints, leaning: Ints, rng: np.random.Generator) -> 
 
     With two classes this is decisive where triangles are too few to tell. ``leaning`` is the votes
     for "similar" less those against. The coupling is the strongest at which random marks still
-    produce no split.
+    produce no split. Each pair is scored by a split that was found without its fold.
     """
-    ends = np.ascontiguousarray(pairs.T)
-    degree = np.bincount(ends.ravel()).astype(np.float64)
-    branching = degree @ degree / degree.sum() - 1
+    degree = np.bincount(pairs.ravel()).astype(np.float64)
+    branching = (degree @ degree / degree.sum() - 1) * (1 - 1 / _FOLDS)
+    evidence = np.zeros(len(pairs))
     if len(pairs) > MAX_TWO_SIDES_PAIRS or branching < 2:
-        return np.zeros(len(pairs))
-    coupling = np.sign(leaning) / np.sqrt(branching)
-    messages = rng.normal(scale=0.1, size=ends.shape)
-    for _ in range(_SWEEPS):
-        side = np.tanh(np.bincount(ends.ravel(), messages.ravel())[ends] - messages)
-        messages = 0.3 * messages + 0.7 * np.arctanh(coupling * side[::-1])
-    return np.asarray(2 * np.arctanh(0.98 * side[0] * side[1]))
+        return evidence
+    n, fold = len(degree), rng.permutation(len(pairs)) % _FOLDS
+    for held_out in range(_FOLDS):
+        ends = np.ascontiguousarray(pairs[fold != held_out].T, np.intp)
+        coupling = (np.sign(leaning[fold != held_out]) / np.sqrt(branching)).astype(np.float32)
+        messages = 0.3 * rng.standard_normal(ends.shape, np.float32)
+        for _ in range(_SWEEPS):
+            field = np.bincount(ends.ravel(), messages.ravel(), n).astype(np.float32)
+            side = np.tanh(field[ends] - messages)
+            messages = 0.2 * messages + 0.8 * np.arctanh(coupling * side[::-1])
+        first, second = np.tanh(field)[pairs[fold == held_out].T]
+        evidence[fold == held_out] = 2 * np.arctanh(0.98 * first * second)
+    return evidence
 
 
 class TriangleEvidence:
@@ -46,8 +53,9 @@ class TriangleEvidence:
     def __init__(self, triangles: Ints, n_pairs: int) -> None:
         self.triangles = triangles
         self.messages = np.zeros(triangles.shape, np.float32)
+        self.slopes = np.zeros_like(self.messages)
         self.total: Floats = np.zeros(n_pairs)
-        self.log_odds = np.log(4.0)
+        self.log_odds = float(np.log(4))
 
     def sweep(self, belief: Floats, weight: float) -> Floats:
         """Update `total`, and return its derivative by `log_odds`.
@@ -64,13 +72,14 @@ class TriangleEvidence:
         fresh = np.log(if_similar / if_not)
         self.messages = (self.messages + fresh) / 2 if self.messages.any() else fresh
         self.total = self._per_pair(self.messages)
-        return self._per_pair(w * both / if_similar - (1 - none) * neither / if_not)
+        self.slopes = w * both / if_similar - (1 - none) * neither / if_not
+        return self._per_pair(self.slopes)
 
-    def shift(self, step: float, derivative: Floats) -> None:
+    def shift(self, step: float) -> None:
         """Take a Gauss-Newton step in `log_odds`."""
-        step = float(np.clip(step, -1, 1))
-        self.log_odds = float(np.clip(self.log_odds + step, 0, 6))
-        self.total = self.total + step * derivative
+        moved = float(np.clip(self.log_odds + np.clip(step, -1, 1), 0, 6))
+        self.messages += (moved - self.log_odds) * self.slopes
+        self.log_odds, self.total = moved, self._per_pair(self.messages)
 
     def _per_pair(self, values: Floats) -> Floats:
         total = np.bincount(self.triangles.ravel(), values.ravel(), len(self.total))
