@@ -1,0 +1,1 @@
+"""The studies behind ``noisymetric bench``. Not a public interface."""

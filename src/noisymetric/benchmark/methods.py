@@ -1,0 +1,87 @@
+"""The rows of the comparisons: a learner of the catalogue with fixed settings, under a name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.preprocessing import StandardScaler
+
+from noisymetric.learners.catalog import CLASSIFIER, LEARNERS
+
+_CATALOGUE = {**LEARNERS, CLASSIFIER.name: CLASSIFIER}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a comparison."""
+
+    name: str
+    title: str
+    learner: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    wide: bool = False
+    """It copes with more features than pictures, so the VIPeR protocol spares it the PCA."""
+
+    @property
+    def takes_pairs(self) -> bool:
+        return self.learner is not None and _CATALOGUE[self.learner].pairs
+
+    def build(self, seed: int) -> Any:
+        """An unfitted estimator, or None for Euclidean distance."""
+        if self.learner is None:
+            return StandardScaler() if self.name == "standardized" else None
+        return _CATALOGUE[self.learner].build(seed, **self.params)
+
+
+_ENTRIES = (
+    Entry("euclidean", "Euclidean"),
+    Entry("standardized", "Euclidean, standardised"),
+    Entry("lmnn", "LMNN", "lmnn"),
+    Entry("itml", "ITML", "itml"),
+    Entry("dml-eig", "DML-eig", "dml-eig"),
+    Entry("nca", "NCA", "nca"),
+    Entry("xqda", "XQDA", "xqda", wide=True),
+    Entry("lfda", "LFDA", "lfda"),
+    Entry("klfda", "kLFDA", "klfda", {"kernel": "rbf"}, wide=True),
+    Entry("mfa", "MFA", "mfa"),
+    Entry("pcca", "PCCA", "pcca", {"alpha": 0.0}),
+    Entry("rpcca", "rPCCA", "pcca", {"alpha": 0.01}),
+    Entry("svmml", "SVMML", "svmml"),
+    Entry("kissme-paper", "KISSME (paper)", "kissme", {"projection": "clip"}),
+    Entry("kissme", "KISSME", "kissme"),
+    Entry("kissme-shrinkage", "KISSME, shrinkage", "kissme", {"shrinkage": "auto"}),
+    Entry("robust-nca-paper", "Robust NCA (paper)", "robust-nca", {"solver": "paper"}),
+    Entry("re-kissme-paper", "Re-KISSME (paper)", "re-kissme", {"solver": "paper"}),
+    Entry("robust-nca", "Robust NCA", "robust-nca"),
+    Entry("re-kissme", "Re-KISSME", "re-kissme"),
+    Entry("latent-kissme", "LatentKISSME", "latent-kissme"),
+    Entry("classifier", "Robust classifier", "classifier"),
+)
+ENTRIES = {entry.name: entry for entry in _ENTRIES}
+
+_REID_ONLY = ("xqda", "lfda", "klfda", "mfa", "pcca", "rpcca", "svmml")
+_PAPER = ("itml", "dml-eig", "robust-nca-paper", "kissme-paper", "re-kissme-paper")
+_QUICK = ("euclidean", "kissme", "kissme-shrinkage", "re-kissme", "latent-kissme")
+
+KNN_GROUPS = {
+    "all": tuple(ENTRIES),
+    "default": tuple(name for name in ENTRIES if name not in _REID_ONLY),
+    "paper": ("euclidean", "lmnn", *_PAPER),
+}
+REID_GROUPS = {
+    "all": tuple(name for name in ENTRIES if name != "classifier"),
+    "default": tuple(name for name in ENTRIES if name not in ("classifier", "standardized", "nca")),
+    "paper": (*_REID_ONLY, *_PAPER),
+    "quick": (*_QUICK, "xqda"),
+}
+
+
+def choose(names: Sequence[str], groups: dict[str, tuple[str, ...]]) -> list[Entry]:
+    """The entries that ``names`` and names of groups stand for, in the order of the tables."""
+    chosen = {member for name in names or ["default"] for member in groups.get(name, [name])}
+    if unknown := sorted(chosen - set(groups["all"])):
+        raise ValueError(
+            f"There is no method {unknown[0]!r} in this study. Choose from "
+            f"{', '.join(groups['all'])}, or a group: {', '.join(groups)}."
+        )
+    return [entry for entry in _ENTRIES if entry.name in chosen]

@@ -1,0 +1,159 @@
+"""What the ``bench`` commands share: their options, progress, and the printed result."""
+
+import logging
+import sys
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Group, Parameter, validators
+
+from noisymetric.cli.console import end_progress, printable, summarise, tell
+from noisymetric.cli.options import Json, OptionalOutput, Seed
+
+if TYPE_CHECKING:
+    from noisymetric.benchmark.markup import TextTable
+    from noisymetric.benchmark.runner import Trial
+
+Words = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
+Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
+
+_SECONDS_BETWEEN_LINES = 20
+
+
+def split_words(given: Sequence[str]) -> list[str]:
+    """The distinct words of a flag, whether commas or spaces parted them."""
+    return list(dict.fromkeys(" ".join(given).replace(",", " ").lower().split()))
+
+
+def pick(flag: str, given: Sequence[str], options: Collection[str]) -> list[str]:
+    """The words of a flag, each of which must be one of ``options``."""
+    words = split_words(given)
+    if unknown := [word for word in words if word not in options]:
+        raise ValueError(f"{flag} has no {unknown[0]!r}. Choose from {', '.join(options)}.")
+    return words
+
+
+@dataclass
+class _Progress:
+    """Counts for the spinner, and a line now and then where stderr is a log."""
+
+    reused: int | None = None
+    started: float = 0.0
+    told: float = -_SECONDS_BETWEEN_LINES
+
+    def __call__(self, done: int, total: int) -> None:
+        if self.reused is None:
+            self.reused, self.started = done, time.monotonic()
+        elapsed, text = time.monotonic() - self.started, f"{done:,} of {total:,} trials done"
+        if self.reused < done < total:
+            minutes = elapsed / 60 * (total - done) / (done - self.reused)
+            text += f", about {max(round(minutes), 1)} min left"
+        logging.getLogger(__name__).info(text)
+        if not sys.stderr.isatty() and elapsed - self.told >= _SECONDS_BETWEEN_LINES:
+            self.told = elapsed
+            tell(text)
+
+
+def _print_table(table: "TextTable") -> None:
+    widths = [max(map(len, column)) for column in zip(*table.rows, strict=True)]
+    print(printable(table.title))
+    for name, *cells in table.rows:
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+    print()
+
+
+@Parameter(name="*", group=Group("Running the study", sort_key=0))
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """How to run a study.
+
+    Parameters
+    ----------
+    output
+        The folder for the results; by default, one under results/. A second run in the same folder
+        reuses the trials that are finished.
+    quick
+        A short trial run: one repeat, at two levels of noise.
+    methods
+        The methods to compare, as a,b, or the group paper or all.
+    levels
+        The levels of noise in percent, as 0,20,40. By default, the paper's.
+    repeats
+        How often each level is run. By default, as in the paper.
+    jobs
+        Worker processes. By default, one for each core.
+    scheduler
+        Run on the Dask cluster at this address, such as tcp://127.0.0.1:8786.
+    fresh
+        Run the chosen trials again even if they are finished.
+    """
+
+    output: OptionalOutput = None
+    quick: Annotated[bool, Parameter(show_default=False)] = False
+    methods: Words = ()
+    levels: Words = ()
+    repeats: Count = None
+    seed: Seed = 0
+    jobs: Count = None
+    scheduler: str | None = None
+    fresh: Annotated[bool, Parameter(show_default=False)] = False
+    json: Json = False
+
+    def chosen_levels(self, full: Sequence[int]) -> list[int]:
+        """The levels of noise, in percent and ascending."""
+        words = [word.removesuffix("%") for word in split_words(self.levels)]
+        if bad := [word for word in words if not word.isdecimal() or int(word) > 99]:
+            raise ValueError(
+                f"--levels takes whole percentages from 0 to 99, such as 0,20,40; got {bad[0]!r}."
+            )
+        return sorted(set(map(int, words))) or ([full[0], full[-1]] if self.quick else list(full))
+
+    def chosen_repeats(self, full: int) -> int:
+        return self.repeats or (1 if self.quick else full)
+
+    def folder(self, name: str) -> Path:
+        """The folder for the results, made ready."""
+        from noisymetric.benchmark.outputs import claim_folder
+
+        if self.jobs and self.scheduler:
+            raise ValueError("Give --jobs or --scheduler, not both.")
+        folder = self.output or Path("results", name)
+        claim_folder(folder)
+        return folder
+
+    def run(
+        self,
+        trials: Sequence["Trial"],
+        folder: Path,
+        settings: dict[str, Any],
+        skipped: dict[str, str],
+    ) -> None:
+        """Run what is not finished, write the results and print the main tables."""
+        from noisymetric.benchmark.outputs import write_outputs
+        from noisymetric.benchmark.runner import run_trials
+
+        progress = _Progress()
+        rows = run_trials(
+            trials,
+            folder,
+            n_workers=self.jobs,
+            scheduler=self.scheduler,
+            fresh=self.fresh,
+            progress=progress,
+        )
+        logging.getLogger(__name__).info("Writing tables and figures")
+        written = write_outputs(rows, folder, {**settings, "seed": self.seed}, skipped)
+        end_progress()
+        for problem in written.problems:
+            tell(f"Incomplete: {problem}")
+        for table in () if self.json else written.overviews:
+            _print_table(table)
+        lines = [("Report", str(folder / "report.md"))]
+        if progress.reused:
+            lines.append(
+                ("Reused", f"{progress.reused:,} finished trials; --fresh runs them again")
+            )
+        summarise({**written.document, "reused": progress.reused}, lines, self.json)
