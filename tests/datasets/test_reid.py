@@ -110,6 +110,11 @@ def test_people_are_not_read_into_other_names(names):
     assert recognise(names) == "none"
 
 
+@pytest.mark.parametrize("name", ["000{}_c1s1_000401_03.jpg", "000{}00010001.png", "000{}001.jpg"])
+def test_a_folder_per_person_outranks_the_file_names(name):
+    assert recognise([f"{who}/{name.format(n)}" for who in "ab" for n in (1, 2)]) == "folders"
+
+
 def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
     folder = make(tmp_path / "set", ["ann/1.png"])
     (folder / "bo").symlink_to(make(tmp_path / "elsewhere", ["1.png"]))

@@ -165,7 +165,9 @@ def training_times(summary: pd.DataFrame) -> Figure:
     title, table = seconds_per_fit(summary)
     seconds = table.drop("euclidean", errors="ignore").mean(axis=1).dropna().sort_values()
     figure = Figure((6, 1.2 + 0.22 * len(seconds)), layout="constrained")
-    axes = figure.add_subplot(title=title, xlabel="Seconds", xscale="log")
+    axes = figure.add_subplot(
+        title=title, xlabel="Seconds", xscale="log", ymargin=0.6 / max(len(seconds), 1)
+    )
     titles, colours = (
         [ENTRIES[n].title for n in seconds.index],
         [_LOOKS[n][0] for n in seconds.index],

@@ -28,20 +28,17 @@ class ReidSplit:
     gallery: str
 
 
-def _axes(sample: Floats, width: int) -> tuple[Floats, Floats]:
-    mean, std = column_moments(sample)
-    if not std.any():
-        raise ValueError("All training pictures have the same descriptor.")
-    return mean, np.asarray(reduce_rows(Rows(sample, mean, np.ones_like(mean)), width).axes)
-
-
 def principal_scores(X: Floats, train: Ints, width: int) -> Floats:
     """All rows on the leading principal axes of the ``train`` rows.
 
     The subspace comes from at most `PCA_SAMPLE` of them, and the axes within it from all.
     """
     sample = np.asarray(X[train[spread_sample(len(train), PCA_SAMPLE)]])
-    scores = affine_map(X, *_axes(sample, width)).astype(np.float64)
+    mean, std = column_moments(sample)
+    if not std.any():
+        raise ValueError("All training pictures have the same descriptor.")
+    axes = reduce_rows(Rows(sample, mean, np.ones_like(mean)), width).axes
+    scores = affine_map(X, mean, np.asarray(axes)).astype(np.float64)
     scores -= scores[train].mean(axis=0)
     return np.asarray(scores @ np.linalg.eigh(scores[train].T @ scores[train])[1][:, ::-1])
 
@@ -58,7 +55,10 @@ class Splitter:
         X = self.people.X
         if self.people.protocol.gallery != "cross-camera" or len(X) > min(PCA_SAMPLE, X.shape[1]):
             return X
-        return np.asarray(affine_map(X, *_axes(X, len(X))))
+        centred = X - X.mean(axis=0)
+        values, vectors = np.linalg.eigh((centred @ centred.T).astype(np.float64))
+        keep = np.flatnonzero(values >= 1e-6 * values[-1])[::-1]
+        return np.asarray(vectors[:, keep] * np.sqrt(values[keep]), X.dtype)
 
     def divide(self, repeat: int) -> tuple[Ints, Ints, list[Split]]:
         """Training rows, test rows and searches."""

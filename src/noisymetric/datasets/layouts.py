@@ -62,10 +62,12 @@ def recognise(names: Sequence[str]) -> str:
         tagged = {n: tag for n, tag in zip(names, _tags(names, layout), strict=True) if tag}
         if len(tagged) <= most:
             continue
-        # Plain numbers are also how cameras and shops name files, so those need more evidence.
-        counts = Counter(tag.person for tag in tagged.values())
-        one_folder = len({posixpath.dirname(name) for name in tagged}) == 1
-        if layout in ("viper", "market") or (one_folder and 1 < len(counts) <= len(tagged) / 2):
+        # Pictures that someone has sorted into folders of their own are read by those folders.
+        folders = {_folder_name(name) for name in tagged}
+        unsorted = layout == "viper" or len(folders) == 1 or folders & MARKET_SUBSETS.keys()
+        # Plain numbers are also how cameras and shops name files, so people must repeat.
+        repeat = 1 < len({tag.person for tag in tagged.values()}) <= len(tagged) / 2
+        if unsorted and (repeat or layout in ("viper", "market")):
             return layout
     depths = Counter(len(parts) for parts in _below_common_folder(names))
     return "folders" if depths[2] > most and max(depths) == 2 else "none"
