@@ -46,7 +46,8 @@ def test_table_runs_every_method(bench, tmp_path):
     assert (status, "Incomplete" in err) == (0, False)
     assert "Accuracy (%) on my.csv, by level of boundary noise" in out
     rows = pd.read_csv(tmp_path / "out" / "results.csv")
-    assert rows.method.tolist() == list(ENTRIES)
+    assert rows.method.tolist() == 2 * list(ENTRIES)
+    assert (tmp_path / "out" / "critical-difference.png").exists()
     assert rows.accuracy.min() > 50
 
 

@@ -88,7 +88,9 @@ def write_outputs(
         raise ValueError(f"Every trial failed. {problems[len(skipped)]}")
     summary, curves = summarise(trials), mean_curves(trials)
     frames = {"results.csv": tidy(trials), "summary.csv": summary}
-    figures: dict[str, Callable[[], Figure]] = {"times.png": lambda: plots.training_times(summary)}
+    figures: dict[str, Callable[[], Figure]] = {}
+    if (summary["method"] != "euclidean").any():
+        figures["times.png"] = lambda: plots.training_times(summary)
     overviews, tests = list(tables.overviews(summary)), []
     if "cmc" in trials:
         details = list(tables.matching_rates(summary))

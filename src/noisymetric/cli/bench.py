@@ -40,7 +40,9 @@ def _classification(
 
     entries = choose(split_words(study.methods), KNN_GROUPS)
     kinds = pick("--noise", noise, ("uniform", "asymmetric", "boundary")) or ["uniform"]
-    levels, repeats = study.chosen_levels(knn_study.LEVELS), study.chosen_repeats(knn_study.REPEATS)
+    levels = study.chosen_levels(knn_study.LEVELS)
+    # On a single table the rank tests compare repeats, so they need two.
+    repeats = study.chosen_repeats(knn_study.REPEATS, quick=2 if len(datasets) == 1 else 1)
     trials = knn_study.plan(datasets, entries, kinds, levels, repeats, study.seed, n_pairs)
     settings = {"study": name, "repeats": repeats, "pairs": n_pairs}
     study.run(trials, study.folder(name), settings, skipped)

@@ -76,7 +76,7 @@ class Study:
         The folder for the results; by default, one under results/. A second run in the same folder
         reuses the trials that are finished.
     quick
-        A short trial run: one repeat, at two levels of noise.
+        A short trial run: one or two repeats, at two levels of noise.
     methods
         The methods to compare, as a,b, or the group paper or all.
     levels
@@ -111,8 +111,8 @@ class Study:
             )
         return sorted(set(map(int, words))) or ([full[0], full[-1]] if self.quick else list(full))
 
-    def chosen_repeats(self, full: int) -> int:
-        return self.repeats or (1 if self.quick else full)
+    def chosen_repeats(self, full: int, quick: int = 1) -> int:
+        return self.repeats or (quick if self.quick else full)
 
     def folder(self, name: str) -> Path:
         """The folder for the results, made ready."""
