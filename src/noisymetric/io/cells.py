@@ -1,6 +1,7 @@
 """A column of cells read as text or as numbers."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -29,19 +30,24 @@ _TO_PLAIN = {
 }
 
 
+def composed(text: str) -> str:
+    """``text`` in the one Unicode form in which equal-looking accents are equal."""
+    return unicodedata.normalize("NFC", text)
+
+
 def cell_text(cell: Any) -> str:
     """A cell as a spreadsheet shows it, without outer spaces."""
     if isinstance(cell, bytes):
         cell = cell.decode()
     if isinstance(cell, float):
         return "" if cell != cell else str(int(cell)) if cell.is_integer() else repr(cell)
-    return "" if cell is None else str(cell).strip()
+    return "" if cell is None else composed(str(cell).strip())
 
 
 def as_text(cells: Cells) -> list[str]:
     """Every cell as text; an empty one is ``""``."""
     if isinstance(cells, list):
-        return [cell.strip() for cell in cells]
+        return [composed(cell.strip()) for cell in cells]
     return [cell_text(cell) for cell in cells.tolist()]
 
 
@@ -55,7 +61,8 @@ def is_number(text: str) -> bool:
     return any(grammar.fullmatch(text) for grammar in _GRAMMARS.values())
 
 
-def _parse(cell: Any, decimal: str) -> float:
+def parse_number(cell: Any, decimal: str) -> float:
+    """The value of a cell under the decimal mark "point" or "comma"; NaN if it has none."""
     if isinstance(cell, int | float):
         return float(cell)
     text = cell_text(cell)
@@ -124,5 +131,5 @@ def as_numbers(cells: Cells) -> Numbers:
     if isinstance(cells, list) and (plain := _plain_numbers(cells)):
         return plain
     items = cells if isinstance(cells, list) else cells.tolist()
-    point, comma = (np.array([_parse(cell, mark) for cell in items]) for mark in _GRAMMARS)
+    point, comma = (np.array([parse_number(cell, mark) for cell in items]) for mark in _GRAMMARS)
     return Numbers(point, comma)

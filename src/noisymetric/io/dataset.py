@@ -67,6 +67,13 @@ class Dataset:
         return [self.sheet.path.parent / name for name in self.sheet.text("path")]
 
 
+def _check_length(sheet: Sheet, other: Sheet) -> None:
+    if other.n_rows != sheet.n_rows:
+        raise ValueError(
+            f"{other.path} has {other.n_rows:,} labels, but {sheet.path} has {sheet.n_rows:,} rows."
+        )
+
+
 def _labels_from_file(sheet: Sheet, id_name: str | None, other: Sheet, label: str) -> list[str]:
     """Labels of a second file, matched by id if both files have one and otherwise by order."""
     labels = read_labels(other, label)
@@ -76,10 +83,7 @@ def _labels_from_file(sheet: Sheet, id_name: str | None, other: Sheet, label: st
         if unknown := len(positions.keys() - set(ids)):
             notify(f"{other.path}: {unknown:,} of its ids are not in {sheet.path}.")
         return [labels[positions[value]] if value in positions else "" for value in ids]
-    if other.n_rows != sheet.n_rows:
-        raise ValueError(
-            f"{other.path} has {other.n_rows:,} labels, but {sheet.path} has {sheet.n_rows:,} rows."
-        )
+    _check_length(sheet, other)
     return labels
 
 
@@ -131,9 +135,8 @@ def read_dataset(
         other, column = open_label_file(label_file, label, table.n_rows, encoding)
         if id is not None and X is not None and not table.match(id):
             id = other.find(id, "--id")
-            _labels_from_file(table, None, other, column)
-            table.columns[id] = other.columns[id]
-            table = Sheet(path, table.columns, table.n_rows)
+            _check_length(table, other)
+            table = Sheet(path, {**table.columns, id: other.columns[id]}, table.n_rows)
         label_name = table.match(column) if label else None
     id = None if id is None else table.find(id, "--id")
     if label_file is not None:

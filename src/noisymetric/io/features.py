@@ -92,4 +92,11 @@ def read_features(
     kept = list(columns)
     for j, name in enumerate(kept):
         X[:, j] = columns.pop(name).read(decimal)
+    if len(X) >= _MIN_COUNTER_ROWS and np.isfinite(X[-1]).all() and np.count_nonzero(X[-1]) > 1:
+        above = X[:-1].sum(axis=0)
+        if np.allclose(X[-1], above, rtol=1e-4, atol=0):
+            raise ValueError(
+                f"{sheet.path}, {sheet.row_name(len(X) - 1)} holds the sums of the rows above "
+                "it. Remove it."
+            )
     return X, kept, left_out

@@ -161,7 +161,7 @@ def _read_parquet(path: Path) -> Sheet:
     try:
         with open_duckdb() as database:
             count = "SELECT coalesce(sum(num_values), 0) FROM parquet_metadata(?)"
-            cells = database.execute(count, [source]).fetchone()[0]
+            cells = database.execute(count, [source]).fetchall()[0][0]
             check_limit(path, cells, MAX_PARQUET_CELLS, "cells")
             table = database.read_parquet(source, hive_partitioning=False)
             check_limit(path, len(table.columns), MAX_COLUMNS, "columns")

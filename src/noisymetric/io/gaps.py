@@ -10,7 +10,6 @@ from noisymetric.core.arrays import Floats, Ints, working_dtype
 from noisymetric.core.blocks import block_slices
 from noisymetric.io.sheet import Sheet, notify, quote
 
-_MEND = "Mend the file, or pass --missing drop or --missing median."
 _MEDIAN_CELLS = 1 << 24
 
 
@@ -56,7 +55,8 @@ def close_gaps(
     first = _describe(sheet, X, names, int(broken.argmax()))
     if missing is None:
         others = f" ({count:,} rows lack a number)" if count > 1 else ""
-        raise ValueError(f"{first}{others}. {_MEND}")
+        ignore = ", or --ignore the column" if names and not sheet.short_rows else ""
+        raise ValueError(f"{first}{others}. Pass --missing drop or --missing median{ignore}.")
     if missing == "drop":
         if broken.all():
             raise ValueError(f"{first}, and --missing drop leaves no row. Try --ignore.")

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from noisymetric.io.cells import as_text
+from noisymetric.io.cells import as_text, cell_text
 from noisymetric.io.embeddings import archive_columns, load_array
 from noisymetric.io.formats import PARQUET, WORKBOOKS, check_readable, read_sheet, text_rows
 from noisymetric.io.sheet import Sheet, fold, notify, quote
@@ -15,7 +15,7 @@ def merge_spellings(path: Path, labels: list[str]) -> list[str]:
     groups: dict[str, list[str]] = {}
     for label, _ in Counter(labels).most_common():
         groups.setdefault(fold(label), []).append(label)
-    spelling = {label: group[0].strip() for group in groups.values() for label in group}
+    spelling = {label: cell_text(group[0]) for group in groups.values() for label in group}
     merged = [group for key, group in groups.items() if key and len(group) > 1]
     if merged:
         more = f" The same goes for {len(merged) - 1:,} more." if len(merged) > 1 else ""

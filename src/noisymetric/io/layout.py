@@ -62,6 +62,11 @@ def looks_like_data(header: list[str]) -> bool:
     return len(values) < 10 or sorted(set(values)) not in (values, values[::-1])
 
 
+def is_summary(word: str) -> bool:
+    """Whether a row that begins with ``word``, in lower case, may sum up the rows above it."""
+    return word.rstrip(":") in ("total", "totals", "grand total", "sum", "mean", "average")
+
+
 def unnamed(position: int) -> str:
     """The name of a column that has none, as pandas gives it."""
     return f"Unnamed: {position}"

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from noisymetric.core.arrays import Bools, Ints
+from noisymetric.io.cells import is_number, parse_number
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.embeddings import load_array
 from noisymetric.io.formats import read_sheet
@@ -32,6 +33,8 @@ class MarkedPairs:
     pairs: Ints
     """Positions in the data set's ``X``."""
     similar: Bools
+    rows: Ints
+    """The position of each pair in its file, from 0."""
 
 
 def _row_finder(data: Dataset, by_id: bool) -> Callable[[str], int]:
@@ -41,9 +44,8 @@ def _row_finder(data: Dataset, by_id: bool) -> Callable[[str], int]:
         return lambda cell: positions.get(cell, -1)
 
     def position(cell: str) -> int:
-        digits = cell.removesuffix(".0")
-        known = digits.isdecimal() and len(digits) < 19 and int(digits) < data.sheet.n_rows
-        return int(digits) if known else -1
+        value = parse_number(cell, "point") if is_number(cell) else -1.0
+        return int(value) if 0 <= value < data.sheet.n_rows and value.is_integer() else -1
 
     return position
 
@@ -73,15 +75,15 @@ def _choose_columns(sheet: Sheet, find: Callable[[str], int]) -> tuple[str, str,
     if len(names) > 3:
         names = [name for name in names if name not in (unnamed(0), "__index_level_0__")]
 
-    def share(name: str, test: Callable[[str], bool]) -> float:
-        return sum(map(test, sample[name])) / len(sample[name])
-
     if len(names) >= 3:
-        mark = max(reversed(names), key=lambda name: share(name, lambda c: c.casefold() in _MARKS))
-        ends = [name for name in names if name != mark]
-        if len(ends) > 2:
-            ends = [name for name in ends if share(name, lambda cell: find(cell) >= 0) > 0.5]
+        rows = {name: np.mean([find(cell) >= 0 for cell in sample[name]]) for name in names}
+        marks = [n for n in names if np.mean([c.casefold() in _MARKS for c in sample[n]]) > 0.5]
+        # Marks of 1 and 0 are row positions too; the last such column is then taken.
+        mark = min(reversed(marks or names[-1:]), key=lambda name: rows[name] > 0.5)
+        ends = [name for name in names if name != mark and (len(names) == 3 or rows[name] > 0.5)]
         if len(ends) == 2:
+            if len(names) > 3:
+                notify(f"{sheet.path}: took {quote(ends)} as the pair and {mark!r} as its mark.")
             return ends[0], ends[1], mark
     raise ValueError(
         f"{sheet.path} must have three columns, two that name rows and one with the mark, but "
@@ -146,4 +148,4 @@ def read_pairs(
             f"{path}: left out {np.sum(~usable):,} of {len(usable):,} pairs, which have an empty "
             "cell or name a dropped row."
         )
-    return MarkedPairs(pairs[usable], marks[usable] == 1)
+    return MarkedPairs(pairs[usable], marks[usable] == 1, np.flatnonzero(usable))

@@ -1,7 +1,6 @@
 """A table as named columns of cells, whatever file it came from."""
 
 import difflib
-import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from noisymetric.core.arrays import Ints
-from noisymetric.io.cells import Cells, as_text, cell_text
-from noisymetric.io.layout import SAMPLE_ROWS, find_header, looks_like_data, unnamed
+from noisymetric.io.cells import Cells, as_text, cell_text, composed
+from noisymetric.io.layout import SAMPLE_ROWS, find_header, is_summary, looks_like_data, unnamed
 
 MAX_COLUMNS = 100_000
 _BLOCK_CELLS = 1 << 18
+_Row = tuple[int, list[Any]]
 
 
 def notify(message: str) -> None:
@@ -27,7 +27,7 @@ def notify(message: str) -> None:
 
 def fold(text: str) -> str:
     """``text`` without what people do not mean: letter case, odd spaces and Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(composed(text).casefold().split())
 
 
 def quote(items: Iterable[str], limit: int = 8) -> str:
@@ -117,6 +117,24 @@ def _is_filled(row: Sequence[Any]) -> bool:
     return any(map(cell_text, row))
 
 
+def _without_summary(path: Path, rows: Iterator[_Row]) -> Iterator[_Row]:
+    """``rows`` without those at the very end that begin with a word such as Total."""
+    held: dict[str, _Row] = {}
+    ordinary: set[str] = set()
+    for line, row in rows:
+        word = fold(next(filter(None, map(cell_text, row))))
+        if is_summary(word) and word not in held and word not in ordinary:
+            held[word] = line, row
+            continue
+        if held:
+            ordinary.update(held)
+            yield from held.values()
+            held.clear()
+        yield line, row
+    for word, (line, _) in held.items():
+        notify(f"{path}: skipped row {line}, which is headed {word!r}.")
+
+
 def sheet_from_rows(
     path: Path,
     rows: Iterator[list[Any]],
@@ -154,7 +172,7 @@ def sheet_from_rows(
     names = _column_names(path, header, line)
     width = len(names)
 
-    body = chain(sample[at + 1 :], numbered)
+    body = _without_summary(path, chain(sample[at + 1 :], numbered))
     blocks: list[list[Any]] = [[] for _ in names]
     lines: list[int] = []
     short_rows = {}

@@ -3,15 +3,16 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from noisymetric.core.files import atomic_path
 from noisymetric.io.cells import is_number
 from noisymetric.io.formats import open_duckdb
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_384
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -25,6 +26,22 @@ def _defuse(cell: object) -> object:
 
 def _text_columns(frame: pd.DataFrame) -> list[str]:
     return list(frame.select_dtypes(exclude=["number", "bool"]).columns)
+
+
+def name_rows(frame: pd.DataFrame, heading: str, names: NDArray[Any]) -> pd.DataFrame:
+    """``frame`` with ``names`` as its first column."""
+    named = frame.copy(deep=False)
+    named.insert(0, "id" if heading.casefold() in frame.columns else heading, names)
+    return named
+
+
+def write_embedding(X: NDArray[Any], ids: NDArray[Any], path: Path) -> None:
+    """Write a ``.npy`` file, or a ``.npz`` archive with ``X`` and ``id``."""
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        if path.suffix.lower() == ".npy":
+            np.save(file, X)
+        else:
+            np.savez(file, X=X, id=ids.astype(str) if ids.dtype == object else ids)
 
 
 def write_csv(frame: pd.DataFrame, file: TextIO, separator: str = ",") -> None:
