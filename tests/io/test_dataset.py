@@ -206,3 +206,19 @@ def test_what_is_written_is_read_back(tmp_path_factory, values, label, suffix):
     data = read_dataset(path, label="label")
     np.testing.assert_allclose(data.X.ravel(), values, rtol=1e-14)
     assert data.y.tolist() == [label, "NA", "007"]
+
+
+def test_a_stray_leading_space_gets_a_notice(read):
+    with pytest.warns(UserWarning, match="'rock', ' rock' differ only"):
+        assert set(read("a,label\n1,rock\n5,rock\n3, rock\n").y) == {"rock"}
+
+
+def test_prose_over_several_lines_is_one_cell(read):
+    data = read('a,note,label\n1,"Dear all,\nthis, that, and more",x\n5, "b, c",y\n')
+    assert (data.X.tolist(), data.y.tolist()) == ([[1], [5]], ["x", "y"])
+
+
+@pytest.mark.parametrize("ids", [[3 * i for i in range(20)], [7 * i % 20 for i in range(20)]])
+def test_ids_of_a_filtered_or_shuffled_table_are_left_out(read, ids):
+    text = "sample,a,label\n" + "".join(f"{i},{i % 4},x\n" for i in ids)
+    assert read(text).left_out == {"sample": "row id"}

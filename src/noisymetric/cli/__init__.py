@@ -6,20 +6,10 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, Parameter
 
+from noisymetric.cli import audit, bench, fit, lomo, predict, search, transform
 from noisymetric.cli.console import session, tell
-
-_COMMANDS = {
-    "demo": "demo:demo",
-    "audit": "audit:audit",
-    "fit": "fit:fit",
-    "predict": "predict:predict",
-    "transform": "transform:transform",
-    "search": "search:search",
-    "lomo": "lomo:lomo",
-    "bench": "bench:app",
-}
 
 
 def _build_app() -> App:
@@ -30,14 +20,15 @@ def _build_app() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    for name, target in _COMMANDS.items():
-        app.command(f"{__name__}.{target}", name=name)
+    app.command(f"{__name__}.demo:demo", name="demo", help="Try it on built-in data.")
+    for command in (audit.audit, fit.fit, predict.predict, transform.transform, search.search):
+        app.command(command)
+    app.command(lomo.lomo)
+    app.command(bench.app)
     return app
 
 
 def _run(argv: Sequence[str] | None) -> None:
-    from cyclopts import CycloptsError
-
     try:
         command, arguments, _ = _build_app().parse_args(
             argv, print_error=False, exit_on_error=False

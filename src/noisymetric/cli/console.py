@@ -1,5 +1,6 @@
 """What the commands print: summaries on stdout; notices, errors and progress on stderr."""
 
+import io
 import json
 import logging
 import sys
@@ -78,6 +79,8 @@ def end_progress() -> None:
 def session() -> Iterator[None]:
     """While a command runs, show warnings as notices and, on a terminal, progress."""
     _notices.clear()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(), _live:
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = _show_warning

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from noisymetric.io.dataset import Dataset
     from noisymetric.io.pairs import MarkedPairs
 
+TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+
+Flag = Annotated[bool, Parameter(show_default=False)]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 Seed = Annotated[

@@ -38,7 +38,7 @@ def composed(text: str) -> str:
 def cell_text(cell: Any) -> str:
     """A cell as a spreadsheet shows it, without outer spaces."""
     if isinstance(cell, bytes):
-        cell = cell.decode()
+        cell = cell.decode(errors="backslashreplace")
     if isinstance(cell, float):
         return "" if cell != cell else str(int(cell)) if cell.is_integer() else repr(cell)
     return "" if cell is None else composed(str(cell).strip())

@@ -30,7 +30,7 @@ def expand_names(sheet: Sheet, patterns: Sequence[str], flag: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _is_row_id(name: str, values: Floats) -> bool:
+def _is_row_id(name: str, values: Floats, first: bool) -> bool:
     known = values[np.isfinite(values)]
     if np.any(known % 1):
         return False
@@ -38,7 +38,10 @@ def _is_row_id(name: str, values: Floats) -> bool:
         return True
     if _COUNTER_NAME.fullmatch(name):
         return name.startswith(("Unnamed: 0", "__")) or len(np.unique(known)) == len(known)
-    return len(known) >= _MIN_COUNTER_ROWS and bool(np.all(np.diff(known) == 1))
+    if len(known) < _MIN_COUNTER_ROWS:
+        return False
+    rising = first and len(known) >= 2 * _MIN_COUNTER_ROWS and np.all(np.diff(known) > 0)
+    return bool(rising or np.all(np.diff(np.sort(known)) == 1))
 
 
 def _reason_to_leave_out(sheet: Sheet, name: str, values: Floats) -> str | None:
@@ -50,7 +53,7 @@ def _reason_to_leave_out(sheet: Sheet, name: str, values: Floats) -> str | None:
             return TEXT
         if len(unread) == len(values):
             return EMPTY
-    return ROW_ID if _is_row_id(name, values) else None
+    return ROW_ID if _is_row_id(name, values, name == next(iter(sheet.columns))) else None
 
 
 def _decimal_mark(sheet: Sheet, columns: dict[str, Numbers]) -> str:

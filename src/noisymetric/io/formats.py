@@ -14,8 +14,8 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from noisymetric.io.cells import Cells
-from noisymetric.io.layout import SAMPLE_ROWS, find_separator, split_rows
+from noisymetric.io.cells import Cells, as_text, is_number
+from noisymetric.io.layout import SAMPLE_ROWS, find_separator, is_padded, split_rows
 from noisymetric.io.sheet import (
     MAX_COLUMNS,
     Sheet,
@@ -60,18 +60,22 @@ def _checked_lines(path: Path, file: TextIO, encoding: str) -> Iterator[str]:
         yield line.removeprefix("\ufeff")
 
 
-def _checked_rows(path: Path, lines: Iterator[str], separator: str) -> Iterator[list[str]]:
-    reader: Any = split_rows(lines, separator)
+def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
+    """Whether the further lines of a row's quoted cells look like rows of the table."""
+    inner = [line.split(separator) for cell in row for line in cell.splitlines()[1:]]
+    alike = [len(cells) >= width and any(map(is_number, as_text(cells))) for cells in inner]
+    return 2 * sum(alike) > len(alike)
+
+
+def _checked_rows(path: Path, reader: Any, separator: str) -> Iterator[list[str]]:
     number, lines_read, width = 0, 0, 2
-    unclosed = "{}, row {} opens a quotation mark that swallows the rows after it. Close it."
     try:
         for number, row in enumerate(reader, 1):
-            if reader.line_num > lines_read + 1:
-                inner = [line for cell in row for line in cell.splitlines()[1:]]
-                if number > 1 and 2 * sum(s.count(separator) >= width - 1 for s in inner) > len(
-                    inner
-                ):
-                    raise ValueError(unclosed.format(path, number))
+            if reader.line_num > lines_read + 1 and _swallows_rows(row, separator, width):
+                raise ValueError(
+                    f"{path}, row {number} opens a quotation mark that swallows the rows after "
+                    "it. Close it."
+                )
             lines_read, width = reader.line_num, max(width, len(row))
             yield row
     except csv.Error as error:
@@ -93,7 +97,8 @@ def text_rows(path: Path, encoding: str) -> Iterator[tuple[Iterator[list[str]], 
             lines = _checked_lines(path, file, encoding)
             sample = list(islice(lines, SAMPLE_ROWS))
             separator = find_separator(sample)
-            yield _checked_rows(path, chain(sample, lines), separator), separator
+            reader = split_rows(chain(sample, lines), separator, is_padded(sample, separator))
+            yield _checked_rows(path, reader, separator), separator
     except UnicodeError as error:
         raise ValueError(f"{path} is not {encoding} text ({error}). Check --encoding.") from error
 

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from noisymetric.io.cells import as_text, cell_text
+from noisymetric.io.cells import cell_text
 from noisymetric.io.embeddings import archive_columns, load_array
 from noisymetric.io.formats import PARQUET, WORKBOOKS, check_readable, read_sheet, text_rows
 from noisymetric.io.sheet import Sheet, fold, notify, quote
@@ -29,7 +29,8 @@ def merge_spellings(path: Path, labels: list[str]) -> list[str]:
 def read_labels(sheet: Sheet, name: str) -> list[str]:
     """The class of each row; ``""`` where it has none."""
     cells = sheet.columns[name]()
-    return merge_spellings(sheet.path, cells if isinstance(cells, list) else as_text(cells))
+    items = cells if isinstance(cells, list) else cells.tolist()
+    return merge_spellings(sheet.path, [c if isinstance(c, str) else cell_text(c) for c in items])
 
 
 def index_ids(sheet: Sheet, name: str) -> dict[str, int]:

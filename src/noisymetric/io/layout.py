@@ -11,9 +11,15 @@ SAMPLE_ROWS = 100
 _SEPARATORS = "\t;|,"
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def split_rows(lines: Iterable[str], separator: str, padded: bool = True) -> Iterator[list[str]]:
     """The cells of each row of CSV text."""
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=padded)
+
+
+def is_padded(lines: list[str], separator: str) -> bool:
+    """Whether a space after the separator is the file's habit, and not a slip in one cell."""
+    spaced = [line for line in lines if f"{separator} " in line]
+    return 2 * len(spaced) > len(lines) or any(' "' in line for line in spaced)
 
 
 def find_separator(lines: list[str]) -> str:

@@ -1,0 +1,162 @@
+"""Whether learning helped: the learned distance against standardised Euclidean, on unseen data."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn.base import clone, is_classifier
+from sklearn.preprocessing import StandardScaler
+
+from noisymetric.cli.methods import on_device
+from noisymetric.core.arrays import Bools, Floats, Ints, smallest, to_float64, to_numpy
+from noisymetric.core.neighbors import sq_distances
+from noisymetric.core.pairs import merge_votes
+from noisymetric.core.scatter import pair_sq_distances
+from noisymetric.evaluation.knn import vote
+
+_log = logging.getLogger(__name__)
+
+MAX_ROWS, MAX_CELLS, MAX_PAIRS = 8000, 50_000_000, 40_000
+_FOLDS, _ENOUGH_ROWS, _ENOUGH_PAIRS = 4, 1000, 4000
+_NEIGHBOURS = 5
+_SAMPLED_PER_CLASS = 40
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Scores from 0 to 1 against the given labels or marks, of which some are wrong."""
+
+    measure: str
+    n_held_out: int
+    euclidean: float
+    learned: float
+    standard_error: float
+    """Of the difference between the two."""
+    classifier: float | None = None
+
+    @property
+    def verdict(self) -> str:
+        gain = self.learned - self.euclidean
+        if abs(gain) <= 2 * self.standard_error:
+            return "no clear difference"
+        return "learning helped" if gain > 0 else "learning did harm"
+
+
+def _sample_rows(codes: Ints, limit: int, rng: np.random.Generator) -> Ints:
+    """At most ``limit`` rows. With many classes they come from few, which so keep their size."""
+    if len(codes) <= limit:
+        return np.arange(len(codes))
+    counts = np.bincount(codes)
+    order = rng.permutation(len(counts))
+    offered = np.cumsum(np.minimum(counts[order], _SAMPLED_PER_CLASS))
+    rows = np.flatnonzero(np.isin(codes, order[: np.searchsorted(offered, limit) + 1]))
+    return np.sort(rng.permutation(rows)[:limit])
+
+
+def _test_masks(groups: Ints, enough: int, rng: np.random.Generator) -> Iterator[Bools]:
+    """Folds that keep each group whole, until ``enough`` items have been held out."""
+    fold = (rng.permutation(groups.max() + 1) % _FOLDS)[groups]
+    for k in range(_FOLDS):
+        if np.sum(fold < k) < enough and np.any(fold == k):
+            _log.info("Comparing with Euclidean distance, fold %d", k + 1)
+            yield fold == k
+
+
+def _distances(metric: Any, A: Floats, B: Floats, device: str | None) -> Floats:
+    return to_float64(metric.pairwise_distances(on_device(A, device), on_device(B, device)))
+
+
+def _label_fold(
+    model: Any, X: Floats, codes: Ints, test: Bools, new_classes: bool, device: str | None
+) -> list[Bools]:
+    """Which held-out rows agree with their neighbours: Euclidean, learned, and the classifier's."""
+    if new_classes and is_classifier(model):
+        model = model.metric
+    model = clone(model).fit(on_device(X[~test], device), codes[~test])
+    gallery = test if new_classes else ~test
+    Z = StandardScaler().fit(X[~test]).transform(X)
+    truth, hits = codes[test], []
+    for D in (
+        sq_distances(Z[test], Z[gallery]),
+        _distances(getattr(model, "metric_", model), X[test], X[gallery], device),
+    ):
+        if new_classes:
+            np.fill_diagonal(D, np.inf)
+            hits.append((truth[D.argmin(axis=1)] == truth)[np.bincount(truth)[truth] > 1])
+        else:
+            nearest = smallest(D, min(_NEIGHBOURS, D.shape[1]))[1]
+            hits.append(vote(codes[gallery][nearest]) == truth)
+    if is_classifier(model):
+        hits.append(to_numpy(model.predict(on_device(X[test], device))) == truth)
+    return hits
+
+
+def _pooled(score: Callable[[Bools], list[Any]], masks: Iterator[Bools]) -> Floats:
+    """The scores of all folds, one row for each contender."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the fit that is saved has given them already
+        scores = np.hstack([np.array(score(test), float) for test in masks])
+    if scores.shape[1] < 10:
+        raise ValueError("Too little data to hold any out.")
+    return scores
+
+
+def _compare(measure: str, scores: Floats) -> Comparison:
+    means, n = scores.mean(axis=1).tolist(), scores.shape[1]
+    error = float(np.std(scores[1] - scores[0], ddof=1) / np.sqrt(n))
+    return Comparison(measure, n, means[0], means[1], error, *means[2:])
+
+
+def compare_on_labels(model: Any, X: Floats, y: Any, seed: int, device: str | None) -> Comparison:
+    """Cross-validate an unfitted ``model`` on a bounded sample.
+
+    Where classes are too small for a vote, whole classes are held out, as in re-identification.
+    """
+    rng = np.random.default_rng(seed)
+    codes = np.unique(y, return_inverse=True)[1]
+    rows = _sample_rows(codes, min(MAX_ROWS, max(MAX_CELLS // X.shape[1], 1000)), rng)
+    # Shuffled, so that equally distant rows of a table sorted by class favour no class.
+    rows = rng.permutation(rows)
+    X, codes = to_float64(X[rows]), np.unique(codes[rows], return_inverse=True)[1]
+    new_classes = bool(np.median(np.bincount(codes)[codes]) <= _NEIGHBOURS)
+    scores = _pooled(
+        lambda test: _label_fold(model, X, codes, test, new_classes, device),
+        _test_masks(codes if new_classes else np.arange(len(codes)), _ENOUGH_ROWS, rng),
+    )
+    return _compare("rank-1 match in unseen classes" if new_classes else "5-NN accuracy", scores)
+
+
+def auc_terms(distances: Floats, similar: Bools) -> Floats:
+    """One term for each pair. Their mean is the AUC, and their spread gives its error (DeLong)."""
+    if similar.all() or not similar.any():
+        raise ValueError("Too few pairs of each kind to hold any out.")
+    ranks, terms = rankdata(distances), np.empty(len(similar))
+    for kind in (similar, ~similar):
+        terms[kind] = (ranks[kind] - rankdata(distances[kind])) / np.sum(~kind)
+    terms[similar] = 1 - terms[similar]
+    auc, share = terms[similar].mean(), np.where(similar, similar.mean(), 1 - similar.mean())
+    return np.asarray(auc + (terms - auc) / share)
+
+
+def compare_on_pairs(
+    model: Any, X: Floats, pairs: Ints, similar: Bools, seed: int, device: str | None
+) -> Comparison:
+    """Cross-validate on a bounded sample of the pairs. All votes on one pair stay together."""
+    rng = np.random.default_rng(seed)
+    limit = MAX_PAIRS if X.size <= MAX_CELLS else min(MAX_PAIRS, MAX_CELLS // (2 * X.shape[1]))
+    sample = rng.choice(len(pairs), min(len(pairs), max(limit, 1000)), replace=False)
+    used, inverse = np.unique(pairs[sample], return_inverse=True)
+    X, pairs, similar = to_float64(X[used]), inverse.reshape(-1, 2), similar[sample]
+    Z, features = StandardScaler().fit_transform(X), on_device(X, device)
+
+    def score(test: Bools) -> list[Floats]:
+        metric = clone(model).fit_pairs(features, pairs[~test], similar[~test])
+        learned = to_float64(metric.pair_distance(features, pairs[test]))
+        return [auc_terms(d, similar[test]) for d in (pair_sq_distances(Z, pairs[test]), learned)]
+
+    groups = merge_votes(pairs, similar, len(X)).position
+    return _compare("AUC", _pooled(score, _test_masks(groups, _ENOUGH_PAIRS, rng)))

@@ -1,0 +1,55 @@
+"""From ``--method`` and ``--device`` to a learner and the arrays that it computes on."""
+
+import difflib
+import warnings
+from typing import Any
+
+from noisymetric.learners.catalog import LEARNERS, Method
+
+
+def choose_method(name: str | None, for_pairs: bool) -> Method:
+    """The method that ``--method`` names, or the robust default."""
+    wanted = (name or ("re-kissme" if for_pairs else "latent-kissme")).casefold()
+    spellings = {m.class_name.casefold(): m for m in LEARNERS.values()} | LEARNERS
+    if wanted not in spellings:
+        close = difflib.get_close_matches(wanted, LEARNERS, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(LEARNERS)}."
+        raise ValueError(f"There is no method {name!r}. {hint}")
+    method = spellings[wanted]
+    if for_pairs and not method.pairs:
+        others = ", ".join(m.name for m in LEARNERS.values() if m.pairs)
+        raise ValueError(f"{method.name} learns from labels. With --pairs, choose from {others}.")
+    return method
+
+
+def check_device(device: str | None, learner: Any) -> None:
+    """Raise unless ``learner`` can compute on the PyTorch ``device``, if one is given."""
+    if device is None:
+        return
+    if "device" not in learner._libraries:
+        raise ValueError(f"{type(learner).__name__} does not use PyTorch. Leave out --device.")
+    try:
+        import torch
+    except ImportError:
+        raise ValueError(
+            "--device needs PyTorch. Install it with: pip install 'noisymetric[torch]'"
+        ) from None
+    try:
+        torch.zeros(1, device=device).cpu()
+    except Exception as error:  # each kind of device fails in its own way
+        reason = str(error).partition("\n")[0][:200]
+        raise ValueError(f"The device {device!r} is not available ({reason}).") from error
+
+
+def on_device(X: Any, device: str | None) -> Any:
+    """``X`` as a tensor on ``device``, or as it is without one."""
+    if device is None:
+        return X
+    import torch
+
+    from noisymetric.core.arrays import as_floating
+
+    with warnings.catch_warnings():
+        # A memory-mapped file is read-only, and no learner writes to its input.
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.as_tensor(as_floating(X), device=device)

@@ -1,0 +1,61 @@
+"""A command's summary, gathered once for people and for scripts."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from noisymetric.cli.console import summarise
+
+if TYPE_CHECKING:
+    from noisymetric.io.dataset import Dataset
+    from noisymetric.io.pairs import MarkedPairs
+
+
+def count(n: int, noun: str) -> str:
+    """``n`` with its noun, in the plural unless it is one."""
+    return f"{n:,} {noun}{'' if n == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
+
+
+@dataclass
+class Summary:
+    """Headed lines, and the same facts by name."""
+
+    lines: list[tuple[str, str]] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, heading: str, text: str, **facts: Any) -> None:
+        self.lines.append((heading, text))
+        self.facts.update(facts)
+
+    def add_input(self, data: "Dataset", marked: "MarkedPairs | None" = None) -> None:
+        """What was read, and what was left out."""
+        n, d = data.X.shape
+        parts = [count(n, "row"), count(d, "feature")]
+        self.facts.update(rows=n, features=d, dropped_rows=data.sheet.n_rows - n)
+        if data.labels is not None:
+            classes, blank = len(set(data.y) - {""}), n - int(data.has_label.sum())
+            parts.append(count(classes, "class"))
+            parts += [f"{count(blank, 'row')} without a label"] if blank else []
+            self.facts.update(classes=classes, unlabelled_rows=blank)
+        self.add("Read", f"{data.sheet.path}: {', '.join(parts)}", left_out=data.left_out)
+        if names := data.feature_names:
+            ends = names if len(names) <= 8 else [*names[:4], "...", *names[-3:]]
+            self.add("Features", ", ".join(ends))
+        if marked is not None:
+            m, same = len(marked.similar), int(marked.similar.sum())
+            text = f"{m:,}, of which {same:,} are marked same and {m - same:,} different"
+            self.add("Pairs", text, pairs=m, marked_same=same)
+        if data.left_out:
+            shown = [f"{name} ({why})" for name, why in list(data.left_out.items())[:8]]
+            more = len(data.left_out) - len(shown)
+            self.add("Left out", ", ".join(shown) + (f" and {more:,} more" if more else ""))
+
+    def add_noise(self, rate: float, n: int, noun: str) -> None:
+        text = f"about {rate:.1%} of the {noun}s are wrong ({round(rate * n):,} of {n:,})"
+        self.add("Noise", text, noise_rate=float(rate))
+
+    def add_output(self, path: Path, what: str, key: str = "output") -> None:
+        self.add("Wrote", f"{path}: {what}", **{key: str(path)})
+
+    def show(self, as_json: bool) -> None:
+        summarise(self.facts, self.lines, as_json)

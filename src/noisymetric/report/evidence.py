@@ -1,0 +1,65 @@
+"""Why each suspect is one: what lies near it in the learned space."""
+
+from typing import Any
+
+import numpy as np
+
+from noisymetric.core.arrays import Floats, Ints, squared_norms
+from noisymetric.core.neighbors import nearest
+from noisymetric.core.pairs import merge_votes
+from noisymetric.core.scatter import pair_sq_distances
+from noisymetric.report.findings import Findings
+
+NEIGHBOURS, EXAMPLES = 5, 3
+
+
+def neighbours(E: Floats, rows: Ints, k: int) -> Ints:
+    """The ``k`` nearest other rows to each of ``rows``."""
+    if not len(rows):
+        return np.empty((0, k), np.int64)
+    found = nearest(E, k + 1, E[rows])[1]
+    itself_last = np.argsort(found == rows[:, None], axis=1, kind="stable")
+    return np.take_along_axis(found, itself_last, axis=1)[:, :-1]
+
+
+def examples(found: Findings, row: int, label: int) -> list[int]:
+    """The nearest other rows that carry ``label``, unsuspected ones first."""
+    members = np.flatnonzero(found.given == label)
+    members = members[members != row]
+    distances = squared_norms(found.embedding[members] - found.embedding[row])
+    chosen: list[int] = members[np.lexsort((distances, found.suspect[members]))[:EXAMPLES]].tolist()
+    return chosen
+
+
+def label_evidence(found: Findings, suspects: Ints) -> list[dict[str, Any]]:
+    """For each suspect row, its nearest rows with their labels and whether they are suspect."""
+    return [
+        {"near": [[j, int(found.given[j]), bool(found.suspect[j])] for j in near]}
+        for near in neighbours(found.embedding, suspects, NEIGHBOURS).tolist()
+    ]
+
+
+def pair_evidence(found: Findings, pairs: Ints, suspects: Ints) -> list[dict[str, Any]]:
+    """For each suspect pair: its rows, their neighbours, its votes and how odd its distance is.
+
+    ``beyond`` is the share of unsuspected pairs with the same mark that are closer (for "same") or
+    farther (for "different").
+    """
+    distances = pair_sq_distances(found.embedding, pairs)
+    trusted = [np.sort(distances[(found.given == mark) & ~found.suspect]) for mark in (0, 1)]
+    votes = merge_votes(pairs, found.given == 1, len(found.X))
+    rows, ends = np.unique(pairs[suspects], return_inverse=True)
+    near = neighbours(found.embedding, rows, EXAMPLES)[ends.reshape(-1, 2)]
+    evidence = []
+    for at, around in zip(suspects, near.tolist(), strict=True):
+        mark, pair = found.given[at], votes.position[at]
+        closer = np.searchsorted(trusted[mark], distances[at]) / max(len(trusted[mark]), 1)
+        evidence.append(
+            {
+                "ends": pairs[at].tolist(),
+                "around": around,
+                "beyond": round(float(closer if mark else 1 - closer), 3),
+                "votes": [int(votes.different[pair]), int(votes.same[pair])],
+            }
+        )
+    return evidence

@@ -1,0 +1,77 @@
+"""An audit joined to the rows that it judged."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
+from noisymetric.core.validation import check_features, check_pairs
+
+MARKS = ("different", "same")
+
+
+def judges_pairs(audit: Any) -> bool:
+    """Whether ``audit`` came from `audit_pairs`."""
+    return not hasattr(audit.model, "predict")
+
+
+def class_names(audit: Any) -> list[str]:
+    """The classes as text, in the order of the noise matrix."""
+    return list(MARKS) if judges_pairs(audit) else [str(name) for name in audit.classes]
+
+
+def class_codes(audit: Any, values: Any) -> Ints:
+    """The position of each label or mark among `class_names`."""
+    if judges_pairs(audit):
+        return np.asarray(values, bool).astype(np.int64)
+    return np.asarray(pd.Index(audit.classes).get_indexer(values))
+
+
+@dataclass(frozen=True)
+class Findings:
+    """One entry for each label or pair, with classes as positions in ``names``."""
+
+    audit: Any
+    features: Any
+    """``X`` as it was given, for the model, which may check its column names."""
+    X: Floats
+    pairs: Ints | None
+    names: list[str]
+    given: Ints
+    suggested: Ints
+    p_wrong: Floats
+    suspect: Bools
+
+    @classmethod
+    def of(cls, audit: Any, X: Any, pairs: Any = None) -> "Findings":
+        values, table = check_features(X), audit.table
+        if judges_pairs(audit) != (pairs is not None):
+            raise ValueError("Give pairs with an audit of pairs, and only then.")
+        pairs = None if pairs is None else check_pairs(pairs, len(values))
+        n, what = (len(values), "rows") if pairs is None else (len(pairs), "pairs")
+        if n != len(table):
+            raise ValueError(f"The audit judged {len(table):,} {what}, but {n:,} were given.")
+        return cls(
+            audit,
+            X,
+            values,
+            pairs,
+            class_names(audit),
+            class_codes(audit, table["given"]),
+            class_codes(audit, table["suggested"]),
+            table["p_wrong"].to_numpy(float),
+            table["suspect"].to_numpy(bool),
+        )
+
+    @cached_property
+    def embedding(self) -> Floats:
+        """Every row in the learned space."""
+        return to_numpy(self.audit.model.transform(self.features))
+
+    def most_suspect(self, limit: int) -> Ints:
+        """The first ``limit`` suspects, most suspect first."""
+        suspects = np.flatnonzero(self.suspect)
+        return suspects[np.argsort(-self.p_wrong[suspects], kind="stable")[:limit]]
