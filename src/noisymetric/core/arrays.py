@@ -16,6 +16,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
+_GROUP = 16
+
 
 def namespace(x: Array) -> Any:
     """The array API namespace of ``x``."""
@@ -101,6 +103,8 @@ def smallest(x: Array, k: int) -> tuple[Floats, Ints]:
         values, columns = x.topk(k, dim=1, largest=False)
         return to_numpy(values), to_numpy(columns)
     host = to_numpy(x)
+    if host.shape[1] >= 8 * _GROUP * k:
+        return _smallest_by_groups(host, k)
     if k <= 8 and host.shape[1] > 8 * k:
         return _smallest_by_scans(host.copy(), k)
     columns = np.argpartition(host, k - 1, axis=1)[:, :k]
@@ -118,3 +122,13 @@ def _smallest_by_scans(x: Floats, k: int) -> tuple[Floats, Ints]:
         values[:, rank] = x[rows, found]
         x[rows, found] = np.inf
     return values, columns
+
+
+def _smallest_by_groups(x: Floats, k: int) -> tuple[Floats, Ints]:
+    """The k smallest of a long row lie in the k groups of columns with the smallest minima."""
+    n, width = x.shape[0], x.shape[1] // _GROUP
+    _, groups = smallest(x[:, : _GROUP * width].reshape(n, _GROUP, width).min(axis=1), k)
+    members = (groups[:, :, None] + width * np.arange(_GROUP)).reshape(n, -1)
+    candidates = np.hstack([members, np.tile(np.arange(_GROUP * width, x.shape[1]), (n, 1))])
+    values, chosen = smallest(np.take_along_axis(x, candidates, axis=1), k)
+    return values, np.take_along_axis(candidates, chosen, axis=1)

@@ -1,0 +1,80 @@
+"""The neighbour-softmax kernel of NCA, in blocks of rows, with no n × n array.
+
+Row i picks neighbour j ≠ i with probability ``p_ij ∝ exp(−‖e_i − e_j‖²)``.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from noisymetric.core.arrays import (
+    Array,
+    Floats,
+    exp_floored,
+    like,
+    namespace,
+    squared_norms,
+    to_float64,
+    to_numpy,
+)
+from noisymetric.core.blocks import add_up, map_blocks
+
+Affinity = Callable[[slice], Array]
+"""For a block of rows, a new (block, n) array: what each neighbour is worth to each row, > 0."""
+
+_TALLER = 4
+"""Blocks are this much taller than usual, since each one adds an n × d gradient."""
+
+
+class _Neighbors:
+    """Unnormalised neighbour weights. One extra column folds the norms into the product."""
+
+    def __init__(self, E: Array) -> None:
+        self.xp = xp = namespace(E)
+        ones = xp.ones_like(E[:, :1])
+        self.left = xp.concat([E, ones], axis=1)
+        self.right = xp.concat([2 * E, -squared_norms(E)[:, None]], axis=1).T
+
+    def weights(self, block: slice) -> Array:
+        """``exp(−d²)`` over its row's largest, with next to nothing for the row itself."""
+        logits = self.left[block, :] @ self.right
+        height = block.stop - block.start
+        logits[:, block] -= like(np.eye(height, dtype=np.float32) * np.float32(1e30), logits)
+        logits -= self.xp.max(logits, axis=1, keepdims=True)
+        return exp_floored(logits)
+
+
+def neighbor_votes(E: Array, values: Floats) -> Floats:
+    """``Σ_j p_ij · values[j]`` for each row i."""
+    neighbors, n = _Neighbors(E), E.shape[0]
+    padded = like(np.column_stack([values, np.ones(n)]), E)
+
+    def vote(block: slice) -> Floats:
+        sums = to_float64(neighbors.weights(block) @ padded)
+        return sums[:, :-1] / sums[:, -1:]
+
+    return np.vstack(list(map_blocks(vote, n, n, E)))
+
+
+def neighbor_log_likelihood(E: Array, affinity: Affinity) -> tuple[float, Array]:
+    """``Σ_i log Σ_j p_ij A_ij`` and its gradient by ``E``.
+
+    With ``B_ij = p_ij (1 − A_ij / Σ_l p_il A_il)``, whose rows sum to zero, the gradient is
+    ``2 (diag(Bᵀ1) E − BE − BᵀE)``: three matrix products in all.
+    """
+    neighbors, n = _Neighbors(E), E.shape[0]
+    xp, ones = neighbors.xp, like(np.ones((n, 1)), E)
+
+    def part(block: slice) -> tuple[float, Array]:
+        P, A = neighbors.weights(block), affinity(block)
+        A *= P
+        total, agreeing = P @ ones, A @ ones
+        A *= total / agreeing
+        P -= A
+        # P is now B times each row's total, which is divided out of the small factors.
+        pulled = P.T @ (neighbors.left[block, :] / total)
+        pulled[block, :-1] += P @ E / total
+        return float(np.sum(to_numpy(xp.log(agreeing / total)), dtype=np.float64)), pulled
+
+    value, pulled = add_up(map_blocks(part, n, n // _TALLER if n > 4096 else n, E))
+    return value, 2 * (pulled[:, -1:] * E - pulled[:, :-1])

@@ -1,0 +1,105 @@
+"""Neighbourhood components analysis (Goldberger et al. 2005).
+
+Row i picks neighbour j with probability ``p_ij ∝ exp(−‖Lx_i − Lx_j‖²)``, and p_i is its chance of
+picking its own class. We maximise ``Σ log p_i``, the form that Robust NCA extends.
+"""
+
+import numpy as np
+
+from noisymetric.core.arrays import Array, Floats, Ints
+from noisymetric.core.linalg import add_ridge, generalized_eigh, resize
+from noisymetric.core.optimize import Solution, minimize
+from noisymetric.core.rows import Rows, Standardize, prepare
+from noisymetric.core.scatter import covariances_from_labels, total_scatter
+from noisymetric.core.softmax import Affinity
+from noisymetric.core.validation import Seed, check_rng
+from noisymetric.learners.base import LinearLearner
+from noisymetric.learners.neighborhood import (
+    BATCH_SIZE,
+    check_batch_size,
+    make_batches,
+    mean_log_likelihood,
+    scaled_to,
+    table_affinity,
+)
+
+FLOOR = 1e-3
+"""Added to p_i, so that a row with no neighbour of its class has a finite loss."""
+START_SIZE = 4.0
+"""The mean squared norm of the embedded rows at the start: the softmax is far from saturated."""
+
+
+def start_map(rows: Rows, codes: Ints, n_components: int | None) -> Floats:
+    """The identity or, for fewer components, the directions that best separate the classes."""
+    covariance, d = total_scatter(rows) / len(codes), rows.shape[1]
+    L: Floats = np.eye(d)
+    if n_components is not None and n_components < d:
+        pairs = covariances_from_labels(rows, codes)
+        similar, dissimilar = add_ridge(pairs.similar + 0.1 * np.eye(d), pairs.dissimilar)
+        L = generalized_eigh(dissimilar, similar)[1][:n_components]
+    return scaled_to(L, covariance, START_SIZE)
+
+
+def solve_nca(
+    rows: Rows, codes: Ints, start: Floats, batches: list[Ints], max_iter: int, tol: float
+) -> Solution:
+    def same_class(batch: Ints, reference: Array) -> Affinity:
+        present, local = np.unique(codes[batch], return_inverse=True)
+        table = (np.arange(len(present))[:, None] == local) + np.float32(FLOOR)
+        return table_affinity(table, local, reference)
+
+    def loss(L: Floats) -> tuple[float, Floats]:
+        value, gradient = mean_log_likelihood(L, rows, batches, same_class)
+        return -value, -gradient
+
+    return minimize(loss, start, max_iter, tol)
+
+
+class NCA(LinearLearner):
+    """A linear map under which soft nearest neighbours predict the labels, taken as true.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Output columns. By default as many as there are features.
+    standardize : "auto" or bool
+        Whether each feature is scaled to unit variance first. ``"auto"`` does so unless the
+        features are principal components or outnumber the rows.
+    batch_size : int or None
+        Larger data is split once into batches of this size, and neighbours come from a row's own
+        batch, which makes the cost linear in n. ``None`` is exact, at a cost of n².
+    max_iter : int
+        The most L-BFGS steps.
+    tol : float
+        Stop when a step gains less than this in mean log-likelihood.
+    random_state : int or generator, optional
+        Seeds the split into batches.
+    """
+
+    _libraries = ("device",)
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        standardize: Standardize = "auto",
+        batch_size: int | None = BATCH_SIZE,
+        max_iter: int = 200,
+        tol: float = 1e-3,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.standardize = standardize
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def _fit_labels(self, X: Array, codes: Ints) -> None:
+        check_batch_size(self.batch_size)
+        rows = prepare(X, self.standardize)
+        batches = make_batches(codes, self.batch_size, check_rng(self.random_state))
+        start = start_map(rows, codes, self.n_components)
+        solution = solve_nca(rows, codes, start, batches, self.max_iter, self.tol)
+        self._set_metric(rows, resize(solution.x, self.n_components))
+        self._record_convergence(solution.n_iter, solution.converged)

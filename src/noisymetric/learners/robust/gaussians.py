@@ -1,0 +1,98 @@
+"""Gaussian classes with one shared covariance, fitted to soft labels, with leave-one-out scores."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from noisymetric.core.arrays import Array, Floats, like, squared_norms, to_numpy
+from noisymetric.core.linalg import (
+    add_ridge,
+    generalized_eigh,
+    shrink,
+    shrinkage_intensity,
+)
+from noisymetric.core.rows import Rows
+from noisymetric.core.scatter import class_sums
+from noisymetric.noise.transition import Posterior
+
+MEAN_PRIOR = 0.5
+"""Rows' worth of pull on each class mean toward the overall mean."""
+SHRINKAGE_SHARE = 0.5
+"""The analytic intensity is best for a covariance, and too strong for its inverse."""
+_MAX_LEVERAGE = 0.7
+
+
+@dataclass(frozen=True)
+class Gaussians:
+    """Class means in the space that ``whitener`` maps to, where the shared covariance is I.
+
+    The rows of ``whitener`` are the discriminant directions, and ``separation`` is the variance of
+    the class means along each, in falling order.
+    """
+
+    whitener: Floats
+    separation: Floats
+    centres: Floats
+    sizes: Floats
+    leverage: float
+    """One row's share in the covariance."""
+
+    @property
+    def log_prior(self) -> Floats:
+        return np.asarray(np.log((self.sizes + 1) / (self.sizes + 1).sum()))
+
+    @cached_property
+    def bias(self) -> Floats:
+        """The constant of each linear score, less the part that is sampling error in the mean."""
+        error = self.centres.shape[1] * self.sizes / (self.sizes + MEAN_PRIOR) ** 2
+        return np.asarray((error - squared_norms(self.centres)) / 2)
+
+    def held_out_positions(self, Z: Array, posterior: Posterior) -> Array:
+        """Whitened training rows, placed as if each had been left out of the covariance.
+
+        That stretches a row's residual r by ``1 / (1 − leverage · ‖r‖²)`` (Sherman-Morrison).
+        """
+        U = Z @ like(self.whitener.T, Z)
+        if self.leverage * U.shape[1] < 0.01:
+            return U
+        residual = U - like(posterior.dense(len(self.sizes)) @ self.centres, U)
+        share = np.minimum(self.leverage * to_numpy(squared_norms(residual)), _MAX_LEVERAGE)
+        return U + residual * like((share / (1 - share))[:, None], U)
+
+    def held_out_scores(self, Z: Array, posterior: Posterior) -> Floats:
+        """Log densities of training rows, up to a constant per row, as if each had been left out.
+
+        Leaving a row out of a mean that holds it with weight q, among a total of s, stretches
+        their distance by ``s / (s − q)``.
+        """
+        U = self.held_out_positions(Z, posterior)
+        scores: Floats = to_numpy(U @ like(self.centres.T, U))
+        scores += self.bias.astype(scores.dtype)
+        sizes, d = self.sizes[posterior.classes], U.shape[1]
+        rest = np.maximum(sizes - posterior.proba, 0)
+        own = np.take_along_axis(scores, posterior.classes, axis=1)
+        half_norms = to_numpy(squared_norms(U))[:, None] / 2
+        half_distance = half_norms - own + d / 2 * sizes / (sizes + MEAN_PRIOR) ** 2
+        own = (
+            half_norms
+            + (d / 2 * rest - half_distance * (sizes + MEAN_PRIOR) ** 2) / (rest + MEAN_PRIOR) ** 2
+        )
+        np.put_along_axis(scores, posterior.classes, own, axis=1)
+        return scores
+
+
+def fit_gaussians(
+    rows: Rows, total: Floats, posterior: Posterior, n_classes: int, shrinkage: float | None = None
+) -> Gaussians:
+    """The M-step. ``total`` is the covariance of all rows, which the labels do not change."""
+    n = rows.shape[0]
+    sizes = posterior.class_sizes(n_classes)
+    sums = class_sums(rows, posterior.classes, posterior.proba, n_classes)
+    between = (sums.T / np.maximum(sizes, 1e-9)) @ sums / n
+    freedom = max(n - np.minimum(sizes, 1).sum(), 1.0)
+    within, _ = add_ridge((total - between) * n / freedom, total)
+    intensity = shrinkage or SHRINKAGE_SHARE * shrinkage_intensity(within, freedom)
+    separation, whitener = generalized_eigh(between, shrink(within, intensity))
+    centres = sums / (sizes[:, None] + MEAN_PRIOR) @ whitener.T
+    return Gaussians(whitener, np.maximum(separation, 0), centres, sizes, (1 - intensity) / freedom)

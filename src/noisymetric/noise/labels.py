@@ -1,0 +1,135 @@
+"""The noise model for class labels: a true class per row, seen through a transition matrix.
+
+``P(true k | x) = softmax_k(Σₑ aₑ · scoreₑ(x))``, for scores that never saw the row's own label.
+The weights a and the noise are those under which the given labels are likeliest. Overlap between
+classes then goes into a, and only labels that contradict confident scores count as noise.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from noisymetric.core.arrays import Floats, Ints, exp_floored
+from noisymetric.core.optimize import minimize
+from noisymetric.noise.transition import Posterior, Transition, kept_classes
+
+MIN_RATE = 1e-3
+START_RATE = 0.2
+_RATE_UNIT = 0.2
+_ROUNDS = 4
+_EM_STEPS = 3
+
+
+def softmax(logits: Floats) -> Floats:
+    """Row-wise softmax, in the memory of ``logits``."""
+    logits -= logits.max(axis=1, keepdims=True)
+    proba: Floats = exp_floored(logits, -40.0)
+    proba /= proba.sum(axis=1, keepdims=True)
+    return proba
+
+
+def max_rate(n_classes: int) -> float:
+    """A little short of the rate at which labels say nothing."""
+    return 0.9 * (1 - 1 / n_classes)
+
+
+@dataclass(frozen=True)
+class ScorePrior:
+    """A Gaussian prior on the weights of the scores."""
+
+    mean: Floats
+    precision: Floats
+
+    def penalty(self, weights: Floats) -> tuple[float, Floats]:
+        """The negative log prior and its gradient."""
+        pull = self.precision @ (weights - self.mean)
+        return float(pull @ (weights - self.mean)) / 2, pull
+
+
+def label_log_likelihood(
+    weights: Floats, scores: Floats, offset: Floats | float, likelihood: Floats
+) -> tuple[float, Floats, Floats]:
+    """``Σᵢ log Σₖ P(k | xᵢ) · likelihood[i, k]``, its gradient by ``weights``, and P.
+
+    ``scores`` has shape (scorers, n, c). ``offset`` is added to the logits.
+    """
+    flat = scores.reshape(len(scores), -1)
+    proba = softmax((weights.astype(scores.dtype) @ flat).reshape(scores.shape[1:]) + offset)
+    joint = proba * likelihood
+    evidence = joint.sum(axis=1, keepdims=True)
+    gradient = flat @ (joint / evidence - proba).ravel()
+    return float(np.log(evidence).sum(dtype=np.float64)), gradient, proba
+
+
+def fit_weights_and_rate(
+    scores: Floats, offset: Floats, given: Ints, prior: ScorePrior, start: Floats
+) -> Floats:
+    """The weights, then the rate, that best explain ``given`` under uniform noise."""
+    n, c = scores.shape[1:]
+    own = np.arange(n), given
+    unit = np.append(np.ones(len(scores)), _RATE_UNIT)
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        weights, rate = scaled[:-1], scaled[-1] * _RATE_UNIT
+        likelihood = np.full((n, c), rate / (c - 1), scores.dtype)
+        likelihood[own] = 1 - rate
+        value, gradient, proba = label_log_likelihood(weights, scores, offset, likelihood)
+        right, wrong = proba[own], (1 - proba[own]) / (c - 1)
+        by_rate = np.sum((wrong - right) / (right * (1 - rate) + wrong * rate))
+        penalty, pull = prior.penalty(weights)
+        return penalty - value, -np.append(gradient - pull, by_rate) * unit
+
+    bounds = [(0, 100)] * len(scores) + [(MIN_RATE / _RATE_UNIT, max_rate(c) / _RATE_UNIT)]
+    return np.asarray(minimize(loss, start / unit, 60, 0.003 / n, bounds).x * unit)
+
+
+def refit_weights(scores: Floats, likelihood: Floats, prior: ScorePrior, start: Floats) -> Floats:
+    """The best weights when ``likelihood[i, k]`` = P(given label of i | true k) is fixed."""
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        value, gradient, _ = label_log_likelihood(weights, scores, 0.0, likelihood)
+        penalty, pull = prior.penalty(weights)
+        return penalty - value, pull - gradient
+
+    return minimize(loss, start, 60, 0.003 / len(likelihood), [(0, 100)] * len(scores)).x
+
+
+def posterior_of(proba: Floats, given: Ints, transition: Transition, keep: int) -> Posterior:
+    """Bayes' rule: P(true | x, given) from ``proba`` = P(true | x)."""
+    return Posterior.from_dense(transition.weigh(proba, given), keep)
+
+
+def wrong_share(posterior: Posterior, given: Ints) -> float:
+    """The expected share of wrong labels."""
+    return float(posterior.against(given).mean())
+
+
+def estimate_transition(posterior: Posterior, given: Ints, n_classes: int) -> Transition:
+    """The M-step for T."""
+    rate = np.clip(wrong_share(posterior, given), MIN_RATE, max_rate(n_classes))
+    return Transition(float(rate), posterior.counts(given, n_classes))
+
+
+def combine(weights: Floats, scores: Floats) -> Floats:
+    """P(true | x) from ``scores`` of shape (scorers, n, c)."""
+    return softmax(np.tensordot(weights.astype(scores.dtype), scores, axes=1))
+
+
+def fit_weights_and_transition(
+    scores: Floats, given: Ints, prior: ScorePrior
+) -> tuple[Floats, Transition]:
+    """Alternate the weights with EM steps on T, from uniform noise.
+
+    The number of rounds is fixed. Where classes overlap, the likelihood is nearly flat along a
+    ridge that trades steeper scores for more noise, and running to its end only follows chance.
+    """
+    n, c = scores.shape[1:]
+    weights, transition = prior.mean, Transition.uniform(START_RATE, c)
+    ones = np.ones((n, c), scores.dtype)
+    for _ in range(_ROUNDS):
+        weights = refit_weights(scores, transition.weigh(ones, given), prior, weights)
+        proba = combine(weights, scores)
+        for _ in range(_EM_STEPS):
+            posterior = posterior_of(proba, given, transition, kept_classes(n, c))
+            transition = estimate_transition(posterior, given, c)
+    return weights, transition
