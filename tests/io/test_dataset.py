@@ -222,3 +222,7 @@ def test_prose_over_several_lines_is_one_cell(read):
 def test_ids_of_a_filtered_or_shuffled_table_are_left_out(read, ids):
     text = "sample,a,label\n" + "".join(f"{i},{i % 4},x\n" for i in ids)
     assert read(text).left_out == {"sample": "row id"}
+
+
+def test_spaces_may_stand_for_underscores_in_a_name(read):
+    assert read(CLEAN.replace("a,b", "a,Top Speed"), model_columns=["top_speed"]).X[0] == [-20]

@@ -10,7 +10,7 @@ from noisymetric.core.arrays import Floats, Ints, working_dtype
 from noisymetric.core.blocks import block_slices
 from noisymetric.io.sheet import Sheet, notify, quote
 
-_MEDIAN_CELLS = 1 << 24
+_MEDIAN_CELLS = 1 << 22
 
 
 def column_medians(X: NDArray[Any]) -> Floats:

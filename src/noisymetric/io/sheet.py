@@ -30,6 +30,10 @@ def fold(text: str) -> str:
     return " ".join(composed(text).casefold().split())
 
 
+def _fold_name(name: str) -> str:
+    return fold(name.replace("_", " "))
+
+
 def quote(items: Iterable[str], limit: int = 8) -> str:
     """The first few ``items`` in quotes, for a message of one line."""
     items = list(items)
@@ -65,21 +69,21 @@ class Sheet:
     def _by_folded_name(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
         for name in self.columns:
-            names.setdefault(fold(name), []).append(name)
+            names.setdefault(_fold_name(name), []).append(name)
         return names
 
     def match(self, name: str) -> str | None:
-        """The column called ``name``, in any letter case unless that is ambiguous."""
+        """The column called ``name``, whatever its case and underscores, if only one fits."""
         if name in self.columns:
             return name
-        found = self._by_folded_name.get(fold(name), [])
+        found = self._by_folded_name.get(_fold_name(name), [])
         return found[0] if len(found) == 1 else None
 
     def find(self, name: str, asked_by: str) -> str:
         """`match`, or an error with the nearest name."""
         if (found := self.match(name)) is not None:
             return found
-        close = difflib.get_close_matches(fold(name), self._by_folded_name, n=1)
+        close = difflib.get_close_matches(_fold_name(name), self._by_folded_name, n=1)
         if close:
             hint = f"Did you mean {' or '.join(map(repr, self._by_folded_name[close[0]]))}?"
         else:

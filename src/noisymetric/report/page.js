@@ -86,7 +86,6 @@ function decisionMenu(item) {
     keep: `Keep ${classes[item.given]}`,
     remove: `Remove the ${pairs ? "pair" : "row"}`,
   };
-  if (item.suggested === item.given) delete choices.change;
   const options = Object.entries(choices).map(([value, text]) => new Option(text, value));
   const menu = element("select", { ariaLabel: "Decision" }, ...options);
   menu.value = decisions[item.at] ?? "";

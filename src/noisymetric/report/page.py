@@ -69,9 +69,8 @@ def _plots(found: Findings) -> dict[str, str]:
 
 
 def _confusions(found: Findings) -> list[dict[str, Any]]:
-    """The commonest pairs of given and suggested class among the suspects."""
-    cells = np.column_stack([found.given, found.suggested])
-    cells = cells[found.suspect & (found.given != found.suggested)]
+    """The commonest pairs of given and suggested class among the listed suspects."""
+    cells = np.column_stack([found.given, found.suggested])[found.most_suspect(MAX_LISTED)]
     cells, counts = np.unique(cells, axis=0, return_counts=True)
     top = np.argsort(-counts, kind="stable")[:_CONFUSIONS]
     return [

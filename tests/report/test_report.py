@@ -1,0 +1,167 @@
+import csv
+import io
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import noisymetric as nm
+from noisymetric import report
+from noisymetric.report import page as page_module
+from noisymetric.report.evidence import neighbours
+
+HOSTILE = "</script><script>window.hacked=1</script><img src=x>"
+NAMES = np.array([HOSTILE, "=1+1", "_$\\x$ 音"], dtype=object)
+TRUE = np.arange(300) % 3
+WRONG = np.arange(300) % 10 == 0
+GIVEN = np.where(WRONG, (TRUE + 1) % 3, TRUE)
+X = np.random.default_rng(0).normal(size=(300, 4)) + 12 * np.eye(4)[TRUE]
+IDS = [f"<b>{i}" for i in range(300)]
+
+
+@pytest.fixture(scope="module")
+def audit():
+    return nm.audit_labels(X, NAMES[GIVEN], random_state=0)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("needs chromium on PATH")
+    offline = ["background-networking", "component-update", "sync", "quic"]
+    arguments = [*(f"--disable-{name}" for name in offline), "--no-first-run"]
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=arguments)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a report, and fails on a script error or a request for anything else."""
+    page, problems = browser.new_page(), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda note: note.type != "error" or problems.append(note.text))
+    page.on("request", lambda r: r.url.endswith("/r.html") or problems.append(r.url))
+
+    def visit(audit, features=X, **options):
+        report.write_report(audit, features, tmp_path / "r.html", **options)
+        page.goto((tmp_path / "r.html").as_uri())
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        return page
+
+    yield visit
+    page.close()
+    assert not problems
+
+
+def column(page, n):
+    return page.locator(f"#list tbody td:nth-child({n})").all_inner_texts()
+
+
+def test_the_list_sorts_filters_and_keeps_text_as_text(visit, audit):
+    page = visit(audit, ids=IDS)
+    assert "of the 300 labels are wrong" in page.inner_text("#estimate")
+    assert page.inner_text("#position") == "1 to 25 of 30"
+    page.get_by_role("button", name="id").first.click()
+    assert column(page, 1) == IDS[:250:10]
+    assert column(page, 2) == NAMES[GIVEN[:250:10]].tolist()
+    assert column(page, 3) == NAMES[TRUE[:250:10]].tolist()
+    page.click("#next")
+    assert column(page, 1) == IDS[250::10]
+    page.fill("#filter", "<B>12")
+    assert column(page, 1) == ["<b>120"]
+    assert page.locator("#list .evidence .chip").count() == 5
+    page.locator("#confusions a").first.click()
+    assert len(column(page, 2)) == 10 and len(set(column(page, 2))) == 1
+    assert page.evaluate("window.hacked") is None
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_decisions_survive_a_reload_and_download_safely(visit, audit):
+    page = visit(audit)
+    page.locator("#list th button").first.click()
+    page.locator("#list select").nth(0).select_option("keep")
+    page.locator("#list select").nth(1).select_option("change")
+    page.reload()
+    with page.expect_download() as download:
+        page.click("#download")
+    rows = list(csv.reader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
+    assert rows[0] == ["row", "given", "suggested", "decision", "corrected"]
+    assert sorted(rows[1:]) == [
+        ["0", "'=1+1", HOSTILE, "keep", "'=1+1"],
+        ["10", NAMES[2], "'=1+1", "change", "'=1+1"],
+    ]
+
+
+def test_long_lists_and_pictures_are_bounded(visit, audit, tmp_path, monkeypatch):
+    monkeypatch.setattr(page_module, "MAX_LISTED", 6)
+    monkeypatch.setattr(page_module, "MAX_PICTURED", 2)
+    for label in range(3):
+        Image.new("P", (200, 400), label).save(tmp_path / f"{label}.png")
+    page = visit(audit, pictures=[tmp_path / f"{label}.png" for label in TRUE])
+    assert "first 6 of the 30 suspects" in page.inner_text("#suspects")
+    assert page.locator("#list img").count() == 2 * (1 + 3 + 3)
+    assert page.evaluate("document.querySelector('#list img').naturalHeight") == 128
+    with pytest.warns(UserWarning, match="missing or unreadable"):
+        visit(audit, pictures=[tmp_path / "none.png"] * 300)
+
+
+def test_pairs(visit):
+    pairs = np.random.default_rng(0).integers(300, size=(1500, 2))
+    similar = (TRUE[pairs[:, 0]] == TRUE[pairs[:, 1]]) ^ (np.arange(1500) % 10 == 0)
+    audit = nm.audit_pairs(X, pairs, similar, random_state=0)
+    page = visit(audit, pairs=pairs)
+    assert "of the 1,500 marks are wrong" in page.inner_text("#estimate")
+    for first, second, suggested in zip(*(column(page, n) for n in (1, 2, 4)), strict=True):
+        assert (TRUE[int(first)] == TRUE[int(second)]) == (suggested == "same")
+    assert "of the trusted" in column(page, 6)[0]
+    assert len(report.plot_embedding(audit, X, pairs).axes) == 2
+    with pytest.raises(ValueError, match="Give pairs"):
+        report.plot_embedding(audit, X)
+
+
+def test_clean_labels_give_a_page_without_a_list(visit):
+    page = visit(nm.audit_labels(X, TRUE, random_state=0))
+    assert "No single label" in page.inner_text("header") and not page.locator("#list").count()
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_figures_show_the_audit(audit):
+    matrix, spaces = report.plot_noise_matrix(audit), report.plot_embedding(audit, X)
+    cells = {text.get_position(): text.get_text() for text in matrix.axes[0].texts}
+    true, given = (list(audit.classes).index(name) for name in NAMES[:2])
+    assert cells[given + 0.5, true + 0.5] == f"{100 * audit.noise_matrix[true, given]:.0f}"
+    for axes in spaces.axes:
+        assert [len(points.get_offsets()) for points in axes.collections] == [270, 30]
+    assert NAMES[2] in [text.get_text() for text in spaces.axes[0].get_legend().get_texts()]
+    assert sum(bar.get_height() for bar in report.plot_scores(audit).axes[0].patches) == 300
+    for figure in (matrix, spaces):
+        figure.savefig(io.BytesIO(), format="png")
+    with pytest.raises(ValueError, match="judged 300 rows, but 10"):
+        report.plot_embedding(audit, X[:10])
+
+
+def test_of_many_classes_the_most_confused_are_drawn():
+    rng = np.random.default_rng(0)
+    true = np.arange(1200) % 40
+    features = 6 * rng.normal(size=(40, 8))[true] + rng.normal(size=(1200, 8))
+    given = np.where(np.arange(1200) % 11 == 0, rng.integers(40, size=1200), true)
+    audit = nm.audit_labels(features, given, random_state=0)
+    axes = report.plot_noise_matrix(audit).axes[0]
+    shown = [int(text.get_text()) for text in axes.get_xticklabels()]
+    cells = {text.get_position(): text.get_text() for text in axes.texts}
+    assert len(shown) == 16
+    for cell in audit.confusions[:8].itertuples():
+        place = shown.index(cell.given) + 0.5, shown.index(cell.true) + 0.5
+        assert cells[place] == f"{100 * cell.share:.0f}"
+    points = report.plot_embedding(audit, features).axes[1].collections
+    assert 250 < sum(len(part.get_offsets()) for part in points) < 350
+
+
+def test_a_row_is_not_its_own_neighbour_even_among_twins():
+    E = np.array([[0.0], [0.0], [0.0], [1.0], [5.0]])
+    assert neighbours(E, np.array([1, 4]), 2)[0].tolist() == [0, 2]
+    assert neighbours(E, np.array([4]), 1).tolist() == [[3]]
