@@ -1,0 +1,120 @@
+"""Information-theoretic metric learning (Davis et al. 2007).
+
+Stay close to the Euclidean metric in LogDet divergence, while similar pairs come within a bound u
+and dissimilar ones beyond a bound l. A bound may give way, at γ times its own LogDet divergence.
+For a given ``M`` the best slack is known: a violated bound moves to the pair's squared distance p.
+That leaves, with ``φ(r) = r − log r − 1``, a smooth convex problem without constraints,
+
+    tr M − log det M − d + γ Σ_violated φ(p / bound),
+
+which L-BFGS solves on ``L``. The paper's cyclic projections reach the same ``M``, pair by pair.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from noisymetric.core.arrays import Array, Bools, Floats, Ints
+from noisymetric.core.linalg import inverse_root, resize
+from noisymetric.core.optimize import Solution, minimize
+from noisymetric.core.rows import Standardize, prepare
+from noisymetric.core.scatter import pair_scatter, pair_sq_distances
+from noisymetric.core.validation import Seed, check_number
+from noisymetric.learners.base import LinearLearner, PairLearner
+from noisymetric.learners.classic.coordinates import strongest_first
+from noisymetric.learners.classic.graphs import PairGraph, pair_problem
+
+
+def itml_objective(
+    L: Floats, Z: Floats, graph: PairGraph, similar: Bools, bounds: Floats, gamma: float
+) -> tuple[float, Floats]:
+    """The objective and its gradient in the square matrix ``L``. ``bounds`` has one per pair."""
+    E = Z @ L.T
+    ratio = pair_sq_distances(E, graph.pairs) / bounds
+    ratio = np.where(similar, np.maximum(ratio, 1), np.clip(ratio, 1e-30, 1))
+    divergence = np.sum(L * L) - 2 * np.linalg.slogdet(L)[1] - len(L)
+    gradient = 2 * (L - np.linalg.inv(L).T) + graph.gradient(gamma * (1 - 1 / ratio) / bounds, Z, E)
+    return divergence + gamma * np.sum(ratio - np.log(ratio) - 1), gradient
+
+
+def solve_itml(
+    Z: Floats,
+    graph: PairGraph,
+    similar: Bools,
+    bounds: Floats,
+    gamma: float,
+    max_iter: int,
+    tol: float,
+) -> Solution:
+    """Minimise over ``L = AW``, where ``W`` whitens the part of the objective that is quadratic."""
+    d = Z.shape[1]
+    W = inverse_root(np.eye(d) + pair_scatter(Z, graph.pairs, gamma / bounds))
+    # The best multiple of W if every bound were violated.
+    W *= np.sqrt(1 + gamma * len(bounds) / d)
+
+    def objective(A: Floats) -> tuple[float, Floats]:
+        value, gradient = itml_objective(A @ W, Z, graph, similar, bounds, gamma)
+        return value, gradient @ W.T
+
+    solution = minimize(objective, np.eye(d), max_iter, tol)
+    return replace(solution, x=solution.x @ W)
+
+
+class ITML(PairLearner, LinearLearner):
+    """The Mahalanobis distance nearest to Euclidean that keeps pairs within soft bounds.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Output columns: the principal components of the full embedding. By default, all.
+    gamma : float, optional
+        The cost of a violated bound. Smaller values stay closer to the Euclidean distance. By
+        default, columns over pairs, so that many pairs do not drown the prior. The paper uses 1.
+    standardize : "auto" or bool
+        Whether to give each column unit variance first. ``"auto"`` does, unless the columns
+        evidently share a unit.
+    max_iter : int
+    tol : float
+        Stop when a step lowers the objective by less than this share.
+    random_state : int or generator, optional
+        Seeds the pairs that `fit` draws from labels.
+
+    Attributes
+    ----------
+    bounds_ : array of shape (2,)
+        u and l: the 5th and 95th percentiles of the pairs' squared distances after scaling.
+    """
+
+    _pairs_per_row = 5
+    _max_pairs = 200_000
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        gamma: float | None = None,
+        standardize: Standardize = "auto",
+        max_iter: int = 500,
+        tol: float = 1e-6,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.gamma = gamma
+        self.standardize = standardize
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_number("gamma", self.gamma, 0, optional=True)
+
+    def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
+        rows = prepare(X, self.standardize)
+        Z, graph, similar = pair_problem(rows, pairs, similar)
+        self.bounds_ = np.percentile(pair_sq_distances(Z, graph.pairs), [5, 95])
+        bounds = np.where(similar, *self.bounds_)
+        gamma = Z.shape[1] / len(bounds) if self.gamma is None else self.gamma
+        solution = solve_itml(Z, graph, similar, bounds, gamma, self.max_iter, self.tol)
+        self._set_metric(rows, resize(strongest_first(solution.x, Z), self.n_components))
+        self._record_convergence(solution.n_iter, solution.converged)

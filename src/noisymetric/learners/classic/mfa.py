@@ -1,0 +1,83 @@
+"""Marginal Fisher analysis (Yan et al. 2007; kernel form of Xiong et al. 2014).
+
+Fisher's criterion on two graphs: one joins each row to its nearest rows of the same class, the
+other to its nearest rows of other classes.
+"""
+
+import numpy as np
+
+from noisymetric.core.arrays import Array, Floats, Ints
+from noisymetric.core.linalg import resize
+from noisymetric.core.rows import Standardize
+from noisymetric.core.validation import check_number, check_size
+from noisymetric.learners.classic.graphs import PairGraph, class_neighbors, neighbor_pairs
+from noisymetric.learners.classic.kernels import Kernel, KernelLearner
+from noisymetric.learners.classic.lfda import fisher_map
+
+MAX_ROWS = 50_000
+
+
+def neighbor_covariance(Z: Floats, codes: Ints, k: int, *, same: bool) -> Floats:
+    """The mean of ``vvᵀ`` over pairs in which either row is among the other's ``k`` neighbours."""
+    pairs = np.sort(neighbor_pairs(*class_neighbors(Z, codes, k, same=same)), axis=1)
+    pairs = np.column_stack(np.divmod(np.unique(pairs @ [len(Z), 1]), len(Z)))
+    return Z.T @ PairGraph(pairs, len(Z)).laplacian(np.full(len(pairs), 1 / len(pairs)), Z)
+
+
+class MFA(KernelLearner):
+    """An embedding that draws same-class neighbours together and widens the margins.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Output columns, strongest first. By default, all.
+    kernel : {"linear", "rbf", "chi2", "rbf-chi2"}
+        With any but the linear kernel the model holds the training rows. The χ² kernels are for
+        histograms, and refuse negative values.
+    gamma : float
+        The RBF kernels are ``exp(−gamma · d / mean d)``, for squared Euclidean or χ² distances d.
+    n_neighbors : int
+        Same-class neighbours of each row; in a smaller class, all.
+    n_rivals : int
+        Neighbours of each row from other classes.
+    shrinkage : float from 0 to 1
+        How far the within-class scatter moves toward a multiple of the identity.
+    standardize : "auto" or bool
+        Whether to give each column unit variance first. ``"auto"`` does, unless the columns
+        evidently share a unit.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        kernel: Kernel = "linear",
+        gamma: float = 1.0,
+        n_neighbors: int = 5,
+        n_rivals: int = 12,
+        shrinkage: float = 0.15,
+        standardize: Standardize = "auto",
+    ) -> None:
+        self.n_components = n_components
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.n_rivals = n_rivals
+        self.shrinkage = shrinkage
+        self.standardize = standardize
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_number("n_neighbors", self.n_neighbors, 1, integer=True)
+        check_number("n_rivals", self.n_rivals, 1, integer=True)
+        check_number("shrinkage", self.shrinkage, 0, 1)
+
+    def _fit_labels(self, X: Array, codes: Ints) -> None:
+        check_size("MFA", len(X), MAX_ROWS, "rows", "XQDA or LatentKISSME")
+
+        def solve(Z: Floats) -> Floats:
+            within = neighbor_covariance(Z, codes, self.n_neighbors, same=True)
+            between = neighbor_covariance(Z, codes, self.n_rivals, same=False)
+            return resize(fisher_map(within, between, self.shrinkage), self.n_components)
+
+        self._fit_map(X, solve)

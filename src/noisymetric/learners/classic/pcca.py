@@ -1,0 +1,122 @@
+"""Pairwise constrained component analysis (Mignon and Jurie 2012) and rPCCA (Xiong et al. 2014).
+
+With y = +1 for a similar pair and −1 for a dissimilar one, minimise over a low-rank ``L``
+
+    Σ log(1 + exp(βy(‖Lv‖² − 1))) / β + α‖L‖².
+
+The rows are scaled to a mean squared length of one first, as the source scales its kernel.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from noisymetric.core.arrays import Array, Bools, Floats, Ints
+from noisymetric.core.linalg import generalized_eigh, resize
+from noisymetric.core.optimize import Solution, minimize
+from noisymetric.core.rows import Standardize
+from noisymetric.core.scatter import pair_sq_distances
+from noisymetric.core.validation import Seed, check_number
+from noisymetric.learners.base import PairLearner
+from noisymetric.learners.classic.coordinates import strongest_first, toward_identity
+from noisymetric.learners.classic.graphs import PairGraph, paired_rows
+from noisymetric.learners.classic.kernels import Kernel, KernelLearner
+
+SHARPNESS = 3.0
+"""β."""
+DEFAULT_COMPONENTS = 40
+_BASIS_SHRINKAGE = 0.5
+
+
+def pcca_objective(
+    L: Floats, Z: Floats, graph: PairGraph, similar: Bools, alpha: float
+) -> tuple[float, Floats]:
+    """The objective and its gradient."""
+    E, y = Z @ L.T, np.where(similar, 1.0, -1.0)
+    excess = SHARPNESS * y * (pair_sq_distances(E, graph.pairs) - 1)
+    value = np.logaddexp(0, excess).sum() / SHARPNESS + alpha * np.sum(L * L)
+    return value, graph.gradient(y * expit(excess), Z, E) + 2 * alpha * L
+
+
+def solve_pcca(
+    Z: Floats, graph: PairGraph, similar: Bools, k: int, alpha: float, max_iter: int, tol: float
+) -> Solution:
+    """Minimise over ``k`` rows, from the directions that best part the two kinds of pair."""
+    same, different = (
+        Z.T @ graph.laplacian(marks / marks.sum(), Z) for marks in (similar, ~similar)
+    )
+    _, W = generalized_eigh(different, toward_identity(same, _BASIS_SHRINKAGE))
+    # Start with the mean squared distance on the threshold.
+    W /= np.sqrt(max(pair_sq_distances(Z @ W[:k].T, graph.pairs).mean(), 1e-12))
+
+    def objective(A: Floats) -> tuple[float, Floats]:
+        value, gradient = pcca_objective(A @ W, Z, graph, similar, alpha)
+        return value, gradient @ W.T
+
+    solution = minimize(objective, np.eye(len(W))[:k], max_iter, tol)
+    return replace(solution, x=solution.x @ W)
+
+
+class PCCA(PairLearner, KernelLearner):
+    """A low-rank embedding in which similar pairs lie closer than one, and dissimilar ones further.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Output columns. By default 40, or as many as the data has.
+    alpha : float
+        The weight of the penalty on the map. Zero is PCCA; more is rPCCA (its authors use 0.01).
+    kernel : {"linear", "rbf", "chi2", "rbf-chi2"}
+        With any but the linear kernel the model holds the rows that occur in a training pair. The
+        χ² kernels are for histograms, and refuse negative values.
+    gamma : float
+        The RBF kernels are ``exp(−gamma · d / mean d)``, for squared Euclidean or χ² distances d.
+    standardize : "auto" or bool
+        Whether to give each column unit variance first. ``"auto"`` does, unless the columns
+        evidently share a unit.
+    max_iter : int
+    tol : float
+        Stop when a step lowers the objective by less than this share.
+    random_state : int or generator, optional
+        Seeds the pairs that `fit` draws from labels.
+    """
+
+    _max_pairs = 200_000
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        alpha: float = 0.0,
+        kernel: Kernel = "linear",
+        gamma: float = 1.0,
+        standardize: Standardize = "auto",
+        max_iter: int = 500,
+        tol: float = 1e-3,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.kernel = kernel
+        self.gamma = gamma
+        self.standardize = standardize
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_number("alpha", self.alpha, 0)
+
+    def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
+        used, pairs = paired_rows(pairs)
+        graph, k = PairGraph(pairs, len(used)), self.n_components or DEFAULT_COMPONENTS
+
+        def solve(Z: Floats) -> Floats:
+            unit = np.sqrt(Z.shape[1])
+            solution = solve_pcca(Z / unit, graph, similar, k, self.alpha, self.max_iter, self.tol)
+            self._record_convergence(solution.n_iter, solution.converged)
+            return resize(strongest_first(solution.x / unit, Z), self.n_components)
+
+        self._fit_map(X, solve, used)

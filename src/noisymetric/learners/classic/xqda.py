@@ -1,0 +1,101 @@
+"""Cross-view quadratic discriminant analysis (Liao et al. 2015).
+
+KISSME with its subspace learned too. ``Σ_I`` and ``Σ_E`` are the covariances of the same-class and
+different-class differences between views. The subspace is spanned by the solutions of
+``Σ_E w = λΣ_I w`` with λ > 1, and on it ``Σ_I⁻¹ − Σ_E⁻¹`` is ``diag(1 − 1/λ)``. The authors' code
+takes an SVD of ``Σ_I⁻¹Σ_E``; the symmetric problem always gives a true distance.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+
+from noisymetric.core.arrays import Array, Floats, Ints
+from noisymetric.core.linalg import kiss_factor, resize
+from noisymetric.core.rows import Rows, Standardize
+from noisymetric.core.scatter import class_sums, total_scatter
+from noisymetric.core.validation import check_labels, check_number, encode_labels
+from noisymetric.learners.base import LinearLearner
+from noisymetric.learners.classic.coordinates import span_rows
+
+
+def cross_view_scatter(rows: Rows, groups: Ints, views: Ints | None) -> tuple[Floats, float]:
+    """``Σ vvᵀ`` over the pairs within a group that are not within a view, and their number.
+
+    Over any m rows ``Σ_{i<j} vvᵀ = m Σ zzᵀ − (Σz)(Σz)ᵀ``; that of each group's views is taken off.
+    """
+
+    def sizes_and_outer_sums(codes: Ints) -> tuple[Floats, Floats]:
+        counts = np.bincount(codes).astype(np.float64)
+        sums = class_sums(rows, codes[:, None], np.ones((len(codes), 1)), len(counts))
+        return counts[codes], sums.T @ sums
+
+    partners, outer = sizes_and_outer_sums(groups)
+    if views is None:
+        return total_scatter(rows, partners) - outer, float(np.sum(partners - 1)) / 2
+    cells = np.unique(groups * (views.max() + 1) + views, return_inverse=True)[1]
+    in_view, outer_in_view = sizes_and_outer_sums(cells)
+    partners = partners - in_view
+    return total_scatter(rows, partners) - outer + outer_in_view, float(partners.sum()) / 2
+
+
+def cross_view_covariances(rows: Rows, codes: Ints, views: Ints | None) -> tuple[Floats, Floats]:
+    """``Σ_I`` and ``Σ_E``, without forming a pair."""
+    same, n_same = cross_view_scatter(rows, codes, views)
+    everything, n_all = cross_view_scatter(rows, np.zeros_like(codes), views)
+    if not n_same:
+        raise ValueError(
+            "No class occurs in two views, so there is no similar pair across views. "
+            "Leave out views to use all pairs."
+        )
+    return same / n_same, (everything - same) / (n_all - n_same)
+
+
+class XQDA(LinearLearner):
+    """A discriminant subspace and a distance on it, in closed form. Suits very wide features.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Output columns, strongest first. By default, all directions with λ > 1.
+    alpha : float
+        The ridge on ``Σ_I``, as a share of the features' total variance.
+    standardize : "auto" or bool
+        Whether to give each column unit variance first. ``"auto"`` does, unless the columns
+        evidently share a unit.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        alpha: float = 1e-3,
+        standardize: Standardize = "auto",
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.standardize = standardize
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_number("alpha", self.alpha, 0)
+
+    def fit(self, X: Any, y: Any, views: Any = None) -> Self:
+        """Learn from features, class labels and, optionally, each row's view (its camera, say).
+
+        With ``views``, of which there may be any number, only pairs from different views count.
+        """
+        X = self._start_fit(X)
+        classes, codes = check_labels(y, len(X))
+        self._fit_labels(
+            X, codes, None if views is None else encode_labels(views, len(X), "views")[1]
+        )
+        self.classes_ = classes
+        return self
+
+    def _fit_labels(self, X: Array, codes: Ints, views: Ints | None = None) -> None:
+        rows = span_rows(X, self.standardize)
+        similar, dissimilar = cross_view_covariances(rows, codes, views)
+        # The columns of scaled rows have a mean variance of one.
+        ridge = self.alpha * len(similar) * np.eye(len(similar))
+        self._set_metric(rows, resize(kiss_factor(similar + ridge, dissimilar), self.n_components))
