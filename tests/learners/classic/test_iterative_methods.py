@@ -57,14 +57,14 @@ def test_itml_reaches_the_matrix_of_the_cyclic_projections(gamma):
 def test_gradients():
     bounds = np.where(similar, 2.0, 9.0)
     assert_gradient(lambda A: itml_objective(A, Z, graph, similar, bounds, 0.7), L)
-    assert_gradient(lambda A: dml_eig_objective(A, Z, graph, 0.3), L)
+    assert_gradient(lambda A: dml_eig_objective(A, Z, graph, 0.3, np.abs(V[:, 0])), L)
     assert_gradient(lambda A: pcca_objective(A, Z, graph, similar, 0.2), L[:2] / 2)
     theta, direction = (np.r_[np.ravel([A + A.T, A @ A.T]), 0.5, -1] for A in (L / 3, L @ L))
     assert_gradient(lambda t: svmml_objective(t, Z, graph, similar, 0.2), theta, direction)
 
 
 def test_dml_eig_leaves_no_frank_wolfe_step():
-    model = nm.DMLEig(shrinkage=0, smoothing=0.05, tol=1e-13).fit_pairs(Z, pairs, similar)
+    model = nm.DMLEig(floor=0, shrinkage=0, smoothing=0.05, tol=1e-13).fit_pairs(Z, pairs, similar)
     M, S, far = model.get_mahalanobis_matrix(), mean_outer(Z, pairs[similar]), V[~similar]
     assert np.trace(M @ S) == pytest.approx(1, rel=1e-4)
     mu = 0.05 * np.trace(np.linalg.solve(S, far.T @ far)) / far.size

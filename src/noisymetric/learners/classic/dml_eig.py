@@ -5,13 +5,15 @@ After whitening by the similar pairs that is ``max_P min_τ z_τᵀPz_τ`` over 
 ``P`` of trace one, and the minimum is smoothed to ``−μ log mean exp(−q/μ)``.
 
 The paper takes Frank-Wolfe steps, each of which adds one top eigenvector and whose error falls
-only as 1/t. We solve the same problem by L-BFGS on ``P = AᵀA / ‖A‖²``.
+only as 1/t. We run L-BFGS on ``P = (1 − floor)·AᵀA / ‖A‖² + floor·I/d``. The exact optimum
+has low rank and fits the few hardest pairs, which the paper's slow steps hide; the floor keeps some
+weight on every direction instead. With a floor of zero the problem is the paper's.
 """
 
 import numpy as np
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints
-from noisymetric.core.linalg import resize
+from noisymetric.core.linalg import psd_factor, resize
 from noisymetric.core.optimize import minimize
 from noisymetric.core.rows import Standardize, prepare
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
@@ -28,11 +30,13 @@ def soft_minimum(q: Floats, mu: float) -> tuple[float, Floats]:
     return lowest - mu * np.log(weights.mean()), weights / weights.sum()
 
 
-def dml_eig_objective(A: Floats, Z: Floats, graph: PairGraph, mu: float) -> tuple[float, Floats]:
-    """Minus the smoothed minimum, in units of μ, and its gradient. ``Z`` is whitened."""
+def dml_eig_objective(
+    A: Floats, Z: Floats, graph: PairGraph, mu: float, offsets: Floats | float = 0.0
+) -> tuple[float, Floats]:
+    """Minus the smoothed minimum of ``q + offsets``, in units of μ, and its gradient."""
     E, size = Z @ A.T, np.sum(A * A)
     q = pair_sq_distances(E, graph.pairs) / size
-    value, weights = soft_minimum(q, mu)
+    value, weights = soft_minimum(q + offsets, mu)
     gradient = graph.gradient(weights, Z, E) - 2 * (weights @ q) * A
     return -value / mu, gradient / (-mu * size)
 
@@ -47,6 +51,8 @@ class DMLEig(PairLearner, LinearLearner):
     smoothing : float
         μ, as a share of the dissimilar pairs' mean squared distance after whitening. Near zero,
         the single closest pair decides, right or wrong.
+    floor : float from 0 to 1
+        The share of the metric that is spread evenly over all whitened directions.
     shrinkage : float from 0 to 1
         How far the similar pairs' covariance moves toward a multiple of the identity.
     standardize : "auto" or bool
@@ -66,6 +72,7 @@ class DMLEig(PairLearner, LinearLearner):
         n_components: int | None = None,
         *,
         smoothing: float = 0.01,
+        floor: float = 0.5,
         shrinkage: float = 0.02,
         standardize: Standardize = "auto",
         max_iter: int = 500,
@@ -74,6 +81,7 @@ class DMLEig(PairLearner, LinearLearner):
     ) -> None:
         self.n_components = n_components
         self.smoothing = smoothing
+        self.floor = floor
         self.shrinkage = shrinkage
         self.standardize = standardize
         self.max_iter = max_iter
@@ -83,6 +91,7 @@ class DMLEig(PairLearner, LinearLearner):
     def _check_params(self) -> None:
         super()._check_params()
         check_number("smoothing", self.smoothing, 1e-9)
+        check_number("floor", self.floor, 0, 1)
         check_number("shrinkage", self.shrinkage, 0, 1)
 
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
@@ -90,10 +99,15 @@ class DMLEig(PairLearner, LinearLearner):
         W = whitener(pair_scatter(rows, pairs[similar]) / similar.sum(), self.shrinkage)
         Z, graph, _ = pair_problem(rows, pairs[~similar], similar[~similar])
         white, d = Z @ W.T, len(W)
-        mu = self.smoothing * float(pair_sq_distances(white, graph.pairs).mean()) / d
-        solution = minimize(
-            lambda A: dml_eig_objective(A, white, graph, mu), np.eye(d), self.max_iter, self.tol
-        )
-        L = solution.x @ W / np.linalg.norm(solution.x)
+        even = pair_sq_distances(white, graph.pairs) / d
+        mu, offsets = self.smoothing * float(even.mean()), self.floor * even
+        white *= np.sqrt(1 - self.floor)
+
+        def objective(A: Floats) -> tuple[float, Floats]:
+            return dml_eig_objective(A, white, graph, mu, offsets)
+
+        solution = minimize(objective, np.eye(d), self.max_iter, self.tol)
+        A = solution.x / np.linalg.norm(solution.x)
+        L = psd_factor((1 - self.floor) * A.T @ A + self.floor / d * np.eye(d)) @ W
         self._set_metric(rows, resize(strongest_first(L, Z), self.n_components))
         self._record_convergence(solution.n_iter, solution.converged)

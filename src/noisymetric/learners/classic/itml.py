@@ -49,14 +49,15 @@ def solve_itml(
     """Minimise over ``L = AW``, where ``W`` whitens the part of the objective that is quadratic."""
     d = Z.shape[1]
     W = inverse_root(np.eye(d) + pair_scatter(Z, graph.pairs, gamma / bounds))
-    # The best multiple of W if every bound were violated.
-    W *= np.sqrt(1 + gamma * len(bounds) / d)
+    # Start at the best multiple of W if every bound were violated, written as A = 2I: L-BFGS first
+    # tries a step of length one, which from I could land on a singular matrix.
+    W *= np.sqrt(1 + gamma * len(bounds) / d) / 2
 
     def objective(A: Floats) -> tuple[float, Floats]:
         value, gradient = itml_objective(A @ W, Z, graph, similar, bounds, gamma)
         return value, gradient @ W.T
 
-    solution = minimize(objective, np.eye(d), max_iter, tol)
+    solution = minimize(objective, 2 * np.eye(d), max_iter, tol)
     return replace(solution, x=solution.x @ W)
 
 
@@ -69,7 +70,7 @@ class ITML(PairLearner, LinearLearner):
         Output columns: the principal components of the full embedding. By default, all.
     gamma : float, optional
         The cost of a violated bound. Smaller values stay closer to the Euclidean distance. By
-        default, columns over pairs, so that many pairs do not drown the prior. The paper uses 1.
+        default, columns over similar pairs, so that many pairs do not drown the prior.
     standardize : "auto" or bool
         Whether to give each column unit variance first. ``"auto"`` does, unless the columns
         evidently share a unit.
@@ -114,7 +115,7 @@ class ITML(PairLearner, LinearLearner):
         Z, graph, similar = pair_problem(rows, pairs, similar)
         self.bounds_ = np.percentile(pair_sq_distances(Z, graph.pairs), [5, 95])
         bounds = np.where(similar, *self.bounds_)
-        gamma = Z.shape[1] / len(bounds) if self.gamma is None else self.gamma
+        gamma = Z.shape[1] / max(similar.sum(), 1) if self.gamma is None else self.gamma
         solution = solve_itml(Z, graph, similar, bounds, gamma, self.max_iter, self.tol)
         self._set_metric(rows, resize(strongest_first(solution.x, Z), self.n_components))
         self._record_convergence(solution.n_iter, solution.converged)

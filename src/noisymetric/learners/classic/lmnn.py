@@ -46,7 +46,7 @@ def push_block(
     """The hinge terms of a block of rows i.
 
     ``gaps[i, l]`` is ``d_il``, or very large within a class, and ``reach[j, i]`` is ``1 + d_ij``.
-    Returns the loss, its slope in each ``d_ij``, and for the summed slopes ``W_il`` of the impostors
+    Returns the loss, its slope in each ``d_ij``, and for the impostors' summed slopes ``W_il``
     the two halves of ``Lap(W)E``: that of the block's rows and that of all rows.
     """
     inside = gaps < reach.max(axis=0)[:, None]
