@@ -9,11 +9,42 @@ from typing import TYPE_CHECKING, Any
 from noisymetric.learners.catalog import BY_CLASS_NAME as _ESTIMATORS
 
 if TYPE_CHECKING:
+    from noisymetric.audit import audit_labels, audit_pairs
+    from noisymetric.learners.classic.dml_eig import DMLEig
+    from noisymetric.learners.classic.itml import ITML
+    from noisymetric.learners.classic.kernel_lfda import KernelLFDA
     from noisymetric.learners.classic.kissme import KISSME
+    from noisymetric.learners.classic.lfda import LFDA
+    from noisymetric.learners.classic.lmnn import LMNN
+    from noisymetric.learners.classic.mfa import MFA
+    from noisymetric.learners.classic.nca import NCA
+    from noisymetric.learners.classic.pcca import PCCA
+    from noisymetric.learners.classic.svmml import SVMML
+    from noisymetric.learners.classic.xqda import XQDA
     from noisymetric.learners.persistence import load
+    from noisymetric.learners.robust.classifier import RobustMetricClassifier
+    from noisymetric.learners.robust.latent_kissme import LatentKISSME
+    from noisymetric.learners.robust.re_kissme import ReKISSME
+    from noisymetric.learners.robust.robust_nca import RobustNCA
 
 __all__ = [
+    "ITML",
     "KISSME",
+    "LFDA",
+    "LMNN",
+    "MFA",
+    "NCA",
+    "PCCA",
+    "SVMML",
+    "XQDA",
+    "DMLEig",
+    "KernelLFDA",
+    "LatentKISSME",
+    "ReKISSME",
+    "RobustMetricClassifier",
+    "RobustNCA",
+    "audit_labels",
+    "audit_pairs",
     "load",
 ]
 

@@ -7,6 +7,12 @@ from noisymetric.core.arrays import Floats
 
 RIDGE = 1e-6
 """Relative to the features' variance: enough for duplicated columns, and for float32 sums."""
+LIGHT_SHRINKAGE = 1e-4
+LIGHT_ROWS_PER_FEATURE = 5
+LIGHT_MARGIN = 8.0
+"""Shrinkage hides a signal that lies in the small difference between correlated features. So with
+enough rows the robust learners also try next to none, and keep it if it predicts held-out labels
+better by this log-likelihood."""
 
 
 def shrinkage_intensity(S: Floats, n: float) -> float:
@@ -66,6 +72,19 @@ def psd_factor(M: Floats) -> Floats:
         return directions[:1]
     keep = values > 0
     return np.asarray(np.sqrt(values[keep, None]) * directions[keep])
+
+
+def scaled_to(L: Floats, covariance: Floats, mean_square: float = 1.0) -> Floats:
+    """``L``, scaled so that vectors of this covariance get this mean squared length."""
+    return np.asarray(L * np.sqrt(mean_square / max(np.sum(L @ covariance * L), 1e-100)))
+
+
+def blend_with_euclidean(L: Floats, covariance: Floats, share: float) -> Floats:
+    """The map whose mean squared length is one, of which ``share`` is Euclidean distance."""
+    L = scaled_to(L, covariance, 1 - share)
+    if share <= 0:
+        return L
+    return psd_factor(L.T @ L + np.eye(len(covariance)) * share / max(np.trace(covariance), 1e-100))
 
 
 def add_ridge(similar: Floats, dissimilar: Floats) -> tuple[Floats, Floats]:

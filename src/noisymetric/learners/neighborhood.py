@@ -65,8 +65,3 @@ def batch_votes(L: Floats, rows: Rows, batch: Ints, values: Floats) -> Floats:
     """`neighbor_votes` among the rows ``batch`` under ``L``."""
     Z = single_precision(rows.take(batch))
     return neighbor_votes(Z @ like(L.T, Z), values)
-
-
-def scaled_to(L: Floats, covariance: Floats, mean_square: float) -> Floats:
-    """``L``, scaled so that the embedded rows have this mean squared norm."""
-    return np.asarray(L * np.sqrt(mean_square / max(np.sum(L @ covariance * L), 1e-300)))

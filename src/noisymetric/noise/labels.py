@@ -63,8 +63,8 @@ def label_log_likelihood(
 
 def fit_weights_and_rate(
     scores: Floats, offset: Floats, given: Ints, prior: ScorePrior, start: Floats
-) -> Floats:
-    """The weights, then the rate, that best explain ``given`` under uniform noise."""
+) -> tuple[Floats, float]:
+    """The weights, then the rate, that best explain ``given`` under uniform noise; and how well."""
     n, c = scores.shape[1:]
     own = np.arange(n), given
     unit = np.append(np.ones(len(scores)), _RATE_UNIT)
@@ -80,7 +80,8 @@ def fit_weights_and_rate(
         return penalty - value, -np.append(gradient - pull, by_rate) * unit
 
     bounds = [(0, 100)] * len(scores) + [(MIN_RATE / _RATE_UNIT, max_rate(c) / _RATE_UNIT)]
-    return np.asarray(minimize(loss, start / unit, 60, 0.003 / n, bounds).x * unit)
+    solution = minimize(loss, start / unit, 60, 0.003 / n, bounds)
+    return solution.x * unit, -solution.value
 
 
 def refit_weights(scores: Floats, likelihood: Floats, prior: ScorePrior, start: Floats) -> Floats:
@@ -116,18 +117,17 @@ def combine(weights: Floats, scores: Floats) -> Floats:
 
 
 def fit_weights_and_transition(
-    scores: Floats, given: Ints, prior: ScorePrior
+    scores: Floats, given: Ints, prior: ScorePrior, guess: Transition
 ) -> tuple[Floats, Transition]:
-    """Alternate the weights with EM steps on T, from uniform noise.
+    """Alternate the weights with EM steps on T, from ``guess`` raised to `START_RATE`.
 
     The number of rounds is fixed. Where classes overlap, the likelihood is nearly flat along a
     ridge that trades steeper scores for more noise, and running to its end only follows chance.
     """
     n, c = scores.shape[1:]
-    weights, transition = prior.mean, Transition.uniform(START_RATE, c)
-    ones = np.ones((n, c), scores.dtype)
+    weights, transition = prior.mean, guess.at_least(START_RATE)
     for _ in range(_ROUNDS):
-        weights = refit_weights(scores, transition.weigh(ones, given), prior, weights)
+        weights = refit_weights(scores, transition.columns(given), prior, weights)
         proba = combine(weights, scores)
         for _ in range(_EM_STEPS):
             posterior = posterior_of(proba, given, transition, kept_classes(n, c))

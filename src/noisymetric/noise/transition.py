@@ -10,7 +10,7 @@ import scipy.sparse
 from noisymetric.core.arrays import Floats, Ints, smallest
 
 DENSE_CLASSES = 512
-PSEUDO_COUNTS_PER_CLASS = 10
+PSEUDO_COUNTS_PER_CLASS = 5
 
 
 def kept_classes(n_rows: int, n_classes: int) -> int:
@@ -32,6 +32,7 @@ class Posterior:
     @classmethod
     def from_dense(cls, proba: Floats, keep: int) -> Self:
         """The ``keep`` largest entries of each row of ``proba``, renormalised."""
+        classes: Ints
         if keep >= proba.shape[1]:
             classes = np.tile(np.arange(proba.shape[1]), (len(proba), 1))
         else:
@@ -45,6 +46,11 @@ class Posterior:
         out = np.zeros((len(self.proba), n_classes))
         np.put_along_axis(out, self.classes, self.proba, axis=1)
         return out
+
+    def sparse(self, n_classes: int) -> scipy.sparse.csr_array:
+        n, k = self.classes.shape
+        parts = self.proba.ravel(), self.classes.ravel(), np.arange(0, n * k + 1, k)
+        return scipy.sparse.csr_array(parts, shape=(n, n_classes))
 
     def class_sizes(self, n_classes: int) -> Floats:
         """The expected number of rows in each class."""
@@ -72,7 +78,8 @@ class Transition:
     """``T[true, given] = P(given | true)``: uniform noise at ``rate``, adjusted by sparse counts.
 
     Row k is ``(counts[k] + strength · U[k]) / (counts[k].sum() + strength)``, where U is uniform
-    noise. The pseudo-counts grow with the number of classes, so small classes stay near U.
+    noise. The pseudo-counts grow with the number of classes, so small classes stay near U. What a
+    cell holds beyond chance is not diluted by them, so one confusion among many classes is seen.
     """
 
     rate: float
@@ -93,21 +100,28 @@ class Transition:
     @cached_property
     def _parts(self) -> tuple[Floats, scipy.sparse.csr_array]:
         """A floor for each true class, and the sparse rest as [given, true]."""
-        strength = self._strength
-        total = self.counts.sum(axis=1) + strength
-        wrong = self.rate / (self.n_classes - 1)
-        right = scipy.sparse.eye_array(self.n_classes) * (strength * (1 - self.rate - wrong))
-        rest = (self.counts + right).T @ scipy.sparse.diags_array(1 / total)
+        strength, cells = self._strength, self.counts.tocoo(copy=True)
+        wrong, sizes = self.rate / (self.n_classes - 1), self.counts.sum(axis=1)[cells.row]
+        chance = wrong * sizes + 3 * np.sqrt(wrong * sizes + 1)
+        excess = np.where(cells.row == cells.col, 0, np.maximum(cells.data - chance, 0))
+        cells.data = cells.data + excess * strength / np.maximum(sizes, 1)
+        rest = cells + scipy.sparse.eye_array(self.n_classes) * strength * (1 - self.rate - wrong)
+        total = rest.sum(axis=1) + strength * wrong * self.n_classes
+        rest = rest.T @ scipy.sparse.diags_array(1 / total)
         return strength * wrong / total, scipy.sparse.csr_array(rest)
 
     @cached_property
     def matrix(self) -> Floats:
         """T as a dense array."""
-        strength = self._strength
-        wrong = self.rate / (self.n_classes - 1)
-        T: Floats = self.counts.toarray() + strength * wrong
-        T[np.diag_indices_from(T)] += strength * (1 - self.rate - wrong)
-        return T / T.sum(axis=1, keepdims=True)
+        floor, rest = self._parts
+        return np.asarray(rest.toarray().T + floor[:, None])
+
+    def at_least(self, rate: float) -> "Transition":
+        """This noise, mixed half and half with uniform noise if that is needed to reach ``rate``."""
+        if self.rate >= rate:
+            return self
+        scale = self._strength * self.n_classes / max(self.counts.sum(), 1.0)
+        return Transition(2 * rate - self.rate, self.counts * scale)
 
     def weigh(self, proba: Floats, given: Ints) -> Floats:
         """``proba[i, k] · T[k, given[i]]``."""
@@ -117,6 +131,10 @@ class Transition:
         joint, cells = proba * floor.astype(proba.dtype), rest[given].tocoo()
         joint[cells.row, cells.col] += proba[cells.row, cells.col] * cells.data
         return np.asarray(joint)
+
+    def columns(self, given: Ints) -> Floats:
+        """``T[k, given[i]]`` at [i, k]."""
+        return self.weigh(np.ones((len(given), self.n_classes), np.float32), given)
 
     def to_state(self) -> dict[str, Any]:
         """Plain arrays, for a model file."""

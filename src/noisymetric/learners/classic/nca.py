@@ -7,7 +7,7 @@ picking its own class. We maximise ``Σ log p_i``, the form that Robust NCA exte
 import numpy as np
 
 from noisymetric.core.arrays import Array, Floats, Ints
-from noisymetric.core.linalg import add_ridge, generalized_eigh, resize
+from noisymetric.core.linalg import add_ridge, generalized_eigh, resize, scaled_to
 from noisymetric.core.optimize import Solution, minimize
 from noisymetric.core.rows import Rows, Standardize, prepare
 from noisymetric.core.scatter import covariances_from_labels, total_scatter
@@ -19,7 +19,6 @@ from noisymetric.learners.neighborhood import (
     check_batch_size,
     make_batches,
     mean_log_likelihood,
-    scaled_to,
     table_affinity,
 )
 

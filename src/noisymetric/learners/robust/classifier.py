@@ -14,28 +14,24 @@ import numpy as np
 from sklearn.base import ClassifierMixin, clone
 
 from noisymetric.core.arrays import Array, Floats, Ints, take_rows, to_numpy
-from noisymetric.core.blocks import join, map_blocks
+from noisymetric.core.blocks import map_blocks
 from noisymetric.core.rows import Rows, as_rows, prepare, spread_sample
 from noisymetric.core.validation import Seed, check_rng
 from noisymetric.learners.base import EmbeddingLearner
 from noisymetric.learners.robust import scorers
+from noisymetric.learners.robust.ensemble import infer_labels
 from noisymetric.learners.robust.gaussians import fit_gaussians
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import (
     LatentFit,
     LatentKISSME,
-    calibration_sample,
     solve_latent_classes,
 )
 from noisymetric.learners.robust.scorers import HeldOut, Scorer
 from noisymetric.noise.labels import (
-    ScorePrior,
     combine,
-    estimate_transition,
-    fit_weights_and_transition,
-    posterior_of,
 )
-from noisymetric.noise.transition import Posterior, Transition, kept_classes
+from noisymetric.noise.transition import Posterior
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +43,8 @@ MANY_CLASSES = 256
 NAIVE_SHRINKAGE = 0.8
 NEIGHBORS = 15
 PENALTY = 1.0
+SOFTENING = 0.85
+"""The second fit gives sharper scores than those that the weights were chosen for."""
 
 
 @dataclass(frozen=True)
@@ -93,43 +91,13 @@ def metric_held_out(
     return [scores[0].__getitem__, scores[1].__getitem__]
 
 
-def weight_prior(n_scorers: int) -> ScorePrior:
-    """Equal weights that add up to about one, and a last, looser one for the class frequencies."""
-    precision = 12.0 * np.eye(n_scorers + 1)
-    precision[:-1, :-1] += 15.0
-    precision[-1, -1] = 3.0
-    return ScorePrior(np.append(np.full(n_scorers, 1 / n_scorers), 0.8), precision)
-
-
-def infer_labels(
-    held_out: list[HeldOut], log_prior: Floats, given: Ints
-) -> tuple[Floats, Posterior, Transition]:
-    """The scorers' weights, fitted on a sample, and then the posterior of every row."""
-    n, c = len(given), len(log_prior)
-
-    def stacked(at: Ints) -> Floats:
-        frequencies = np.broadcast_to(log_prior, (len(at), c))
-        return np.stack([*(scores(at) for scores in held_out), frequencies], dtype=np.float32)
-
-    def block_posterior(block: slice) -> tuple[Ints, Floats]:
-        proba = combine(weights, stacked(np.arange(block.start, block.stop)))
-        posterior = posterior_of(proba, given[block], transition, kept_classes(n, c))
-        return posterior.classes, posterior.proba
-
-    sample = calibration_sample(n, c)
-    prior = weight_prior(len(held_out))
-    weights, transition = fit_weights_and_transition(stacked(sample), given[sample], prior)
-    posterior = Posterior(*join(map_blocks(block_posterior, n, max(c, 256), given)))
-    return weights, posterior, estimate_transition(posterior, given, c)
-
-
 def final_scorers(
     spaces: Spaces, latent: list[LatentFit], posterior: Posterior, rate: float
 ) -> list[tuple[str, Scorer]]:
     """The scorers again, in the same order, fitted more tightly to the posterior labels."""
     c = len(latent[0].gaussians.sizes)
     signal = 1 - rate * c / (c - 1)
-    gaussians = fit_gaussians(spaces.standard, latent[0].total, posterior, c)
+    gaussians = fit_gaussians(spaces.standard, latent[0].total, posterior, c, latent[0].shrinkage)
     fitted = [("standard", scorers.gaussian_scorer(gaussians))]
     if spaces.ranks is not None:
         naive = fit_gaussians(as_rows(spaces.ranks), latent[1].total, posterior, c, NAIVE_SHRINKAGE)
@@ -200,7 +168,8 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             held_out.append(scorers.ridge_held_out(ranks, codes, c, PENALTY))
         held_out += metric_held_out(metric, X, E, codes, rng)
         self.log_prior_ = latent[0].gaussians.log_prior
-        self.weights_, posterior, transition = infer_labels(held_out, self.log_prior_, codes)
+        weights, posterior, transition = infer_labels(held_out, latent[0], codes)
+        self.weights_ = SOFTENING * weights
         self._set_noise(posterior, transition, codes)
         logger.info("Classifier: fitting to the inferred labels")
         self.scorers_ = final_scorers(Spaces(rows, ranks, E), latent, posterior, transition.rate)

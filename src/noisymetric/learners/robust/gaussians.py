@@ -56,7 +56,7 @@ class Gaussians:
         U = Z @ like(self.whitener.T, Z)
         if self.leverage * U.shape[1] < 0.01:
             return U
-        residual = U - like(posterior.dense(len(self.sizes)) @ self.centres, U)
+        residual = U - like(posterior.sparse(len(self.sizes)) @ self.centres, U)
         share = np.minimum(self.leverage * to_numpy(squared_norms(residual)), _MAX_LEVERAGE)
         return U + residual * like((share / (1 - share))[:, None], U)
 

@@ -1,6 +1,6 @@
 """What the estimators that model wrong class labels expose."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.noise.labels import wrong_share
@@ -10,7 +10,7 @@ from noisymetric.noise.transition import Posterior, Transition
 class LabelNoiseMixin:
     """Keeps the posterior labels and the noise in compact form, and expands them on access."""
 
-    _not_saved = ("posterior_",)
+    _not_saved: ClassVar[tuple[str, ...]] = ("posterior_",)
     classes_: Any
 
     def _set_noise(self, posterior: Posterior, transition: Transition, given: Ints) -> None:

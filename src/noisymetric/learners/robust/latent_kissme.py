@@ -14,7 +14,13 @@ import numpy as np
 from scipy.special import softmax as softmax_1d
 
 from noisymetric.core.arrays import Array, Floats, Ints, to_float64
-from noisymetric.core.linalg import psd_factor, resize
+from noisymetric.core.linalg import (
+    LIGHT_MARGIN,
+    LIGHT_ROWS_PER_FEATURE,
+    LIGHT_SHRINKAGE,
+    blend_with_euclidean,
+    resize,
+)
 from noisymetric.core.neighbors import sq_distances
 from noisymetric.core.rows import Rows, prepare, spread_sample
 from noisymetric.core.scatter import total_scatter
@@ -55,6 +61,7 @@ class LatentFit:
     posterior: Posterior
     transition: Transition
     total: Floats
+    shrinkage: float | None
     n_iter: int
     converged: bool
 
@@ -96,20 +103,28 @@ def solve_latent_classes(
     total = total_scatter(rows) / n
     sample, keep = calibration_sample(n, c), kept_classes(n, c)
     Z, posterior = rows.take(sample), Posterior.certain(given)
+
+    def calibrate(model: Gaussians, start: Floats) -> tuple[Floats, float]:
+        scores = model.held_out_scores(Z, posterior[sample])
+        scores -= scores.max(axis=1, keepdims=True)
+        offset = model.log_prior.astype(scores.dtype)
+        return fit_weights_and_rate(scores[None], offset, given[sample], TEMPERATURE, start)
+
     model = fit_gaussians(rows, total, posterior, c, shrinkage)
-    parameters = np.array([1.0, START_RATE])
+    parameters, score = calibrate(model, np.array([1.0, START_RATE]))
+    if shrinkage is None and n - c > LIGHT_ROWS_PER_FEATURE * rows.shape[1]:
+        light = fit_gaussians(rows, total, posterior, c, LIGHT_SHRINKAGE)
+        light_parameters, light_score = calibrate(light, parameters)
+        if light_score > score + LIGHT_MARGIN:
+            model, parameters, shrinkage = light, light_parameters, LIGHT_SHRINKAGE
     n_iter, converged = 0, False
     while n_iter < max_iter and not converged:
         n_iter += 1
         logger.info("LatentKISSME: round %d", n_iter)
-        scores = model.held_out_scores(Z, posterior[sample])
-        scores -= scores.max(axis=1, keepdims=True)
-        offset = model.log_prior.astype(scores.dtype)
-        parameters = fit_weights_and_rate(
-            scores[None], offset, given[sample], TEMPERATURE, parameters
-        )
-        transition = Transition.uniform(parameters[1], c)
-        if n_iter > 1:
+        if n_iter == 1:
+            transition = Transition.uniform(parameters[1], c)
+        else:
+            parameters, _ = calibrate(model, parameters)
             transition = Transition(parameters[1], posterior.counts(given, c))
         # Rows that all move at once can swap classes for ever, so later steps are shorter.
         inertia = max(n_iter / FULL_STEPS - 1, 0)
@@ -118,7 +133,7 @@ def solve_latent_classes(
         converged = np.abs(posterior.of(given) - previous.of(given)).mean() < tol
         model = fit_gaussians(rows, total, posterior, c, shrinkage)
     transition = estimate_transition(posterior, given, c)
-    return LatentFit(model, posterior, transition, total, n_iter, converged)
+    return LatentFit(model, posterior, transition, total, shrinkage, n_iter, converged)
 
 
 def kiss_weights(model: Gaussians) -> Floats:
@@ -162,8 +177,7 @@ def latent_metric(rows: Rows, fit: LatentFit, given: Ints) -> Floats:
         return L
     scale = float(np.sum(L @ fit.total * L))
     blend = choose_blend(rows, fit, given, weights, scale)
-    euclidean = np.eye(L.shape[1]) * scale / np.trace(fit.total)
-    return psd_factor((1 - blend) * L.T @ L + max(blend, 1e-9) * euclidean)
+    return blend_with_euclidean(L, fit.total, max(blend, 1e-9))
 
 
 class LatentKISSME(LabelNoiseMixin, LinearLearner):

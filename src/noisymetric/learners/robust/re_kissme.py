@@ -14,13 +14,21 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints, like, to_float64
-from noisymetric.core.linalg import kiss_factor, psd_factor, resize
+from noisymetric.core.linalg import (
+    LIGHT_MARGIN,
+    LIGHT_ROWS_PER_FEATURE,
+    LIGHT_SHRINKAGE,
+    blend_with_euclidean,
+    kiss_factor,
+    resize,
+    scaled_to,
+)
 from noisymetric.core.pairs import Votes, merge_votes
 from noisymetric.core.rows import Rows, prepare, spread_sample
 from noisymetric.core.scatter import PairCovariances, pair_scatter, pair_sq_distances
 from noisymetric.core.validation import Seed, check_option, check_rng
 from noisymetric.learners.base import LinearLearner, PairLearner
-from noisymetric.learners.classic.kissme import shrunk
+from noisymetric.learners.classic.kissme import Shrinkage, shrunk
 from noisymetric.learners.robust.mark_inference import MarkInference
 from noisymetric.learners.robust.pair_fit import PairFit
 from noisymetric.learners.robust.re_kissme_paper import solve_as_printed
@@ -41,6 +49,7 @@ class FoldedPairs:
     def __init__(self, rows: Rows, pairs: Ints, rng: np.random.Generator) -> None:
         fold = rng.permutation(np.resize(np.arange(FOLDS, dtype=np.int8), len(pairs)))
         self.rows, self.pairs = rows, pairs
+        self.shrinkage: Shrinkage = "auto"
         self.masks = [fold == f for f in range(min(FOLDS, len(pairs)))]
         self.totals = np.array([pair_scatter(rows, pairs[mask]) for mask in self.masks])
         self.mean_scatter = self.totals.sum(axis=0) / len(pairs)
@@ -49,14 +58,11 @@ class FoldedPairs:
         """``Σ q vvᵀ`` in each fold."""
         return np.array([pair_scatter(self.rows, self.pairs[mask], q[mask]) for mask in self.masks])
 
-    def normalized(self, L: Floats) -> Floats:
-        return np.asarray(L / np.sqrt(max(np.sum(L @ self.mean_scatter * L), 1e-300)))
-
     def metric(self, similar: Floats, total: Floats, weight: float, count: int) -> Floats:
         """Eq. 29-31 as shrunk means, from ``Σ q vvᵀ``, ``Σ vvᵀ``, ``Σ q`` and the pair count."""
         n1, n0 = max(weight, 1e-3), max(count - weight, 1e-3)
         covariances = PairCovariances(similar / n1, (total - similar) / n0, n1, n0)
-        return self.normalized(kiss_factor(*shrunk(covariances, "auto")))
+        return scaled_to(kiss_factor(*shrunk(covariances, self.shrinkage)), self.mean_scatter)
 
     def held_out_distances(self, q: Floats) -> Floats:
         """Each pair's squared distance under the metric of the other folds."""
@@ -74,8 +80,7 @@ class FoldedPairs:
     def final_metric(self, q: Floats, blend: float) -> Floats:
         """The metric of all pairs, with the share ``blend`` of Euclidean distance."""
         L = self.metric(self.scatters(q).sum(axis=0), self.totals.sum(axis=0), q.sum(), len(q))
-        euclidean = self.normalized(np.eye(L.shape[1]))
-        return psd_factor((1 - blend) * L.T @ L + blend * euclidean**2)
+        return blend_with_euclidean(L, self.mean_scatter, max(blend, 1e-9))
 
 
 def blended(learned: Floats, euclidean: Floats, blend: float) -> Floats:
@@ -101,6 +106,26 @@ def choose_blend(learned: Floats, euclidean: Floats, q: Floats, n_rows: int) -> 
     return float(softmax(np.array(scores) * min(1, n_rows / len(q))) @ BLENDS)
 
 
+def first_distances(folds: FoldedPairs, q: Floats, sample: Ints) -> Floats:
+    """Held-out distances for the given marks, under the shrinkage that predicts them better."""
+
+    def attempt(shrinkage: Shrinkage) -> tuple[float, Floats]:
+        folds.shrinkage = shrinkage
+        distances = folds.held_out_distances(q)
+        z = closeness(np.sqrt(distances[sample]))
+        return fit_logistic(z, q[sample], np.zeros(2))[1], distances
+
+    (n, d), (score, distances) = folds.rows.shape, attempt("auto")
+    enough = min(n, q.sum(), len(q) - q.sum()) > LIGHT_ROWS_PER_FEATURE * d
+    # With more pairs than the sample, the analytic shrinkage is already light.
+    if enough and len(q) == len(sample):
+        light_score, light = attempt(LIGHT_SHRINKAGE)
+        if light_score > score + LIGHT_MARGIN * max(1, len(q) / n / 4):
+            return light
+        folds.shrinkage = "auto"
+    return distances
+
+
 def distance_link(distances: Floats, q: Floats) -> Floats:
     """`PairFit.link`, from held-out distances. It never rises with the distance."""
     (intercept, slope), _ = fit_logistic(closeness(distances), q, np.zeros(2))
@@ -121,7 +146,8 @@ def solve_cross_fitted(
     best_score, stale = -np.inf, 0
     for n_iter in range(1, max_iter + 1):
         logger.info("Re-KISSME: round %d", n_iter)
-        learned, previous = folds.held_out_distances(q), q[sample]
+        learned = folds.held_out_distances(q) if n_iter > 1 else first_distances(folds, q, sample)
+        previous = q[sample]
         q, score = inference.update(closeness(blended(learned, euclidean, blend)))
         blend = choose_blend(learned[sample], euclidean[sample], q[sample], n_rows)
         stale = 0 if score > best_score + 0.5 else stale + 1
@@ -204,10 +230,9 @@ class ReKISSME(PairLearner, LinearLearner):
             rows = prepare(X, support=int(min(similar.sum(), (~similar).sum())))
             fit = solve_as_printed(rows, votes, self.max_iter, self.tol)
         else:
-            rows, rng = (
-                prepare(X, standardize=X.shape[1] < X.shape[0] or "auto"),
-                check_rng(self.random_state),
-            )
+            # Principal components are standardised too: that is the better distance to blend in.
+            rows = prepare(X, True if X.shape[1] < X.shape[0] else "auto")
+            rng = check_rng(self.random_state)
             fit = solve_cross_fitted(rows, votes, self.max_iter, self.tol, transitive, rng)
         if self.n_components is not None:
             fit = _truncated(fit, self.n_components, rows, votes)

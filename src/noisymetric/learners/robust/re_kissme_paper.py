@@ -26,7 +26,7 @@ def reverse_rates(rates: Floats, share_similar: float) -> Floats:
         (1 - r10 - share_similar) * r01 / share_similar,
         (share_similar - r01) * r10 / (1 - share_similar),
     ]
-    return np.clip(np.array(reverse) / (1 - r01 - r10), _TINY, 1 - _TINY)
+    return np.asarray(np.clip(np.array(reverse) / (1 - r01 - r10), _TINY, 1 - _TINY))
 
 
 def posterior(logits: Floats, votes: Votes, reverse: Floats) -> Floats:

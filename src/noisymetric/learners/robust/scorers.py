@@ -90,13 +90,18 @@ def vote_scorer(
     }
 
 
+def vote_scores(shares: Floats) -> Floats:
+    """Scores from each class's share of a neighbour vote."""
+    return np.asarray(2 * np.log(shares + 0.3 / shares.shape[1]))
+
+
 def _vote(scorer: Scorer, neighbors: Ints) -> Floats:
     (n, k), c, signal = neighbors.shape, scorer["n_classes"], scorer["signal"]
     by_rank = 1 / np.sqrt(np.arange(2, k + 2))
     weights = scorer["proba"][neighbors] * (signal * by_rank / by_rank.sum())[:, None]
     cells = scorer["classes"][neighbors] + c * np.arange(n)[:, None, None]
     votes = np.bincount(cells.ravel(), weights.ravel(), n * c).reshape(n, c)
-    return np.asarray(2 * np.log(votes + (1.3 - signal) / c))
+    return vote_scores(votes + (1 - signal) / c)
 
 
 def vote_held_out(A: Floats, given: Ints, n_classes: int, k: int) -> HeldOut:
