@@ -92,6 +92,7 @@ def test_svmml_score():
 def test_svmml_learns_a_threshold_that_varies_with_place():
     rng = np.random.default_rng(0)
     X, links = rng.normal(size=(300, 2)), rng.integers(300, size=(4000, 2))
+    X -= X.mean(axis=0)  # The score is quadratic about the mean.
     x, z = X[links.T]
     marks = np.sum((x - z) ** 2, axis=1) < 1.5 * (x[:, 0] ** 2 + z[:, 0] ** 2)
     model = nm.SVMML(alpha=0.01).fit_pairs(X, links[:3000], marks[:3000])

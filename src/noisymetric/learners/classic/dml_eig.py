@@ -72,7 +72,7 @@ class DMLEig(PairLearner, LinearLearner):
         n_components: int | None = None,
         *,
         smoothing: float = 0.01,
-        floor: float = 0.5,
+        floor: float = 0.8,
         shrinkage: float = 0.02,
         standardize: Standardize = "auto",
         max_iter: int = 500,

@@ -29,7 +29,8 @@ class PairGraph:
 
     def degrees(self, weights: Floats) -> Floats:
         """The total weight of each row's pairs."""
-        return np.bincount(self.pairs.ravel(), np.repeat(weights, 2), self._adjacency.shape[0])
+        totals = np.bincount(self.pairs.ravel(), np.repeat(weights, 2), self._adjacency.shape[0])
+        return np.asarray(totals, np.float64)
 
     def laplacian(self, weights: Floats, E: Floats) -> Floats:
         """``Lap(w)E``: for each row i, ``Σ_j w_ij (e_i − e_j)``."""

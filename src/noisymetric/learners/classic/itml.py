@@ -114,7 +114,7 @@ class ITML(PairLearner, LinearLearner):
         rows = prepare(X, self.standardize)
         Z, graph, similar = pair_problem(rows, pairs, similar)
         self.bounds_ = np.percentile(pair_sq_distances(Z, graph.pairs), [5, 95])
-        bounds = np.where(similar, *self.bounds_)
+        bounds = np.where(similar, self.bounds_[0], self.bounds_[1])
         gamma = Z.shape[1] / max(similar.sum(), 1) if self.gamma is None else self.gamma
         solution = solve_itml(Z, graph, similar, bounds, gamma, self.max_iter, self.tol)
         self._set_metric(rows, resize(strongest_first(solution.x, Z), self.n_components))

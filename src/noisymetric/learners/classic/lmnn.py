@@ -57,7 +57,7 @@ def push_block(
         value, slopes = rounded_hinge(reach[:, row] - gaps.ravel()[places])
         starts = np.searchsorted(row, np.arange(len(gaps) + 1))
         W = scipy.sparse.csr_array((slopes.sum(axis=0), column, starts), gaps.shape)
-        by_target = np.array([np.bincount(row, slope, len(gaps)) for slope in slopes])
+        by_target = np.array([np.bincount(row, slope, len(gaps)) for slope in slopes], E.dtype)
         by_impostor = np.bincount(column, W.data, len(E)).astype(E.dtype)
     else:
         value, slopes = rounded_hinge(reach[:, :, None] - gaps)
@@ -83,7 +83,7 @@ class Triplets:
         E: Floats = full.astype(dtype)
         reach: Floats = np.full(self.exists.shape, -1, dtype)
         reach[self.exists] = 1 + near
-        norms, ones = squared_norms(E), np.ones(len(E), dtype)
+        norms, ones = squared_norms(E), np.ones(len(E), E.dtype)
         left, right = np.column_stack([-2 * E, norms, ones]), np.column_stack([E, ones, norms])
         beyond = reach.max() + 1
 
