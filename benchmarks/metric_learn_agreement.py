@@ -31,7 +31,7 @@ SAME_PROBLEM = ("LMNN", "ITML")
 PEER = """
 import sys, warnings
 import metric_learn, numpy as np
-warnings.simplefilter("ignore", FutureWarning)
+warnings.simplefilter("ignore")
 method, folder = sys.argv[1:]
 job = np.load(f"{folder}/job.npz")
 model = getattr(metric_learn, method)()
