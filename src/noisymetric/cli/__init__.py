@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
-from noisymetric.cli import audit, bench, fit, lomo, predict, search, transform
+from noisymetric.cli import audit, bench, demo, fit, lomo, predict, search, transform
 from noisymetric.cli.console import session, tell
 
 
@@ -20,7 +20,7 @@ def _build_app() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    app.command(f"{__name__}.demo:demo", name="demo", help="Try it on built-in data.")
+    app.command(demo.demo)
     for command in (audit.audit, fit.fit, predict.predict, transform.transform, search.search):
         app.command(command)
     app.command(lomo.lomo)

@@ -7,12 +7,6 @@ from noisymetric.core.arrays import Floats
 
 RIDGE = 1e-6
 """Relative to the features' variance: enough for duplicated columns, and for float32 sums."""
-LIGHT_SHRINKAGE = 1e-4
-LIGHT_ROWS_PER_FEATURE = 5
-LIGHT_MARGIN = 8.0
-"""Shrinkage hides a signal that lies in the small difference between correlated features. So with
-enough rows the robust learners also try next to none, and keep it if it predicts held-out labels
-better by this log-likelihood."""
 
 
 def shrinkage_intensity(S: Floats, n: float) -> float:
@@ -84,7 +78,10 @@ def blend_with_euclidean(L: Floats, covariance: Floats, share: float) -> Floats:
     L = scaled_to(L, covariance, 1 - share)
     if share <= 0:
         return L
-    return psd_factor(L.T @ L + np.eye(len(covariance)) * share / max(np.trace(covariance), 1e-100))
+    # Directions that only the Euclidean part weighs would tie; a trace of variance orders them.
+    variance = max(np.trace(covariance), 1e-100)
+    euclidean = np.eye(len(covariance)) + 1e-4 * covariance / variance
+    return psd_factor(L.T @ L + euclidean * share / variance)
 
 
 def add_ridge(similar: Floats, dissimilar: Floats) -> tuple[Floats, Floats]:

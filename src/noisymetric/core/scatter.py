@@ -106,8 +106,8 @@ def covariances_from_pairs(rows: Rows, pairs: Ints, similar: Array) -> PairCovar
     return PairCovariances(
         pair_scatter(rows, same) / len(same),
         pair_scatter(rows, different) / len(different),
-        min(len(same), rows.shape[0]),
-        min(len(different), rows.shape[0]),
+        len(same),
+        len(different),
     )
 
 

@@ -84,11 +84,13 @@ def fit_weights_and_rate(
     return solution.x * unit, -solution.value
 
 
-def refit_weights(scores: Floats, likelihood: Floats, prior: ScorePrior, start: Floats) -> Floats:
+def refit_weights(
+    scores: Floats, offset: Floats | float, likelihood: Floats, prior: ScorePrior, start: Floats
+) -> Floats:
     """The best weights when ``likelihood[i, k]`` = P(given label of i | true k) is fixed."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        value, gradient, _ = label_log_likelihood(weights, scores, 0.0, likelihood)
+        value, gradient, _ = label_log_likelihood(weights, scores, offset, likelihood)
         penalty, pull = prior.penalty(weights)
         return penalty - value, pull - gradient
 
@@ -127,7 +129,7 @@ def fit_weights_and_transition(
     n, c = scores.shape[1:]
     weights, transition = prior.mean, guess.at_least(START_RATE)
     for _ in range(_ROUNDS):
-        weights = refit_weights(scores, transition.columns(given), prior, weights)
+        weights = refit_weights(scores, 0.0, transition.columns(given), prior, weights)
         proba = combine(weights, scores)
         for _ in range(_EM_STEPS):
             posterior = posterior_of(proba, given, transition, kept_classes(n, c))

@@ -117,7 +117,7 @@ class Transition:
         return np.asarray(rest.toarray().T + floor[:, None])
 
     def at_least(self, rate: float) -> "Transition":
-        """This noise, mixed half and half with uniform noise if that is needed to reach ``rate``."""
+        """This noise, mixed half and half with uniform noise if needed to reach ``rate``."""
         if self.rate >= rate:
             return self
         scale = self._strength * self.n_classes / max(self.counts.sum(), 1.0)

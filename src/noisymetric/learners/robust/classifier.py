@@ -43,8 +43,6 @@ MANY_CLASSES = 256
 NAIVE_SHRINKAGE = 0.8
 NEIGHBORS = 15
 PENALTY = 1.0
-SOFTENING = 0.85
-"""The second fit gives sharper scores than those that the weights were chosen for."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +103,12 @@ def final_scorers(
         fitted += [("ranks", scorers.gaussian_scorer(naive)), ("ranks", ridge)]
     under_metric = metric_scorers(spaces.metric, posterior, c, NEIGHBORS // 2 + 1, 0.3, signal)
     return fitted + [("metric", scorer) for scorer in under_metric]
+
+
+def sharpness(n: int, d: int, c: int) -> float:
+    """A factor on the weights, for calibration. The second fit sees labels that the first one
+    inferred, which makes it too sure of itself where there are few rows for its c·d parameters."""
+    return 1.1 - 0.35 * float(np.sqrt(min(c * d / n, 1)))
 
 
 class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner):
@@ -169,7 +173,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         held_out += metric_held_out(metric, X, E, codes, rng)
         self.log_prior_ = latent[0].gaussians.log_prior
         weights, posterior, transition = infer_labels(held_out, latent[0], codes)
-        self.weights_ = SOFTENING * weights
+        self.weights_ = sharpness(*rows.shape, c) * weights
         self._set_noise(posterior, transition, codes)
         logger.info("Classifier: fitting to the inferred labels")
         self.scorers_ = final_scorers(Spaces(rows, ranks, E), latent, posterior, transition.rate)

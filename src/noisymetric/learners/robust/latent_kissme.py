@@ -15,9 +15,6 @@ from scipy.special import softmax as softmax_1d
 
 from noisymetric.core.arrays import Array, Floats, Ints, to_float64
 from noisymetric.core.linalg import (
-    LIGHT_MARGIN,
-    LIGHT_ROWS_PER_FEATURE,
-    LIGHT_SHRINKAGE,
     blend_with_euclidean,
     resize,
 )
@@ -33,6 +30,7 @@ from noisymetric.noise.labels import (
     ScorePrior,
     estimate_transition,
     fit_weights_and_rate,
+    refit_weights,
     softmax,
 )
 from noisymetric.noise.transition import Posterior, Transition, kept_classes
@@ -45,6 +43,11 @@ SAMPLE_ROWS = 10_000
 SAMPLE_SCORES = 4_000_000
 """Limits on the sample to which the temperature is fitted: its rows, and its rows times classes."""
 FULL_STEPS = 4
+LIGHT_SHRINKAGE = 1e-4
+LIGHT_ROWS_PER_FEATURE = 5
+LIGHT_MARGIN = 8.0
+"""Shrinkage hides a signal that lies in the small difference between correlated features. So with
+enough rows next to none is tried too, and kept if its log-likelihood is better by this much."""
 MAX_BLENDED_CLASSES = 20
 BLENDS = np.array([0.0, 0.1, 0.25, 0.5, 0.75, 0.9])
 _BLEND_ROWS = 1000
@@ -104,11 +107,13 @@ def solve_latent_classes(
     sample, keep = calibration_sample(n, c), kept_classes(n, c)
     Z, posterior = rows.take(sample), Posterior.certain(given)
 
-    def calibrate(model: Gaussians, start: Floats) -> tuple[Floats, float]:
+    def sample_scores(model: Gaussians) -> tuple[Floats, Floats]:
         scores = model.held_out_scores(Z, posterior[sample])
         scores -= scores.max(axis=1, keepdims=True)
-        offset = model.log_prior.astype(scores.dtype)
-        return fit_weights_and_rate(scores[None], offset, given[sample], TEMPERATURE, start)
+        return scores[None], model.log_prior.astype(scores.dtype)
+
+    def calibrate(model: Gaussians, start: Floats) -> tuple[Floats, float]:
+        return fit_weights_and_rate(*sample_scores(model), given[sample], TEMPERATURE, start)
 
     model = fit_gaussians(rows, total, posterior, c, shrinkage)
     parameters, score = calibrate(model, np.array([1.0, START_RATE]))
@@ -117,18 +122,20 @@ def solve_latent_classes(
         light_parameters, light_score = calibrate(light, parameters)
         if light_score > score + LIGHT_MARGIN:
             model, parameters, shrinkage = light, light_parameters, LIGHT_SHRINKAGE
+    temperature, transition = parameters[:1], Transition.uniform(parameters[1], c)
     n_iter, converged = 0, False
     while n_iter < max_iter and not converged:
         n_iter += 1
         logger.info("LatentKISSME: round %d", n_iter)
-        if n_iter == 1:
-            transition = Transition.uniform(parameters[1], c)
-        else:
-            parameters, _ = calibrate(model, parameters)
+        if n_iter > 1:
+            scores = sample_scores(model)
+            parameters, _ = fit_weights_and_rate(*scores, given[sample], TEMPERATURE, parameters)
             transition = Transition(parameters[1], posterior.counts(given, c))
+            likelihood = transition.columns(given[sample])
+            temperature = refit_weights(*scores, likelihood, TEMPERATURE, temperature)
         # Rows that all move at once can swap classes for ever, so later steps are shorter.
         inertia = max(n_iter / FULL_STEPS - 1, 0)
-        step = partial(_block_posterior, model, transition, float(parameters[0]), inertia, keep)
+        step = partial(_block_posterior, model, transition, float(temperature[0]), inertia, keep)
         previous, posterior = posterior, Posterior(*rows.collect(step, posterior, given, width=c))
         converged = np.abs(posterior.of(given) - previous.of(given)).mean() < tol
         model = fit_gaussians(rows, total, posterior, c, shrinkage)

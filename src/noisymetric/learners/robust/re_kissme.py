@@ -15,20 +15,18 @@ from scipy.special import expit, softmax
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints, like, to_float64
 from noisymetric.core.linalg import (
-    LIGHT_MARGIN,
-    LIGHT_ROWS_PER_FEATURE,
-    LIGHT_SHRINKAGE,
     blend_with_euclidean,
     kiss_factor,
     resize,
     scaled_to,
+    shrink,
+    shrinkage_intensity,
 )
 from noisymetric.core.pairs import Votes, merge_votes
 from noisymetric.core.rows import Rows, prepare, spread_sample
-from noisymetric.core.scatter import PairCovariances, pair_scatter, pair_sq_distances
+from noisymetric.core.scatter import pair_scatter, pair_sq_distances
 from noisymetric.core.validation import Seed, check_option, check_rng
 from noisymetric.learners.base import LinearLearner, PairLearner
-from noisymetric.learners.classic.kissme import Shrinkage, shrunk
 from noisymetric.learners.robust.mark_inference import MarkInference
 from noisymetric.learners.robust.pair_fit import PairFit
 from noisymetric.learners.robust.re_kissme_paper import solve_as_printed
@@ -40,6 +38,11 @@ FOLDS = 5
 PATIENCE = 4
 MAX_SAMPLE = 50_000
 """Pairs on which the handful of noise parameters is fitted."""
+SHRINKAGE_SHARES = (1.0, 0.35, 0.1, 0.01)
+SHRINKAGE_MARGIN = 3.0
+FINAL_SHRINKAGE = 0.6
+"""The most for the metric that is returned. A nearly diagonal one judges marks well, but retrieves
+poorly."""
 BLENDS = np.array([0.0, 0.1, 0.2, 0.35, 0.5, 0.7])
 
 
@@ -49,7 +52,7 @@ class FoldedPairs:
     def __init__(self, rows: Rows, pairs: Ints, rng: np.random.Generator) -> None:
         fold = rng.permutation(np.resize(np.arange(FOLDS, dtype=np.int8), len(pairs)))
         self.rows, self.pairs = rows, pairs
-        self.shrinkage: Shrinkage = "auto"
+        self.shrinkage_share = 1.0
         self.masks = [fold == f for f in range(min(FOLDS, len(pairs)))]
         self.totals = np.array([pair_scatter(rows, pairs[mask]) for mask in self.masks])
         self.mean_scatter = self.totals.sum(axis=0) / len(pairs)
@@ -58,11 +61,16 @@ class FoldedPairs:
         """``Σ q vvᵀ`` in each fold."""
         return np.array([pair_scatter(self.rows, self.pairs[mask], q[mask]) for mask in self.masks])
 
-    def metric(self, similar: Floats, total: Floats, weight: float, count: int) -> Floats:
+    def metric(
+        self, similar: Floats, total: Floats, weight: float, count: int, most: float = 1.0
+    ) -> Floats:
         """Eq. 29-31 as shrunk means, from ``Σ q vvᵀ``, ``Σ vvᵀ``, ``Σ q`` and the pair count."""
         n1, n0 = max(weight, 1e-3), max(count - weight, 1e-3)
-        covariances = PairCovariances(similar / n1, (total - similar) / n0, n1, n0)
-        return scaled_to(kiss_factor(*shrunk(covariances, self.shrinkage)), self.mean_scatter)
+        same, different = (
+            shrink(S, min(self.shrinkage_share * shrinkage_intensity(S, n), most))
+            for S, n in [(similar / n1, n1), ((total - similar) / n0, n0)]
+        )
+        return scaled_to(kiss_factor(same, different), self.mean_scatter)
 
     def held_out_distances(self, q: Floats) -> Floats:
         """Each pair's squared distance under the metric of the other folds."""
@@ -79,7 +87,8 @@ class FoldedPairs:
 
     def final_metric(self, q: Floats, blend: float) -> Floats:
         """The metric of all pairs, with the share ``blend`` of Euclidean distance."""
-        L = self.metric(self.scatters(q).sum(axis=0), self.totals.sum(axis=0), q.sum(), len(q))
+        similar, total = self.scatters(q).sum(axis=0), self.totals.sum(axis=0)
+        L = self.metric(similar, total, q.sum(), len(q), FINAL_SHRINKAGE)
         return blend_with_euclidean(L, self.mean_scatter, max(blend, 1e-9))
 
 
@@ -93,36 +102,36 @@ def closeness(distances: Floats) -> Floats:
     return np.asarray((distances.mean() - distances) / max(distances.std(), 1e-12))
 
 
-def choose_blend(learned: Floats, euclidean: Floats, q: Floats, n_rows: int) -> float:
+def choose_blend(learned: Floats, euclidean: Floats, q: Floats, shape: tuple[int, int]) -> float:
     """The share of Euclidean distance: a mean of `BLENDS`, weighted by how well each predicts q.
 
-    Pairs share rows, so together they count for no more than the rows do.
+    Pairs share rows, so together they count for no more than the rows do. The more features there
+    are, the more of a Euclidean distance is nuisance, so wide data starts from a smaller share.
     """
     weights: Floats = np.zeros(2)
     scores = []
     for blend in BLENDS:
         weights, score = fit_logistic(closeness(blended(learned, euclidean, blend)), q, weights)
         scores.append(score)
-    return float(softmax(np.array(scores) * min(1, n_rows / len(q))) @ BLENDS)
+    log_prior = -BLENDS * max(shape[1] - 20, 0) / 2
+    return float(softmax(np.array(scores) * min(1, shape[0] / len(q)) + log_prior) @ BLENDS)
 
 
-def first_distances(folds: FoldedPairs, q: Floats, sample: Ints) -> Floats:
-    """Held-out distances for the given marks, under the shrinkage that predicts them better."""
+def first_distances(folds: FoldedPairs, q: Floats) -> Floats:
+    """Held-out distances for the given marks, with the shrinkage that predicts those best.
 
-    def attempt(shrinkage: Shrinkage) -> tuple[float, Floats]:
-        folds.shrinkage = shrinkage
+    The analytic intensity is too strong for principal components, and hides a signal that lies in
+    the small difference between correlated features. It is kept unless a share of it clearly wins.
+    """
+    if len(q) > MAX_SAMPLE:
+        return folds.held_out_distances(q)
+    attempts = []
+    for step, share in enumerate(SHRINKAGE_SHARES):
+        folds.shrinkage_share = share
         distances = folds.held_out_distances(q)
-        z = closeness(np.sqrt(distances[sample]))
-        return fit_logistic(z, q[sample], np.zeros(2))[1], distances
-
-    (n, d), (score, distances) = folds.rows.shape, attempt("auto")
-    enough = min(n, q.sum(), len(q) - q.sum()) > LIGHT_ROWS_PER_FEATURE * d
-    # With more pairs than the sample, the analytic shrinkage is already light.
-    if enough and len(q) == len(sample):
-        light_score, light = attempt(LIGHT_SHRINKAGE)
-        if light_score > score + LIGHT_MARGIN * max(1, len(q) / n / 4):
-            return light
-        folds.shrinkage = "auto"
+        score = fit_logistic(closeness(np.sqrt(distances)), q, np.zeros(2))[1]
+        attempts.append((score - step * SHRINKAGE_MARGIN, share, distances))
+    _, folds.shrinkage_share, distances = max(attempts, key=lambda attempt: attempt[0])
     return distances
 
 
@@ -146,10 +155,10 @@ def solve_cross_fitted(
     best_score, stale = -np.inf, 0
     for n_iter in range(1, max_iter + 1):
         logger.info("Re-KISSME: round %d", n_iter)
-        learned = folds.held_out_distances(q) if n_iter > 1 else first_distances(folds, q, sample)
+        learned = folds.held_out_distances(q) if n_iter > 1 else first_distances(folds, q)
         previous = q[sample]
         q, score = inference.update(closeness(blended(learned, euclidean, blend)))
-        blend = choose_blend(learned[sample], euclidean[sample], q[sample], n_rows)
+        blend = choose_blend(learned[sample], euclidean[sample], q[sample], rows.shape)
         stale = 0 if score > best_score + 0.5 else stale + 1
         if score > best_score:
             best_score = score

@@ -5,7 +5,7 @@ the posterior of "similar", r[l, m] = P(given m | true l) and r̃[m, l] = P(true
 """
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from noisymetric.core.arrays import Floats
 from noisymetric.core.optimize import minimize
@@ -14,25 +14,20 @@ from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
 from noisymetric.learners.classic.kissme import clipped_factor
 from noisymetric.learners.robust.pair_fit import PairFit
-from noisymetric.noise.marks import RATE_BOUNDS, softplus
+from noisymetric.noise.marks import RATE_BOUNDS, softplus, vote_log_odds
 
 _TINY = 1e-6
 
 
-def reverse_rates(rates: Floats, share_similar: float) -> Floats:
-    """Eq. 24-25: (r̃₁₀, r̃₀₁) from (r₀₁, r₁₀) and the share π̃ of marks that say "similar"."""
-    r01, r10 = rates
-    reverse = [
-        (1 - r10 - share_similar) * r01 / share_similar,
-        (share_similar - r01) * r10 / (1 - share_similar),
-    ]
-    return np.asarray(np.clip(np.array(reverse) / (1 - r01 - r10), _TINY, 1 - _TINY))
+def posterior(logits: Floats, votes: Votes, rates: Floats) -> Floats:
+    """Eq. 15, from δ's log odds and (r₀₁, r₁₀).
 
-
-def posterior(logits: Floats, votes: Votes, reverse: Floats) -> Floats:
-    """Eq. 15, with one factor r̃ for each vote."""
-    r10, r01 = reverse
-    odds = votes.same * np.log((1 - r10) / r10) + votes.different * np.log(r01 / (1 - r01))
+    Eq. 24-25 are Bayes' rule: the odds r̃[m, 1] / r̃[m, 0] are the vote's likelihood ratio times the
+    odds of being truly similar. In this form a pair can have any number of votes.
+    """
+    marked_similar = votes.same.sum() / (votes.same.sum() + votes.different.sum())
+    truly_similar = np.clip((marked_similar - rates[0]) / (1 - rates.sum()), _TINY, 1 - _TINY)
+    odds = vote_log_odds(votes.same, votes.different, rates) + logit(truly_similar)
     return np.asarray(np.clip(expit(logits + odds), _TINY, 1 - _TINY))
 
 
@@ -71,18 +66,16 @@ def solve_as_printed(rows: Rows, votes: Votes, max_iter: int, tol: float) -> Pai
         L = clipped_factor(similar / q.sum(), (total - similar) / (1 - q).sum(), rows.factor)
         return L, pair_sq_distances(rows, votes.pairs, L).astype(np.float64)
 
-    share_similar = votes.same.sum() / (votes.same.sum() + votes.different.sum())
     L, f = metric(votes.same / (votes.same + votes.different))
     b = max(float(f.max()), _TINY)
     k, rates = 1 / b, np.array([0.1, 0.1])
-    q = posterior(k * (b - f), votes, reverse_rates(rates, share_similar))
+    q = posterior(k * (b - f), votes, rates)
     n_iter, converged = 0, False
     while n_iter < max_iter and not converged:
         rates = flip_rates(q, votes)
         b = equal_error_threshold(f, expit(k * (b - f)))
         k = fit_steepness(b - f, q, k)
-        reverse = reverse_rates(rates, share_similar)
-        L, f = metric(posterior(k * (b - f), votes, reverse))
-        previous, q = q, posterior(k * (b - f), votes, reverse)
+        L, f = metric(posterior(k * (b - f), votes, rates))
+        previous, q = q, posterior(k * (b - f), votes, rates)
         n_iter, converged = n_iter + 1, bool(np.abs(q - previous).mean() < tol)
     return PairFit(L, q, rates, np.array([k * b, 0.0, -k]), n_iter, converged)

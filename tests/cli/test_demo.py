@@ -1,0 +1,26 @@
+import json
+
+import pytest
+
+from noisymetric.cli import demo, main
+
+
+@pytest.fixture(autouse=True)
+def two_splits(monkeypatch):
+    monkeypatch.setattr(demo, "SPLITS", 2)
+
+
+def test_the_robust_methods_find_the_planted_noise(capsys):
+    assert main(["demo", "--json"]) == 0
+    rows = {(r["case"], r["method"]): r for r in json.loads(capsys.readouterr().out)["results"]}
+    for case, method in [("pairs", "Re-KISSME"), ("labels", "Robust classifier")]:
+        assert rows[case, method]["estimated_noise"] == pytest.approx(0.3, abs=0.05)
+        assert rows[case, method]["accuracy"] >= rows[case, "KISSME"]["accuracy"]
+
+
+def test_the_table_shows_both_cases(capsys):
+    assert main(["demo", "--noise", "20"]) == 0
+    out = capsys.readouterr().out
+    assert "20% flipped" in out
+    assert "Class labels, 2" in out
+    assert "nan" not in out

@@ -1,0 +1,75 @@
+"""The same kernels on other array libraries."""
+
+import subprocess
+import sys
+
+import array_api_strict
+import numpy as np
+import pytest
+from reference.robust import planted
+
+import noisymetric as nm
+from noisymetric.noise import flip_labels, flip_marks, sample_pairs
+
+ON_DEVICE = [nm.KISSME, nm.ReKISSME, nm.LatentKISSME, nm.NCA, nm.RobustNCA]
+
+
+@pytest.fixture(params=["strict", "torch"])
+def convert(request):
+    if request.param == "strict":
+        return array_api_strict.asarray
+    return pytest.importorskip("torch", reason="needs PyTorch").from_numpy
+
+
+def seeded(cls):
+    return cls() if cls is nm.KISSME else cls(random_state=0)
+
+
+@pytest.mark.parametrize("cls", ON_DEVICE)
+@pytest.mark.parametrize(("dtype", "d"), [("float64", 8), ("float32", 8), ("float64", 130)])
+def test_results_match_numpy_and_stay_in_the_library(cls, dtype, d, convert):
+    X, y = planted(120, d=d)
+    X[:, -1] = 3
+    X, y = X.astype(dtype), flip_labels(y, 0.1, random_state=0)
+    foreign, expected = convert(X), seeded(cls).fit(X, y).pairwise_distances(X)
+    model = seeded(cls).fit(foreign, convert(y))
+    found = model.pairwise_distances(foreign)
+    for out in (found, model.transform(foreign), model.pair_distance(foreign, [[0, 1]])):
+        assert (type(out), out.dtype) == (type(foreign), foreign.dtype)
+    tolerance = 1e-4 if dtype == "float64" else 0.1
+    assert np.linalg.norm(np.asarray(found) - expected) < tolerance * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("solver", ["cross-fit", "paper"])
+def test_pairs_and_marks_may_be_tensors(convert, solver):
+    X, y = planted(120)
+    pairs, similar = sample_pairs(y, 200, random_state=0)
+    similar = flip_marks(similar, 0.2, random_state=0)
+    first, second = (
+        nm.ReKISSME(solver=solver, random_state=0).fit_pairs(*map(to, (X, pairs, similar)))
+        for to in (np.asarray, convert)
+    )
+    found = second.predict_pair_proba(convert(X), convert(pairs))
+    np.testing.assert_allclose(np.asarray(found), first.predict_pair_proba(X, pairs), atol=1e-3)
+
+
+def test_nan_in_a_tensor_is_located(convert):
+    X, y = planted(30)
+    X[3, 2] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 3, column 2"):
+        nm.KISSME().fit(convert(X), y)
+
+
+def test_a_model_fitted_on_tensors_loads_without_pytorch(tmp_path):
+    torch = pytest.importorskip("torch", reason="needs PyTorch")
+    X, y = planted(90)
+    model = nm.RobustMetricClassifier(random_state=0).fit(torch.tensor(X, requires_grad=True), y)
+    model.save(tmp_path / "model.npz")
+    code = (
+        "import sys, noisymetric as nm; "
+        f"print(nm.load(sys.argv[1]).predict({X[:3].tolist()}), 'torch' in sys.modules)"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code, tmp_path / "model.npz"], text=True
+    )
+    assert printed.strip() == "[0 1 2] False"
