@@ -43,7 +43,7 @@ def test_label_likelihood_and_gradient():
         return np.log((proba * likelihood).sum(axis=1)).sum()
 
     at = np.array([0.4, 1.5])
-    value, gradient, _ = label_log_likelihood(at, scores, offset, likelihood)
+    value, gradient, _ = label_log_likelihood(at, scores.mT, offset[:, None], likelihood.T)
     assert value == pytest.approx(slow(at))
     np.testing.assert_allclose(gradient, numerical_gradient(slow, at), rtol=1e-6)
 

@@ -1,9 +1,11 @@
 """Cutting work into blocks that fit the cache, and running them on every core."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,8 +20,15 @@ CPU_BLOCK = 1 << 19
 GPU_BLOCK = 1 << 27
 """Numbers in the largest temporary array of a block."""
 MIN_BLOCK_ROWS = 64
+MAX_THREADS = 32
 
-_pool_in_use = threading.Lock()
+
+class _Held(threading.local):
+    threads = 0
+
+
+_held = _Held()
+_limit_in_use = threading.Lock()
 
 
 def block_slices(n: int, width: int, reference: Array = None) -> list[slice]:
@@ -34,6 +43,29 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+@contextmanager
+def blocks_own_the_cores() -> Iterator[int]:
+    """Hold BLAS to one thread, and yield the number that it had, for `map_blocks` to use.
+
+    Idle BLAS threads spin, and would take the cores from the blocks. The limit is global, so only
+    one thread of the process at a time may set it; any other gets 1.
+    """
+    if _held.threads:
+        yield _held.threads
+        return
+    if not _limit_in_use.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        allowed = [library.num_threads for library in _blas().lib_controllers]
+        _held.threads = min(*allowed, os.cpu_count() or 1, MAX_THREADS)
+        with _blas().limit(limits=1):
+            yield _held.threads
+    finally:
+        _held.threads = 0
+        _limit_in_use.release()
+
+
 def map_blocks(func: Callable[[slice], T], n: int, width: int, reference: Array) -> Iterator[T]:
     """``func`` of each block of ``n`` rows, in order.
 
@@ -41,15 +73,14 @@ def map_blocks(func: Callable[[slice], T], n: int, width: int, reference: Array)
     BLAS was allowed, with one BLAS thread each. Other libraries spread the work themselves.
     """
     slices = block_slices(n, width, reference)
-    threads = 1
-    if len(slices) > 1 and isinstance(reference, np.ndarray):
-        threads = min(len(slices), *(lib.num_threads for lib in _blas().lib_controllers), 16)
-    # The BLAS limit is global, so only one caller at a time may set and restore it.
-    if threads < 2 or not _pool_in_use.acquire(blocking=False):
+    if len(slices) == 1 or not isinstance(reference, np.ndarray):
         yield from map(func, slices)
         return
-    try:
-        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with blocks_own_the_cores() as threads:
+        if threads == 1:
+            yield from map(func, slices)
+            return
+        with ThreadPoolExecutor(threads) as pool:
             running: deque[Future[T]] = deque()
             for block in slices:
                 running.append(pool.submit(func, block))
@@ -57,8 +88,6 @@ def map_blocks(func: Callable[[slice], T], n: int, width: int, reference: Array)
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
-    finally:
-        _pool_in_use.release()
 
 
 def add_up(parts: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:

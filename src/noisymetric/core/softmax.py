@@ -22,12 +22,13 @@ from noisymetric.core.blocks import add_up, map_blocks
 Affinity = Callable[[slice], Array]
 """For a block of rows, a new (block, n) array: what each neighbour is worth to each row, > 0."""
 
+_STRIP = 100_000
 _TALLER = 4
 """Blocks are this much taller than usual, since each one adds an n × d gradient."""
 
 
 class _Neighbors:
-    """Unnormalised neighbour weights. One extra column folds the norms into the product."""
+    """Neighbour logits. One extra column folds the norms into the product."""
 
     def __init__(self, E: Array) -> None:
         self.xp = xp = namespace(E)
@@ -35,13 +36,25 @@ class _Neighbors:
         self.left = xp.concat([E, ones], axis=1)
         self.right = xp.concat([2 * E, -squared_norms(E)[:, None]], axis=1).T
 
-    def weights(self, block: slice) -> Array:
-        """``exp(−d²)`` over its row's largest, with next to nothing for the row itself."""
+    def logits(self, block: slice) -> Array:
+        """``−d²`` up to a constant per row, and very low for the row itself."""
         logits = self.left[block, :] @ self.right
         height = block.stop - block.start
         logits[:, block] -= like(np.eye(height, dtype=np.float32) * np.float32(1e30), logits)
-        logits -= self.xp.max(logits, axis=1, keepdims=True)
-        return exp_floored(logits)
+        return logits
+
+
+def _weights(logits: Array) -> Array:
+    """Unnormalised ``p_ij``, in the memory of ``logits``."""
+    logits -= namespace(logits).max(logits, axis=1, keepdims=True)
+    return exp_floored(logits)
+
+
+def _strips(P: Array) -> list[slice]:
+    """Parts of a block that stay in a core's own cache through a run of element-wise steps."""
+    height, n = P.shape
+    step = max(_STRIP // n, 1) if isinstance(P, np.ndarray) else height
+    return [slice(start, min(start + step, height)) for start in range(0, height, step)]
 
 
 def neighbor_votes(E: Array, values: Floats) -> Floats:
@@ -50,7 +63,7 @@ def neighbor_votes(E: Array, values: Floats) -> Floats:
     padded = like(np.column_stack([values, np.ones(n)]), E)
 
     def vote(block: slice) -> Floats:
-        sums = to_float64(neighbors.weights(block) @ padded)
+        sums = to_float64(_weights(neighbors.logits(block)) @ padded)
         return sums[:, :-1] / sums[:, -1:]
 
     return np.vstack(list(map_blocks(vote, n, n, E)))
@@ -66,15 +79,21 @@ def neighbor_log_likelihood(E: Array, affinity: Affinity) -> tuple[float, Array]
     xp, ones = neighbors.xp, like(np.ones((n, 1)), E)
 
     def part(block: slice) -> tuple[float, Array]:
-        P, A = neighbors.weights(block), affinity(block)
-        A *= P
-        total, agreeing = P @ ones, A @ ones
-        A *= total / agreeing
-        P -= A
-        # P is now B times each row's total, which is divided out of the small factors.
-        pulled = P.T @ (neighbors.left[block, :] / total)
-        pulled[block, :-1] += P @ E / total
-        return float(np.sum(to_numpy(xp.log(agreeing / total)), dtype=np.float64)), pulled
+        B, totals, shares = neighbors.logits(block), [], []
+        for strip in _strips(B):
+            P = _weights(B[strip, :])
+            A = affinity(slice(block.start + strip.start, block.start + strip.stop))
+            A *= P
+            totals.append(P @ ones)
+            shares.append(A @ ones / totals[-1])
+            A *= 1 / shares[-1]
+            P -= A
+            B[strip, :] = P
+        # B still lacks the division by each row's total, which is done on the small factors.
+        total = xp.concat(totals)
+        pulled = B.T @ (neighbors.left[block, :] / total)
+        pulled[block, :-1] += B @ E / total
+        return float(np.sum(to_numpy(xp.log(xp.concat(shares))), dtype=np.float64)), pulled
 
     value, pulled = add_up(map_blocks(part, n, n // _TALLER if n > 4096 else n, E))
     return value, 2 * (pulled[:, -1:] * E - pulled[:, :-1])

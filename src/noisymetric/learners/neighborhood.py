@@ -9,7 +9,7 @@ from noisymetric.core.rows import Rows
 from noisymetric.core.softmax import Affinity, neighbor_log_likelihood, neighbor_votes
 from noisymetric.core.validation import check_number
 
-BATCH_SIZE = 2500
+BATCH_SIZE = 2000
 _KEPT_TOGETHER = 8
 
 

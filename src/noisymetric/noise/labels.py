@@ -20,12 +20,17 @@ _ROUNDS = 4
 _EM_STEPS = 3
 
 
-def softmax(logits: Floats) -> Floats:
-    """Row-wise softmax, in the memory of ``logits``."""
-    logits -= logits.max(axis=1, keepdims=True)
+def softmax(logits: Floats, axis: int = 1) -> Floats:
+    """The softmax along ``axis``, in the memory of ``logits``."""
+    logits -= logits.max(axis=axis, keepdims=True)
     proba: Floats = exp_floored(logits, -40.0)
-    proba /= proba.sum(axis=1, keepdims=True)
+    proba /= proba.sum(axis=axis, keepdims=True)
     return proba
+
+
+def _class_major(values: Floats) -> Floats:
+    """The last two axes swapped: NumPy reduces over a few classes far faster in that layout."""
+    return np.ascontiguousarray(np.swapaxes(np.atleast_2d(values), -1, -2))
 
 
 def max_rate(n_classes: int) -> float:
@@ -47,16 +52,18 @@ class ScorePrior:
 
 
 def label_log_likelihood(
-    weights: Floats, scores: Floats, offset: Floats | float, likelihood: Floats
+    weights: Floats, scores: Floats, offset: Floats, likelihood: Floats
 ) -> tuple[float, Floats, Floats]:
-    """``Σᵢ log Σₖ P(k | xᵢ) · likelihood[i, k]``, its gradient by ``weights``, and P.
+    """``Σᵢ log Σₖ P(k | xᵢ) · likelihood[k, i]``, its gradient by ``weights``, and P.
 
-    ``scores`` has shape (scorers, n, c). ``offset`` is added to the logits.
+    ``scores`` has shape (scorers, c, n). ``offset`` is added to the logits.
     """
     flat = scores.reshape(len(scores), -1)
-    proba = softmax((weights.astype(scores.dtype) @ flat).reshape(scores.shape[1:]) + offset)
+    proba = softmax(
+        (weights.astype(scores.dtype) @ flat).reshape(scores.shape[1:]) + offset, axis=0
+    )
     joint = proba * likelihood
-    evidence = joint.sum(axis=1, keepdims=True)
+    evidence = joint.sum(axis=0)
     gradient = flat @ (joint / evidence - proba).ravel()
     return float(np.log(evidence).sum(dtype=np.float64)), gradient, proba
 
@@ -66,12 +73,12 @@ def fit_weights_and_rate(
 ) -> tuple[Floats, float]:
     """The weights, then the rate, that best explain ``given`` under uniform noise; and how well."""
     n, c = scores.shape[1:]
-    own = np.arange(n), given
+    scores, offset, own = _class_major(scores), _class_major(offset), (given, np.arange(n))
     unit = np.append(np.ones(len(scores)), _RATE_UNIT)
 
     def loss(scaled: Floats) -> tuple[float, Floats]:
         weights, rate = scaled[:-1], scaled[-1] * _RATE_UNIT
-        likelihood = np.full((n, c), rate / (c - 1), scores.dtype)
+        likelihood = np.full((c, n), rate / (c - 1), scores.dtype)
         likelihood[own] = 1 - rate
         value, gradient, proba = label_log_likelihood(weights, scores, offset, likelihood)
         right, wrong = proba[own], (1 - proba[own]) / (c - 1)
@@ -85,16 +92,17 @@ def fit_weights_and_rate(
 
 
 def refit_weights(
-    scores: Floats, offset: Floats | float, likelihood: Floats, prior: ScorePrior, start: Floats
+    scores: Floats, offset: Floats, likelihood: Floats, prior: ScorePrior, start: Floats
 ) -> Floats:
     """The best weights when ``likelihood[i, k]`` = P(given label of i | true k) is fixed."""
+    scores, offset, likelihood = map(_class_major, (scores, offset, likelihood))
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         value, gradient, _ = label_log_likelihood(weights, scores, offset, likelihood)
         penalty, pull = prior.penalty(weights)
         return penalty - value, pull - gradient
 
-    return minimize(loss, start, 60, 0.003 / len(likelihood), [(0, 100)] * len(scores)).x
+    return minimize(loss, start, 60, 0.003 / scores.shape[2], [(0, 100)] * len(scores)).x
 
 
 def posterior_of(proba: Floats, given: Ints, transition: Transition, keep: int) -> Posterior:
@@ -129,7 +137,9 @@ def fit_weights_and_transition(
     n, c = scores.shape[1:]
     weights, transition = prior.mean, guess.at_least(START_RATE)
     for _ in range(_ROUNDS):
-        weights = refit_weights(scores, 0.0, transition.columns(given), prior, weights)
+        weights = refit_weights(
+            scores, np.zeros(1, scores.dtype), transition.columns(given), prior, weights
+        )
         proba = combine(weights, scores)
         for _ in range(_EM_STEPS):
             posterior = posterior_of(proba, given, transition, kept_classes(n, c))

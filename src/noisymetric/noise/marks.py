@@ -82,17 +82,20 @@ def fit_mark_model(
     return solution.x * unit, -solution.value
 
 
-def fit_logistic(z: Floats, q: Floats, start: Floats) -> tuple[Floats, float]:
-    """Intercept and slope of a logistic fit of soft targets ``q`` on ``z``, and its likelihood."""
-    ridge, weights = 0.1, start
-    design = np.stack([np.ones_like(z), z])
+def fit_logistic(z: Floats, q: Floats) -> tuple[Floats, Floats]:
+    """A logistic fit of the soft targets ``q`` on each row of ``z``, by Newton's method.
+
+    Returns (intercept, slope) and the log-likelihood of each fit.
+    """
+    ridge, weights = 0.1, np.zeros((len(z), 2, 1))
+    design = np.stack([np.ones_like(z), z], axis=1)
     for _ in range(30):
-        p = expit(weights @ design)
-        hessian = (design * (p * (1 - p))) @ design.T + ridge * np.eye(2)
-        step = np.linalg.solve(hessian, design @ (q - p) - ridge * weights)
-        size = np.abs(step).max()
-        weights = weights + step / max(size, 1.0)
-        if size < 0.05:
+        p = expit(weights.mT @ design)
+        hessian = (design * (p * (1 - p))) @ design.mT + ridge * np.eye(2)
+        step = np.linalg.solve(hessian, design @ (q - p).mT - ridge * weights)
+        size = np.abs(step).max(axis=1, keepdims=True)
+        weights += step / np.maximum(size / 2, 1.0)
+        if size.max() < 0.05:
             break
-    logits = weights @ design
-    return weights, float(q @ logits - softplus(logits).sum())
+    logits = (weights.mT @ design)[:, 0]
+    return weights[:, :, 0], logits @ q - softplus(logits).sum(axis=1)

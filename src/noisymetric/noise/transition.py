@@ -10,12 +10,14 @@ import scipy.sparse
 from noisymetric.core.arrays import Floats, Ints, smallest
 
 DENSE_CLASSES = 512
+POSTERIOR_CELLS = 500_000
+MOST_KEPT = 64
 PSEUDO_COUNTS_PER_CLASS = 5
 
 
 def kept_classes(n_rows: int, n_classes: int) -> int:
     """How many classes a `Posterior` keeps for each row: all of them, unless that is costly."""
-    return min(n_classes, int(np.clip(500_000 // n_rows, 4, 64)))
+    return min(n_classes, int(np.clip(POSTERIOR_CELLS // n_rows, 4, MOST_KEPT)))
 
 
 @dataclass(frozen=True)

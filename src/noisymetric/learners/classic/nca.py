@@ -7,6 +7,7 @@ picking its own class. We maximise ``Σ log p_i``, the form that Robust NCA exte
 import numpy as np
 
 from noisymetric.core.arrays import Array, Floats, Ints
+from noisymetric.core.blocks import blocks_own_the_cores
 from noisymetric.core.linalg import add_ridge, generalized_eigh, resize, scaled_to
 from noisymetric.core.optimize import Solution, minimize
 from noisymetric.core.rows import Rows, Standardize, prepare
@@ -39,6 +40,7 @@ def start_map(rows: Rows, codes: Ints, n_components: int | None) -> Floats:
     return scaled_to(L, covariance, START_SIZE)
 
 
+@blocks_own_the_cores()
 def solve_nca(
     rows: Rows, codes: Ints, start: Floats, batches: list[Ints], max_iter: int, tol: float
 ) -> Solution:

@@ -162,7 +162,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         E = E.astype(np.float32, copy=False) if len(E) > CROSS_FIT_ROWS else E
         self.space_, self.ranks_, ranks = rows.to_state(), None, None
         logger.info("Classifier: scoring each row without its label")
-        latent = [solve_latent_classes(rows, codes)]
+        latent = [getattr(self.metric_, "latent_", None) or solve_latent_classes(rows, codes)]
         held_out = [scorers.gaussian_held_out(rows, latent[0])]
         if c <= MANY_CLASSES:
             self.ranks_ = knots = scorers.fit_ranks(rows.take(spread_sample(len(codes), 5000)))

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import softmax as softmax_1d
 
 from noisymetric.core.arrays import Array, Floats, Ints, to_float64
+from noisymetric.core.blocks import blocks_own_the_cores
 from noisymetric.core.linalg import (
     blend_with_euclidean,
     resize,
@@ -94,6 +95,7 @@ def _block_posterior(
     return posterior.classes, posterior.proba
 
 
+@blocks_own_the_cores()
 def solve_latent_classes(
     rows: Rows,
     given: Ints,
@@ -216,6 +218,7 @@ class LatentKISSME(LabelNoiseMixin, LinearLearner):
     """
 
     _libraries = ("device", "dask")
+    _not_saved = ("posterior_", "latent_")
 
     def __init__(
         self,
@@ -233,7 +236,7 @@ class LatentKISSME(LabelNoiseMixin, LinearLearner):
     def _fit_labels(self, X: Array, codes: Ints) -> None:
         check_rng(self.random_state)
         rows = prepare(X)
-        fit = solve_latent_classes(rows, codes, self.max_iter, self.tol)
+        self.latent_ = fit = solve_latent_classes(rows, codes, self.max_iter, self.tol)
         self._set_metric(rows, resize(latent_metric(rows, fit, codes), self.n_components))
         self._set_noise(fit.posterior, fit.transition, codes)
         self._record_convergence(fit.n_iter, fit.converged)

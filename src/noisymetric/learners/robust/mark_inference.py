@@ -66,9 +66,11 @@ class MarkInference:
         return belief
 
     def _start(self, evidence: list[Floats]) -> None:
-        """Try balanced pairs and mostly dissimilar ones, without the triangles."""
+        """Fit without the triangles, from even odds and, if the votes allow it, from low ones."""
+        scarce = self.votes.same.sum() < 0.95 * self.votes.different.sum()
+        intercepts = (0.0, -3.0) if scarce else (0.0,)
         rest = [prior.mean for prior in self.priors[1:]] + [_START_RATE] * 2
-        fits = (self._fit(evidence, self.priors, np.array([b, *rest])) for b in (0.0, -3.0))
+        fits = (self._fit(evidence, self.priors, np.array([b, *rest])) for b in intercepts)
         self.parameters = max(fits, key=lambda fit: fit[1])[0]
         if self.triangles is not None:
             self.parameters = np.insert(self.parameters, -2, [0.0, 0.0])

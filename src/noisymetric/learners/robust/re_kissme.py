@@ -38,8 +38,8 @@ FOLDS = 5
 PATIENCE = 4
 MAX_SAMPLE = 50_000
 """Pairs on which the handful of noise parameters is fitted."""
-SHRINKAGE_SHARES = (1.0, 0.35, 0.1, 0.01)
-SHRINKAGE_MARGIN = 3.0
+SHRINKAGE_SHARES = (1.0, 0.2, 0.01)
+SHRINKAGE_MARGIN = 4.0
 FINAL_SHRINKAGE = 0.6
 """The most for the metric that is returned. A nearly diagonal one judges marks well, but retrieves
 poorly."""
@@ -108,13 +108,11 @@ def choose_blend(learned: Floats, euclidean: Floats, q: Floats, shape: tuple[int
     Pairs share rows, so together they count for no more than the rows do. The more features there
     are, the more of a Euclidean distance is nuisance, so wide data starts from a smaller share.
     """
-    weights: Floats = np.zeros(2)
-    scores = []
-    for blend in BLENDS:
-        weights, score = fit_logistic(closeness(blended(learned, euclidean, blend)), q, weights)
-        scores.append(score)
+    _, scores = fit_logistic(
+        np.array([closeness(blended(learned, euclidean, b)) for b in BLENDS]), q
+    )
     log_prior = -BLENDS * max(shape[1] - 20, 0) / 2
-    return float(softmax(np.array(scores) * min(1, shape[0] / len(q)) + log_prior) @ BLENDS)
+    return float(softmax(scores * min(1, shape[0] / len(q)) + log_prior) @ BLENDS)
 
 
 def first_distances(folds: FoldedPairs, q: Floats) -> Floats:
@@ -126,18 +124,18 @@ def first_distances(folds: FoldedPairs, q: Floats) -> Floats:
     if len(q) > MAX_SAMPLE:
         return folds.held_out_distances(q)
     attempts = []
-    for step, share in enumerate(SHRINKAGE_SHARES):
+    for share in SHRINKAGE_SHARES:
         folds.shrinkage_share = share
-        distances = folds.held_out_distances(q)
-        score = fit_logistic(closeness(np.sqrt(distances)), q, np.zeros(2))[1]
-        attempts.append((score - step * SHRINKAGE_MARGIN, share, distances))
-    _, folds.shrinkage_share, distances = max(attempts, key=lambda attempt: attempt[0])
-    return distances
+        attempts.append(folds.held_out_distances(q))
+    _, scores = fit_logistic(np.array([closeness(np.sqrt(d)) for d in attempts]), q)
+    best = int(np.argmax(scores - SHRINKAGE_MARGIN * np.arange(len(scores))))
+    folds.shrinkage_share = SHRINKAGE_SHARES[best]
+    return attempts[best]
 
 
 def distance_link(distances: Floats, q: Floats) -> Floats:
     """`PairFit.link`, from held-out distances. It never rises with the distance."""
-    (intercept, slope), _ = fit_logistic(closeness(distances), q, np.zeros(2))
+    intercept, slope = fit_logistic(closeness(distances)[None], q)[0][0]
     slope = max(slope, 0.0) / max(distances.std(), 1e-12)
     return np.array([intercept + slope * distances.mean(), -slope, 0.0])
 

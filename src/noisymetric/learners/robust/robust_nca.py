@@ -16,6 +16,7 @@ from typing import Literal
 import numpy as np
 
 from noisymetric.core.arrays import Array, Floats, Ints
+from noisymetric.core.blocks import blocks_own_the_cores
 from noisymetric.core.linalg import blend_with_euclidean, resize, scaled_to
 from noisymetric.core.optimize import minimize
 from noisymetric.core.rows import Rows, prepare
@@ -116,6 +117,7 @@ def start_from(rows: Rows, latent: LatentFit, given: Ints, n_components: int | N
     return scaled_to(L[:n_components], latent.total, START_SIZE)
 
 
+@blocks_own_the_cores()
 def solve_stable(
     rows: Rows,
     given: Ints,

@@ -1,0 +1,65 @@
+"""Data and protocols that the accuracy benchmarks share. They need NOISYMETRIC_DATA."""
+
+import os
+import sys
+import warnings
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.decomposition import PCA
+
+from noisymetric.evaluation import cmc, single_shot, split_people
+
+SEED = 1000
+"""The first seed. The methods were developed with seeds below 100."""
+
+
+def data_file(name):
+    if "NOISYMETRIC_DATA" not in os.environ:
+        sys.exit("Set NOISYMETRIC_DATA to the data folder: see docs/architecture.md.")
+    return Path(os.environ["NOISYMETRIC_DATA"], name)
+
+
+def run_all(trial, arguments):
+    """A table of the rows that ``trial`` yields for each tuple of arguments, on every core."""
+
+    def quietly(*args):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return list(trial(*args))
+
+    parts = Parallel(n_jobs=-1)(delayed(quietly)(*args) for args in arguments)
+    return pd.DataFrame([row for part in parts for row in part])
+
+
+def show(title, results, rows, columns, value):
+    """Print the mean of ``value``, in percent, as a Markdown table."""
+    table = 100 * results.pivot_table(value, rows, columns, sort=False)
+    heads = [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in table.columns]
+    print(f"\n{title}\n\n| | {' | '.join(heads)} |\n|---|{'--:|' * len(heads)}")
+    for name, row in table.iterrows():
+        print(
+            f"| {name} | {' | '.join('' if np.isnan(v) else f'{v:.1f}' for v in row)} |", flush=True
+        )
+
+
+@cache
+def ward_split(seed):
+    """35 people to train on and 35 to test, under a PCA-45 of the training pictures."""
+    with np.load(data_file("reid/ward_subset_lomo.npz")) as data:
+        X, person = data["X"].astype(float), data["person"]
+    train, test = split_people(person, random_state=seed)
+    X = PCA(45, svd_solver="full").fit(X[train]).transform(X)
+    return X[train], person[train], X[test], person[test]
+
+
+def ward_rank1(model, X, person):
+    """The mean over ten single-shot galleries."""
+    D, scores = model.pairwise_distances(X), []
+    for seed in range(10):
+        probes, gallery = single_shot(person, random_state=seed)
+        scores.append(cmc(D[np.ix_(probes, gallery)], person[probes], person[gallery])[0])
+    return np.mean(scores)

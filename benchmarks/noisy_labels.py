@@ -1,0 +1,196 @@
+"""The classifier, the audit and the metrics under wrong labels, beside their peers.
+
+pip install '.[bench]'
+python benchmarks/noisy_labels.py [classifier] [kinds] [metric] [ward]
+"""
+
+import sys
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from cleanlab.filter import find_label_issues
+from common import SEED, data_file, run_all, show, ward_rank1, ward_split
+from sklearn.datasets import load_breast_cancer, load_digits, make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
+
+import noisymetric as nm
+from noisymetric.datasets import UCI_NAMES, load_uci
+from noisymetric.noise import flip_labels
+
+GROUPS = {
+    "UCI": UCI_NAMES,
+    "digits": ["digits"],
+    "modes": ["modes"],
+    "other": ["balance", "glass", "ionosphere", "breast_cancer"],
+    "crowd": [f"{a} {b}" for a, b in product(["music_genre", "labelme"], ["majority", "single"])],
+}
+
+
+def load(name, seed):
+    if name in UCI_NAMES:
+        return load_uci(name)
+    if name == "modes":
+        options = {
+            "n_informative": 8,
+            "n_redundant": 0,
+            "n_classes": 5,
+            "flip_y": 0,
+            "class_sep": 2,
+        }
+        return make_classification(2000, 64, **options, random_state=seed)
+    if name in ("digits", "breast_cancer"):
+        return (load_digits if name == "digits" else load_breast_cancer)(return_X_y=True)
+    table = pd.read_csv(data_file(f"uci/{name}.csv"))
+    return table.drop(columns="label").to_numpy(float), table["label"].to_numpy()
+
+
+def splits(name, noise, seed):
+    """Training features, true labels and given labels; test features and true labels."""
+    if name in GROUPS["crowd"]:
+        stem, kind = name.split()
+        with np.load(data_file(f"real_noise/{stem}.npz")) as data:
+            X, X_test = data["X_train"].astype(float), data["X_test"].astype(float)
+            if stem == "labelme":
+                X, X_test = (np.sqrt(A / A.sum(axis=1, keepdims=True)) for A in (X, X_test))
+            yield X, data["y_train_true"], data[f"y_train_{kind}"], X_test, data["y_test"]
+        return
+    X, y = load(name, seed)
+    y, rng = np.unique(y, return_inverse=True)[1], np.random.default_rng(seed)
+    for train, test in KFold(5, shuffle=True, random_state=seed).split(X):
+        given = y[train]
+        if noise != "clean":
+            given = flip_labels(given, 0.3, kind=noise, X=X[train], random_state=rng)
+        yield X[train], y[train], given, X[test], y[test]
+
+
+def classify(group, name, noise, seed):
+    setting = {"task": group if noise in ("uniform", "real") else f"{group}, {noise}", "set": name}
+    for X, true, given, X_test, y_test in splits(name, noise, seed):
+        scaler, wrong = StandardScaler().fit(X), given != true
+        Z, Z_test = scaler.transform(X), scaler.transform(X_test)
+        for method, peer in [("15-NN", KNeighborsClassifier(15)), ("RBF SVM", SVC())]:
+            yield {
+                **setting,
+                "method": method,
+                "accuracy": peer.fit(Z, given).score(Z_test, y_test),
+            }
+        proba = cross_val_predict(
+            LogisticRegression(max_iter=1000), Z, given, method="predict_proba"
+        )
+        flagged = find_label_issues(np.unique(given, return_inverse=True)[1], proba, n_jobs=1)
+        varies = Z[~flagged].std(axis=0) > 1e-9
+        lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage="auto")
+        cleaned = make_pipeline(
+            FunctionTransformer(lambda A, at=varies: A[:, at]), lda, KNeighborsClassifier(5)
+        )
+        audit = nm.audit_labels(X, given, random_state=seed)
+        proba = audit.model.predict_proba(X_test)
+        right = audit.classes[proba.argmax(axis=1)] == y_test
+        for method, accuracy, flags, rate in [
+            (
+                "cleanlab",
+                cleaned.fit(Z[~flagged], given[~flagged]).score(Z_test, y_test),
+                flagged,
+                flagged.mean(),
+            ),
+            ("noisymetric", right.mean(), audit.table["suspect"], audit.noise_rate),
+        ]:
+            yield {
+                **setting,
+                "method": method,
+                "accuracy": accuracy,
+                "f1": f1_score(wrong, flags) if wrong.any() else np.nan,
+                "rate_error": abs(rate - wrong.mean()),
+            }
+        yield {**setting, "method": "noisymetric", "confidence": proba.max(axis=1).mean()}
+
+
+def embed(group, name, noise, seed):
+    """Each metric learns from the given labels; then five neighbours vote with the true ones."""
+    for X, true, given, X_test, y_test in splits(name, noise, seed):
+        for method, model, labels in [
+            ("Standardised Euclidean", StandardScaler(), given),
+            (
+                "scikit-learn's NCA",
+                make_pipeline(StandardScaler(), NeighborhoodComponentsAnalysis()),
+                given,
+            ),
+            ("NCA", nm.NCA(random_state=seed), given),
+            ("KISSME", nm.KISSME(), given),
+            ("KISSME, shrinkage", nm.KISSME(shrinkage="auto"), given),
+            ("LatentKISSME", nm.LatentKISSME(), given),
+            ("Robust NCA, slides' solver", nm.RobustNCA(solver="paper", random_state=seed), given),
+            ("Robust NCA", nm.RobustNCA(random_state=seed), given),
+            ("NCA on the true labels", nm.NCA(random_state=seed), true),
+        ]:
+            voters = KNeighborsClassifier(5).fit(model.fit(X, labels).transform(X), true)
+            accuracy = voters.score(model.transform(X_test), y_test)
+            rate = getattr(model, "noise_rate_", np.nan)
+            yield {"task": group, "method": method, "accuracy": accuracy, "rate": rate}
+
+
+def ward(seed, noise):
+    X, person, *test = ward_split(seed)
+    given = flip_labels(person, noise, random_state=seed)
+    for method, model in [
+        ("KISSME", nm.KISSME()),
+        ("KISSME, shrinkage", nm.KISSME(shrinkage="auto")),
+        ("Re-KISSME", nm.ReKISSME(random_state=seed)),
+        ("Robust NCA", nm.RobustNCA(random_state=seed)),
+        ("LatentKISSME", nm.LatentKISSME()),
+    ]:
+        yield {
+            "method": method,
+            "noise": f"{noise:.0%}",
+            "rank1": ward_rank1(model.fit(X, given), *test),
+        }
+
+
+def trials(*tasks):
+    """(group, set, noise, seed) for each (group, noise, repeats of the cross-validation)."""
+    for group, noise, repeats in tasks:
+        yield from product([group], GROUPS[group], [noise], range(SEED, SEED + repeats))
+
+
+def show_classifiers(*tasks):
+    results = run_all(classify, trials(*tasks))
+    show("Test accuracy", results, "task", "method", "accuracy")
+    show("F1 at finding the wrong labels", results, "task", "method", "f1")
+    show("Absolute error of the noise rate", results, "task", "method", "rate_error")
+    show("Mean confidence on the test rows", results, "task", "method", "confidence")
+    singly = results[results["task"].isin(["other", "crowd"])]
+    if len(singly):
+        show("Test accuracy by set", singly, "set", "method", "accuracy")
+
+
+if __name__ == "__main__":
+    parts = sys.argv[1:] or ["classifier", "kinds", "metric", "ward"]
+    if "classifier" in parts:
+        show_classifiers(
+            ("UCI", "clean", 5),
+            ("UCI", "uniform", 10),
+            ("digits", "uniform", 2),
+            ("modes", "uniform", 2),
+            ("other", "uniform", 5),
+            ("crowd", "real", 1),
+        )
+    if "kinds" in parts:
+        kinds = ["asymmetric", "boundary"]
+        show_classifiers(*((g, k, r) for k in kinds for g, r in [("UCI", 3), ("digits", 1)]))
+    if "metric" in parts:
+        results = run_all(
+            embed, trials(("modes", "uniform", 2), ("crowd", "real", 1), ("UCI", "uniform", 5))
+        )
+        show("5-NN accuracy with true labels voting", results, "method", "task", "accuracy")
+        show("Estimated noise", results, "method", "task", "rate")
+    if "ward" in parts:
+        results = run_all(ward, product(range(SEED, SEED + 10), [0.0, 0.2, 0.4]))
+        show("WARD rank-1 with wrong identities", results, "method", "noise", "rank1")
