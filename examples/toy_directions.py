@@ -78,7 +78,7 @@ def draw():
             ax.set_title(f"{name}: finds {model.noise_rate_:.1%} noise", fontsize=10)
     axes[0, 0].legend(loc="lower right", fontsize=8)
     figure.suptitle(
-        "Colour: given label. Black ring: wrong label. Size: posterior that the given label is right."
+        "Colour: given label. Black ring: wrong label. Size: posterior of the given label."
     )
     return figure
 

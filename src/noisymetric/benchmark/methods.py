@@ -38,6 +38,7 @@ _ENTRIES = (
     Entry("standardized", "Euclidean, standardised"),
     Entry("lmnn", "LMNN", "lmnn"),
     Entry("itml", "ITML", "itml"),
+    Entry("itml-1", "ITML, gamma 1", "itml", {"gamma": 1.0}),
     Entry("dml-eig", "DML-eig", "dml-eig"),
     Entry("nca", "NCA", "nca"),
     Entry("xqda", "XQDA", "xqda", wide=True),
@@ -65,7 +66,7 @@ _QUICK = ("euclidean", "kissme", "kissme-shrinkage", "re-kissme", "latent-kissme
 
 KNN_GROUPS = {
     "all": tuple(ENTRIES),
-    "default": tuple(name for name in ENTRIES if name not in _REID_ONLY),
+    "default": tuple(name for name in ENTRIES if name not in (*_REID_ONLY, "itml-1")),
     "paper": ("euclidean", "lmnn", *_PAPER),
 }
 REID_GROUPS = {

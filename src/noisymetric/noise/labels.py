@@ -38,6 +38,11 @@ def max_rate(n_classes: int) -> float:
     return 0.9 * (1 - 1 / n_classes)
 
 
+def label_signal(rate: float, n_classes: int) -> float:
+    """How much of the difference between classes survives uniform noise at ``rate``."""
+    return 1 - rate * n_classes / (n_classes - 1)
+
+
 @dataclass(frozen=True)
 class ScorePrior:
     """A Gaussian prior on the weights of the scores."""

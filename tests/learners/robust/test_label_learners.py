@@ -13,6 +13,7 @@ from reference.robust import (
 )
 from sklearn.datasets import make_classification, make_moons
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
 import noisymetric as nm
@@ -141,11 +142,12 @@ def test_ridge_scores_leave_the_row_out():
     X, y = planted(20, d=3)
     ridge, _ = kernel_ridge.fit_ridge(X, Posterior.certain(y), 3, "gauss", 0.5)
     targets = np.eye(3)[y] - np.bincount(y) / 20
-    peer = KernelRidge(alpha=0.5, kernel="rbf", gamma=2 / ridge.width)
-    np.testing.assert_allclose(ridge(X), peer.fit(X, targets).predict(X), atol=1e-9)
+    K = rbf_kernel(X, gamma=2 / ridge.width) + kernel_ridge.OFFSET
+    peer = KernelRidge(alpha=0.5, kernel="precomputed")
+    np.testing.assert_allclose(ridge(X), peer.fit(K, targets).predict(K), atol=1e-9)
     K = kernel_ridge.kernel_matrix(X, X, "laplace", ridge.width)
     peer = KernelRidge(alpha=0.5, kernel="precomputed").fit(K[1:, 1:], targets[1:])
-    found = scorers.ridge_held_out(X, y, 3, 0.5)(np.array([0]))
+    found = scorers.ridge_held_out(X, y, 3, "laplace", 0.5)(np.array([0]))
     np.testing.assert_allclose(found / 10, peer.predict(K[:1, 1:]), atol=1e-6)
 
 

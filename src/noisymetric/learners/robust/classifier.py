@@ -21,6 +21,7 @@ from noisymetric.learners.base import EmbeddingLearner
 from noisymetric.learners.robust import scorers
 from noisymetric.learners.robust.ensemble import infer_labels
 from noisymetric.learners.robust.gaussians import fit_gaussians
+from noisymetric.learners.robust.kernel_ridge import Kernel
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import (
     LatentFit,
@@ -28,9 +29,7 @@ from noisymetric.learners.robust.latent_kissme import (
     solve_latent_classes,
 )
 from noisymetric.learners.robust.scorers import HeldOut, Scorer
-from noisymetric.noise.labels import (
-    combine,
-)
+from noisymetric.noise.labels import combine, label_signal
 from noisymetric.noise.transition import Posterior
 
 logger = logging.getLogger(__name__)
@@ -43,19 +42,31 @@ MANY_CLASSES = 256
 NAIVE_SHRINKAGE = 0.8
 NEIGHBORS = 15
 PENALTY = 1.0
+RIDGES: dict[str, tuple[Kernel, float]] = {"ranks": ("laplace", 0.2), "standard": ("gauss", 0.5)}
+"""For each space, the kernel of the first fit and the penalty of the second."""
 
 
 @dataclass(frozen=True)
 class Spaces:
-    """The training rows as the scorers see them. ``ranks`` is absent with many classes."""
+    """The training rows as the scorers see them. With many classes, ``curved`` is empty."""
 
     standard: Rows
-    ranks: Floats | None
+    curved: dict[str, Floats]
+    """The standardised rows and their ranks as arrays, for the scorers that need those."""
     metric: Floats
 
 
 def _embedded(metric: EmbeddingLearner, X: Array) -> Floats:
     return to_numpy(metric._embed(X))
+
+
+def curved_spaces(rows: Rows, dtype: Any) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """The knots of the rank transform, and `Spaces.curved`."""
+    knots = scorers.fit_ranks(rows.take(spread_sample(rows.shape[0], 5000)))
+    ranks, standard = rows.collect(
+        lambda Z: (scorers.apply_ranks(knots, Z).astype(dtype), Z.astype(dtype))
+    )
+    return knots, {"ranks": ranks, "standard": standard}
 
 
 def metric_scorers(
@@ -75,7 +86,9 @@ def metric_held_out(
     n, counts = len(given), np.bincount(given)
     c = len(counts)
     if n > CROSS_FIT_ROWS or c > MANY_CLASSES or np.count_nonzero(counts >= 3) < 2:
-        ridge = [scorers.ridge_held_out(E, given, c, PENALTY)] if c <= MANY_CLASSES else []
+        ridge = (
+            [scorers.ridge_held_out(E, given, c, "laplace", PENALTY)] if c <= MANY_CLASSES else []
+        )
         return [scorers.vote_held_out(E, given, c, NEIGHBORS), *ridge]
     fold = np.empty(n, int)
     fold[np.lexsort((rng.random(n), given))] = np.arange(n) % FOLDS
@@ -94,13 +107,16 @@ def final_scorers(
 ) -> list[tuple[str, Scorer]]:
     """The scorers again, in the same order, fitted more tightly to the posterior labels."""
     c = len(latent[0].gaussians.sizes)
-    signal = 1 - rate * c / (c - 1)
+    signal = label_signal(rate, c)
     gaussians = fit_gaussians(spaces.standard, latent[0].total, posterior, c, latent[0].shrinkage)
     fitted = [("standard", scorers.gaussian_scorer(gaussians))]
-    if spaces.ranks is not None:
-        naive = fit_gaussians(as_rows(spaces.ranks), latent[1].total, posterior, c, NAIVE_SHRINKAGE)
-        ridge = scorers.ridge_scorer(spaces.ranks, posterior, c, "gauss", 0.2, signal)
-        fitted += [("ranks", scorers.gaussian_scorer(naive)), ("ranks", ridge)]
+    if spaces.curved:
+        ranks = as_rows(spaces.curved["ranks"])
+        naive = fit_gaussians(ranks, latent[1].total, posterior, c, NAIVE_SHRINKAGE)
+        fitted.append(("ranks", scorers.gaussian_scorer(naive)))
+    for space, A in spaces.curved.items():
+        penalty = RIDGES[space][1]
+        fitted.append((space, scorers.ridge_scorer(A, posterior, c, "gauss", penalty, signal)))
     under_metric = metric_scorers(spaces.metric, posterior, c, NEIGHBORS // 2 + 1, 0.3, signal)
     return fitted + [("metric", scorer) for scorer in under_metric]
 
@@ -115,7 +131,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     """Predicts true classes from training labels that are partly wrong, with nothing to tune.
 
     `transform` and the distance methods are those of its metric. Its model file holds up to
-    10,000 embedded training rows (five per class, if that is more) with their inferred labels.
+    10,000 training rows (five per class, if that is more): see docs/model-files.md.
 
     Parameters
     ----------
@@ -160,23 +176,28 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         self.metric_ = clone(metric).fit(X, codes)
         rows, E = prepare(to_numpy(X)), _embedded(self.metric_, X)
         E = E.astype(np.float32, copy=False) if len(E) > CROSS_FIT_ROWS else E
-        self.space_, self.ranks_, ranks = rows.to_state(), None, None
+        self.space_, self.ranks_ = rows.to_state(), None
+        curved: dict[str, Floats] = {}
         logger.info("Classifier: scoring each row without its label")
         latent = [getattr(self.metric_, "latent_", None) or solve_latent_classes(rows, codes)]
         held_out = [scorers.gaussian_held_out(rows, latent[0])]
         if c <= MANY_CLASSES:
-            self.ranks_ = knots = scorers.fit_ranks(rows.take(spread_sample(len(codes), 5000)))
-            (ranks,) = rows.collect(lambda Z: (scorers.apply_ranks(knots, Z).astype(E.dtype),))
-            latent.append(solve_latent_classes(as_rows(ranks), codes, shrinkage=NAIVE_SHRINKAGE))
-            held_out.append(scorers.gaussian_held_out(as_rows(ranks), latent[1]))
-            held_out.append(scorers.ridge_held_out(ranks, codes, c, PENALTY))
+            self.ranks_, curved = curved_spaces(rows, E.dtype)
+            ranks = as_rows(curved["ranks"])
+            latent.append(solve_latent_classes(ranks, codes, shrinkage=NAIVE_SHRINKAGE))
+            held_out.append(scorers.gaussian_held_out(ranks, latent[1]))
+        for space, A in curved.items():
+            held_out.append(scorers.ridge_held_out(A, codes, c, RIDGES[space][0], PENALTY))
         held_out += metric_held_out(metric, X, E, codes, rng)
+        # Ridge scores are linear in the given labels, so noise weakens them in proportion.
+        gain = 1 / max(label_signal(latent[0].transition.rate, c), 0.4)
+        gains = [1, 1, gain, gain, 1, gain] if curved else None
         self.log_prior_ = latent[0].gaussians.log_prior
-        weights, posterior, transition = infer_labels(held_out, latent[0], codes)
+        weights, posterior, transition = infer_labels(held_out, latent[0], codes, gains)
         self.weights_ = sharpness(*rows.shape, c) * weights
         self._set_noise(posterior, transition, codes)
         logger.info("Classifier: fitting to the inferred labels")
-        self.scorers_ = final_scorers(Spaces(rows, ranks, E), latent, posterior, transition.rate)
+        self.scorers_ = final_scorers(Spaces(rows, curved, E), latent, posterior, transition.rate)
 
     def _embed(self, X: Array) -> Array:
         return self.metric_._embed(X if "device" in self.metric_._libraries else to_numpy(X))

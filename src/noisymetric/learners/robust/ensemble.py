@@ -16,16 +16,21 @@ from noisymetric.noise.labels import (
 from noisymetric.noise.transition import Posterior, Transition, kept_classes
 
 
-def weight_prior(n_scorers: int) -> ScorePrior:
-    """Equal weights that add up to about one, and a last, looser one for the class frequencies."""
+def weight_prior(gains: Floats) -> ScorePrior:
+    """Equal weights that add up to about one, and a last, looser one for the class frequencies.
+
+    A scorer's weight is counted in units of its gain.
+    """
+    n_scorers, unit = len(gains), np.append(gains, 1.0)
     precision = 12.0 * np.eye(n_scorers + 1)
     precision[:-1, :-1] += 15.0
     precision[-1, -1] = 3.0
-    return ScorePrior(np.append(np.full(n_scorers, 1 / n_scorers), 0.8), precision)
+    mean = np.append(np.full(n_scorers, 1 / n_scorers), 1.0)
+    return ScorePrior(mean * unit, precision / np.outer(unit, unit))
 
 
 def infer_labels(
-    held_out: list[HeldOut], first: LatentFit, given: Ints
+    held_out: list[HeldOut], first: LatentFit, given: Ints, gains: list[float] | None = None
 ) -> tuple[Floats, Posterior, Transition]:
     """The scorers' weights, fitted on a sample, and then the posterior of every row."""
     log_prior = first.gaussians.log_prior
@@ -41,7 +46,7 @@ def infer_labels(
         return posterior.classes, posterior.proba
 
     sample = calibration_sample(n, c)
-    prior = weight_prior(len(held_out))
+    prior = weight_prior(np.array(gains or [1.0] * len(held_out)))
     weights, transition = fit_weights_and_transition(
         stacked(sample), given[sample], prior, first.transition
     )

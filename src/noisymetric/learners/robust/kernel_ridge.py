@@ -16,6 +16,9 @@ EXACT_ROWS = 2500
 LANDMARKS = 1000
 """Past `EXACT_ROWS`, the function is built on this many rows (Nyström) and fitted to all."""
 
+OFFSET = 1.0
+"""A constant in the kernel: it lets a scattered class claim the space far from all rows."""
+
 Kernel = Literal["laplace", "gauss"]
 
 
@@ -26,6 +29,7 @@ def kernel_matrix(A: Floats, B: Floats, kind: Kernel, width: float) -> Floats:
         np.sqrt(K, out=K)
     K *= -1 / width**0.5 if kind == "laplace" else -2 / width
     result: Floats = exp_floored(K, -30.0)
+    result += OFFSET
     return result
 
 

@@ -14,7 +14,11 @@ _INTERCEPT = WeightPrior(0, 0.02)
 _CLOSENESS = WeightPrior(3, 1, 0.05, 30)
 _TWO_SIDES = WeightPrior(2, 1, 0, 5)
 _TRIANGLES = WeightPrior(1, 30, 0, 1)
+_FIRST_TRIANGLES = WeightPrior(1, 30, 0.7, 1)
+"""The first round trusts transitivity, or heavy noise can settle on echoes of the given marks.
+Later rounds are free to drop it, since not every kind of similarity is transitive."""
 _TRIANGLE_STEP = WeightPrior(0, 2, -1, 1)
+_LOOSE_ENDS = WeightPrior(-0.5, 5, -2, 0)
 _START_RATE = 0.15
 _RATE_STEP = 0.4
 """Messages grow as the rates fall, which then raises the fitted rates: full steps oscillate."""
@@ -36,6 +40,7 @@ class MarkInference:
         self.triangles: TriangleEvidence | None = None
         self.parameters: Floats = np.empty(0)
         self.message_rates: Floats = np.empty(0)
+        self.loose: Floats = np.zeros(len(votes.pairs))
         if not transitive:
             return
         sides = two_sides_evidence(votes.pairs, votes.same - votes.different, rng)
@@ -73,24 +78,36 @@ class MarkInference:
         fits = (self._fit(evidence, self.priors, np.array([b, *rest])) for b in intercepts)
         self.parameters = max(fits, key=lambda fit: fit[1])[0]
         if self.triangles is not None:
-            self.parameters = np.insert(self.parameters, -2, [0.0, 0.0])
+            self.parameters = np.insert(self.parameters, -2, [0.0, 0.0, 0.0])
             self.message_rates = np.maximum(self.rates, _START_RATE)
 
     def update(self, closeness: Floats) -> tuple[Floats, float]:
         """P(truly similar | everything) for each pair, and the log posterior of the given votes."""
         evidence = [closeness, *self.fixed]
-        if not len(self.parameters):
+        first = not len(self.parameters)
+        if first:
             self._start(evidence)
         if self.triangles is None:
             self.parameters, score = self._fit(evidence, self.priors, self.parameters)
             return expit(self._belief(evidence, self.rates)), score
-        priors = [*self.priors, _TRIANGLES, _TRIANGLE_STEP]
+        priors = [
+            *self.priors,
+            _LOOSE_ENDS,
+            _FIRST_TRIANGLES if first else _TRIANGLES,
+            _TRIANGLE_STEP,
+        ]
         for _ in range(2):
             # The split behind a neighbour's two-sides evidence has seen this pair's own votes.
-            unseen = [closeness, *(0 * values for values in self.fixed), self.triangles.total]
+            unseen = [
+                closeness,
+                *(0 * values for values in self.fixed),
+                self.loose,
+                self.triangles.total,
+            ]
             belief = self._belief(unseen, self.message_rates)
             derivative = self.triangles.sweep(belief, self.parameters[-4])
-            extended = [*evidence, self.triangles.total, derivative]
+            self.loose = self.triangles.loose_ends(self.votes.pairs, belief)
+            extended = [*evidence, self.loose, self.triangles.total, derivative]
             self.parameters, score = self._fit(extended, priors, self.parameters)
             belief = self._belief(extended, self.rates)
             self.triangles.shift(self.parameters[-3] / max(self.parameters[-4], 0.2))

@@ -15,6 +15,7 @@ from scipy.special import expit, softmax
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints, like, to_float64
 from noisymetric.core.linalg import (
+    RIDGE,
     blend_with_euclidean,
     kiss_factor,
     resize,
@@ -55,7 +56,8 @@ class FoldedPairs:
         self.shrinkage_share = 1.0
         self.masks = [fold == f for f in range(min(FOLDS, len(pairs)))]
         self.totals = np.array([pair_scatter(rows, pairs[mask]) for mask in self.masks])
-        self.mean_scatter = self.totals.sum(axis=0) / len(pairs)
+        # The ridge keeps the scale finite if the pairs join identical rows.
+        self.mean_scatter = self.totals.sum(axis=0) / len(pairs) + RIDGE * np.eye(rows.shape[1])
 
     def scatters(self, q: Floats) -> Floats:
         """``Σ q vvᵀ`` in each fold."""

@@ -63,8 +63,8 @@ def ridge_scorer(
     return {"type": "ridge", "scale": _RIDGE_SCALE * signal, **vars(ridge)}
 
 
-def ridge_held_out(A: Floats, given: Ints, n_classes: int, penalty: float) -> HeldOut:
-    ridge, leverage = fit_ridge(A, Posterior.certain(given), n_classes, "laplace", penalty)
+def ridge_held_out(A: Floats, given: Ints, n_classes: int, kind: Kernel, penalty: float) -> HeldOut:
+    ridge, leverage = fit_ridge(A, Posterior.certain(given), n_classes, kind, penalty)
     mean = np.bincount(given, minlength=n_classes) / len(given)
     return lambda at: (
         _RIDGE_SCALE * kernel_ridge.held_out_scores(ridge, A[at], given[at], mean, leverage[at])

@@ -75,6 +75,17 @@ class TriangleEvidence:
         self.slopes = w * both / if_similar - (1 - none) * neither / if_not
         return self._per_pair(self.slopes)
 
+    def loose_ends(self, pairs: Ints, belief: Floats) -> Floats:
+        """For each pair, the expected number of similar pairs at its rows that close no triangle.
+
+        If pairs within a group tend to be listed, each of those speaks against the pair.
+        """
+        q = expit(belief)
+        at_rows = np.bincount(pairs.ravel(), np.repeat(q, 2))[pairs].sum(axis=1) - 2 * q
+        sides = q[self.triangles]
+        loose = at_rows - self._per_pair(sides.sum(axis=0) - sides)
+        return np.asarray(loose - loose.mean())
+
     def shift(self, step: float) -> None:
         """Take a Gauss-Newton step in `log_odds`."""
         moved = float(np.clip(self.log_odds + np.clip(step, -1, 1), 0, 6))
