@@ -62,7 +62,7 @@ def switch_off_approximations():
 
 
 def gaussian_classes(n, d, c, gap, modes=1, seed=0):
-    """float32 classes that differ in a quarter of the directions, built in place, block by block."""
+    """float32 classes that differ in a quarter of the directions, built block by block."""
     shared, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
     mixing = (np.eye(d) + shared.normal(size=(d, d)) / (2 * np.sqrt(d))).astype(np.float32)
     centres = gap * (shared if c <= 100 else rng).standard_normal((c * modes, d // 4), np.float32)

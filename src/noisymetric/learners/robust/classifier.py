@@ -29,7 +29,7 @@ from noisymetric.learners.robust.latent_kissme import (
     solve_latent_classes,
 )
 from noisymetric.learners.robust.scorers import HeldOut, Scorer
-from noisymetric.noise.labels import combine, label_signal
+from noisymetric.noise.labels import class_frequencies, combine, label_signal
 from noisymetric.noise.transition import Posterior
 
 logger = logging.getLogger(__name__)
@@ -192,9 +192,9 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         # Ridge scores are linear in the given labels, so noise weakens them in proportion.
         gain = 1 / max(label_signal(latent[0].transition.rate, c), 0.4)
         gains = [1, 1, gain, gain, 1, gain] if curved else None
-        self.log_prior_ = latent[0].gaussians.log_prior
         weights, posterior, transition = infer_labels(held_out, latent[0], codes, gains)
-        self.weights_ = sharpness(*rows.shape, c) * weights
+        self.weights_ = np.append(sharpness(*rows.shape, c) * weights[:-1], 1.0)
+        self.log_prior_ = np.log(class_frequencies(codes, transition.rate))
         self._set_noise(posterior, transition, codes)
         logger.info("Classifier: fitting to the inferred labels")
         self.scorers_ = final_scorers(Spaces(rows, curved, E), latent, posterior, transition.rate)
