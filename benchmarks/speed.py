@@ -4,7 +4,7 @@
 
 PYTHON is an interpreter that has metric-learn, which needs scikit-learn 1.7.2. Each run is a
 process of its own, so its peak memory includes Python, the libraries and the input. Without the
-option, metric-learn's rows are left out.
+option, metric-learn's rows are left out. The group lomo needs NOISYMETRIC_DATA.
 """
 
 import argparse
@@ -26,7 +26,7 @@ GROUPS = {
     "robust-nca": [("labels64", "RobustNCA exact", 10_000)]
     + [("labels64", "RobustNCA", n) for n in (10_000, 100_000)],
     "latent": [("labels128", "LatentKISSME", n) for n in (100_000, 1_000_000)]
-    + [("labels128", name, 1_000_000) for name in ("products", "LatentKISSME mapped")]
+    + [("labels128", "products", 1_000_000)]
     + [("labels128", "LatentKISSME exact", 100_000)],
     "identities": [("identities", name, 100_000) for name in ("products", "LatentKISSME")],
     "classifier": [("labels64", name, 6000) for name in ("audit exact", "audit")]
@@ -34,6 +34,7 @@ GROUPS = {
     + [("audit128", "audit", n) for n in (20_000, 200_000)],
     "pairs": [("pairs", name, 1_000_000) for name in ("products", "KISSME", "ReKISSME exact")]
     + [("pairs", "ReKISSME", m) for m in (1_000_000, 10_000_000)],
+    "lomo": [("pictures", "LOMO", 1264)],
     "wide": [("wide", name, 600) for name in ("KISSME", "ReKISSME", "LatentKISSME")],
 }
 

@@ -4,10 +4,8 @@ metric-learn's interpreter imports this file too, so noisymetric is imported onl
 """
 
 import statistics
-import tempfile
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_digits, load_iris, make_classification
@@ -155,17 +153,13 @@ def noisy_labels(method, n, d, c, gap, modes=1):
 
         seconds, audit = timed(lambda: audit_labels(X, given, random_state=0))
         return seconds, audit.model.score(X_test, y_test)
-    with tempfile.TemporaryDirectory() as folder:
-        if method.endswith("mapped"):
-            np.save(Path(folder) / "X.npy", X)
-            X = np.load(Path(folder) / "X.npy", mmap_mode="r")
-        seconds = timed(lambda: model.fit(X, given))[0]
-        if c > 100:
-            from noisymetric.evaluation import recall_at_k
+    seconds = timed(lambda: model.fit(X, given))[0]
+    if c > 100:
+        from noisymetric.evaluation import recall_at_k
 
-            X_test, y_test = gaussian_classes(TEST_ROWS, d, TEST_ROWS // 5, gap, seed=1)
-            return seconds, recall_at_k(model.transform(X_test), y_test)
-        return seconds, knn(model, X, y, X_test, y_test)
+        X_test, y_test = gaussian_classes(TEST_ROWS, d, TEST_ROWS // 5, gap, seed=1)
+        return seconds, recall_at_k(model.transform(X_test), y_test)
+    return seconds, knn(model, X, y, X_test, y_test)
 
 
 def labels64(method, n):
@@ -204,3 +198,14 @@ def wide(method, n):
     X += 0.15 * rng.standard_normal((60, 27_000), np.float32)[y]
     model = build(method)
     return timed(lambda: model.fit(X[:n], y[:n]))[0], knn(model, X[:n], y[:n], X[n:], y[n:])
+
+
+def pictures(method, n):
+    """LOMO with Retinex on VIPeR, decoding included."""
+    from common import data_file
+
+    from noisymetric.datasets import load_reid
+    from noisymetric.images import lomo
+
+    images = load_reid(data_file("reid/VIPeR.zip")).images[:n]
+    return timed(lambda: lomo(images), 3)[0], None

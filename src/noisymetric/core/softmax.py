@@ -39,8 +39,8 @@ class _Neighbors:
     def logits(self, block: slice) -> Array:
         """``−d²`` up to a constant per row, and very low for the row itself."""
         logits = self.left[block, :] @ self.right
-        height = block.stop - block.start
-        logits[:, block] -= like(np.eye(height, dtype=np.float32) * np.float32(1e30), logits)
+        own = self.xp.eye(block.stop - block.start, dtype=logits.dtype, device=logits.device)
+        logits[:, block] -= 1e30 * own
         return logits
 
 
