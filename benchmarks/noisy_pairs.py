@@ -1,11 +1,12 @@
 """Re-KISSME against KISSME under flipped marks: UCI accuracy, WARD rank-1 and the flip rate.
 
+pip install '.[bench]'
 python benchmarks/noisy_pairs.py
 """
 
 from itertools import product
 
-from common import SEED, run_all, show, ward_rank1, ward_split
+from common import KEEL_NAMES, SEED, load_keel, run_all, show, ward_rank1, ward_split
 from sklearn.preprocessing import StandardScaler
 
 import noisymetric as nm
@@ -23,9 +24,11 @@ METHODS = {
 WARD_PAIRS = {"1:1": (1260, 1260), "1:10": (1260, 12_600), "sparse 1:1": (420, 420)}
 
 
-def uci(name, noise):
+def accuracy(name, noise):
+    X, y = load_uci(name) if name in UCI_NAMES else load_keel(name)
+    repeats = 20 if name in UCI_NAMES else 3
     for method, model in {"Standardised Euclidean": StandardScaler(), **METHODS}.items():
-        scores = knn_accuracy(model, *load_uci(name), noise=noise, repeats=20, random_state=SEED)
+        scores = knn_accuracy(model, X, y, noise=noise, repeats=repeats, random_state=SEED)
         yield {"method": method, "noise": f"{noise:.0%}", "accuracy": scores.mean()}
 
 
@@ -50,8 +53,10 @@ def flip_rate(name, noise, seed):
 
 if __name__ == "__main__":
     seeds = range(SEED, SEED + 10)
-    results = run_all(uci, product(UCI_NAMES, [0.0, 0.3]))
+    results = run_all(accuracy, product(UCI_NAMES, [0.0, 0.3]))
     show("5-NN accuracy on the seven UCI sets", results, "method", "noise", "accuracy")
+    results = run_all(accuracy, product(KEEL_NAMES, [0.0, 0.3]))
+    show("The same on nine unseen tables", results, "method", "noise", "accuracy")
     results = run_all(ward, product(seeds, WARD_PAIRS, [0.0, 0.4]))
     show("WARD rank-1", results, "method", ["ratio", "noise"], "rank1")
     results = run_all(flip_rate, product(UCI_NAMES, [0.0, 0.3], seeds))
