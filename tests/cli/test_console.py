@@ -14,7 +14,7 @@ class Terminal(io.StringIO):
 def test_progress_shows_the_log_as_plain_text(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
-    with console.session():
+    with console.command_console():
         logging.getLogger("noisymetric.io").info("Reading [bold]x[/] :cat:")
         warnings.warn("left out [/a]", stacklevel=1)
     assert "Reading [bold]x[/] :cat:" in terminal.getvalue()
@@ -23,7 +23,7 @@ def test_progress_shows_the_log_as_plain_text(monkeypatch):
 
 
 def test_notices_are_single_lines_shown_once(capsys):
-    with console.session():
+    with console.command_console():
         logging.getLogger("noisymetric.io").info("Reading")
         for _ in range(2):
             warnings.warn("two\nlines \x1b[31m", stacklevel=1)

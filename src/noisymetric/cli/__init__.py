@@ -9,7 +9,7 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from noisymetric.cli import audit, bench, demo, fit, lomo, predict, search, transform
-from noisymetric.cli.console import session, tell
+from noisymetric.cli.console import command_console, tell
 
 
 def _build_app() -> App:
@@ -36,7 +36,7 @@ def _run(argv: Sequence[str] | None) -> None:
     except CycloptsError as error:
         tell(f"Error: {error}")
         raise SystemExit(2) from None
-    with session():
+    with command_console():
         command(*arguments.args, **arguments.kwargs)
     sys.stdout.flush()
 

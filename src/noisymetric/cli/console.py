@@ -76,7 +76,7 @@ def end_progress() -> None:
 
 
 @contextmanager
-def session() -> Iterator[None]:
+def command_console() -> Iterator[None]:
     """While a command runs, show warnings as notices and, on a terminal, progress."""
     _notices.clear()
     if isinstance(sys.stdout, io.TextIOWrapper):
