@@ -13,7 +13,7 @@ from noisymetric.core.rows import spread_sample
 from noisymetric.noise.transition import Posterior
 
 EXACT_ROWS = 2500
-LANDMARKS = 1000
+LANDMARKS = 2000
 """Past `EXACT_ROWS`, the function is built on this many rows (Nyström) and fitted to all."""
 
 OFFSET = 1.0
