@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_iris
 
-from noisymetric.benchmark import plots
-from noisymetric.benchmark.methods import ENTRIES
 from noisymetric.cli import main
+from noisymetric.studies import plots
+from noisymetric.studies.methods import ENTRIES
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_table_runs_every_method(bench, tmp_path):
 
 
 def test_reid_gives_the_same_from_pictures_and_from_their_features(bench, tmp_path, monkeypatch):
-    monkeypatch.setattr("noisymetric.benchmark.reid_data._IN_MEMORY", 10)
+    monkeypatch.setattr("noisymetric.studies.reid_data._IN_MEMORY", 10)
     rng = np.random.default_rng(0)
     for person in range(8):
         (folder := tmp_path / "people" / f"p{person}").mkdir(parents=True)

@@ -35,8 +35,8 @@ def _classification(
     n_pairs: int | None,
     study: Study,
 ) -> None:
-    from noisymetric.benchmark import knn_study
-    from noisymetric.benchmark.methods import KNN_GROUPS, choose
+    from noisymetric.studies import knn_study
+    from noisymetric.studies.methods import KNN_GROUPS, choose
 
     entries = choose(split_words(study.methods), KNN_GROUPS)
     kinds = pick("--noise", noise, ("uniform", "asymmetric", "boundary")) or ["uniform"]
@@ -96,8 +96,8 @@ def table(
     label_file
         A second file that holds the labels, for features that come without.
     """
-    from noisymetric.benchmark.outputs import FILES
     from noisymetric.core.rows import spread_sample
+    from noisymetric.studies.outputs import FILES
 
     if label is None and label_file is None:
         raise ValueError("Say where the labels are: --label COLUMN.")
@@ -135,9 +135,9 @@ def reid(
     components
         The principal components to keep. By default, the protocol's.
     """
-    from noisymetric.benchmark import reid_study
-    from noisymetric.benchmark.methods import REID_GROUPS, choose
-    from noisymetric.benchmark.reid_data import load_people
+    from noisymetric.studies import reid_study
+    from noisymetric.studies.methods import REID_GROUPS, choose
+    from noisymetric.studies.reid_data import load_people
 
     entries = choose(split_words(study.methods) or ["quick"] * study.quick, REID_GROUPS)
     every_kind = list(reid_study.DISSIMILAR_PER_SIMILAR)

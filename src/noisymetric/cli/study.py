@@ -14,8 +14,8 @@ from noisymetric.cli.console import end_progress, printable, summarise, tell
 from noisymetric.cli.options import Json, OptionalOutput, Seed
 
 if TYPE_CHECKING:
-    from noisymetric.benchmark.markup import TextTable
-    from noisymetric.benchmark.runner import Trial
+    from noisymetric.studies.markup import TextTable
+    from noisymetric.studies.runner import Trial
 
 Words = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
@@ -116,7 +116,7 @@ class Study:
 
     def folder(self, name: str) -> Path:
         """The folder for the results, made ready."""
-        from noisymetric.benchmark.outputs import claim_folder
+        from noisymetric.studies.outputs import claim_folder
 
         if self.jobs and self.scheduler:
             raise ValueError("Give --jobs or --scheduler, not both.")
@@ -132,8 +132,8 @@ class Study:
         skipped: dict[str, str],
     ) -> None:
         """Run what is not finished, write the results and print the main tables."""
-        from noisymetric.benchmark.outputs import write_outputs
-        from noisymetric.benchmark.runner import run_trials
+        from noisymetric.studies.outputs import write_outputs
+        from noisymetric.studies.runner import run_trials
 
         progress = _Progress()
         rows = run_trials(

@@ -8,11 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from noisymetric.benchmark.journal import Outcome, fingerprint
-from noisymetric.benchmark.methods import Entry
-from noisymetric.benchmark.reid_data import People
-from noisymetric.benchmark.reid_splits import ReidSplit, Splitter
-from noisymetric.benchmark.runner import Source, Trial
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.pairs import count_pairs, draw_pairs
 from noisymetric.core.validation import check_labels
@@ -20,6 +15,11 @@ from noisymetric.evaluation.cmc import curve_from_counts, ranking_blocks
 from noisymetric.evaluation.knn import distance_function
 from noisymetric.evaluation.ranking import average_precisions, first_hit_counts
 from noisymetric.noise.simulate import flip_labels, flip_marks
+from noisymetric.studies.journal import Outcome, fingerprint
+from noisymetric.studies.methods import Entry
+from noisymetric.studies.reid_data import People
+from noisymetric.studies.reid_splits import ReidSplit, Splitter
+from noisymetric.studies.runner import Source, Trial
 
 LEVELS = (0, 5, 10, 15, 20, 25, 30, 35, 40)
 DISSIMILAR_PER_SIMILAR = {"marks": 1, "marks-1to10": 10, "identities": 0}

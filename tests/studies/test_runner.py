@@ -9,10 +9,10 @@ from pandas.testing import assert_frame_equal
 from sklearn.datasets import load_iris
 
 from noisymetric import KISSME
-from noisymetric.benchmark import knn_study
-from noisymetric.benchmark.methods import ENTRIES, KNN_GROUPS, REID_GROUPS, Entry, choose
-from noisymetric.benchmark.runner import JOURNAL, Source, Trial, run_trials
 from noisymetric.evaluation import knn_accuracy
+from noisymetric.studies import knn_study
+from noisymetric.studies.methods import ENTRIES, KNN_GROUPS, REID_GROUPS, Entry, choose
+from noisymetric.studies.runner import JOURNAL, Source, Trial, run_trials
 
 X, y = load_iris(return_X_y=True)
 CHEAP = [ENTRIES["euclidean"], ENTRIES["kissme-shrinkage"]]
@@ -123,7 +123,7 @@ def test_a_cluster_gives_the_same_result_when_a_worker_is_killed(tmp_path):
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("noisymetric.benchmark.workers.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("noisymetric.studies.workers.CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

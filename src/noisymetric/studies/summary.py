@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noisymetric.benchmark.methods import KNN_GROUPS
 from noisymetric.evaluation import critical_difference, friedman_test, mean_ranks, pur
+from noisymetric.studies.methods import KNN_GROUPS
 
 CELL = ["dataset", "noise", "level", "method"]
 RANKS = (1, 5, 10, 20)

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from noisymetric.benchmark.reid_data import People
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.rows import PCA_SAMPLE, Rows, column_moments, reduce_rows, spread_sample
 from noisymetric.evaluation.splits import Split, divide_rows, single_shot, split_people, viper_split
 from noisymetric.learners.base import affine_map
+from noisymetric.studies.reid_data import People
 
 N_GALLERIES = 10
 

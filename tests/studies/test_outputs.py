@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from noisymetric.benchmark import tables
-from noisymetric.benchmark.markup import TextTable, latex, markdown
-from noisymetric.benchmark.methods import KNN_GROUPS
-from noisymetric.benchmark.outputs import claim_folder, write_outputs
-from noisymetric.benchmark.summary import comparisons, summarise
+from noisymetric.studies import tables
+from noisymetric.studies.markup import TextTable, latex, markdown
+from noisymetric.studies.methods import KNN_GROUPS
+from noisymetric.studies.outputs import claim_folder, write_outputs
+from noisymetric.studies.summary import comparisons, summarise
 
 
 def trials(methods=("euclidean", "kissme", "re-kissme"), sets="abcdef"):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from noisymetric.benchmark.markup import TextTable
-from noisymetric.benchmark.methods import ENTRIES
-from noisymetric.benchmark.summary import RANKS, Comparison, spread
+from noisymetric.studies.markup import TextTable
+from noisymetric.studies.methods import ENTRIES
+from noisymetric.studies.summary import RANKS, Comparison, spread
 
 NOISE_TITLES = {
     "uniform": "uniform noise",

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from noisymetric.benchmark.journal import Outcome, fingerprint
-from noisymetric.benchmark.methods import Entry
-from noisymetric.benchmark.runner import Source, Trial
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.validation import check_features
 from noisymetric.evaluation.knn import check_foldable, fit_fold, noisy_folds, predict_fold
 from noisymetric.noise.simulate import NoiseKind
+from noisymetric.studies.journal import Outcome, fingerprint
+from noisymetric.studies.methods import Entry
+from noisymetric.studies.runner import Source, Trial
 
 LEVELS = (0, 5, 10, 15, 20, 25, 30)
 REPEATS = 20

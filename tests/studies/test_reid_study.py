@@ -7,12 +7,12 @@ from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 from noisymetric import KISSME
-from noisymetric.benchmark import reid_study
-from noisymetric.benchmark.methods import ENTRIES
-from noisymetric.benchmark.reid_data import PRESETS, People, load_people
-from noisymetric.benchmark.reid_splits import Splitter, principal_scores
-from noisymetric.benchmark.runner import run_trials
 from noisymetric.evaluation import cmc, mean_average_precision
+from noisymetric.studies import reid_study
+from noisymetric.studies.methods import ENTRIES
+from noisymetric.studies.reid_data import PRESETS, People, load_people
+from noisymetric.studies.reid_splits import Splitter, principal_scores
+from noisymetric.studies.runner import run_trials
 
 
 def crowd(preset, n_people=20, shots=2, width=12):

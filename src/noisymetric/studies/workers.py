@@ -11,8 +11,8 @@ import joblib
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from noisymetric.benchmark.journal import Outcome
-from noisymetric.benchmark.methods import Entry
+from noisymetric.studies.journal import Outcome
+from noisymetric.studies.methods import Entry
 
 CONNECT_SECONDS = 10
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from noisymetric.benchmark.journal import Outcome, append_to_journal, fingerprint, read_journal
-from noisymetric.benchmark.methods import Entry
-from noisymetric.benchmark.workers import Job, run_here, run_on_cluster
+from noisymetric.studies.journal import Outcome, append_to_journal, fingerprint, read_journal
+from noisymetric.studies.methods import Entry
+from noisymetric.studies.workers import Job, run_here, run_on_cluster
 
 JOURNAL = "journal.jsonl"
 

@@ -10,13 +10,13 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from noisymetric.benchmark import plots, tables
-from noisymetric.benchmark.markup import TextTable, escape_markdown, latex, markdown
-from noisymetric.benchmark.methods import ENTRIES
-from noisymetric.benchmark.runner import JOURNAL
-from noisymetric.benchmark.summary import CELL, comparisons, failures, mean_curves, summarise, tidy
 from noisymetric.core.files import atomic_path
 from noisymetric.io.write import write_table
+from noisymetric.studies import plots, tables
+from noisymetric.studies.markup import TextTable, escape_markdown, latex, markdown
+from noisymetric.studies.methods import ENTRIES
+from noisymetric.studies.runner import JOURNAL
+from noisymetric.studies.summary import CELL, comparisons, failures, mean_curves, summarise, tidy
 
 FILES = (
     "report.md",

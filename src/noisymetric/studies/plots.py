@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from noisymetric.benchmark.methods import ENTRIES
-from noisymetric.benchmark.summary import Comparison, spread
-from noisymetric.benchmark.tables import NOISE_TITLES, seconds_per_fit
+from noisymetric.studies.methods import ENTRIES
+from noisymetric.studies.summary import Comparison, spread
+from noisymetric.studies.tables import NOISE_TITLES, seconds_per_fit
 
 STYLE: Any = {
     "text.parse_math": False,
