@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from noisymetric.core import blocks
 from noisymetric.core.arrays import smallest
-from noisymetric.core.neighbors import nearest
+from noisymetric.core.neighbors import nearest, nearest_by
 from noisymetric.core.pairs import count_pairs, draw_pairs, merge_votes
 from noisymetric.core.rows import as_rows
 from noisymetric.core.scatter import covariances_from_labels, pair_scatter, pair_sq_distances
@@ -88,6 +88,26 @@ def test_nearest_leaves_out_the_row_but_not_its_twin(monkeypatch):
     distances, index = nearest(X, 4)
     np.testing.assert_allclose(distances, np.sort(D, axis=1)[:, :4])
     assert (index[4, 0], index[20, 0]) == (20, 4)
+
+
+@pytest.mark.parametrize("n_groups", [1, 2, 5, 25])
+@pytest.mark.parametrize("k", [3, 20])
+def test_both_searches_leave_out_the_querys_group(n_groups, k, monkeypatch):
+    monkeypatch.setattr("noisymetric.core.neighbors._GALLERY_TILE", 9)
+    monkeypatch.setattr("noisymetric.core.neighbors._BLOCK_DISTANCES", 100)
+    rng = np.random.default_rng(0)
+    Q, G = rng.normal(size=(11, 3)), rng.normal(size=(30, 3))
+    ours, theirs = rng.integers(n_groups, size=11), rng.integers(n_groups, size=30)
+    D = ((Q[:, None] - G) ** 2).sum(axis=2)
+    allowed = np.where(ours[:, None] == theirs, np.inf, D)
+    groups = {"query_groups": ours, "gallery_groups": theirs}
+    for distances, index in (
+        nearest(G, k, Q, **groups),
+        nearest_by(D.__getitem__, D.shape, k, **groups),
+    ):
+        np.testing.assert_allclose(distances, np.sort(allowed, axis=1)[:, :k])
+        exists = np.isfinite(distances)
+        np.testing.assert_array_equal(index[exists], np.argsort(allowed, axis=1)[:, :k][exists])
 
 
 @given(seeds)

@@ -12,11 +12,13 @@ from sklearn.base import clone, is_classifier
 from sklearn.preprocessing import StandardScaler
 
 from noisymetric.cli.methods import on_device
-from noisymetric.core.arrays import Bools, Floats, Ints, smallest, to_float64, to_numpy
-from noisymetric.core.neighbors import sq_distances
+from noisymetric.core.arrays import Bools, Floats, Ints, to_float64, to_numpy
+from noisymetric.core.folds import deal_folds
+from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.pairs import merge_votes
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.evaluation.knn import vote
+from noisymetric.learners.robust.classifier import RobustMetricClassifier
 
 _log = logging.getLogger(__name__)
 
@@ -57,17 +59,15 @@ def _sample_rows(codes: Ints, limit: int, rng: np.random.Generator) -> Ints:
     return np.sort(rng.permutation(rows)[:limit])
 
 
-def _test_masks(groups: Ints, enough: int, rng: np.random.Generator) -> Iterator[Bools]:
-    """Folds that keep each group whole, until ``enough`` items have been held out."""
-    fold = (rng.permutation(groups.max() + 1) % _FOLDS)[groups]
+def _test_masks(
+    n: int, groups: Ints | None, enough: int, rng: np.random.Generator
+) -> Iterator[Bools]:
+    """Folds that keep each group whole, until ``enough`` of the ``n`` items have been held out."""
+    fold = deal_folds(n, _FOLDS, rng, groups=groups)
     for k in range(_FOLDS):
         if np.sum(fold < k) < enough and np.any(fold == k):
             _log.info("Comparing with Euclidean distance, fold %d", k + 1)
             yield fold == k
-
-
-def _distances(metric: Any, A: Floats, B: Floats, device: str | None) -> Floats:
-    return to_float64(metric.pairwise_distances(on_device(A, device), on_device(B, device)))
 
 
 def _label_fold(
@@ -79,17 +79,22 @@ def _label_fold(
     model = clone(model).fit(on_device(X[~test], device), codes[~test])
     gallery = test if new_classes else ~test
     Z = StandardScaler().fit(X[~test]).transform(X)
-    truth, hits = codes[test], []
-    for D in (
-        sq_distances(Z[test], Z[gallery]),
-        _distances(getattr(model, "metric_", model), X[test], X[gallery], device),
-    ):
+    metric = model.metric_ if isinstance(model, RobustMetricClassifier) else model
+    truth, among = codes[test], on_device(X[gallery], device)
+
+    def euclidean(block: slice) -> Floats:
+        return sq_distances(Z[test][block], Z[gallery])
+
+    def learned(block: slice) -> Floats:
+        return to_float64(metric.pairwise_distances(on_device(X[test][block], device), among))
+
+    shape, own, hits = (len(truth), len(among)), np.arange(len(truth)), []
+    for distances in (euclidean, learned):
         if new_classes:
-            np.fill_diagonal(D, np.inf)
-            hits.append((truth[D.argmin(axis=1)] == truth)[np.bincount(truth)[truth] > 1])
+            _, match = nearest_by(distances, shape, 1, query_groups=own, gallery_groups=own)
+            hits.append((truth[match[:, 0]] == truth)[np.bincount(truth)[truth] > 1])
         else:
-            nearest = smallest(D, min(_NEIGHBOURS, D.shape[1]))[1]
-            hits.append(vote(codes[gallery][nearest]) == truth)
+            hits.append(vote(codes[gallery][nearest_by(distances, shape, _NEIGHBOURS)[1]]) == truth)
     if is_classifier(model):
         hits.append(to_numpy(model.predict(on_device(X[test], device))) == truth)
     return hits
@@ -125,7 +130,7 @@ def compare_on_labels(model: Any, X: Floats, y: Any, seed: int, device: str | No
     new_classes = bool(np.median(np.bincount(codes)[codes]) <= _NEIGHBOURS)
     scores = _pooled(
         lambda test: _label_fold(model, X, codes, test, new_classes, device),
-        _test_masks(codes if new_classes else np.arange(len(codes)), _ENOUGH_ROWS, rng),
+        _test_masks(len(codes), codes if new_classes else None, _ENOUGH_ROWS, rng),
     )
     return _compare("rank-1 match in unseen classes" if new_classes else "5-NN accuracy", scores)
 
@@ -159,4 +164,4 @@ def compare_on_pairs(
         return [auc_terms(d, similar[test]) for d in (pair_sq_distances(Z, pairs[test]), learned)]
 
     groups = merge_votes(pairs, similar, len(X)).position
-    return _compare("AUC", _pooled(score, _test_masks(groups, _ENOUGH_PAIRS, rng)))
+    return _compare("AUC", _pooled(score, _test_masks(len(pairs), groups, _ENOUGH_PAIRS, rng)))

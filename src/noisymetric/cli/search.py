@@ -12,23 +12,19 @@ from noisymetric.cli.summary import Summary, count
 
 _log = logging.getLogger(__name__)
 MAX_MATCHES = 100_000_000
-_BLOCK_SCORES = 1 << 24
 
 
 def _nearest(saved: SavedModel, gallery: Any, queries: Any, k: int) -> tuple[Any, ...]:
     """Distances to, and positions of, each query's ``k`` nearest gallery rows."""
     import numpy as np
 
-    from noisymetric.core.arrays import smallest
-    from noisymetric.core.blocks import join
-    from noisymetric.core.neighbors import nearest
+    from noisymetric.core.neighbors import nearest, nearest_by
 
     if saved.embeds:
         squared, positions = nearest(saved.embed(gallery), k, saved.embed(queries))
         return np.sqrt(squared), positions
-    step = max(1, _BLOCK_SCORES // len(gallery))
-    blocks = (queries[start : start + step] for start in range(0, len(queries), step))
-    return join(smallest(saved.metric.pairwise_distances(Q, gallery), k) for Q in blocks)
+    shape = len(queries), len(gallery)
+    return nearest_by(lambda b: saved.metric.pairwise_distances(queries[b], gallery), shape, k)
 
 
 def search(

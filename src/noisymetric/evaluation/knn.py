@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from noisymetric.core.arrays import Bools, Floats, Ints, smallest, to_float64
+from noisymetric.core.arrays import Bools, Floats, Ints, to_float64
 from noisymetric.core.blocks import block_slices
-from noisymetric.core.neighbors import sq_distances
+from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.validation import (
     Seed,
     check_features,
@@ -106,11 +106,9 @@ def predict_fold(model: Any, X: Floats, fold: Fold, k: int = 5) -> Ints:
     # Shuffled, so that equally distant rows of a table sorted by class favour no class.
     order = np.random.default_rng(fold.seed).permutation(n)
     gallery, labels = fold.train[order], fold.labels[order]
-    votes = [
-        vote(labels[smallest(distances(fold.test[block], gallery), min(k, n))[1]])
-        for block in block_slices(len(fold.test), max(n, k * k) // 4)
-    ]
-    return np.concatenate(votes)
+    shape = len(fold.test), n
+    _, index = nearest_by(lambda block: distances(fold.test[block], gallery), shape, k)
+    return np.concatenate([vote(labels[index[b]]) for b in block_slices(len(index), k * k // 4)])
 
 
 def knn_accuracy(

@@ -5,13 +5,10 @@ from typing import Any
 import numpy as np
 
 from noisymetric.core.arrays import Ints
+from noisymetric.core.folds import deal_folds, shuffled
 from noisymetric.core.validation import Seed, check_number, check_rng, encode_labels
 
 Split = tuple[Ints, Ints]
-
-
-def _shuffled_by_class(codes: Ints, rng: np.random.Generator) -> Ints:
-    return np.lexsort((rng.random(len(codes)), codes))
 
 
 def divide_rows(first: Any) -> Split:
@@ -24,9 +21,9 @@ def random_folds(codes: Ints, n_folds: int, rng: np.random.Generator) -> list[Sp
 
     If chance leaves a fold one class to train on, each class is dealt round the folds instead.
     """
-    fold = rng.permutation(len(codes)) % n_folds
+    fold = deal_folds(len(codes), n_folds, rng)
     if any(np.ptp(codes[fold != k]) == 0 for k in range(n_folds)):
-        fold[_shuffled_by_class(codes, rng)] = np.arange(len(codes)) % n_folds
+        fold = deal_folds(len(codes), n_folds, rng, classes=codes)
     return [divide_rows(fold != k) for k in range(n_folds)]
 
 
@@ -52,7 +49,8 @@ def single_shot(person: Any, *, random_state: Seed = None) -> Split:
     codes = encode_labels(person, name="person")[1]
     counts = np.bincount(codes)
     query = np.ones(len(codes), bool)
-    query[_shuffled_by_class(codes, check_rng(random_state))[np.cumsum(counts) - counts]] = False
+    order = shuffled(len(codes), check_rng(random_state), codes)
+    query[order[np.cumsum(counts) - counts]] = False
     return divide_rows(query)
 
 

@@ -15,11 +15,10 @@ NEIGHBOURS, EXAMPLES = 5, 3
 
 def neighbours(E: Floats, rows: Ints, k: int) -> Ints:
     """The ``k`` nearest other rows to each of ``rows``."""
+    k = min(k, len(E) - 1)
     if not len(rows):
         return np.empty((0, k), np.int64)
-    found = nearest(E, k + 1, E[rows])[1]
-    itself_last = np.argsort(found == rows[:, None], axis=1, kind="stable")
-    return np.take_along_axis(found, itself_last, axis=1)[:, :-1]
+    return nearest(E, k, E[rows], query_groups=rows, gallery_groups=np.arange(len(E)))[1]
 
 
 def examples(found: Findings, row: int, label: int) -> list[int]:

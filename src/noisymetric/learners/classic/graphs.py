@@ -3,9 +3,8 @@
 import numpy as np
 import scipy.sparse
 
-from noisymetric.core.arrays import Bools, Floats, Ints, smallest, to_float64
-from noisymetric.core.blocks import join, map_blocks
-from noisymetric.core.neighbors import sq_distances
+from noisymetric.core.arrays import Bools, Floats, Ints, to_float64
+from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import pair_sq_distances
 
@@ -63,15 +62,17 @@ def pair_problem(rows: Rows, pairs: Ints, similar: Bools) -> tuple[Floats, PairG
 def class_neighbors(Z: Floats, codes: Ints, k: int, *, same: bool) -> tuple[Ints, Bools]:
     """Each row's ``k`` nearest rows of its own class, or of the others, and which of them exist."""
     k = min(k, len(Z) - 1)
-
-    def search(block: slice) -> tuple[Ints, Bools]:
-        D = sq_distances(Z[block], Z)
-        D[(codes[block, None] == codes) != same] = np.inf
-        np.fill_diagonal(D[:, block], np.inf)
-        distances, index = smallest(D, k)
-        return index, np.isfinite(distances)
-
-    index, exists = join(map_blocks(search, len(Z), len(Z), Z))
+    if same:
+        distances, index = np.full((len(Z), k), np.inf), np.zeros((len(Z), k), np.intp)
+        ends = np.cumsum(np.bincount(codes))[:-1]
+        for members in np.split(np.argsort(codes, kind="stable"), ends):
+            if len(members) > 1:
+                found, among = nearest(Z[members], k)
+                cells = members, slice(found.shape[1])
+                distances[cells], index[cells] = found, members[among]
+    else:
+        distances, index = nearest(Z, k, gallery_groups=codes)
+    exists = np.isfinite(distances)
     some = exists.any(axis=0)
     return index[:, some], exists[:, some]
 

@@ -10,7 +10,7 @@ import numpy as np
 from noisymetric.core.arrays import Array, Floats, Ints, to_float64
 from noisymetric.core.blocks import join, map_blocks
 from noisymetric.core.linalg import generalized_eigh, resize
-from noisymetric.core.neighbors import sq_distances
+from noisymetric.core.neighbors import nearest, sq_distances
 from noisymetric.core.rows import Standardize
 from noisymetric.core.validation import check_number, check_size
 from noisymetric.learners.base import LinearLearner
@@ -21,13 +21,9 @@ MAX_CLASS_SIZE = 30_000
 
 def affinity_laplacian(C: Floats, n_neighbors: int) -> Floats:
     """``Lap(A)C`` for the centred rows ``C`` of one class. ``A_ij`` is 0 where ``σ_iσ_j`` is."""
-    n, k = len(C), min(n_neighbors, len(C) - 1)
-
-    def local_scale(block: slice) -> tuple[Floats]:
-        neighbor = np.argpartition(sq_distances(C[block], C), k, axis=1)[:, k]
-        return (np.linalg.norm(C[block] - C[neighbor], axis=1),)
-
-    (sigma,) = join(map_blocks(local_scale, n, n, C))
+    n = len(C)
+    # Each row is the first of its own neighbours.
+    sigma = np.sqrt(nearest(C, n_neighbors + 1, C)[0][:, -1])
     spread = sigma > 0
     inverse = np.divide(1, sigma, out=np.zeros(n), where=spread)
 

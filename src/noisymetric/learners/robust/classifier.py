@@ -15,6 +15,7 @@ from sklearn.base import ClassifierMixin, clone
 
 from noisymetric.core.arrays import Array, Floats, Ints, take_rows, to_numpy
 from noisymetric.core.blocks import map_blocks
+from noisymetric.core.folds import deal_folds
 from noisymetric.core.rows import Rows, as_rows, prepare, spread_sample
 from noisymetric.core.validation import Seed, check_rng
 from noisymetric.learners.base import EmbeddingLearner
@@ -90,8 +91,7 @@ def metric_held_out(
             [scorers.ridge_held_out(E, given, c, "laplace", PENALTY)] if c <= MANY_CLASSES else []
         )
         return [scorers.vote_held_out(E, given, c, NEIGHBORS), *ridge]
-    fold = np.empty(n, int)
-    fold[np.lexsort((rng.random(n), given))] = np.arange(n) % FOLDS
+    fold = deal_folds(n, FOLDS, rng, classes=given)
     scores = np.empty((2, n, c))
     for held_out in range(FOLDS):
         logger.info("Classifier: fold %d of %d", held_out + 1, FOLDS)

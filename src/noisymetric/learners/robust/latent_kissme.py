@@ -19,7 +19,7 @@ from noisymetric.core.linalg import (
     blend_with_euclidean,
     resize,
 )
-from noisymetric.core.neighbors import sq_distances
+from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.rows import Rows, prepare, spread_sample
 from noisymetric.core.scatter import total_scatter
 from noisymetric.core.validation import Seed, check_rng
@@ -162,12 +162,11 @@ def choose_blend(rows: Rows, fit: LatentFit, given: Ints, weights: Floats, scale
     learned = sq_distances(queries, Z @ model.whitener[: len(weights)].T * weights) / scale
     euclidean = sq_distances(Z, Z) / np.trace(fit.total)
     agreement = (posterior.dense(len(model.sizes)) @ fit.transition.matrix)[:, given[sample]].T
-    k = min(_BLEND_NEIGHBORS, len(sample) - 1)
+    k, own = min(_BLEND_NEIGHBORS, len(sample) - 1), np.arange(len(sample))
     scores = []
     for blend in BLENDS:
-        distances = (1 - blend) * learned + blend * euclidean
-        np.fill_diagonal(distances, np.inf)
-        neighbors = np.argpartition(distances, k - 1, axis=1)[:, :k]
+        D = (1 - blend) * learned + blend * euclidean
+        _, neighbors = nearest_by(D.__getitem__, D.shape, k, query_groups=own, gallery_groups=own)
         votes = np.take_along_axis(agreement, neighbors, axis=1).mean(axis=1)
         scores.append(np.log(votes + 0.1 / len(model.sizes)).sum())
     return float(softmax_1d(_BLEND_TEMPER * np.array(scores)) @ BLENDS)

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints, like, to_float64
+from noisymetric.core.folds import deal_folds
 from noisymetric.core.linalg import (
     RIDGE,
     blend_with_euclidean,
@@ -51,7 +52,7 @@ class FoldedPairs:
     """Pairs dealt into folds, and metrics scaled to a mean squared distance of one over them."""
 
     def __init__(self, rows: Rows, pairs: Ints, rng: np.random.Generator) -> None:
-        fold = rng.permutation(np.resize(np.arange(FOLDS, dtype=np.int8), len(pairs)))
+        fold = deal_folds(len(pairs), FOLDS, rng)
         self.rows, self.pairs = rows, pairs
         self.shrinkage_share = 1.0
         self.masks = [fold == f for f in range(min(FOLDS, len(pairs)))]

@@ -109,10 +109,8 @@ def vote_held_out(A: Floats, given: Ints, n_classes: int, k: int) -> HeldOut:
         vote_scorer(A, Posterior.certain(given), n_classes, k),
         _gallery(len(A), n_classes),
     )
-    _, neighbors = nearest(scorer["gallery"], k + 1, A)
-    # A row drops itself, or else its farthest neighbour.
-    order = np.argsort(kept[neighbors] == np.arange(len(A))[:, None], axis=1, kind="stable")
-    others = np.take_along_axis(neighbors, order[:, :-1], axis=1)
+    k, own = min(k, len(kept) - 1), np.arange(len(A))
+    _, others = nearest(scorer["gallery"], k, A, query_groups=own, gallery_groups=kept)
     return lambda at: _vote(scorer, others[at])
 
 

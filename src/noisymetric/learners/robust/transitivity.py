@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.folds import deal_folds
 
 MAX_TWO_SIDES_PAIRS = 100_000
 _FOLDS = 5
@@ -28,7 +29,7 @@ def two_sides_evidence(pairs: Ints, leaning: Ints, rng: np.random.Generator) -> 
     evidence = np.zeros(len(pairs))
     if len(pairs) > MAX_TWO_SIDES_PAIRS or branching < 2:
         return evidence
-    n, fold = len(degree), rng.permutation(len(pairs)) % _FOLDS
+    n, fold = len(degree), deal_folds(len(pairs), _FOLDS, rng)
     for held_out in range(_FOLDS):
         ends = np.ascontiguousarray(pairs[fold != held_out].T, np.intp)
         coupling = (np.sign(leaning[fold != held_out]) / np.sqrt(branching)).astype(np.float32)
