@@ -50,13 +50,15 @@ def build(method):
 
 
 def switch_off_approximations():
-    from noisymetric.learners.robust import classifier, kernel_ridge, latent_kissme, re_kissme
-    from noisymetric.noise import transition
+    from noisymetric.inference import latent_classes
+    from noisymetric.inference.scorers import ridge
+    from noisymetric.learners.robust import classifier, re_kissme
+    from noisymetric.noise import posterior
 
     everything = 10**12
-    kernel_ridge.EXACT_ROWS = classifier.CROSS_FIT_ROWS = everything
-    latent_kissme.SAMPLE_ROWS = latent_kissme.SAMPLE_SCORES = re_kissme.MAX_SAMPLE = everything
-    transition.POSTERIOR_CELLS = transition.MOST_KEPT = everything
+    ridge.EXACT_ROWS = classifier.CROSS_FIT_ROWS = everything
+    latent_classes.SAMPLE_ROWS = latent_classes.SAMPLE_SCORES = re_kissme.MAX_SAMPLE = everything
+    posterior.POSTERIOR_CELLS = posterior.MOST_KEPT = everything
 
 
 def gaussian_classes(n, d, c, gap, modes=1, seed=0):

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from noisymetric.core.archive import read_archive, write_archive
+from noisymetric.core.archive import VERSION, read_archive, write_archive
 from noisymetric.core.files import atomic_path
 
 CONTENT = {"a": np.arange(6.0).reshape(2, 3), "b": [None, {"array": "é"}], "c": np.array(["007"])}
@@ -23,7 +23,7 @@ def rewrite_header(path, **changes):
 
 
 def test_round_trip(path):
-    np.testing.assert_equal(read_archive(path), CONTENT)
+    np.testing.assert_equal(read_archive(path), (VERSION, CONTENT))
 
 
 def test_no_damaged_byte_changes_the_content(path):
@@ -31,7 +31,7 @@ def test_no_damaged_byte_changes_the_content(path):
     for position in range(0, len(whole), 3):
         path.write_bytes(whole[:position] + bytes([whole[position] ^ 0x55]) + whole[position + 1 :])
         try:
-            np.testing.assert_equal(read_archive(path), CONTENT)
+            np.testing.assert_equal(read_archive(path), (VERSION, CONTENT))
         except ValueError as error:
             assert "damaged" in str(error) or "not a noisymetric model" in str(error)
             refused += 1
@@ -48,8 +48,8 @@ def test_truncated_and_edited_files(path):
 
 
 def test_newer_file(path):
-    rewrite_header(path, version=2)
-    with pytest.raises(ValueError, match=r"newer noisymetric \(format version 2"):
+    rewrite_header(path, version=VERSION + 1)
+    with pytest.raises(ValueError, match=rf"newer noisymetric \(format version {VERSION + 1}"):
         read_archive(path)
 
 

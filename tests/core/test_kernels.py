@@ -10,11 +10,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from noisymetric.core import blocks
 from noisymetric.core.arrays import smallest
 from noisymetric.core.neighbors import nearest, nearest_by
-from noisymetric.core.pairs import count_pairs, draw_pairs, merge_votes
 from noisymetric.core.rows import as_rows
 from noisymetric.core.scatter import covariances_from_labels, pair_scatter, pair_sq_distances
 from noisymetric.core.softmax import neighbor_log_likelihood, neighbor_votes
 from noisymetric.core.triangles import find_triangles
+from noisymetric.supervision.drawing import count_pairs, draw_pairs
+from noisymetric.supervision.pairs import merge_votes
 
 seeds = st.integers(0, 10_000)
 

@@ -4,8 +4,10 @@ import pytest
 from sklearn.decomposition import PCA
 
 from noisymetric.core.linalg import shrinkage_intensity
-from noisymetric.core.rows import Rows, prepare
-from noisymetric.core.validation import check_features, check_rng, encode_labels
+from noisymetric.core.rows import prepare
+from noisymetric.core.validation import check_features, check_rng
+from noisymetric.inference.spaces import StandardSpace
+from noisymetric.supervision.labels import encode_labels
 
 
 @pytest.mark.parametrize("shape", [(40, 6), (20, 50)])
@@ -16,7 +18,7 @@ def test_user_units_and_saved_views_give_the_same_rows(shape):
     rows = prepare(X)
     L = rng.normal(size=(2, rows.shape[1]))
     np.testing.assert_allclose((X - rows.origin) @ rows.to_user_units(L).T, rows.project(L))
-    np.testing.assert_allclose(Rows.from_state(rows.to_state(), X).dense(), rows.dense())
+    np.testing.assert_allclose(StandardSpace.of(rows)(X), rows.dense())
     assert rows.shape[1] == 5
 
 

@@ -8,13 +8,14 @@ from reference.robust import planted
 import noisymetric as nm
 from noisymetric.core.archive import VERSION, read_archive, write_archive
 from noisymetric.learners.catalog import BY_CLASS_NAME, CLASSIFIER, LEARNERS
+from noisymetric.learners.parts import PARTS
 from noisymetric.noise import sample_pairs
 
 SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.mark.parametrize(
-    "path", sorted(SAVED.glob("v*/*.npz")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+    "path", sorted(SAVED.glob("v[0-9]/*.npz")), ids=lambda p: f"{p.parent.name}-{p.stem}"
 )
 def test_released_files_still_give_their_results(path):
     """These files are never regenerated: each holds what a release wrote."""
@@ -59,7 +60,61 @@ def test_classes_come_from_the_catalogue_alone(tmp_path):
     path = tmp_path / "model.npz"
     with pytest.raises(ValueError, match="only noisymetric's own estimators, not Mine"):
         Mine().fit(*planted(30)).save(path)
-    nm.KISSME().fit(*planted(30)).save(path)
-    write_archive(path, {"model": read_archive(path)["model"] | {"estimator": "pathlib.Path"}})
-    with pytest.raises(ValueError, match="this version does not know"):
-        nm.load(path)
+
+
+def first_scorer(model):
+    return model["fitted"]["ensemble_"]["state"]["members"][0]["state"]["scorer"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.update(estimator="pathlib.Path"),
+        lambda model: model.update(novel=1),
+        lambda model: model["params"].update(novel=1),
+        lambda model: model["fitted"].update(novel_=1),
+        lambda model: model["fitted"]["metric_"]["fitted"].update(novel_=1),
+        lambda model: first_scorer(model).update(part="novel"),
+        lambda model: first_scorer(model)["state"].update(novel=1),
+    ],
+)
+def test_unknown_tags_and_keys_are_refused(change, tmp_path):
+    _, content = read_archive(SAVED / f"v{VERSION}" / "classifier.npz")
+    change(content["model"])
+    write_archive(tmp_path / "model.npz", content)
+    with pytest.raises(ValueError, match=r"does not know.*newer noisymetric"):
+        nm.load(tmp_path / "model.npz")
+
+
+def test_every_part_is_in_a_saved_file():
+    held = "".join(repr(read_archive(path)) for path in SAVED.glob("v[2-9]/*.npz"))
+    assert [tag for tag in PARTS if f"'part': '{tag}'" not in held] == []
+
+
+@pytest.mark.parametrize("method", BY_CLASS_NAME.values(), ids=lambda method: method.name)
+def test_only_what_describes_training_rows_is_left_out(method, tmp_path):
+    model = method.build(0).fit(*planted(30))
+    model.save(tmp_path / "model.npz")
+    lost = vars(model).keys() - vars(nm.load(tmp_path / "model.npz")).keys()
+    assert lost <= {"posterior_", "latent_", "pair_proba_"}
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("v1/*.npz")), ids=lambda path: path.stem)
+def test_an_upgraded_model_can_be_saved_again(path, tmp_path):
+    old, X = nm.load(path), np.load(SAVED / "v1-expected.npz")["X"]
+    old.save(tmp_path / "model.npz")
+    assert read_archive(tmp_path / "model.npz")[0] == VERSION
+    new = nm.load(tmp_path / "model.npz")
+    use = "predict_proba" if path.stem == CLASSIFIER.name else "pairwise_distances"
+    np.testing.assert_array_equal(getattr(new, use)(X), getattr(old, use)(X))
+
+
+def test_the_classifiers_metric_checks_column_names(tmp_path):
+    table = pd.read_csv(SAVED / "v1-commands" / "train.csv", index_col="name")
+    frame = table.drop(columns=["kind", "grade"])
+    fitted = nm.RobustMetricClassifier(random_state=0).fit(frame, table["kind"])
+    fitted.save(tmp_path / "model.npz")
+    for model in (fitted, nm.load(tmp_path / "model.npz"), nm.load(SAVED / "v1-commands/text.npz")):
+        np.testing.assert_array_equal(model.metric_.transform(frame), model.transform(frame))
+        with pytest.raises(ValueError, match="same order"):
+            model.metric_.transform(frame[frame.columns[::-1]])

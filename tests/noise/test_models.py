@@ -11,7 +11,8 @@ from noisymetric.noise.labels import (
     label_log_likelihood,
 )
 from noisymetric.noise.marks import WeightPrior, fit_mark_model, mark_log_likelihood
-from noisymetric.noise.transition import Posterior, Transition
+from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import Transition
 
 
 def test_mark_likelihood_and_gradient():
@@ -73,7 +74,7 @@ def test_compact_noise_equals_dense_noise(monkeypatch):
     proba, given = rng.dirichlet(np.ones(5), 40), rng.integers(5, size=40)
     posterior = Posterior.from_dense(proba, 5)
     counts = proba.T @ np.eye(5)[given]
-    noise = Transition.from_state(Transition(0.7, posterior.counts(given, 5)).to_state())
+    noise = Transition(0.7, posterior.counts(given, 5))
     expected = counts + 25 * np.where(np.eye(5), 0.3, 0.7 / 4)
     np.testing.assert_allclose(noise.matrix, expected / expected.sum(axis=1, keepdims=True), 1e-3)
     monkeypatch.setattr(transition, "DENSE_CLASSES", 0)

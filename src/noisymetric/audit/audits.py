@@ -1,7 +1,7 @@
 """Audits: fit a noise model, then rank and flag the rows or pairs that it doubts."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,11 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Bools, Floats, Ints
-from noisymetric.core.validation import Seed, decode_marks, encode_labels
+from noisymetric.core.validation import Seed
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
 from noisymetric.learners.robust.re_kissme import ReKISSME
+from noisymetric.supervision.labels import encode_labels
+from noisymetric.supervision.pairs import decode_marks
 
 LOWEST_THRESHOLD = 0.3
 
@@ -22,6 +24,8 @@ class Audit:
 
     Attributes
     ----------
+    kind : {"labels", "pairs"}
+        What was judged.
     table : DataFrame
         In input order: ``given``, ``suggested``, ``p_wrong`` and the flag ``suspect``. A suspect's
         suggestion is the likeliest other label; any other row's is its own.
@@ -38,6 +42,7 @@ class Audit:
     classes: NDArray[Any]
     model: Any
     _counts: scipy.sparse.csr_array = field(repr=False)
+    kind: Literal["labels", "pairs"]
 
     @property
     def noise_matrix(self) -> Floats:
@@ -105,11 +110,13 @@ def audit_labels(X: Any, y: Any, *, metric: Any = None, random_state: Seed = Non
         As for `RobustMetricClassifier`.
     """
     model = RobustMetricClassifier(metric, random_state=random_state).fit(X, y)
-    (classes, given), posterior = encode_labels(y), model.posterior_
+    classes, given, posterior = model.classes_, encode_labels(y).codes, model.posterior_
+    assert posterior is not None
     best_other = np.where(posterior.classes == given[:, None], -1, posterior.proba).argmax(axis=1)
     rival = posterior.classes[np.arange(len(given)), best_other]
     table = _table(classes, given, rival, posterior.against(given), X)
-    return Audit(table, model.noise_rate_, classes, model, posterior.counts(given, len(classes)))
+    counts = posterior.counts(given, len(classes))
+    return Audit(table, model.noise_rate_, classes, model, counts, "labels")
 
 
 def audit_pairs(X: Any, pairs: Any, similar: Any, *, random_state: Seed = None) -> Audit:
@@ -122,4 +129,4 @@ def audit_pairs(X: Any, pairs: Any, similar: Any, *, random_state: Seed = None) 
     classes = np.array([False, True])
     table = _table(classes, given, 1 - given, np.abs(given - q), pairs)
     counts = scipy.sparse.csr_array([np.bincount(given, 1 - q), np.bincount(given, q)])
-    return Audit(table, model.noise_rate_, classes, model, counts)
+    return Audit(table, model.noise_rate_, classes, model, counts, "pairs")

@@ -15,10 +15,10 @@ from noisymetric.cli.methods import on_device
 from noisymetric.core.arrays import Bools, Floats, Ints, to_float64, to_numpy
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.neighbors import nearest_by, sq_distances
-from noisymetric.core.pairs import merge_votes
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.evaluation.knn import vote
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
+from noisymetric.supervision.pairs import merge_votes
 
 _log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def _label_fold(
     truth, among = codes[test], on_device(X[gallery], device)
 
     def euclidean(block: slice) -> Floats:
-        return sq_distances(Z[test][block], Z[gallery])
+        return np.asarray(sq_distances(Z[test][block], Z[gallery]))
 
     def learned(block: slice) -> Floats:
         return to_float64(metric.pairwise_distances(on_device(X[test][block], device), among))

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 
 from noisymetric.core.files import atomic_path
 
 FORMAT = "noisymetric"
-VERSION = 1
+VERSION = 2
 
 
 def _encode(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
@@ -24,9 +25,12 @@ def _encode(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
         kind = "objects" if value.dtype.kind == "O" else "text"
         return {kind: [_encode(item, arrays) for item in value.tolist()]}
     if isinstance(value, np.ndarray):
-        name = f"array_{len(arrays)}"
+        # An array that several parts share is stored once.
+        name = next((key for key in arrays if arrays[key] is value), f"array_{len(arrays)}")
         arrays[name] = value
         return {"array": name}
+    if isinstance(value, scipy.sparse.csr_array):
+        return {"sparse": _encode([value.shape, value.data, value.indices, value.indptr], arrays)}
     if isinstance(value, list | tuple):
         return [_encode(item, arrays) for item in value]
     if isinstance(value, dict):
@@ -47,6 +51,9 @@ def _decode(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
             return np.array(items, dtype=str)
         case {"array": name}:
             return arrays[name]
+        case {"sparse": items}:
+            shape, *parts = _decode(items, arrays)
+            return scipy.sparse.csr_array(tuple(parts), shape=tuple(shape))
         case {"dict": items}:
             return {key: _decode(item, arrays) for key, item in items.items()}
     return value
@@ -75,8 +82,8 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
         np.savez(file, **members)
 
 
-def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Read what `write_archive` wrote. A damaged, foreign or newer file is a ``ValueError``."""
+def read_archive(path: str | os.PathLike[str]) -> tuple[int, dict[str, Any]]:
+    """The format version and the content. A damaged, foreign or newer file is a ``ValueError``."""
     foreign = ValueError(f"{path} is not a noisymetric model file.")
     damaged = f"{path} is damaged ({{}}). Restore it from a copy, or fit the model again."
     with Path(path).open("rb") as file:
@@ -99,7 +106,7 @@ def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"{path} was saved by a newer noisymetric (format version {version}; this one reads "
             f"up to {VERSION}). Upgrade noisymetric to open it."
         )
-    if version != VERSION or header.get("sha256") != _checksum(header.get("content"), arrays):
+    known = version in range(1, VERSION + 1)
+    if not known or header.get("sha256") != _checksum(header.get("content"), arrays):
         raise ValueError(damaged.format("its checksum does not match"))
-    content: dict[str, Any] = _decode(header["content"], arrays)
-    return content
+    return version, _decode(header["content"], arrays)

@@ -104,18 +104,6 @@ class Rows:
             return full
         return self.source.to_user_units(full @ self.axes)
 
-    def to_state(self) -> dict[str, Any]:
-        """Plain arrays from which `from_state` views other data in the same way."""
-        source = None if self.source is None else self.source.to_state()
-        parts = {name: getattr(self, name) for name in ("mean", "factor", "columns", "axes")}
-        return {**parts, "source": source}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], X: Array) -> Rows:
-        source = None if state["source"] is None else cls.from_state(state["source"], X)
-        data = X if source is None else source.project(state["axes"])
-        return cls(data, state["mean"], state["factor"], state["columns"], source, state["axes"])
-
 
 def as_rows(Z: Rows | Array) -> Rows:
     """``Z`` as a view that changes nothing."""

@@ -6,12 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from sklearn.utils.validation import check_array, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from noisymetric.core.arrays import (
     Array,
-    Bools,
     Ints,
     is_dask,
     is_foreign,
@@ -96,114 +94,6 @@ def check_finite(X: Array, names: Any = None) -> None:
             f"X contains {'NaN' if is_nan else 'infinity'} at {place} (counting from 0). "
             "Drop that row or fill the value in."
         )
-
-
-def encode_labels(y: Any, n_rows: int | None = None, name: str = "y") -> tuple[NDArray[Any], Ints]:
-    """The sorted distinct labels, and each row's position among them. No value is special."""
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if isinstance(y, list | tuple) and not all(isinstance(label, str) for label in y):
-        # np.asarray would turn a NaN among text labels into the label "nan".
-        y = pd.Series(y).to_numpy() if np.ndim(y) == 1 else y
-    labels = column_or_1d(to_numpy(y), warn=True)
-    if n_rows is not None and len(labels) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but {name} has {len(labels)} labels.")
-    missing = pd.isna(labels) | (labels.dtype.kind == "f" and np.isinf(labels))
-    if missing.any():
-        raise ValueError(
-            f"{name} is missing (NaN, None or infinity) at row {missing.argmax()} "
-            "(counting from 0). Leave out rows that have no label."
-        )
-    if labels.dtype.kind == "f" and np.any(labels % 1):
-        row = np.flatnonzero(labels % 1)[0]
-        raise ValueError(
-            f"Unknown label type: continuous. {name} must hold classes, but row {row} is "
-            f"{labels[row]}."
-        )
-    try:
-        classes, codes = np.unique(labels, return_inverse=True)
-    except TypeError as error:
-        raise ValueError(f"{name} mixes labels of different types ({error}).") from error
-    return classes, codes
-
-
-def check_labels(y: Any, n_rows: int | None = None) -> tuple[NDArray[Any], Ints]:
-    """`encode_labels` for training: there must be a similar pair and a dissimilar one."""
-    classes, codes = encode_labels(y, n_rows)
-    if len(codes) < 3:
-        raise ValueError(f"Too few rows: got {len(codes)} sample(s), and at least 3 are needed.")
-    if len(classes) < 2:
-        raise ValueError(
-            f"y has only one class ({classes.tolist()[0]!r}); at least two are needed."
-        )
-    if len(classes) == len(codes):
-        raise ValueError(
-            "Too few rows per class: every label occurs once, so no two rows are similar. "
-            "Is y a row id or a measurement?"
-        )
-    return classes, codes
-
-
-def check_pairs(pairs: Any, n_rows: int) -> Ints:
-    """``pairs`` as an (m, 2) integer array of positions in ``range(n_rows)``."""
-    array = to_numpy(pairs)
-    if array.ndim != 2 or array.shape[1] != 2:
-        raise ValueError(f"pairs must have shape (m, 2), but its shape is {array.shape}.")
-    if array.dtype.kind == "O":
-        array = np.array(array.tolist())
-    if array.dtype.kind not in "iuf":
-        raise ValueError(f"pairs must hold row positions, but its type is {array.dtype}.")
-    bad = (array < 0) | (array >= n_rows)
-    if array.dtype.kind == "f":
-        bad |= array != np.floor(array)
-    if bad.any():
-        pair, side = np.argwhere(bad)[0]
-        raise ValueError(
-            f"Pair {pair} has the index {array[pair, side]}, which is out of range: X has "
-            f"{n_rows} rows, so an index is a whole number from 0 to {n_rows - 1}."
-        )
-    return array if array.dtype in (np.int32, np.int64) else array.astype(np.int64)
-
-
-def decode_marks(similar: Any, n_pairs: int | None = None) -> Bools:
-    """Booleans from marks given as booleans, as 0/1 or as −1/+1."""
-    marks = to_numpy(similar)
-    if marks.ndim != 1 or n_pairs not in (None, len(marks)):
-        raise ValueError(
-            f"similar must hold one mark for each of the {n_pairs} pairs, but its shape is "
-            f"{marks.shape}."
-        )
-    if marks.dtype.kind == "b":
-        return marks
-    known = pd.Series(marks).isin([1, 0, -1, True, False]).to_numpy()
-    if not known.all():
-        raise ValueError(
-            f"The mark of pair {known.argmin()} is {marks.tolist()[known.argmin()]!r}. "
-            "Marks are booleans, 0/1 or -1/+1."
-        )
-    if np.any(marks == 0) and np.any(marks == -1):
-        raise ValueError(
-            f"similar mixes 0 (pair {np.argmax(marks == 0)}) with -1 (pair "
-            f"{np.argmax(marks == -1)}). Use 0/1 or -1/+1, and leave out pairs without a mark."
-        )
-    return np.asarray(marks == 1)
-
-
-def check_marked_pairs(pairs: Any, similar: Any, n_rows: int) -> tuple[Ints, Bools]:
-    """Training pairs and their marks: both kinds must occur between distinct rows."""
-    if n_rows < 3:
-        raise ValueError(f"Too few rows: got {n_rows} sample(s), and at least 3 are needed.")
-    checked = check_pairs(pairs, n_rows)
-    marks = decode_marks(similar, len(checked))
-    informative = marks[checked[:, 0] != checked[:, 1]]
-    if not len(informative):
-        raise ValueError("Too few pairs: none joins two different rows.")
-    if informative.all() or not informative.any():
-        raise ValueError(
-            f"There are only {'similar' if informative[0] else 'dissimilar'} pairs. "
-            "Both similar and dissimilar marks are needed."
-        )
-    return checked, marks
 
 
 def check_rng(random_state: Seed) -> np.random.Generator:

@@ -8,16 +8,17 @@ import scipy.special
 
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
 from noisymetric.core.blocks import block_slices
-from noisymetric.core.validation import encode_labels
 from noisymetric.evaluation.ranking import average_precisions, first_hit_counts
+from noisymetric.supervision.labels import encode_labels
 
 
 def _shared_codes(query: Any, gallery: Any, what: str) -> tuple[Ints, Ints]:
     """Codes that are equal where the labels are. A label that the gallery lacks gets −1."""
-    labels, codes = encode_labels(query, name=f"query_{what}")
-    known, gallery_codes = encode_labels(gallery, name=f"gallery_{what}")
-    position = {label: code for code, label in enumerate(known.tolist())}
-    return np.array([position.get(label, -1) for label in labels.tolist()])[codes], gallery_codes
+    asked = encode_labels(query, name=f"query_{what}")
+    known = encode_labels(gallery, name=f"gallery_{what}")
+    position = {label: code for code, label in enumerate(known.classes.tolist())}
+    shared = np.array([position.get(label, -1) for label in asked.classes.tolist()])
+    return shared[asked.codes], known.codes
 
 
 def ranking_blocks(

@@ -10,15 +10,10 @@ from sklearn.base import clone, is_classifier
 from noisymetric.core.arrays import Bools, Floats, Ints, to_float64
 from noisymetric.core.blocks import block_slices
 from noisymetric.core.neighbors import nearest_by, sq_distances
-from noisymetric.core.validation import (
-    Seed,
-    check_features,
-    check_labels,
-    check_number,
-    check_rng,
-)
+from noisymetric.core.validation import Seed, check_features, check_number, check_rng
 from noisymetric.evaluation.splits import random_folds
 from noisymetric.noise.simulate import NoiseKind, flip_labels, flip_marks, sample_pairs
+from noisymetric.supervision.labels import check_labels
 
 N_FOLDS = 5
 MAX_PAIRS = 200_000
@@ -38,7 +33,7 @@ class Fold:
 
 def check_foldable(y: Any, n_rows: int) -> Ints:
     """Class codes, if there are enough rows to cross-validate."""
-    codes = check_labels(y, n_rows)[1]
+    codes = check_labels(y, n_rows).codes
     second = np.sort(np.bincount(codes))[-2]
     if n_rows < 2 * N_FOLDS or second < 2:
         raise ValueError(

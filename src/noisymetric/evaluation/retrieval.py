@@ -8,13 +8,14 @@ import numpy as np
 from noisymetric.core.arrays import Bools, Floats
 from noisymetric.core.blocks import block_slices
 from noisymetric.core.neighbors import sq_distances
-from noisymetric.core.validation import check_features, check_number, encode_labels
+from noisymetric.core.validation import check_features, check_number
 from noisymetric.evaluation.ranking import average_precisions, first_hit_counts
+from noisymetric.supervision.labels import encode_labels
 
 
 def _leave_one_out(embedding: Any, y: Any) -> Iterator[tuple[Floats, Bools]]:
     E = check_features(embedding).astype(np.float64)
-    codes = encode_labels(y, len(E))[1]
+    codes = encode_labels(y, len(E)).codes
     queries = np.flatnonzero(np.bincount(codes)[codes] > 1)
     if not len(queries):
         raise ValueError("Every label occurs once, so no row has a match to retrieve.")

@@ -6,7 +6,8 @@ import numpy as np
 
 from noisymetric.core.arrays import Ints
 from noisymetric.core.folds import deal_folds, shuffled
-from noisymetric.core.validation import Seed, check_number, check_rng, encode_labels
+from noisymetric.core.validation import Seed, check_number, check_rng
+from noisymetric.supervision.labels import encode_labels
 
 Split = tuple[Ints, Ints]
 
@@ -33,20 +34,20 @@ def split_people(person: Any, n_test: int | None = None, *, random_state: Seed =
     ``n_test`` people are for testing: by default half, rounded down. Ten calls with one
     ``numpy.random.RandomState(5489)`` give the VIPeR splits of Liao et al. (2015).
     """
-    people, codes = encode_labels(person, name="person")
-    n = len(people)
+    people = encode_labels(person, name="person")
+    n = people.n_classes
     if n < 2:
         raise ValueError(f"A split needs at least two people, but there are {n}.")
     n_test = n // 2 if n_test is None else n_test
     check_number("n_test", n_test, 1, n - 1, integer=True)
     legacy = random_state if isinstance(random_state, np.random.RandomState) else None
     order = np.argsort((legacy or check_rng(random_state)).random(n))
-    return divide_rows(np.isin(codes, order[: n - n_test]))
+    return divide_rows(np.isin(people.codes, order[: n - n_test]))
 
 
 def single_shot(person: Any, *, random_state: Seed = None) -> Split:
     """Positions of the queries and of a gallery that has one random row of each person."""
-    codes = encode_labels(person, name="person")[1]
+    codes = encode_labels(person, name="person").codes
     counts = np.bincount(codes)
     query = np.ones(len(codes), bool)
     order = shuffled(len(codes), check_rng(random_state), codes)

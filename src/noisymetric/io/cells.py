@@ -101,7 +101,8 @@ class Numbers:
 
     def read(self, decimal: str) -> Floats:
         """The values, by the column's own evidence or else by ``decimal``."""
-        values: Floats = getattr(self, self.evident or decimal)
+        values = self.point if (self.evident or decimal) == "point" else self.comma
+        assert values is not None
         return values
 
 

@@ -1,6 +1,9 @@
 """What all learners share: input checks, distances, and learning from labels through pairs."""
 
+import copy
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,20 +13,23 @@ from sklearn.utils.validation import check_is_fitted
 from noisymetric.core.arrays import Array, Bools, Floats, Ints, is_dask, like, namespace
 from noisymetric.core.neighbors import sq_distances
 from noisymetric.core.optimize import warn_not_converged
-from noisymetric.core.pairs import count_pairs, draw_pairs
 from noisymetric.core.passes import map_rows
 from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import pair_sq_distances
-from noisymetric.core.validation import (
-    check_features,
-    check_labels,
-    check_marked_pairs,
-    check_number,
-    check_option,
-    check_pairs,
-    check_rng,
-)
+from noisymetric.core.validation import check_features, check_number, check_option, check_rng
 from noisymetric.learners.persistence import Saveable
+from noisymetric.supervision.drawing import count_pairs, draw_pairs
+from noisymetric.supervision.labels import Labels, check_labels
+from noisymetric.supervision.pairs import check_marked_pairs, check_pairs
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What a model knows of the columns that it was fitted on."""
+
+    count: int
+    names: list[str] | None
+    medians: Floats | None
 
 
 class Learner(Saveable, ABC):
@@ -31,18 +37,52 @@ class Learner(Saveable, ABC):
 
     _libraries: ClassVar[tuple[str, ...]] = ()
     """Arrays that it computes on where they are: "device" (tensors) and "dask"."""
+    _saved: ClassVar[tuple[str, ...]] = (
+        *("n_features_in_", "feature_names_in_", "feature_medians_"),
+        *("classes_", "n_pairs_", "n_iter_", "converged_"),
+    )
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from features ``X`` of shape (n, d) and one class label per row."""
         X = self._start_fit(X)
-        classes, codes = check_labels(y, X.shape[0])
-        self._fit_labels(X, codes)
-        self.classes_ = classes
+        labels = check_labels(y, X.shape[0])
+        self._fit_labels(X, labels)
+        self.classes_ = labels.classes
         return self
 
+    def record_columns(self, names: Sequence[str] | None, medians: Floats | None = None) -> None:
+        """Keep the names and medians of the columns, after a fit on a plain array."""
+        if names is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        if medians is not None:
+            self.feature_medians_ = medians
+
+    def by_position(self) -> Self:
+        """A shallow copy for plain arrays whose columns are already in the model's order."""
+        model = copy.copy(self)
+        if self._columns.names is not None:
+            del model.feature_names_in_
+        return model
+
+    @property
+    def _columns(self) -> Columns:
+        state = self._state()
+        names = state["feature_names_in_"].tolist() if "feature_names_in_" in state else None
+        return Columns(int(self.n_features_in_), names, state.get("feature_medians_"))
+
+    @property
+    def _metric(self) -> "Learner":
+        """The fitted learner that measures distances: this one, unless it wraps another."""
+        return self
+
+    @property
+    def _stopped_early(self) -> bool:
+        """Whether the fit ran out of rounds. One in closed form never does."""
+        return not self._state().get("converged_", True)
+
     @abstractmethod
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
-        """Set the fitted attributes from checked features and class codes 0 … c − 1."""
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
+        """Set the fitted attributes from checked features and labels."""
 
     def _check_params(self) -> None:
         """Check the parameters that many learners share. Subclasses add their own."""
@@ -72,7 +112,7 @@ class Learner(Saveable, ABC):
 
     def __sklearn_is_fitted__(self) -> bool:
         # A fit that fails part way has already recorded the columns.
-        return hasattr(self, "classes_") or hasattr(self, "n_pairs_")
+        return not self._state().keys().isdisjoint({"classes_", "n_pairs_"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -120,8 +160,8 @@ class PairLearner(Learner):
         half = min(int(wanted) // 2, *count_pairs(codes))
         return draw_pairs(codes, half, half, check_rng(self.random_state))
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
-        self._fit_pairs(X, *self._draw_pairs(codes))
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
+        self._fit_pairs(X, *self._draw_pairs(labels.codes))
 
 
 class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
@@ -184,6 +224,8 @@ class LinearLearner(EmbeddingLearner):
         ``transform(X)`` is ``(X − mean_) @ components_.T``, in the user's own units.
     mean_ : array of shape (d,)
     """
+
+    _saved: ClassVar[tuple[str, ...]] = ("mean_", "components_")
 
     def _set_metric(self, rows: Rows, L: Floats) -> None:
         """Store a map that was learned on ``rows``."""

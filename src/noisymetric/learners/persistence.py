@@ -1,6 +1,8 @@
 """Turning fitted estimators into the content of a model file, and back."""
 
 import os
+from collections.abc import Collection
+from dataclasses import fields
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,20 +10,28 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from noisymetric.core.archive import read_archive, write_archive
+from noisymetric.learners import version1
 from noisymetric.learners.catalog import BY_CLASS_NAME
+from noisymetric.learners.parts import PARTS
 
-_CLASS_KEY = "estimator"
+_TAGS = {cls: tag for tag, cls in PARTS.items()}
 
 
 class Saveable(BaseEstimator):
-    """An estimator whose parameters and fitted attributes go into a model file.
+    """An estimator whose parameters and declared fitted attributes go into a model file."""
 
-    A fitted attribute is one whose name ends in an underscore. It holds scalars, arrays, other
-    estimators, or lists and dicts of those.
-    """
+    _saved: ClassVar[tuple[str, ...]] = ()
+    """The fitted attributes that this class adds to those of its bases. They hold scalars, arrays,
+    `PARTS`, other estimators, or lists and dicts of those. A fit need not set them all."""
 
-    _not_saved: ClassVar[tuple[str, ...]] = ()
-    """Fitted attributes that describe single training rows or pairs."""
+    @classmethod
+    def _saved_names(cls) -> set[str]:
+        return {name for base in cls.__mro__ for name in vars(base).get("_saved", ())}
+
+    def _state(self) -> dict[str, Any]:
+        """The declared fitted attributes that are set."""
+        names = self._saved_names()
+        return {name: value for name, value in vars(self).items() if name in names}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a ``.npz`` file that `noisymetric.load` opens. No pickle is used."""
@@ -32,38 +42,54 @@ class Saveable(BaseEstimator):
 def _flatten(value: Any) -> Any:
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None
+    if isinstance(value, list | tuple):
+        return [_flatten(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _flatten(item) for key, item in value.items()}
+    if type(value) in _TAGS:
+        state = {field.name: vars(value)[field.name] for field in fields(value)}
+        return {"part": _TAGS[type(value)], "state": _flatten(state)}
     if not isinstance(value, BaseEstimator):
         return value
     name = type(value).__name__
     if name not in BY_CLASS_NAME or BY_CLASS_NAME[name].load_class() is not type(value):
         raise ValueError(f"A model file holds only noisymetric's own estimators, not {name}.")
     return {
-        _CLASS_KEY: name,
-        "params": {key: _flatten(item) for key, item in value.get_params(deep=False).items()},
-        "fitted": {
-            key: _flatten(item)
-            for key, item in vars(value).items()
-            if key.endswith("_") and key not in value._not_saved
-        },
-        "output": getattr(value, "_sklearn_output_config", None),
+        "estimator": name,
+        "params": _flatten(value.get_params(deep=False)),
+        "fitted": _flatten(value._state()),
+        "output": vars(value).get("_sklearn_output_config"),
     }
 
 
 def _restore(value: Any, path: str | os.PathLike[str]) -> Any:
-    if not (isinstance(value, dict) and _CLASS_KEY in value):
-        return value
-    name = value[_CLASS_KEY]
-    cls = BY_CLASS_NAME[name].load_class() if name in BY_CLASS_NAME else None
-    if cls is None or not value["params"].keys() <= cls().get_params(deep=False).keys():
-        raise ValueError(
-            f"{path} holds a kind of {name} that this version does not know. It was saved by a "
-            "newer noisymetric; upgrade to open it."
-        )
-    estimator = cls(**{key: _restore(item, path) for key, item in value["params"].items()})
-    vars(estimator).update({key: _restore(item, path) for key, item in value["fitted"].items()})
-    if value["output"]:
-        estimator.set_output(**value["output"])
-    return estimator
+    def check(found: Collection[str], known: Collection[str]) -> None:
+        if unknown := [name for name in found if name not in known]:
+            raise ValueError(
+                f"{path} holds {unknown[0]!r}, which this version does not know. It was saved by a "
+                "newer noisymetric; upgrade to open it."
+            )
+
+    match value:
+        case {"part": tag, "state": state}:
+            check(value, ["part", "state"])
+            check([tag], PARTS)
+            check(state, [field.name for field in fields(PARTS[tag])])
+            return PARTS[tag](**_restore(state, path))
+        case {"estimator": name, "params": params, "fitted": fitted, "output": output}:
+            check(value, ["estimator", "params", "fitted", "output"])
+            check([name], BY_CLASS_NAME)
+            cls = BY_CLASS_NAME[name].load_class()
+            check(params, cls().get_params(deep=False))
+            check(fitted, cls._saved_names())
+            estimator = cls(**_restore(params, path))
+            vars(estimator).update(_restore(fitted, path))
+            return estimator.set_output(**output) if output else estimator
+        case dict():
+            return {key: _restore(item, path) for key, item in value.items()}
+        case list():
+            return [_restore(item, path) for item in value]
+    return value
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -74,4 +100,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is damaged, is not a model file, or comes from a newer version.
     """
-    return _restore(read_archive(path)["model"], path)
+    version, content = read_archive(path)
+    if version == 1:
+        version1.upgrade(content["model"])
+    return _restore(content["model"], path)

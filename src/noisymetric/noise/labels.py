@@ -11,13 +11,10 @@ import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints, exp_floored
 from noisymetric.core.optimize import minimize
-from noisymetric.noise.transition import Posterior, Transition, kept_classes
+from noisymetric.noise.transition import MIN_RATE, max_rate
 
-MIN_RATE = 1e-3
 START_RATE = 0.2
 _RATE_UNIT = 0.2
-_ROUNDS = 4
-_EM_STEPS = 3
 
 
 def softmax(logits: Floats, axis: int = 1) -> Floats:
@@ -31,11 +28,6 @@ def softmax(logits: Floats, axis: int = 1) -> Floats:
 def _class_major(values: Floats) -> Floats:
     """The last two axes swapped: NumPy reduces over a few classes far faster in that layout."""
     return np.ascontiguousarray(np.swapaxes(np.atleast_2d(values), -1, -2))
-
-
-def max_rate(n_classes: int) -> float:
-    """A little short of the rate at which labels say nothing."""
-    return 0.9 * (1 - 1 / n_classes)
 
 
 def label_signal(rate: float, n_classes: int) -> float:
@@ -118,43 +110,6 @@ def refit_weights(
     return minimize(loss, start, 60, 0.003 / scores.shape[2], [(0, 100)] * len(scores)).x
 
 
-def posterior_of(proba: Floats, given: Ints, transition: Transition, keep: int) -> Posterior:
-    """Bayes' rule: P(true | x, given) from ``proba`` = P(true | x)."""
-    return Posterior.from_dense(transition.weigh(proba, given), keep)
-
-
-def wrong_share(posterior: Posterior, given: Ints) -> float:
-    """The expected share of wrong labels."""
-    return float(posterior.against(given).mean())
-
-
-def estimate_transition(posterior: Posterior, given: Ints, n_classes: int) -> Transition:
-    """The M-step for T."""
-    rate = np.clip(wrong_share(posterior, given), MIN_RATE, max_rate(n_classes))
-    return Transition(float(rate), posterior.counts(given, n_classes))
-
-
 def combine(weights: Floats, scores: Floats) -> Floats:
     """P(true | x) from ``scores`` of shape (scorers, n, c)."""
     return softmax(np.tensordot(weights.astype(scores.dtype), scores, axes=1))
-
-
-def fit_weights_and_transition(
-    scores: Floats, given: Ints, prior: ScorePrior, guess: Transition
-) -> tuple[Floats, Transition]:
-    """Alternate the weights with EM steps on T, from ``guess`` raised to `START_RATE`.
-
-    The number of rounds is fixed. Where classes overlap, the likelihood is nearly flat along a
-    ridge that trades steeper scores for more noise, and running to its end only follows chance.
-    """
-    n, c = scores.shape[1:]
-    weights, transition = prior.mean, guess.at_least(START_RATE)
-    for _ in range(_ROUNDS):
-        weights = refit_weights(
-            scores, np.zeros(1, scores.dtype), transition.columns(given), prior, weights
-        )
-        proba = combine(weights, scores)
-        for _ in range(_EM_STEPS):
-            posterior = posterior_of(proba, given, transition, kept_classes(n, c))
-            transition = estimate_transition(posterior, given, c)
-    return weights, transition

@@ -8,19 +8,12 @@ from numpy.typing import NDArray
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
 from noisymetric.core.linalg import add_ridge, inverse_root, shrink, shrinkage_intensity
 from noisymetric.core.neighbors import nearest
-from noisymetric.core.pairs import draw_pairs
 from noisymetric.core.rows import prepare
 from noisymetric.core.scatter import class_sums, total_scatter
-from noisymetric.core.validation import (
-    Seed,
-    check_features,
-    check_labels,
-    check_number,
-    check_option,
-    check_rng,
-    decode_marks,
-    encode_labels,
-)
+from noisymetric.core.validation import Seed, check_features, check_number, check_option, check_rng
+from noisymetric.supervision.drawing import draw_pairs
+from noisymetric.supervision.labels import check_labels, encode_labels
+from noisymetric.supervision.pairs import decode_marks
 
 NoiseKind = Literal["uniform", "asymmetric", "boundary"]
 
@@ -97,7 +90,8 @@ def flip_labels(
         raise ValueError("Pass either rate (with a kind) or matrix.")
     if kind == "boundary" and X is None:
         raise ValueError('kind="boundary" needs the features: pass X.')
-    classes, codes = encode_labels(y, len(X) if kind == "boundary" else None)
+    labels = encode_labels(y, len(X) if kind == "boundary" else None)
+    classes, codes = labels.classes, labels.codes
     c, rng = len(classes), check_rng(random_state)
     if c < 2:
         raise ValueError("y has only one class, so there is no wrong label to give.")
@@ -142,4 +136,4 @@ def sample_pairs(
     n_dissimilar = n_similar if n_dissimilar is None else n_dissimilar
     check_number("n_similar", n_similar, 0, integer=True)
     check_number("n_dissimilar", n_dissimilar, 0, integer=True)
-    return draw_pairs(check_labels(y)[1], n_similar, n_dissimilar, check_rng(random_state))
+    return draw_pairs(check_labels(y).codes, n_similar, n_dissimilar, check_rng(random_state))

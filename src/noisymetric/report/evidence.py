@@ -6,9 +6,9 @@ import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints, squared_norms
 from noisymetric.core.neighbors import nearest
-from noisymetric.core.pairs import merge_votes
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.report.findings import Findings
+from noisymetric.supervision.pairs import merge_votes
 
 NEIGHBOURS, EXAMPLES = 5, 3
 

@@ -8,24 +8,20 @@ import numpy as np
 import pandas as pd
 
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
-from noisymetric.core.validation import check_features, check_pairs
+from noisymetric.core.validation import check_features
+from noisymetric.supervision.pairs import check_pairs
 
 MARKS = ("different", "same")
 
 
-def judges_pairs(audit: Any) -> bool:
-    """Whether ``audit`` came from `audit_pairs`."""
-    return not hasattr(audit.model, "predict")
-
-
 def class_names(audit: Any) -> list[str]:
     """The classes as text, in the order of the noise matrix."""
-    return list(MARKS) if judges_pairs(audit) else [str(name) for name in audit.classes]
+    return list(MARKS) if audit.kind == "pairs" else [str(name) for name in audit.classes]
 
 
 def class_codes(audit: Any, values: Any) -> Ints:
     """The position of each label or mark among `class_names`."""
-    if judges_pairs(audit):
+    if audit.kind == "pairs":
         return np.asarray(values, bool).astype(np.int64)
     return np.asarray(pd.Index(audit.classes).get_indexer(values))
 
@@ -48,7 +44,7 @@ class Findings:
     @classmethod
     def of(cls, audit: Any, X: Any, pairs: Any = None) -> "Findings":
         values, table = check_features(X), audit.table
-        if judges_pairs(audit) != (pairs is not None):
+        if (audit.kind == "pairs") != (pairs is not None):
             raise ValueError("Give pairs with an audit of pairs, and only then.")
         pairs = None if pairs is None else check_pairs(pairs, len(values))
         n, what = (len(values), "rows") if pairs is None else (len(pairs), "pairs")

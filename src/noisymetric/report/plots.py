@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from noisymetric.core.arrays import Floats, Ints, to_float64
 from noisymetric.core.scatter import pair_sq_distances
-from noisymetric.report.findings import Findings, class_codes, class_names, judges_pairs
+from noisymetric.report.findings import Findings, class_codes, class_names
 
 MATRIX_CLASSES, MAP_CLASSES, MAP_ROWS, MAP_PAIRS = 16, 10, 1000, 20_000
 _PLAIN, _SUSPECT = "#9aa7b4", "#c2410c"
@@ -64,7 +64,7 @@ def plot_noise_matrix(audit: Any) -> Figure:
     ticks, text_only = np.arange(c) + 0.5, {"parse_math": False, "usetex": False}
     axes.set_xticks(ticks, labels, rotation=45, ha="right", rotation_mode="anchor", **text_only)
     axes.set_yticks(ticks, labels, **text_only)
-    noun = "mark" if judges_pairs(audit) else "label"
+    noun = "mark" if audit.kind == "pairs" else "label"
     axes.set(xlabel=f"Given {noun}", ylabel=f"Estimated true {noun}", aspect="equal", ylim=(c, 0))
     part = f"\nin the {c} most confused of {len(names):,} classes" if c < len(names) else ""
     axes.set_title(f"Share of each row, in %{part}", fontsize=10)
@@ -82,7 +82,7 @@ def plot_scores(audit: Any) -> Figure:
         color=[_PLAIN, _SUSPECT],
         label=["not suspect", "suspect"],
     )
-    axes.set(xlabel="Chance of being wrong", ylabel="Pairs" if judges_pairs(audit) else "Rows")
+    axes.set(xlabel="Chance of being wrong", ylabel="Pairs" if audit.kind == "pairs" else "Rows")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.spines[["top", "right"]].set_visible(False)

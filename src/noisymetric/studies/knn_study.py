@@ -12,6 +12,7 @@ import numpy as np
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.validation import check_features
 from noisymetric.evaluation.knn import check_foldable, fit_fold, noisy_folds, predict_fold
+from noisymetric.learners.base import Learner
 from noisymetric.noise.simulate import NoiseKind
 from noisymetric.studies.journal import Outcome, fingerprint
 from noisymetric.studies.methods import Entry
@@ -43,7 +44,7 @@ def prepare(
             start = time.thread_time()
             fit_fold(model, X, fold)
             seconds += time.thread_time() - start
-            stopped += not getattr(model, "converged_", True)
+            stopped += isinstance(model, Learner) and model._stopped_early
             correct += int(np.sum(predict_fold(model, X, fold) == codes[fold.test]))
         return {
             "accuracy": 100 * correct / len(codes),

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Floats, Ints
-from noisymetric.core.validation import check_features, check_option, encode_labels
+from noisymetric.core.validation import check_features, check_option
 from noisymetric.datasets.layouts import recognise
 from noisymetric.datasets.reid import load_reid
 from noisymetric.images.descriptor import N_FEATURES, lomo_blocks
 from noisymetric.io.embeddings import load_array, read_embeddings
+from noisymetric.supervision.labels import encode_labels
 
 _IN_MEMORY = 5000
 """Pictures whose descriptors are held in memory. More go to a temporary file."""
@@ -121,8 +122,8 @@ def load_people(path: Path, preset: str | None, retinex: bool, scratch: Path) ->
         person, camera, subset = np.asarray(person)[keep], np.asarray(camera)[keep], None
     return People(
         check_features(items) if described else _describe(items, retinex, scratch),
-        encode_labels(person, name="person")[1],
-        None if camera is None else encode_labels(camera, name="camera")[1],
+        encode_labels(person, name="person").codes,
+        None if camera is None else encode_labels(camera, name="camera").codes,
         subset,
         protocol,
     )

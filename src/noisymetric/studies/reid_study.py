@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 
 from noisymetric.core.arrays import Bools, Floats, Ints
-from noisymetric.core.pairs import count_pairs, draw_pairs
-from noisymetric.core.validation import check_labels
 from noisymetric.evaluation.cmc import curve_from_counts, ranking_blocks
 from noisymetric.evaluation.knn import distance_function
 from noisymetric.evaluation.ranking import average_precisions, first_hit_counts
+from noisymetric.learners.base import Learner
 from noisymetric.noise.simulate import flip_labels, flip_marks
 from noisymetric.studies.journal import Outcome, fingerprint
 from noisymetric.studies.methods import Entry
 from noisymetric.studies.reid_data import People
 from noisymetric.studies.reid_splits import ReidSplit, Splitter
 from noisymetric.studies.runner import Source, Trial
+from noisymetric.supervision.drawing import count_pairs, draw_pairs
+from noisymetric.supervision.labels import check_labels
 
 LEVELS = (0, 5, 10, 15, 20, 25, 30, 35, 40)
 DISSIMILAR_PER_SIMILAR = {"marks": 1, "marks-1to10": 10, "identities": 0}
@@ -34,7 +35,7 @@ def training_pairs(
 
     With ``camera``, each dissimilar pair spans two cameras.
     """
-    same, different = count_pairs(check_labels(person)[1])
+    same, different = count_pairs(check_labels(person).codes)
     same = min(same, MAX_SIMILAR)
     spare = 1 if camera is None else 4
     pairs, similar = draw_pairs(person, same, min(spare * ratio * same, different), rng)
@@ -93,7 +94,7 @@ def prepare(
         elif model is not None:
             model.fit(X, labels)
         seconds = time.thread_time() - start
-        stopped = float(not getattr(model, "converged_", True))
+        stopped = float(isinstance(model, Learner) and model._stopped_early)
         return score(model, split) | {"seconds": seconds, "unconverged": stopped}
 
     return trial

@@ -5,14 +5,14 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
 import noisymetric as nm
-from noisymetric.core.pairs import merge_votes
 from noisymetric.core.rows import as_rows
 from noisymetric.datasets import load_uci
 from noisymetric.evaluation import recall_at_k
+from noisymetric.inference.pairs.transitivity import TriangleEvidence
 from noisymetric.learners.robust import re_kissme_paper as paper
 from noisymetric.learners.robust.re_kissme import FoldedPairs
-from noisymetric.learners.robust.transitivity import TriangleEvidence
 from noisymetric.noise import flip_marks, sample_pairs
+from noisymetric.supervision.pairs import merge_votes
 
 
 def noisy_pairs(y, rate, n_similar=1000, n_dissimilar=None, seed=0):

@@ -62,6 +62,7 @@ def pair_problem(rows: Rows, pairs: Ints, similar: Bools) -> tuple[Floats, PairG
 def class_neighbors(Z: Floats, codes: Ints, k: int, *, same: bool) -> tuple[Ints, Bools]:
     """Each row's ``k`` nearest rows of its own class, or of the others, and which of them exist."""
     k = min(k, len(Z) - 1)
+    index: Ints
     if same:
         distances, index = np.full((len(Z), k), np.inf), np.zeros((len(Z), k), np.intp)
         ends = np.cumsum(np.bincount(codes))[:-1]

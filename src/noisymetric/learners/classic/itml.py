@@ -89,6 +89,8 @@ class ITML(PairLearner, LinearLearner):
     _pairs_per_row = 5
     _max_pairs = 200_000
 
+    _saved = ("bounds_",)
+
     def __init__(
         self,
         n_components: int | None = None,

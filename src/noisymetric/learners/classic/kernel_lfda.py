@@ -4,12 +4,13 @@ The source shrinks the within-class scatter of the kernel matrix's rows. Here th
 space is shrunk, so the linear kernel gives `LFDA` with the same parameters.
 """
 
-from noisymetric.core.arrays import Array, Floats, Ints
+from noisymetric.core.arrays import Array, Floats
 from noisymetric.core.linalg import resize
 from noisymetric.core.rows import Standardize
 from noisymetric.core.validation import check_number, check_size
 from noisymetric.learners.classic.kernels import MAX_LANDMARKS, Kernel, KernelLearner
 from noisymetric.learners.classic.lfda import lfda
+from noisymetric.supervision.labels import Labels
 
 
 class KernelLFDA(KernelLearner):
@@ -54,10 +55,12 @@ class KernelLFDA(KernelLearner):
         check_number("n_neighbors", self.n_neighbors, 1, integer=True)
         check_number("shrinkage", self.shrinkage, 0, 1)
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
         check_size("KernelLFDA", len(X), MAX_LANDMARKS, "rows", "LFDA, XQDA or a sample")
 
         def solve(Z: Floats) -> Floats:
-            return resize(lfda(Z, codes, self.n_neighbors, self.shrinkage), self.n_components)
+            return resize(
+                lfda(Z, labels.codes, self.n_neighbors, self.shrinkage), self.n_components
+            )
 
         self._fit_map(X, solve)

@@ -6,7 +6,7 @@ exactly, so no solver needs a second version.
 """
 
 from collections.abc import Callable
-from typing import Literal, get_args
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 import scipy.linalg
@@ -79,6 +79,15 @@ class KernelLearner(LinearLearner):
         The map from a row's centred kernel values to its embedding.
     """
 
+    _saved: ClassVar[tuple[str, ...]] = (
+        "kernel_",
+        "landmarks_",
+        "scale_",
+        "width_",
+        "kernel_mean_",
+        "coefficients_",
+    )
+
     def _check_params(self) -> None:
         super()._check_params()
         check_option("kernel", self.kernel, get_args(Kernel))
@@ -89,6 +98,7 @@ class KernelLearner(LinearLearner):
     ) -> None:
         """Store the map that ``solve`` learns from the coordinates of the ``used`` rows."""
         used = np.arange(len(X)) if used is None else used
+        self.kernel_ = self.kernel
         if self.kernel == "linear":
             rows = span_rows(X, self.standardize)
             self._set_metric(rows, solve(to_float64(rows.take(used))))
@@ -96,7 +106,7 @@ class KernelLearner(LinearLearner):
         name = f"{type(self).__name__} with kernel={self.kernel!r}"
         check_size(name, len(used), MAX_LANDMARKS, "rows", 'kernel="linear", or a sample')
         check_not_negative(X, self.kernel)
-        self.kernel_, self.landmarks_ = self.kernel, np.asarray(X[used])
+        self.landmarks_ = np.asarray(X[used])
         rows = scale_rows(self.landmarks_, self.standardize)
         self.mean_ = np.zeros(X.shape[1]) if "chi2" in self.kernel else rows.mean
         self.scale_ = rows.to_user_units(np.ones((1, rows.shape[1])))[0]
@@ -113,7 +123,7 @@ class KernelLearner(LinearLearner):
         return np.asarray((X - self.mean_) * self.scale_)
 
     def _embed(self, X: Array) -> Array:
-        if hasattr(self, "components_"):
+        if self.kernel_ == "linear":
             return super()._embed(X)
         check_not_negative(X, self.kernel_)
         Z = self._scaled(self.landmarks_)
@@ -127,7 +137,7 @@ class KernelLearner(LinearLearner):
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.components_ if hasattr(self, "components_") else self.coefficients_)
+        return len(self.components_ if self.kernel_ == "linear" else self.coefficients_)
 
     @available_if(lambda self: self.kernel == "linear")  # type: ignore[untyped-decorator]
     def get_mahalanobis_matrix(self) -> Floats:

@@ -26,6 +26,7 @@ from noisymetric.core.scatter import (
 )
 from noisymetric.core.validation import check_number, check_option
 from noisymetric.learners.base import LinearLearner, PairLearner
+from noisymetric.supervision.labels import Labels
 
 Shrinkage = float | Literal["auto"] | None
 
@@ -88,9 +89,9 @@ class KISSME(PairLearner, LinearLearner):
         if self.shrinkage != "auto":
             check_number('shrinkage, unless "auto",', self.shrinkage, 0, 1, optional=True)
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
-        rows = prepare(X, support=len(codes) - int(codes.max()) - 1)
-        self._solve(rows, covariances_from_labels(rows, codes))
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
+        rows = prepare(X, support=len(labels) - labels.n_classes)
+        self._solve(rows, covariances_from_labels(rows, labels.codes))
 
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
         rows = prepare(X, support=int(min(similar.sum(), (~similar).sum())))

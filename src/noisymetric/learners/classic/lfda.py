@@ -15,6 +15,7 @@ from noisymetric.core.rows import Standardize
 from noisymetric.core.validation import check_number, check_size
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.classic.coordinates import span_rows, toward_identity
+from noisymetric.supervision.labels import Labels
 
 MAX_CLASS_SIZE = 30_000
 
@@ -104,9 +105,9 @@ class LFDA(LinearLearner):
         check_number("n_neighbors", self.n_neighbors, 1, integer=True)
         check_number("shrinkage", self.shrinkage, 0, 1)
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
-        largest = int(np.bincount(codes).max())
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
+        largest = int(np.bincount(labels.codes).max())
         check_size("LFDA", largest, MAX_CLASS_SIZE, "rows in a class", "XQDA or LatentKISSME")
         rows = span_rows(X, self.standardize)
-        L = lfda(to_float64(rows.dense()), codes, self.n_neighbors, self.shrinkage)
+        L = lfda(to_float64(rows.dense()), labels.codes, self.n_neighbors, self.shrinkage)
         self._set_metric(rows, resize(L, self.n_components))

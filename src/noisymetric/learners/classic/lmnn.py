@@ -24,6 +24,7 @@ from noisymetric.core.validation import check_number, check_size
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.classic.coordinates import strongest_first, toward_identity
 from noisymetric.learners.classic.graphs import PairGraph, class_neighbors, neighbor_pairs
+from noisymetric.supervision.labels import Labels
 
 MAX_ROWS = 20_000
 ROUNDING = 0.1
@@ -175,10 +176,10 @@ class LMNN(LinearLearner):
         check_number("n_neighbors", self.n_neighbors, 1, integer=True)
         check_number("push", self.push, 0.001, 1)
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
         check_size("LMNN", len(X), MAX_ROWS, "rows", "NCA or LatentKISSME")
         rows = prepare(X, self.standardize)
-        triplets = find_triplets(to_float64(rows.dense()), codes, self.n_neighbors)
+        triplets = find_triplets(to_float64(rows.dense()), labels.codes, self.n_neighbors)
         solution = solve_lmnn(triplets, self.n_components, self.push, self.max_iter, self.tol)
         self._set_metric(rows, resize(strongest_first(solution.x, triplets.Z), self.n_components))
         self._record_convergence(solution.n_iter, solution.converged)

@@ -13,6 +13,7 @@ from noisymetric.core.validation import check_number, check_size
 from noisymetric.learners.classic.graphs import PairGraph, class_neighbors, neighbor_pairs
 from noisymetric.learners.classic.kernels import Kernel, KernelLearner
 from noisymetric.learners.classic.lfda import fisher_map
+from noisymetric.supervision.labels import Labels
 
 MAX_ROWS = 50_000
 
@@ -72,12 +73,12 @@ class MFA(KernelLearner):
         check_number("n_rivals", self.n_rivals, 1, integer=True)
         check_number("shrinkage", self.shrinkage, 0, 1)
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
         check_size("MFA", len(X), MAX_ROWS, "rows", "XQDA or LatentKISSME")
 
         def solve(Z: Floats) -> Floats:
-            within = neighbor_covariance(Z, codes, self.n_neighbors, same=True)
-            between = neighbor_covariance(Z, codes, self.n_rivals, same=False)
+            within = neighbor_covariance(Z, labels.codes, self.n_neighbors, same=True)
+            between = neighbor_covariance(Z, labels.codes, self.n_rivals, same=False)
             return resize(fisher_map(within, between, self.shrinkage), self.n_components)
 
         self._fit_map(X, solve)

@@ -22,6 +22,7 @@ from noisymetric.learners.neighborhood import (
     mean_log_likelihood,
     table_affinity,
 )
+from noisymetric.supervision.labels import Labels
 
 FLOOR = 1e-3
 """Added to p_i, so that a row with no neighbour of its class has a finite loss."""
@@ -96,7 +97,8 @@ class NCA(LinearLearner):
         self.tol = tol
         self.random_state = random_state
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
+        codes = labels.codes
         check_batch_size(self.batch_size)
         rows = prepare(X, self.standardize)
         batches = make_batches(codes, self.batch_size, check_rng(self.random_state))

@@ -23,10 +23,11 @@ from noisymetric.core.optimize import minimize
 from noisymetric.core.passes import map_rows
 from noisymetric.core.rows import Standardize, prepare
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
-from noisymetric.core.validation import Seed, check_number, check_pairs
+from noisymetric.core.validation import Seed, check_number
 from noisymetric.learners.base import PairLearner, affine_map
 from noisymetric.learners.classic.coordinates import whitener
 from noisymetric.learners.classic.graphs import PairGraph, paired_rows
+from noisymetric.supervision.pairs import check_pairs
 
 _WHITENING_SHRINKAGE = 0.15
 
@@ -106,6 +107,7 @@ class SVMML(PairLearner):
     """
 
     _max_pairs = 200_000
+    _saved = ("mean_", "whitening_", "own_weights_", "cross_weights_", "intercept_")
 
     def __init__(
         self,

@@ -14,9 +14,10 @@ from noisymetric.core.arrays import Array, Floats, Ints
 from noisymetric.core.linalg import kiss_factor, resize
 from noisymetric.core.rows import Rows, Standardize
 from noisymetric.core.scatter import class_sums, total_scatter
-from noisymetric.core.validation import check_labels, check_number, encode_labels
+from noisymetric.core.validation import check_number
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.classic.coordinates import span_rows
+from noisymetric.supervision.labels import Labels, check_labels, encode_labels
 
 
 def cross_view_scatter(rows: Rows, groups: Ints, views: Ints | None) -> tuple[Floats, float]:
@@ -86,16 +87,15 @@ class XQDA(LinearLearner):
         With ``views``, of which there may be any number, only pairs from different views count.
         """
         X = self._start_fit(X)
-        classes, codes = check_labels(y, len(X))
-        self._fit_labels(
-            X, codes, None if views is None else encode_labels(views, len(X), "views")[1]
-        )
-        self.classes_ = classes
+        labels = check_labels(y, len(X))
+        seen_from = None if views is None else encode_labels(views, len(X), "views").codes
+        self._fit_labels(X, labels, seen_from)
+        self.classes_ = labels.classes
         return self
 
-    def _fit_labels(self, X: Array, codes: Ints, views: Ints | None = None) -> None:
+    def _fit_labels(self, X: Array, labels: Labels, views: Ints | None = None) -> None:
         rows = span_rows(X, self.standardize)
-        similar, dissimilar = cross_view_covariances(rows, codes, views)
+        similar, dissimilar = cross_view_covariances(rows, labels.codes, views)
         # The columns of scaled rows have a mean variance of one.
         ridge = self.alpha * len(similar) * np.eye(len(similar))
         self._set_metric(rows, resize(kiss_factor(similar + ridge, dissimilar), self.n_components))

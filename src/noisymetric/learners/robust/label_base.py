@@ -2,30 +2,32 @@
 
 from typing import Any, ClassVar
 
-from noisymetric.core.arrays import Floats, Ints
-from noisymetric.noise.labels import wrong_share
-from noisymetric.noise.transition import Posterior, Transition
+from noisymetric.core.arrays import Floats
+from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import Transition
+from noisymetric.supervision.labels import Labels
 
 
 class LabelNoiseMixin:
     """Keeps the posterior labels and the noise in compact form, and expands them on access."""
 
-    _not_saved: ClassVar[tuple[str, ...]] = ("posterior_",)
+    _saved: ClassVar[tuple[str, ...]] = ("transition_", "noise_rate_")
     classes_: Any
+    posterior_: Posterior | None = None
 
-    def _set_noise(self, posterior: Posterior, transition: Transition, given: Ints) -> None:
-        self.posterior_ = posterior
-        self.transition_ = transition.to_state()
-        self.noise_rate_ = wrong_share(posterior, given)
+    def _set_noise(self, posterior: Posterior, transition: Transition, labels: Labels) -> None:
+        self.posterior_, self.transition_ = posterior, transition
+        self.noise_rate_ = posterior.wrong_share(labels.codes)
 
     @property
     def label_proba_(self) -> Floats:
         """(n, c): P(true class | features, given label) of the training rows."""
-        if hasattr(self, "transition_") and not hasattr(self, "posterior_"):
+        n_classes = len(self.classes_)
+        if self.posterior_ is None:
             raise AttributeError("label_proba_ describes training rows, so a model file omits it.")
-        return self.posterior_.dense(len(self.classes_))
+        return self.posterior_.dense(n_classes)
 
     @property
     def noise_matrix_(self) -> Floats:
         """(c, c): ``[true, given]`` is P(given | true), so rows sum to one."""
-        return Transition.from_state(self.transition_).matrix
+        return self.transition_.matrix.copy()

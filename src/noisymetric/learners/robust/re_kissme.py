@@ -24,15 +24,16 @@ from noisymetric.core.linalg import (
     shrink,
     shrinkage_intensity,
 )
-from noisymetric.core.pairs import Votes, merge_votes
 from noisymetric.core.rows import Rows, prepare, spread_sample
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
 from noisymetric.core.validation import Seed, check_option, check_rng
+from noisymetric.inference.pairs.mark_inference import MarkInference
 from noisymetric.learners.base import LinearLearner, PairLearner
-from noisymetric.learners.robust.mark_inference import MarkInference
 from noisymetric.learners.robust.pair_fit import PairFit
 from noisymetric.learners.robust.re_kissme_paper import solve_as_printed
 from noisymetric.noise.marks import fit_logistic
+from noisymetric.supervision.labels import Labels
+from noisymetric.supervision.pairs import Votes, merge_votes
 
 logger = logging.getLogger(__name__)
 
@@ -203,7 +204,7 @@ class ReKISSME(PairLearner, LinearLearner):
     """
 
     _libraries = ("device",)
-    _not_saved = ("pair_proba_",)
+    _saved = ("noise_matrix_", "noise_rate_", "link_")
 
     def __init__(
         self,
@@ -224,9 +225,9 @@ class ReKISSME(PairLearner, LinearLearner):
         super()._check_params()
         check_option("solver", self.solver, ("cross-fit", "paper"))
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
         # Marks made from labels agree with each other even where the labels are wrong.
-        self._solve(X, *self._draw_pairs(codes), transitive=False)
+        self._solve(X, *self._draw_pairs(labels.codes), transitive=False)
 
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
         self._solve(X, pairs, similar, transitive=True)

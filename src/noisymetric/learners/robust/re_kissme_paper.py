@@ -9,12 +9,12 @@ from scipy.special import expit, logit
 
 from noisymetric.core.arrays import Floats
 from noisymetric.core.optimize import minimize
-from noisymetric.core.pairs import Votes
 from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
 from noisymetric.learners.classic.kissme import clipped_factor
 from noisymetric.learners.robust.pair_fit import PairFit
 from noisymetric.noise.marks import RATE_BOUNDS, softplus, vote_log_odds
+from noisymetric.supervision.pairs import Votes
 
 _TINY = 1e-6
 

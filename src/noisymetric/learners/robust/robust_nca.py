@@ -22,6 +22,11 @@ from noisymetric.core.optimize import minimize
 from noisymetric.core.rows import Rows, prepare
 from noisymetric.core.softmax import Affinity
 from noisymetric.core.validation import Seed, check_option, check_rng, check_size
+from noisymetric.inference.ensemble import Evidence, infer_labels
+from noisymetric.inference.latent_classes import LatentFit, solve_latent_classes
+from noisymetric.inference.scorers.base import HeldOut
+from noisymetric.inference.scorers.gaussian import GaussianScorer
+from noisymetric.inference.scorers.vote import vote_scores
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.classic.nca import start_map
 from noisymetric.learners.neighborhood import (
@@ -32,18 +37,13 @@ from noisymetric.learners.neighborhood import (
     mean_log_likelihood,
     table_affinity,
 )
-from noisymetric.learners.robust.ensemble import infer_labels
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
-from noisymetric.learners.robust.latent_kissme import (
-    MAX_BLENDED_CLASSES,
-    LatentFit,
-    latent_metric,
-    solve_latent_classes,
-)
+from noisymetric.learners.robust.latent_kissme import MAX_BLENDED_CLASSES, latent_metric
 from noisymetric.learners.robust.robust_nca_paper import solve_as_printed
-from noisymetric.learners.robust.scorers import HeldOut, gaussian_held_out, vote_scores
-from noisymetric.noise.labels import estimate_transition
-from noisymetric.noise.transition import Posterior, Transition, kept_classes
+from noisymetric.noise.labels import START_RATE
+from noisymetric.noise.posterior import Posterior, kept_classes
+from noisymetric.noise.transition import Transition
+from noisymetric.supervision.labels import Labels
 
 logger = logging.getLogger(__name__)
 
@@ -120,7 +120,7 @@ def start_from(rows: Rows, latent: LatentFit, given: Ints, n_components: int | N
 @blocks_own_the_cores()
 def solve_stable(
     rows: Rows,
-    given: Ints,
+    labels: Labels,
     n_components: int | None,
     batches: list[Ints],
     max_iter: int,
@@ -130,12 +130,15 @@ def solve_stable(
 
     Their scores never saw the row's label, which keeps it from echoing back through its neighbours.
     """
-    latent = solve_latent_classes(rows, given)
-    gaussians, c = gaussian_held_out(rows, latent), latent.transition.n_classes
+    latent, given = solve_latent_classes(rows, labels), labels.codes
+    gaussians = Evidence(GaussianScorer(latent).held_out(rows, labels))
+    noise = latent.transition.at_least(START_RATE)
 
     def e_step(L: Floats, current: Posterior) -> tuple[Posterior, Transition]:
-        votes = held_out_votes(L, rows, batches, current, c)
-        return infer_labels([gaussians, votes], latent, given)[1:]
+        votes = Evidence(held_out_votes(L, rows, batches, current, labels.n_classes))
+        evidence = {"gaussian": gaussians, "vote": votes}
+        inferred = infer_labels(evidence, latent.gaussians.log_prior, labels, noise)
+        return inferred.posterior, inferred.noise
 
     L = start = start_from(rows, latent, given, n_components)
     posterior, transition = e_step(L, latent.posterior)
@@ -154,16 +157,18 @@ def solve_stable(
 
 def solve_paper(
     rows: Rows,
-    given: Ints,
+    labels: Labels,
     n_components: int | None,
     batches: list[Ints],
     max_iter: int,
     tol: float,
 ) -> NeighborFit:
-    start, c = start_map(rows, given, n_components), int(given.max()) + 1
+    given, c = labels.codes, labels.n_classes
+    start = start_map(rows, given, n_components)
     L, alpha, n_iter, converged = solve_as_printed(rows, given, start, batches, max_iter, tol)
     posterior = Posterior.from_dense(alpha, c)
-    return NeighborFit(L, posterior, estimate_transition(posterior, given, c), n_iter, converged)
+    transition = Transition.uniform(START_RATE, c).refit(labels, posterior)
+    return NeighborFit(L, posterior, transition, n_iter, converged)
 
 
 class RobustNCA(LabelNoiseMixin, LinearLearner):
@@ -222,15 +227,15 @@ class RobustNCA(LabelNoiseMixin, LinearLearner):
         check_option("solver", self.solver, ("stable", "paper"))
         check_batch_size(self.batch_size)
 
-    def _fit_labels(self, X: Array, codes: Ints) -> None:
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
         if self.solver == "paper":
-            cells = len(codes) * (int(codes.max()) + 1)
+            cells = len(labels) * labels.n_classes
             instead = 'solver="stable"'
             check_size('solver="paper"', cells, MAX_PAPER_CELLS, "rows × classes", instead)
         rows = prepare(X)
-        batches = make_batches(codes, self.batch_size, check_rng(self.random_state))
+        batches = make_batches(labels.codes, self.batch_size, check_rng(self.random_state))
         solve = solve_paper if self.solver == "paper" else solve_stable
-        fit = solve(rows, codes, self.n_components, batches, self.max_iter, self.tol)
+        fit = solve(rows, labels, self.n_components, batches, self.max_iter, self.tol)
         self._set_metric(rows, resize(fit.L, self.n_components))
-        self._set_noise(fit.posterior, fit.transition, codes)
+        self._set_noise(fit.posterior, fit.transition, labels)
         self._record_convergence(fit.n_iter, fit.converged)

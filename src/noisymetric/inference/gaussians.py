@@ -14,7 +14,7 @@ from noisymetric.core.linalg import (
 )
 from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import class_sums
-from noisymetric.noise.transition import Posterior
+from noisymetric.noise.posterior import Posterior
 
 MEAN_PRIOR = 0.5
 """Rows' worth of pull on each class mean toward the overall mean."""

@@ -1,7 +1,4 @@
-"""Drawing pairs of rows from labels, and merging repeated votes on a pair."""
-
-from dataclasses import dataclass
-from typing import Any
+"""Drawing pairs of rows from labels."""
 
 import numpy as np
 
@@ -38,34 +35,3 @@ def draw_pairs(
     different = _draw(class_end, np.full(n, n), n_dissimilar, rng)
     shuffle = rng.permutation(n_similar + n_dissimilar)
     return order[np.vstack([same, different])][shuffle], shuffle < n_similar
-
-
-@dataclass(frozen=True)
-class Votes:
-    """Distinct pairs with their votes. ``pairs`` has i ≤ j and is sorted."""
-
-    pairs: Ints
-    same: Ints
-    different: Ints
-    position: Ints
-    """For each pair as it was given, its place in ``pairs``."""
-
-
-def merge_votes(pairs: Ints, similar: Bools, n_rows: int) -> Votes:
-    """Count the votes on each pair, whichever way round its rows were given."""
-    keys = np.minimum(pairs[:, 0], pairs[:, 1]).astype(np.int64) * n_rows
-    keys += np.maximum(pairs[:, 0], pairs[:, 1])
-    order = np.argsort(keys)
-    keys = keys[order]
-    new = np.concatenate([[True], keys[1:] != keys[:-1]])
-    keys = keys[new]
-    index: type[np.signedinteger[Any]] = np.int32 if max(n_rows, len(pairs)) < 2**31 else np.int64
-    position = np.empty(len(pairs), index)
-    position[order] = np.cumsum(new, dtype=index) - 1
-    distinct = np.empty((len(keys), 2), index)
-    distinct[:, 0], distinct[:, 1] = keys // n_rows, keys % n_rows
-    same, different = (
-        np.bincount(position[marks], minlength=len(keys)).astype(index)
-        for marks in (similar, ~similar)
-    )
-    return Votes(distinct, same, different, position)

@@ -1,0 +1,1 @@
+"""What the features say about the truth, weighed against what was observed. No estimators."""

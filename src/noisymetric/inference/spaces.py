@@ -1,0 +1,86 @@
+"""The spaces that scorers work in. Each maps checked rows, in the user's units, into itself."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+from scipy.stats import rankdata
+
+from noisymetric.core.arrays import Array, Floats, Ints, to_numpy
+from noisymetric.core.rows import Rows, spread_sample
+
+RANK_KNOTS = 200
+RANK_SAMPLE = 5000
+
+
+class Space(Protocol):
+    def __call__(self, X: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class StandardSpace:
+    """``(X[:, columns] − mean) · factor``; of ``source`` projected on ``axes``, if there is one."""
+
+    mean: Floats
+    factor: Floats
+    columns: Ints | None
+    source: "StandardSpace | None"
+    axes: Floats | None
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        """The space that views other data as ``rows`` views its own."""
+        source = None if rows.source is None else cls.of(rows.source)
+        return cls(rows.mean, rows.factor, rows.columns, source, rows.axes)
+
+    def view(self, X: Floats) -> Rows:
+        if self.source is None or self.axes is None:
+            return Rows(X, self.mean, self.factor, self.columns)
+        source = self.source.view(X)
+        data = source.project(self.axes)
+        return Rows(data, self.mean, self.factor, self.columns, source, self.axes)
+
+    def __call__(self, X: Floats) -> Floats:
+        return to_numpy(self.view(X).dense())
+
+
+@dataclass(frozen=True)
+class RankSpace:
+    """Each column of ``standard`` as its standardised rank, which tames skew and outliers.
+
+    Column j is interpolated between the points ``(knots[j], levels[j])``.
+    """
+
+    standard: StandardSpace
+    knots: Floats
+    levels: Floats
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        sample = rows.take(spread_sample(rows.shape[0], RANK_SAMPLE))
+        ordered = np.sort(sample.astype(np.float64), axis=0)
+        levels = rankdata(ordered, axis=0)
+        levels = (levels - levels.mean(axis=0)) / np.maximum(levels.std(axis=0), 1e-12)
+        at = np.linspace(0, len(ordered) - 1, min(RANK_KNOTS, len(ordered))).round().astype(int)
+        return cls(StandardSpace.of(rows), ordered[at].T.copy(), levels[at].T.copy())
+
+    def rank(self, Z: Floats) -> Floats:
+        """The ranks of rows that are standardised already."""
+        return np.stack(list(map(np.interp, Z.T, self.knots, self.levels)), axis=1, dtype=Z.dtype)
+
+    def __call__(self, X: Floats) -> Floats:
+        return self.rank(self.standard(X))
+
+
+class Embedder(Protocol):
+    def _embed(self, X: Array) -> Array: ...
+
+
+@dataclass(frozen=True)
+class LearnedSpace:
+    """The embedding of a fitted learner."""
+
+    metric: Embedder
+
+    def __call__(self, X: Array) -> Floats:
+        return to_numpy(self.metric._embed(X))

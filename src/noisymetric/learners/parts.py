@@ -1,0 +1,24 @@
+"""The parts that a model file may hold besides estimators. Each is a frozen dataclass.
+
+Tags and field names are the file format, and never change; class names and modules may. A field
+that is added later needs a default that gives older files their old answers.
+"""
+
+from noisymetric.inference.ensemble import Ensemble, Member
+from noisymetric.inference.scorers.gaussian import FittedGaussian
+from noisymetric.inference.scorers.ridge import FittedRidge
+from noisymetric.inference.scorers.vote import FittedVote
+from noisymetric.inference.spaces import LearnedSpace, RankSpace, StandardSpace
+from noisymetric.noise.transition import Transition
+
+PARTS: dict[str, type] = {
+    "ensemble": Ensemble,
+    "member": Member,
+    "gaussian-scorer": FittedGaussian,
+    "ridge-scorer": FittedRidge,
+    "vote-scorer": FittedVote,
+    "standard-space": StandardSpace,
+    "rank-space": RankSpace,
+    "learned-space": LearnedSpace,
+    "transition": Transition,
+}

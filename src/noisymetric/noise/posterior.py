@@ -1,0 +1,76 @@
+"""Each row's true class in compact form, so that thousands of classes need no n × c array."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from noisymetric.core.arrays import Floats, Ints, smallest
+
+POSTERIOR_CELLS = 500_000
+MOST_KEPT = 64
+
+
+def kept_classes(n_rows: int, n_classes: int) -> int:
+    """How many classes a `Posterior` keeps for each row: all of them, unless that is costly."""
+    return min(n_classes, int(np.clip(POSTERIOR_CELLS // n_rows, 4, MOST_KEPT)))
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """The likeliest true classes of each row, with probabilities that sum to one."""
+
+    classes: Ints
+    proba: Floats
+
+    @classmethod
+    def certain(cls, codes: Ints) -> Self:
+        return cls(codes[:, None], np.ones((len(codes), 1), np.float32))
+
+    @classmethod
+    def from_dense(cls, proba: Floats, keep: int) -> Self:
+        """The ``keep`` largest entries of each row of ``proba``, renormalised."""
+        classes: Ints
+        if keep >= proba.shape[1]:
+            classes = np.tile(np.arange(proba.shape[1]), (len(proba), 1))
+        else:
+            proba, classes = smallest(-proba, keep)
+        return cls(classes.astype(np.int32), proba / proba.sum(axis=1, keepdims=True))
+
+    def __getitem__(self, rows: Any) -> "Posterior":
+        return Posterior(self.classes[rows], self.proba[rows])
+
+    def dense(self, n_classes: int) -> Floats:
+        out = np.zeros((len(self.proba), n_classes))
+        np.put_along_axis(out, self.classes, self.proba, axis=1)
+        return out
+
+    def sparse(self, n_classes: int) -> scipy.sparse.csr_array:
+        n, k = self.classes.shape
+        parts = self.proba.ravel(), self.classes.ravel(), np.arange(0, n * k + 1, k)
+        return scipy.sparse.csr_array(parts, shape=(n, n_classes))
+
+    def class_sizes(self, n_classes: int) -> Floats:
+        """The expected number of rows in each class."""
+        return np.bincount(self.classes.ravel(), self.proba.ravel(), n_classes).astype(np.float64)
+
+    def of(self, codes: Ints) -> Floats:
+        """The probability of the class ``codes[i]`` in each row i."""
+        return np.asarray(np.sum(self.proba, axis=1, where=self.classes == codes[:, None]))
+
+    def against(self, codes: Ints) -> Floats:
+        """``1 − of(codes)``, without the rounding that would tie all confident rows."""
+        others = np.sum(self.proba, axis=1, where=self.classes != codes[:, None], dtype=np.float64)
+        return np.asarray(np.minimum(others, 1.0))
+
+    def wrong_share(self, given: Ints) -> float:
+        """The expected share of wrong labels."""
+        return float(self.against(given).mean())
+
+    def counts(self, given: Ints, n_classes: int) -> scipy.sparse.csr_array:
+        """The expected number of rows in each cell [true, given]."""
+        matters = self.proba > 1e-4
+        cells = self.classes[matters], np.broadcast_to(given[:, None], matters.shape)[matters]
+        weights = self.proba[matters].astype(np.float64)
+        return scipy.sparse.csr_array((weights, cells), shape=(n_classes, n_classes))

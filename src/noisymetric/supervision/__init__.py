@@ -1,0 +1,1 @@
+"""What was observed: class labels and marked pairs, checked and coded."""

@@ -1,0 +1,77 @@
+"""Class labels. Every error names the cause and, where there is one, the row."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from noisymetric.core.arrays import Ints, to_numpy
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The sorted distinct labels, and each row's position among them."""
+
+    classes: NDArray[Any]
+    codes: Ints
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Ints | slice) -> Self:
+        """The labels of some rows, among all the classes."""
+        return replace(self, codes=self.codes[rows])
+
+
+def encode_labels(y: Any, n_rows: int | None = None, name: str = "y") -> Labels:
+    """One label for each row, as `Labels`. No value is special."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, list | tuple) and not all(isinstance(label, str) for label in y):
+        # np.asarray would turn a NaN among text labels into the label "nan".
+        y = pd.Series(y).to_numpy() if np.ndim(y) == 1 else y
+    labels = column_or_1d(to_numpy(y), warn=True)
+    if n_rows is not None and len(labels) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but {name} has {len(labels)} labels.")
+    missing = pd.isna(labels) | (labels.dtype.kind == "f" and np.isinf(labels))
+    if missing.any():
+        raise ValueError(
+            f"{name} is missing (NaN, None or infinity) at row {missing.argmax()} "
+            "(counting from 0). Leave out rows that have no label."
+        )
+    if labels.dtype.kind == "f" and np.any(labels % 1):
+        row = np.flatnonzero(labels % 1)[0]
+        raise ValueError(
+            f"Unknown label type: continuous. {name} must hold classes, but row {row} is "
+            f"{labels[row]}."
+        )
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError as error:
+        raise ValueError(f"{name} mixes labels of different types ({error}).") from error
+    return Labels(classes, codes)
+
+
+def check_labels(y: Any, n_rows: int | None = None) -> Labels:
+    """`encode_labels` for training: there must be a similar pair and a dissimilar one."""
+    labels = encode_labels(y, n_rows)
+    classes, codes = labels.classes, labels.codes
+    if len(codes) < 3:
+        raise ValueError(f"Too few rows: got {len(codes)} sample(s), and at least 3 are needed.")
+    if len(classes) < 2:
+        raise ValueError(
+            f"y has only one class ({classes.tolist()[0]!r}); at least two are needed."
+        )
+    if len(classes) == len(codes):
+        raise ValueError(
+            "Too few rows per class: every label occurs once, so no two rows are similar. "
+            "Is y a row id or a measurement?"
+        )
+    return labels

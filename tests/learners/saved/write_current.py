@@ -1,0 +1,36 @@
+"""Write a small model of each kind in the current format, and the results that it gives.
+
+Run it only while that format is unreleased: the files of a release are never regenerated.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from noisymetric.core.archive import VERSION
+from noisymetric.learners.catalog import CLASSIFIER, LEARNERS
+from noisymetric.noise import flip_labels
+
+HERE = Path(__file__).parent
+
+
+def main():
+    rng = np.random.default_rng(0)
+    y = np.arange(42) % 3
+    X = rng.normal(size=(42, 4)) + 3 * np.eye(4)[y]
+    X, X_new, y = X[:36], X[36:], flip_labels(y[:36], 0.15, random_state=0)
+    models = {method.name: method.build(0) for method in (*LEARNERS.values(), CLASSIFIER)}
+    models |= {f"{name}-rbf": LEARNERS[name].build(0, kernel="rbf") for name in ("mfa", "pcca")}
+    folder, expected = HERE / f"v{VERSION}", {"X": X_new}
+    folder.mkdir(exist_ok=True)
+    for name, model in models.items():
+        model.fit(X, y).save(folder / f"{name}.npz")
+        use = model.predict_proba if name == CLASSIFIER.name else model.pairwise_distances
+        expected[name] = use(X_new)
+        if hasattr(model, "noise_matrix_"):
+            expected[f"{name}-noise"] = model.noise_matrix_
+    np.savez(HERE / f"v{VERSION}-expected.npz", **expected)
+
+
+if __name__ == "__main__":
+    main()
