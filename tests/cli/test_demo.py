@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from noisymetric.cli import demo, main
+from noisymetric.cli import main
+from noisymetric.workflows import demo
 
 
 @pytest.fixture(autouse=True)

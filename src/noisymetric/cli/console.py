@@ -23,11 +23,6 @@ def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def notices() -> list[str]:
-    """The notices of this run so far."""
-    return list(_notices)
-
-
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     if str(message) not in _notices:
         _notices.append(str(message))

@@ -1,31 +1,19 @@
 """``noisymetric fit``."""
 
-import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from noisymetric.cli.methods import check_device, choose_method, on_device
-from noisymetric.cli.options import (
-    Device,
-    Flag,
-    Json,
-    Output,
-    Reading,
-    Seed,
-    Supervision,
-    check_outputs,
-    check_suffix,
-)
+from noisymetric import workflows
+from noisymetric.cli.options import Device, Flag, Json, Output, Reading, Seed, Supervision
 from noisymetric.cli.summary import Summary, count
-from noisymetric.learners.catalog import CLASSIFIER, LEARNERS
+from noisymetric.learners.catalog import LEARNERS
 
 if TYPE_CHECKING:
-    from noisymetric.cli.heldout import Comparison
+    from noisymetric.workflows.compare import Comparison
 
-_log = logging.getLogger(__name__)
 _METHOD_HELP = f"By default latent-kissme, or re-kissme with --pairs. One of {', '.join(LEARNERS)}."
 
 
@@ -68,58 +56,33 @@ def fit(
     metric_only
         Save only the distance, which holds no training rows and cannot predict.
     """
-    supervision.check()
-    chosen = choose_method(method, for_pairs=supervision.pairs is not None)
-    check_outputs([output], [table, supervision.pairs, supervision.label_file])
-    check_suffix(output, (".npz",))
-
-    import numpy as np
-    from sklearn.base import clone
-
-    from noisymetric.cli.heldout import compare_on_labels, compare_on_pairs
-    from noisymetric.io.gaps import column_medians
-
-    blank = chosen.build(seed)
-    check_device(device, blank)
-    data, marked = supervision.read(table, reading)
-    predicts = marked is None and chosen.embeds and not metric_only
-    if predicts:
-        blank = CLASSIFIER.build(seed, metric=blank)
-
-    _log.info("Fitting %s", chosen.name)
-    if marked is None:
-        X, y = data.labelled()
-        model = clone(blank).fit(on_device(X, device), y)
-        noun, n = "label", len(y)
-    else:
-        model = clone(blank).fit_pairs(on_device(data.X, device), marked.pairs, marked.similar)
-        noun, n = "mark", len(marked.similar)
-    if data.feature_names is not None:
-        model.feature_names_in_ = np.array(data.feature_names, dtype=object)
-    model.feature_medians_ = column_medians(data.X)
-
-    summary = Summary()
-    summary.add_input(data, marked)
-    summary.add("Method", chosen.name, method=chosen.name, seed=seed)
-    if marked is None and not predicts and chosen.pairs and chosen.robust:
-        text = f"about {model.noise_rate_:.1%} of the pairs drawn from the labels are wrong"
+    flags = asdict(supervision) | asdict(reading)
+    result = workflows.fit_file(
+        table,
+        output=output,
+        method=method,
+        metric_only=metric_only,
+        seed=seed,
+        device=device,
+        **flags,
+    )
+    summary, contents = Summary(), result.contents
+    noun = "label" if contents.pairs is None else "mark"
+    summary.add_input(contents)
+    summary.add("Method", result.method, method=result.method, seed=seed)
+    if result.noise_rate is not None:
+        n = contents.pairs or contents.rows - contents.unlabelled_rows
+        summary.add_noise(result.noise_rate, n, noun)
+    elif (rate := result.drawn_pair_noise_rate) is not None:
+        text = f"about {rate:.1%} of the pairs drawn from the labels are wrong"
         summary.add("Noise", text, noise_rate=None)
-    elif hasattr(model, "noise_rate_"):
-        summary.add_noise(model.noise_rate_, n, noun)
     else:
-        summary.add("Noise", f"not estimated: {chosen.name} trusts every {noun}", noise_rate=None)
-    try:
-        if marked is None:
-            result = compare_on_labels(blank, X, y, seed, device)
-        else:
-            result = compare_on_pairs(blank, data.X, marked.pairs, marked.similar, seed, device)
-    except ValueError as error:
-        summary.add("Held out", f"no comparison could be made. {error}", held_out=None)
+        summary.add("Noise", f"not estimated: {result.method} trusts every {noun}", noise_rate=None)
+    if result.held_out is None:
+        text = f"no comparison could be made. {result.not_compared}"
+        summary.add("Held out", text, held_out=None)
     else:
-        _add_comparison(summary, result, noun)
-
-    model.save(output)
-    serves = ["predict"] * predicts + ["transform"] * chosen.embeds + ["search"]
-    summary.add_output(output, f"a model for {', '.join(serves)}")
-    summary.facts["serves"] = serves
+        _add_comparison(summary, result.held_out, noun)
+    summary.add_output(output, f"a model for {', '.join(result.serves)}")
+    summary.facts["serves"] = result.serves
     summary.show(json)

@@ -1,12 +1,12 @@
 """``noisymetric lomo``: from pictures to a features file."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from noisymetric.cli.console import summarise
-from noisymetric.cli.options import Json, Output, check_outputs, check_suffix
+from noisymetric.cli.options import Json, Output
 
 Retinex = Annotated[
     bool,
@@ -35,37 +35,23 @@ def lomo(
         How paths give person and camera; folders is one folder per person. By default it is
         recognised.
     """
-    check_suffix(output, (".npz",))
-    check_outputs([output], [folder])
+    from noisymetric.workflows.lomo import describe_pictures
 
-    import numpy as np
-
-    from noisymetric.datasets import load_reid
-    from noisymetric.images.descriptor import N_FEATURES
-    from noisymetric.images.features_file import write_features
-
-    data = load_reid(folder, layout=layout)
-    known: dict[str, Any] = {
-        key: getattr(data, key) for key in ("id", "person", "camera", "subset")
-    }
-    if isinstance(data.images[0], Path):
-        known["path"] = np.array([str(path) for path in data.images])
-    columns = {key: values for key, values in known.items() if values is not None}
-    write_features(output, data.images, columns, retinex)
-
-    people, cameras = (len(set(columns.get(key, ()))) for key in ("person", "camera"))
+    result = describe_pictures(folder, output=output, layout=layout, retinex=retinex)
     facts = {
-        "pictures": len(data.images),
-        "layout": data.layout,
-        "people": people,
-        "cameras": cameras,
-        "features": N_FEATURES,
+        "pictures": result.pictures,
+        "layout": result.layout,
+        "people": result.people,
+        "cameras": result.cameras,
+        "features": result.features,
         "output": str(output),
     }
-    who = f"{people:,} (layout {data.layout})" if people else "not given by the paths"
+    who = (
+        f"{result.people:,} (layout {result.layout})" if result.people else "not given by the paths"
+    )
     lines = [
-        ("Pictures", f"{len(data.images):,}"),
-        ("People", who + (f", from {cameras} cameras" if cameras > 1 else "")),
-        ("Wrote", f"{output}, with the arrays X, {', '.join(columns)}"),
+        ("Pictures", f"{result.pictures:,}"),
+        ("People", who + (f", from {result.cameras} cameras" if result.cameras > 1 else "")),
+        ("Wrote", f"{output}, with the arrays {', '.join(result.arrays)}"),
     ]
     summarise(facts, lines, json)

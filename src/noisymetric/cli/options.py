@@ -1,18 +1,10 @@
-"""Options that several commands share, and the check on where they write."""
+"""Options that several commands share."""
 
-import os
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter, validators
-
-if TYPE_CHECKING:
-    from noisymetric.io.dataset import Dataset
-    from noisymetric.io.pairs import MarkedPairs
-
-TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 Flag = Annotated[bool, Parameter(show_default=False)]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
@@ -59,12 +51,6 @@ class Reading:
     decimal: Literal["point", "comma"] | None = None
     sheet: str | None = None
 
-    def read(self, path: Path, **more: Any) -> "Dataset":
-        """`read_dataset` with these options and ``more`` of its arguments, such as ``label``."""
-        from noisymetric.io.dataset import read_dataset
-
-        return read_dataset(path, **asdict(self), **more)
-
 
 @Parameter(name="*", group=Group("Labels or pairs", sort_key=1))
 @dataclass(frozen=True, kw_only=True)
@@ -84,50 +70,3 @@ class Supervision:
     label: str | None = None
     label_file: Path | None = None
     pairs: Path | None = None
-
-    def check(self) -> None:
-        """Raise unless there are labels or pairs, but not both."""
-        labelled = self.label is not None or self.label_file is not None
-        if labelled and self.pairs is not None:
-            raise ValueError(
-                "Give labels or --pairs, not both. --ignore leaves a column of labels out."
-            )
-        if not labelled and self.pairs is None:
-            raise ValueError("Say what to learn from: --label COLUMN or --pairs FILE.")
-
-    def read(self, table: Path, reading: Reading) -> tuple["Dataset", "MarkedPairs | None"]:
-        """The table with its labels, or the table and its pairs."""
-        from noisymetric.io.pairs import read_pairs
-
-        data = reading.read(table, label=self.label, label_file=self.label_file)
-        if self.pairs is None:
-            return data, None
-        by_id, drop = reading.id is not None, reading.missing == "drop"
-        return data, read_pairs(self.pairs, data, by_id=by_id, encoding=reading.encoding, drop=drop)
-
-
-def _same_file(a: Path, b: Path) -> bool:
-    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    taken = [(path, "an input") for path in inputs if path is not None]
-    for output in filter(None, outputs):
-        for other, role in taken:
-            if _same_file(output, other):
-                raise ValueError(f"The output {output} is also {role}. Choose another name.")
-        folder = output.resolve().parent
-        if not folder.is_dir():
-            raise FileNotFoundError(f"Cannot write {output}: the folder {folder} does not exist.")
-        if output.exists() and not output.is_file():
-            raise OSError(f"Cannot write {output}: it is a folder or a device, not a file.")
-        if not os.access(folder, os.W_OK) or (output.exists() and not os.access(output, os.W_OK)):
-            raise PermissionError(f"Cannot write {output}: permission denied.")
-        taken.append((output, "another output"))
-
-
-def check_suffix(output: Path | None, suffixes: tuple[str, ...]) -> None:
-    """Refuse a name that promises a format that would not be written."""
-    if output is not None and output.suffix.lower() not in suffixes:
-        raise ValueError(f"The name of the output {output} must end in {' or '.join(suffixes)}.")

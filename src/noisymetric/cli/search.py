@@ -1,30 +1,15 @@
 """``noisymetric search``."""
 
-import logging
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from noisymetric.cli.options import TABLES, Device, Json, OptionalOutput, Reading
-from noisymetric.cli.saved import SavedModel, answer, check_answer
+from noisymetric import workflows
+from noisymetric.cli.answer import check_answer, print_table
+from noisymetric.cli.options import Device, Json, OptionalOutput, Reading
 from noisymetric.cli.summary import Summary, count
-
-_log = logging.getLogger(__name__)
-MAX_MATCHES = 100_000_000
-
-
-def _nearest(saved: SavedModel, gallery: Any, queries: Any, k: int) -> tuple[Any, ...]:
-    """Distances to, and positions of, each query's ``k`` nearest gallery rows."""
-    import numpy as np
-
-    from noisymetric.core.neighbors import nearest, nearest_by
-
-    if saved.embeds:
-        squared, positions = nearest(saved.embed(gallery), k, saved.embed(queries))
-        return np.sqrt(squared), positions
-    shape = len(queries), len(gallery)
-    return nearest_by(lambda b: saved.metric.pairwise_distances(queries[b], gallery), shape, k)
 
 
 def search(
@@ -54,34 +39,15 @@ def search(
     output
         The file to write: .csv, .tsv, .xlsx or .parquet. Without it, CSV is printed.
     """
-    check_answer(output, TABLES, [model, gallery, queries], json)
-
-    import numpy as np
-    import pandas as pd
-
-    saved = SavedModel.open(model, device)
-    among, asked = saved.read(gallery, reading), saved.read(queries, reading)
-    n, k = len(asked.X), min(k, len(among.X))
-    if n * k > MAX_MATCHES:
-        raise ValueError(
-            f"{n:,} queries with -k {k} give more than {MAX_MATCHES:,} matches, the limit. "
-            "Lower -k or split the queries."
-        )
-    _log.info("Searching %s for %s", count(len(among.X), "row"), count(n, "query row"))
-    # One precision for both, since the two files may differ in theirs.
-    G, Q = among.X, asked.X
-    if G.dtype != Q.dtype:
-        Q = Q.astype(np.float32 if G.dtype in (np.float16, np.float32) else np.float64)
-    distances, positions = _nearest(saved, G, Q, k)
-    frame = pd.DataFrame(
-        {
-            "query": np.repeat(asked.row_names()[1][asked.rows], k),
-            "rank": np.tile(np.arange(1, k + 1), n),
-            "match": among.row_names()[1][among.rows[positions.ravel()]],
-            "distance": distances.ravel(),
-        }
+    check_answer(output, json)
+    result = workflows.search_files(
+        model, gallery, queries, k=k, output=output, device=device, **asdict(reading)
     )
-    summary = Summary()
-    summary.add("Gallery", f"{gallery}: {count(len(G), 'row')}", gallery_rows=len(G))
-    summary.add("Queries", f"{queries}: {count(n, 'row')}", query_rows=n, k=k)
-    answer(frame, output, f"{count(k, 'match')} for each query", summary, json)
+    if output is None:
+        print_table(result.table)
+        return
+    summary, among, asked = Summary(), result.gallery.rows, result.queries.rows
+    summary.add("Gallery", f"{gallery}: {count(among, 'row')}", gallery_rows=among)
+    summary.add("Queries", f"{queries}: {count(asked, 'row')}", query_rows=asked, k=result.k)
+    summary.add_output(output, f"{count(result.k, 'match')} for each query")
+    summary.show(json)

@@ -3,9 +3,8 @@
 import logging
 import sys
 import time
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter, validators
@@ -15,25 +14,12 @@ from noisymetric.cli.options import Json, OptionalOutput, Seed
 
 if TYPE_CHECKING:
     from noisymetric.studies.markup import TextTable
-    from noisymetric.studies.runner import Trial
+    from noisymetric.workflows.study import StudyResult
 
 Words = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
 
 _SECONDS_BETWEEN_LINES = 20
-
-
-def split_words(given: Sequence[str]) -> list[str]:
-    """The distinct words of a flag, whether commas or spaces parted them."""
-    return list(dict.fromkeys(" ".join(given).replace(",", " ").lower().split()))
-
-
-def pick(flag: str, given: Sequence[str], options: Collection[str]) -> list[str]:
-    """The words of a flag, each of which must be one of ``options``."""
-    words = split_words(given)
-    if unknown := [word for word in words if word not in options]:
-        raise ValueError(f"{flag} has no {unknown[0]!r}. Choose from {', '.join(options)}.")
-    return words
 
 
 @dataclass
@@ -102,58 +88,21 @@ class Study:
     fresh: Annotated[bool, Parameter(show_default=False)] = False
     json: Json = False
 
-    def chosen_levels(self, full: Sequence[int]) -> list[int]:
-        """The levels of noise, in percent and ascending."""
-        words = [word.removesuffix("%") for word in split_words(self.levels)]
-        if bad := [word for word in words if not word.isdecimal() or int(word) > 99]:
-            raise ValueError(
-                f"--levels takes whole percentages from 0 to 99, such as 0,20,40; got {bad[0]!r}."
-            )
-        return sorted(set(map(int, words))) or ([full[0], full[-1]] if self.quick else list(full))
+    def run(self, workflow: Callable[..., "StudyResult"], *args: Any, **flags: Any) -> None:
+        """Call a workflow of `noisymetric.workflows.bench`, and print the main tables."""
+        from noisymetric.workflows.study import StudyOptions
 
-    def chosen_repeats(self, full: int, quick: int = 1) -> int:
-        return self.repeats or (quick if self.quick else full)
-
-    def folder(self, name: str) -> Path:
-        """The folder for the results, made ready."""
-        from noisymetric.studies.outputs import claim_folder
-
-        if self.jobs and self.scheduler:
-            raise ValueError("Give --jobs or --scheduler, not both.")
-        folder = self.output or Path("results", name)
-        claim_folder(folder)
-        return folder
-
-    def run(
-        self,
-        trials: Sequence["Trial"],
-        folder: Path,
-        settings: dict[str, Any],
-        skipped: dict[str, str],
-    ) -> None:
-        """Run what is not finished, write the results and print the main tables."""
-        from noisymetric.studies.outputs import write_outputs
-        from noisymetric.studies.runner import run_trials
-
-        progress = _Progress()
-        rows = run_trials(
-            trials,
-            folder,
-            n_workers=self.jobs,
-            scheduler=self.scheduler,
-            fresh=self.fresh,
-            progress=progress,
-        )
-        logging.getLogger(__name__).info("Writing tables and figures")
-        written = write_outputs(rows, folder, {**settings, "seed": self.seed}, skipped)
+        options, progress = asdict(self), _Progress()
+        as_json = options.pop("json")
+        result = workflow(*args, StudyOptions(**options, progress=progress), **flags)
         end_progress()
-        for problem in written.problems:
+        for problem in result.written.problems:
             tell(f"Incomplete: {problem}")
-        for table in () if self.json else written.overviews:
+        for table in () if as_json else result.written.overviews:
             _print_table(table)
-        lines = [("Report", str(folder / "report.md"))]
+        lines = [("Report", str(result.folder / "report.md"))]
         if progress.reused:
             lines.append(
                 ("Reused", f"{progress.reused:,} finished trials; --fresh runs them again")
             )
-        summarise({**written.document, "reused": progress.reused}, lines, self.json)
+        summarise({**result.written.document, "reused": progress.reused}, lines, as_json)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from noisymetric.cli.console import summarise
 
 if TYPE_CHECKING:
-    from noisymetric.io.dataset import Dataset
-    from noisymetric.io.pairs import MarkedPairs
+    from noisymetric.workflows.inputs import Contents
 
 
 def count(n: int, noun: str) -> str:
@@ -27,22 +26,21 @@ class Summary:
         self.lines.append((heading, text))
         self.facts.update(facts)
 
-    def add_input(self, data: "Dataset", marked: "MarkedPairs | None" = None) -> None:
+    def add_input(self, data: "Contents") -> None:
         """What was read, and what was left out."""
-        n, d = data.X.shape
-        parts = [count(n, "row"), count(d, "feature")]
-        self.facts.update(rows=n, features=d, dropped_rows=data.sheet.n_rows - n)
-        if data.labels is not None:
-            classes, blank = len(set(data.y) - {""}), n - int(data.has_label.sum())
-            parts.append(count(classes, "class"))
+        parts = [count(data.rows, "row"), count(data.features, "feature")]
+        self.facts.update(rows=data.rows, features=data.features, dropped_rows=data.dropped_rows)
+        if data.classes is not None:
+            blank = data.unlabelled_rows
+            parts.append(count(data.classes, "class"))
             parts += [f"{count(blank, 'row')} without a label"] if blank else []
-            self.facts.update(classes=classes, unlabelled_rows=blank)
-        self.add("Read", f"{data.sheet.path}: {', '.join(parts)}", left_out=data.left_out)
+            self.facts.update(classes=data.classes, unlabelled_rows=blank)
+        self.add("Read", f"{data.path}: {', '.join(parts)}", left_out=data.left_out)
         if names := data.feature_names:
             ends = names if len(names) <= 8 else [*names[:4], "...", *names[-3:]]
             self.add("Features", ", ".join(ends))
-        if marked is not None:
-            m, same = len(marked.similar), int(marked.similar.sum())
+        if data.pairs is not None:
+            m, same = data.pairs, data.marked_same
             text = f"{m:,}, of which {same:,} are marked same and {m - same:,} different"
             self.add("Pairs", text, pairs=m, marked_same=same)
         if data.left_out:

@@ -11,14 +11,13 @@ from scipy.stats import rankdata
 from sklearn.base import clone, is_classifier
 from sklearn.preprocessing import StandardScaler
 
-from noisymetric.cli.methods import on_device
 from noisymetric.core.arrays import Bools, Floats, Ints, to_float64, to_numpy
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.evaluation.knn import vote
-from noisymetric.learners.robust.classifier import RobustMetricClassifier
 from noisymetric.supervision.pairs import merge_votes
+from noisymetric.workflows.methods import on_device
 
 _log = logging.getLogger(__name__)
 
@@ -79,7 +78,7 @@ def _label_fold(
     model = clone(model).fit(on_device(X[~test], device), codes[~test])
     gallery = test if new_classes else ~test
     Z = StandardScaler().fit(X[~test]).transform(X)
-    metric = model.metric_ if isinstance(model, RobustMetricClassifier) else model
+    metric = model._metric
     truth, among = codes[test], on_device(X[gallery], device)
 
     def euclidean(block: slice) -> Floats:

@@ -4,6 +4,7 @@ import difflib
 import warnings
 from typing import Any
 
+from noisymetric.core.arrays import as_floating
 from noisymetric.learners.catalog import LEARNERS, Method
 
 
@@ -46,8 +47,6 @@ def on_device(X: Any, device: str | None) -> Any:
     if device is None:
         return X
     import torch
-
-    from noisymetric.core.arrays import as_floating
 
     with warnings.catch_warnings():
         # A memory-mapped file is read-only, and no learner writes to its input.

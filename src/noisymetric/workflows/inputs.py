@@ -1,0 +1,100 @@
+"""Reading a workflow's files, and saying what they held."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias
+
+from noisymetric.core.validation import check_option
+from noisymetric.io.dataset import Dataset, read_dataset
+from noisymetric.io.pairs import MarkedPairs, read_pairs
+from noisymetric.workflows.paths import File
+
+Missing: TypeAlias = Literal["drop", "median"] | None
+Decimal: TypeAlias = Literal["point", "comma"] | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file (see docs/file-formats.md)."""
+
+    id: str | None
+    ignore: Sequence[str]
+    features: Sequence[str]
+    missing: Missing
+    encoding: str
+    decimal: Decimal
+    sheet: str | None
+
+    def __post_init__(self) -> None:
+        check_option("missing", self.missing, (None, "drop", "median"))
+        check_option("decimal", self.decimal, (None, "point", "comma"))
+
+    def read(self, path: File, **more: Any) -> Dataset:
+        """`read_dataset` with these options and ``more`` of its arguments, such as ``label``."""
+        options = asdict(self)
+        for name in ("ignore", "features"):
+            if isinstance(options[name], str):
+                options[name] = [options[name]]
+        return read_dataset(path, **options, **more)
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """What to learn from: labels or pairs, but not both."""
+
+    label: str | None
+    label_file: Path | None
+    pairs: Path | None
+
+    def __post_init__(self) -> None:
+        labelled = self.label is not None or self.label_file is not None
+        if labelled and self.pairs is not None:
+            raise ValueError(
+                "Give labels or --pairs, not both. --ignore leaves a column of labels out."
+            )
+        if not labelled and self.pairs is None:
+            raise ValueError("Say what to learn from: --label COLUMN or --pairs FILE.")
+
+    def read(self, table: File, reading: Reading) -> tuple[Dataset, MarkedPairs | None]:
+        """The table with its labels, or the table and its pairs."""
+        data = reading.read(table, label=self.label, label_file=self.label_file)
+        if self.pairs is None:
+            return data, None
+        by_id, drop = reading.id is not None, reading.missing == "drop"
+        return data, read_pairs(self.pairs, data, by_id=by_id, encoding=reading.encoding, drop=drop)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What was read. ``classes`` is None without labels, and ``pairs`` without pairs."""
+
+    path: Path
+    rows: int
+    dropped_rows: int
+    features: int
+    feature_names: list[str] | None
+    left_out: dict[str, str]
+    """Columns that are not features, with the reason."""
+    id_name: str | None
+    classes: int | None
+    unlabelled_rows: int
+    pairs: int | None
+    marked_same: int
+
+    @classmethod
+    def of(cls, data: Dataset, marked: MarkedPairs | None = None) -> Self:
+        (n, d), labelled = data.X.shape, data.labels is not None
+        return cls(
+            path=data.sheet.path,
+            rows=n,
+            dropped_rows=data.sheet.n_rows - n,
+            features=d,
+            feature_names=data.feature_names,
+            left_out=data.left_out,
+            id_name=data.id_name,
+            classes=len(set(data.y) - {""}) if labelled else None,
+            unlabelled_rows=n - int(data.has_label.sum()) if labelled else n,
+            pairs=None if marked is None else len(marked.similar),
+            marked_same=0 if marked is None else int(marked.similar.sum()),
+        )

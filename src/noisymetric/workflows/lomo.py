@@ -1,0 +1,44 @@
+"""From pictures of people to a file of LOMO features."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noisymetric.datasets import load_reid
+from noisymetric.images.descriptor import N_FEATURES
+from noisymetric.images.features_file import write_features
+from noisymetric.workflows.paths import check_outputs, check_suffix
+
+
+@dataclass(frozen=True)
+class LomoResult:
+    pictures: int
+    layout: str
+    people: int
+    cameras: int
+    features: int
+    arrays: tuple[str, ...]
+    """The names of the arrays in the file."""
+
+
+def describe_pictures(
+    folder: Path, *, output: Path, layout: str | None, retinex: bool
+) -> LomoResult:
+    """Write each picture's features, with what its path says about it."""
+    check_suffix(output, (".npz",))
+    check_outputs([output], [folder])
+    data = load_reid(folder, layout=layout)
+    known: dict[str, Any] = {
+        "id": data.id,
+        "person": data.person,
+        "camera": data.camera,
+        "subset": data.subset,
+    }
+    if isinstance(data.images[0], Path):
+        known["path"] = np.array([str(path) for path in data.images])
+    columns = {key: values for key, values in known.items() if values is not None}
+    write_features(output, data.images, columns, retinex)
+    people, cameras = (len(set(columns.get(key, ()))) for key in ("person", "camera"))
+    return LomoResult(len(data.images), data.layout, people, cameras, N_FEATURES, ("X", *columns))

@@ -1,0 +1,41 @@
+"""Paths as callers give them, and the checks on where a workflow writes."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeAlias
+
+File: TypeAlias = str | os.PathLike[str]
+
+TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+def optional_path(file: File | None) -> Path | None:
+    return None if file is None else Path(file)
+
+
+def _same_file(a: Path, b: Path) -> bool:
+    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+
+
+def check_outputs(outputs: Iterable[File | None], inputs: Iterable[File | None]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    taken = [(Path(path), "an input") for path in inputs if path is not None]
+    for output in (Path(path) for path in outputs if path is not None):
+        for other, role in taken:
+            if _same_file(output, other):
+                raise ValueError(f"The output {output} is also {role}. Choose another name.")
+        folder = output.resolve().parent
+        if not folder.is_dir():
+            raise FileNotFoundError(f"Cannot write {output}: the folder {folder} does not exist.")
+        if output.exists() and not output.is_file():
+            raise OSError(f"Cannot write {output}: it is a folder or a device, not a file.")
+        if not os.access(folder, os.W_OK) or (output.exists() and not os.access(output, os.W_OK)):
+            raise PermissionError(f"Cannot write {output}: permission denied.")
+        taken.append((output, "another output"))
+
+
+def check_suffix(output: File | None, suffixes: tuple[str, ...]) -> None:
+    """Refuse a name that promises a format that would not be written."""
+    if output is not None and Path(output).suffix.lower() not in suffixes:
+        raise ValueError(f"The name of the output {output} must end in {' or '.join(suffixes)}.")

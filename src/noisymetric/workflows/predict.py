@@ -1,0 +1,69 @@
+"""Classifying the rows of a file with a saved model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from noisymetric.core.arrays import to_numpy
+from noisymetric.io.write import name_rows, write_table
+from noisymetric.learners.robust.classifier import RobustMetricClassifier
+from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading
+from noisymetric.workflows.methods import on_device
+from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
+from noisymetric.workflows.saved import SavedModel
+
+_log = logging.getLogger(__name__)
+_BLOCK_CELLS = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class PredictResult:
+    table: pd.DataFrame
+    """What ``output`` holds: each row's name, ``predicted`` class and its ``probability``."""
+    contents: Contents
+
+
+def predict_file(
+    model: File,
+    table: File,
+    *,
+    output: File | None = None,
+    device: str | None = None,
+    id: str | None = None,
+    ignore: Sequence[str] = (),
+    features: Sequence[str] = (),
+    missing: Missing = None,
+    encoding: str = "utf-8",
+    decimal: Decimal = None,
+    sheet: str | None = None,
+) -> PredictResult:
+    """Give each row its most probable class, as ``noisymetric predict`` does."""
+    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
+    check_outputs([output], [model, table])
+    check_suffix(output, TABLES)
+    saved = SavedModel.open(model, device)
+    saved.check_embeds()
+    if not isinstance(saved.estimator, RobustMetricClassifier):
+        raise ValueError(
+            f"{model} holds a distance but no classifier. To predict, fit with --label and "
+            "without --metric-only."
+        )
+    data = saved.read(table, reading)
+    classes, n = saved.estimator.classes_, len(data.X)
+    best, probability = np.empty(n, np.int64), np.empty(n)
+    step = max(1, _BLOCK_CELLS // max(len(classes), data.X.shape[1]))
+    for start in range(0, n, step):
+        _log.info("Predicting row %s of %s", f"{start + 1:,}", f"{n:,}")
+        block = slice(start, start + step)
+        proba = to_numpy(saved.estimator.predict_proba(on_device(data.X[block], device)))
+        best[block], probability[block] = proba.argmax(axis=1), proba.max(axis=1)
+
+    heading, names = data.row_names()
+    frame = pd.DataFrame({"predicted": classes[best], "probability": probability.round(6)})
+    frame = name_rows(frame, heading, names[data.rows])
+    if output is not None:
+        write_table(frame, output)
+    return PredictResult(frame, Contents.of(data))

@@ -1,0 +1,59 @@
+"""What transform, predict and search share: a saved model, and files read for it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from noisymetric.core.arrays import to_numpy
+from noisymetric.io.dataset import Dataset
+from noisymetric.io.formats import check_readable
+from noisymetric.learners.base import Columns, EmbeddingLearner
+from noisymetric.learners.persistence import load
+from noisymetric.workflows.inputs import Reading
+from noisymetric.workflows.methods import check_device, on_device
+from noisymetric.workflows.paths import File
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A model and its metric, which take the plain arrays that `read` gives."""
+
+    path: Path
+    estimator: Any
+    metric: Any
+    columns: Columns
+    device: str | None
+
+    @classmethod
+    def open(cls, path: File, device: str | None) -> Self:
+        check_readable(Path(path))
+        model = load(path)
+        metric = model._metric.by_position()
+        check_device(device, metric)
+        return cls(Path(path), model.by_position(), metric, model._columns, device)
+
+    @property
+    def embeds(self) -> bool:
+        return isinstance(self.metric, EmbeddingLearner)
+
+    def check_embeds(self) -> None:
+        if not self.embeds:
+            raise ValueError(
+                f"{self.path} holds {type(self.metric).__name__}, which scores pairs and has no "
+                "embedding. It serves search; for this command, fit another method."
+            )
+
+    def read(self, path: File, reading: Reading) -> Dataset:
+        """A file's features in the model's order. Gaps take the training data's medians."""
+        known = self.columns
+        if reading.missing == "median" and known.medians is None:
+            raise ValueError(
+                f"{self.path} was not made by 'noisymetric fit', so it holds no medians. Use "
+                "--missing drop."
+            )
+        return reading.read(path, model_columns=known.names or known.count, medians=known.medians)
+
+    def embed(self, X: Any) -> Any:
+        """Rows in the learned space, on the device if there is one."""
+        E = self.metric.transform(on_device(X, self.device))
+        return to_numpy(E) if self.device is None else E

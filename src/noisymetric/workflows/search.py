@@ -1,0 +1,87 @@
+"""Finding the nearest rows of one file for those of another, with a saved model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.neighbors import nearest, nearest_by
+from noisymetric.core.validation import check_number
+from noisymetric.io.write import write_table
+from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading
+from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
+from noisymetric.workflows.saved import SavedModel
+
+_log = logging.getLogger(__name__)
+MAX_MATCHES = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    table: pd.DataFrame
+    """What ``output`` holds: ``query``, ``rank``, ``match`` and ``distance``."""
+    k: int
+    """Matches for each query: as many as were asked for, unless the gallery has fewer rows."""
+    gallery: Contents
+    queries: Contents
+
+
+def _nearest(saved: SavedModel, gallery: Any, queries: Any, k: int) -> tuple[Floats, Ints]:
+    """Distances to, and positions of, each query's ``k`` nearest gallery rows."""
+    if saved.embeds:
+        squared, positions = nearest(saved.embed(gallery), k, saved.embed(queries))
+        return np.sqrt(squared), positions
+    shape = len(queries), len(gallery)
+    return nearest_by(lambda b: saved.metric.pairwise_distances(queries[b], gallery), shape, k)
+
+
+def search_files(
+    model: File,
+    gallery: File,
+    queries: File,
+    *,
+    k: int = 10,
+    output: File | None = None,
+    device: str | None = None,
+    id: str | None = None,
+    ignore: Sequence[str] = (),
+    features: Sequence[str] = (),
+    missing: Missing = None,
+    encoding: str = "utf-8",
+    decimal: Decimal = None,
+    sheet: str | None = None,
+) -> SearchResult:
+    """Find the gallery rows that are nearest to each query, as ``noisymetric search`` does."""
+    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
+    check_number("k", k, 1, integer=True)
+    check_outputs([output], [model, gallery, queries])
+    check_suffix(output, TABLES)
+    saved = SavedModel.open(model, device)
+    among, asked = saved.read(gallery, reading), saved.read(queries, reading)
+    n, k = len(asked.X), min(k, len(among.X))
+    if n * k > MAX_MATCHES:
+        raise ValueError(
+            f"{n:,} queries with -k {k} give more than {MAX_MATCHES:,} matches, the limit. "
+            "Lower -k or split the queries."
+        )
+    _log.info("Searching: gallery rows %s, queries %s", f"{len(among.X):,}", f"{n:,}")
+    # One precision for both, since the two files may differ in theirs.
+    G, Q = among.X, asked.X
+    if G.dtype != Q.dtype:
+        Q = Q.astype(np.float32 if G.dtype in (np.float16, np.float32) else np.float64)
+    distances, positions = _nearest(saved, G, Q, k)
+    frame = pd.DataFrame(
+        {
+            "query": np.repeat(asked.row_names()[1][asked.rows], k),
+            "rank": np.tile(np.arange(1, k + 1), n),
+            "match": among.row_names()[1][among.rows[positions.ravel()]],
+            "distance": distances.ravel(),
+        }
+    )
+    if output is not None:
+        write_table(frame, output)
+    return SearchResult(frame, k, Contents.of(among), Contents.of(asked))

@@ -1,0 +1,70 @@
+"""Embedding the rows of a file with a saved model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.core.arrays import Floats, to_numpy
+from noisymetric.io.write import name_rows, write_embedding, write_table
+from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading
+from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
+from noisymetric.workflows.saved import SavedModel
+
+_ARRAYS = (".npy", ".npz")
+
+
+@dataclass(frozen=True, eq=False)
+class TransformResult:
+    embedding: Floats
+    ids: NDArray[Any]
+    """Each row's id, or its position in the file from 0."""
+    id_heading: str
+    contents: Contents
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The ids, then ``dim_0``, ``dim_1`` and so on."""
+        columns = [f"dim_{j}" for j in range(self.embedding.shape[1])]
+        frame = pd.DataFrame(self.embedding, columns=columns, copy=False)
+        return name_rows(frame, self.id_heading, self.ids)
+
+
+def _write(result: TransformResult, output: Path) -> None:
+    if output.suffix.lower() not in _ARRAYS:
+        write_table(result.table, output)
+    elif output.suffix.lower() == ".npy" and result.contents.dropped_rows:
+        raise ValueError(f"{output} could not say which rows were dropped. Write a .npz file.")
+    else:
+        write_embedding(result.embedding, result.ids, output)
+
+
+def transform_file(
+    model: File,
+    table: File,
+    *,
+    output: File | None = None,
+    device: str | None = None,
+    id: str | None = None,
+    ignore: Sequence[str] = (),
+    features: Sequence[str] = (),
+    missing: Missing = None,
+    encoding: str = "utf-8",
+    decimal: Decimal = None,
+    sheet: str | None = None,
+) -> TransformResult:
+    """Map rows to the learned space, as ``noisymetric transform`` does."""
+    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
+    check_outputs([output], [model, table])
+    check_suffix(output, TABLES + _ARRAYS)
+    saved = SavedModel.open(model, device)
+    saved.check_embeds()
+    data = saved.read(table, reading)
+    E, (heading, names) = to_numpy(saved.embed(data.X)), data.row_names()
+    result = TransformResult(E, names[data.rows], heading, Contents.of(data))
+    if output is not None:
+        _write(result, Path(output))
+    return result
