@@ -1,6 +1,6 @@
 """Class labels. Every error names the cause and, where there is one, the row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from noisymetric.core.arrays import Ints, to_numpy
+from noisymetric.core.arrays import Floats, Ints, to_numpy
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,33 @@ class Labels:
 
     classes: NDArray[Any]
     codes: Ints
+    weights: Floats
+    """How much each row's label counts. All are positive."""
+    groups: Ints
+    """A code from 0 for each row. Rows that share one must not vouch for each other."""
+
+    @classmethod
+    def plain(cls, classes: NDArray[Any], codes: Ints) -> Self:
+        """Labels that count alike, each in a group of its own."""
+        return cls(classes, codes, np.ones(len(codes)), np.arange(len(codes)))
 
     @property
     def n_classes(self) -> int:
         return len(self.classes)
+
+    @property
+    def shares(self) -> Floats:
+        """Each class's share of the labels."""
+        return np.asarray(
+            np.bincount(self.codes, self.weights, self.n_classes) / self.weights.sum()
+        )
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: Ints | slice) -> Self:
         """The labels of some rows, among all the classes."""
-        return replace(self, codes=self.codes[rows])
+        return type(self)(self.classes, self.codes[rows], self.weights[rows], self.groups[rows])
 
 
 def encode_labels(y: Any, n_rows: int | None = None, name: str = "y") -> Labels:
@@ -56,7 +72,7 @@ def encode_labels(y: Any, n_rows: int | None = None, name: str = "y") -> Labels:
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError as error:
         raise ValueError(f"{name} mixes labels of different types ({error}).") from error
-    return Labels(classes, codes)
+    return Labels.plain(classes, codes)
 
 
 def check_labels(y: Any, n_rows: int | None = None) -> Labels:
