@@ -1,5 +1,7 @@
 """Which of these labels or pair marks are wrong?"""
 
-from noisymetric.audit.audits import Audit, audit_labels, audit_pairs
+from noisymetric.audit.labels import audit_labels
+from noisymetric.audit.pairs import audit_pairs
+from noisymetric.audit.result import Audit
 
 __all__ = ["Audit", "audit_labels", "audit_pairs"]

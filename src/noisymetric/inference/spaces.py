@@ -5,12 +5,21 @@ from typing import Protocol, Self
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.preprocessing import normalize
 
-from noisymetric.core.arrays import Array, Floats, Ints, to_numpy
-from noisymetric.core.rows import Rows, spread_sample
+from noisymetric.core.arrays import Array, Floats, Ints, to_numpy, working_dtype
+from noisymetric.core.rows import (
+    MAX_REDUCED_WIDTH,
+    MAX_WIDTH,
+    PCA_SAMPLE,
+    Rows,
+    reduce_rows,
+    scale_rows,
+    spread_sample,
+)
 
 RANK_KNOTS = 200
-RANK_SAMPLE = 5000
+RANK_SAMPLE = 2000
 
 
 class Space(Protocol):
@@ -70,6 +79,32 @@ class RankSpace:
 
     def __call__(self, X: Floats) -> Floats:
         return self.rank(self.standard(X))
+
+
+def _directions(X: Floats) -> Floats:
+    # Double precision, because a large offset leaves the directions little to differ in.
+    return np.asarray(normalize(X.astype(np.float64), copy=False))
+
+
+@dataclass(frozen=True)
+class SphereSpace:
+    """Each row scaled to length one, with the columns left in proportion: the cosine geometry
+    that embeddings are made for."""
+
+    centred: StandardSpace
+
+    @classmethod
+    def of(cls, X: Floats) -> Self | None:
+        """None if all rows point the same way."""
+        sample = _directions(X[spread_sample(len(X), PCA_SAMPLE)])
+        if np.ptp(sample, axis=0).max() < 1e-12:
+            return None
+        rows = scale_rows(sample, standardize=False)
+        wide = rows.shape[1] > MAX_WIDTH
+        return cls(StandardSpace.of(reduce_rows(rows, MAX_REDUCED_WIDTH) if wide else rows))
+
+    def __call__(self, X: Floats) -> Floats:
+        return self.centred(_directions(X)).astype(working_dtype(X), copy=False)
 
 
 class Embedder(Protocol):

@@ -4,11 +4,12 @@ Tags and field names are the file format, and never change; class names and modu
 that is added later needs a default that gives older files their old answers.
 """
 
+from noisymetric.core.sparse import Projection
 from noisymetric.inference.ensemble import Ensemble, Member
 from noisymetric.inference.scorers.gaussian import FittedGaussian
 from noisymetric.inference.scorers.ridge import FittedRidge
 from noisymetric.inference.scorers.vote import FittedVote
-from noisymetric.inference.spaces import LearnedSpace, RankSpace, StandardSpace
+from noisymetric.inference.spaces import LearnedSpace, RankSpace, SphereSpace, StandardSpace
 from noisymetric.noise.transition import Transition
 
 PARTS: dict[str, type] = {
@@ -19,6 +20,8 @@ PARTS: dict[str, type] = {
     "vote-scorer": FittedVote,
     "standard-space": StandardSpace,
     "rank-space": RankSpace,
+    "sphere-space": SphereSpace,
     "learned-space": LearnedSpace,
+    "projection": Projection,
     "transition": Transition,
 }

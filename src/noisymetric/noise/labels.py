@@ -35,10 +35,9 @@ def label_signal(rate: float, n_classes: int) -> float:
     return 1 - rate * n_classes / (n_classes - 1)
 
 
-def class_frequencies(given: Ints, rate: float) -> Floats:
+def class_frequencies(shares: Floats, rate: float) -> Floats:
     """The true classes' shares, if noise is uniform. On small data this is far steadier than the
     posterior's class sizes. No class falls below a tenth of its given share."""
-    shares = np.bincount(given) / len(given)
     true = (shares - rate / (len(shares) - 1)) / max(label_signal(rate, len(shares)), 0.3)
     return np.asarray(np.maximum(true, shares / 10))
 
@@ -57,11 +56,12 @@ class ScorePrior:
 
 
 def label_log_likelihood(
-    weights: Floats, scores: Floats, offset: Floats, likelihood: Floats
+    weights: Floats, scores: Floats, offset: Floats, likelihood: Floats, counts: Floats | int = 1
 ) -> tuple[float, Floats, Floats]:
     """``Σᵢ log Σₖ P(k | xᵢ) · likelihood[k, i]``, its gradient by ``weights``, and P.
 
-    ``scores`` has shape (scorers, c, n). ``offset`` is added to the logits.
+    ``scores`` has shape (scorers, c, n). ``offset`` is added to the logits. Row i counts
+    ``counts[i]`` times.
     """
     flat = scores.reshape(len(scores), -1)
     proba = softmax(
@@ -69,8 +69,8 @@ def label_log_likelihood(
     )
     joint = proba * likelihood
     evidence = joint.sum(axis=0)
-    gradient = flat @ (joint / evidence - proba).ravel()
-    return float(np.log(evidence).sum(dtype=np.float64)), gradient, proba
+    gradient = flat @ ((joint / evidence - proba) * counts).ravel()
+    return float((np.log(evidence) * counts).sum(dtype=np.float64)), gradient, proba
 
 
 def fit_weights_and_rate(
@@ -97,13 +97,18 @@ def fit_weights_and_rate(
 
 
 def refit_weights(
-    scores: Floats, offset: Floats, likelihood: Floats, prior: ScorePrior, start: Floats
+    scores: Floats,
+    offset: Floats,
+    likelihood: Floats,
+    prior: ScorePrior,
+    start: Floats,
+    counts: Floats | int = 1,
 ) -> Floats:
     """The best weights when ``likelihood[i, k]`` = P(given label of i | true k) is fixed."""
     scores, offset, likelihood = map(_class_major, (scores, offset, likelihood))
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        value, gradient, _ = label_log_likelihood(weights, scores, offset, likelihood)
+        value, gradient, _ = label_log_likelihood(weights, scores, offset, likelihood, counts)
         penalty, pull = prior.penalty(weights)
         return penalty - value, pull - gradient
 

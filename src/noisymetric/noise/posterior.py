@@ -41,6 +41,10 @@ class Posterior:
     def __getitem__(self, rows: Any) -> "Posterior":
         return Posterior(self.classes[rows], self.proba[rows])
 
+    def scaled(self, weights: Floats) -> "Posterior":
+        """Each row's probabilities times its weight, for sums over rows."""
+        return Posterior(self.classes, self.proba * weights[:, None].astype(self.proba.dtype))
+
     def dense(self, n_classes: int) -> Floats:
         out = np.zeros((len(self.proba), n_classes))
         np.put_along_axis(out, self.classes, self.proba, axis=1)
@@ -63,6 +67,12 @@ class Posterior:
         """``1 − of(codes)``, without the rounding that would tie all confident rows."""
         others = np.sum(self.proba, axis=1, where=self.classes != codes[:, None], dtype=np.float64)
         return np.asarray(np.minimum(others, 1.0))
+
+    def likeliest(self, other_than: Ints | None = None) -> Ints:
+        """The likeliest class of each row, if need be among those ``other_than`` a given one."""
+        barred = False if other_than is None else self.classes == other_than[:, None]
+        best = np.where(barred, -1, self.proba).argmax(axis=1)
+        return np.asarray(self.classes[np.arange(len(best)), best])
 
     def wrong_share(self, given: Ints) -> float:
         """The expected share of wrong labels."""

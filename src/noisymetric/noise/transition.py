@@ -92,5 +92,6 @@ class Transition:
     def refit(self, observed: Labels, posterior: Posterior) -> Self:
         """The M-step."""
         given, c = observed.codes, observed.n_classes
-        rate = np.clip(posterior.wrong_share(given), MIN_RATE, max_rate(c))
-        return replace(self, rate=float(rate), counts=posterior.counts(given, c))
+        wrong = np.average(posterior.against(given), weights=observed.weights)
+        counts = posterior.scaled(observed.weights).counts(given, c)
+        return replace(self, rate=float(np.clip(wrong, MIN_RATE, max_rate(c))), counts=counts)

@@ -1,14 +1,18 @@
 """What a scorer does. Scores are on a scale at which a weight of one is sane."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 from typing import Protocol
 
-from noisymetric.core.arrays import Array, Floats, Ints
+import numpy as np
+
+from noisymetric.core.arrays import Floats, Ints
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
 HeldOut = Callable[[Ints], Floats]
-"""Scores for the training rows at these positions, none of which depends on its own label."""
+"""Scores for the training rows at these positions, none of which has seen its own group."""
 
 
 class FittedScorer(Protocol):
@@ -22,15 +26,35 @@ class FittedScorer(Protocol):
         ...
 
 
+@dataclass(frozen=True)
+class Trained:
+    """Scores for new rows, and for the training rows as if they were new."""
+
+    fitted: FittedScorer
+    held_out: HeldOut
+
+
 class Scorer(Protocol):
-    """A way to score classes. ``rows`` are the training rows in one space."""
+    """A way to score classes, on the training rows in one space.
 
-    def held_out(self, rows: Array, labels: Labels) -> HeldOut:
-        """Scores of the training rows, each without its own label."""
+    It takes the weights and groups of ``labels``. ``folds`` keeps each group whole, and serves a
+    scorer that has no quicker way to leave one out.
+    """
+
+    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None: ...
+
+    def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
+        """Learn ``targets``, which may be followed more closely if they are ``cleaned``."""
         ...
 
-    def fit(
-        self, rows: Array, targets: Posterior, n_classes: int, signal: float = 1.0
-    ) -> FittedScorer:
-        """``signal`` scales clean targets down to the strength that the given labels have."""
-        ...
+
+def by_folds(rows: Floats, folds: Ints, without: Callable[[int], FittedScorer]) -> HeldOut:
+    """Each row's scores from the scorer that is fitted ``without`` its fold, when first needed."""
+    fitted = cache(without)
+
+    def held_out(at: Ints) -> Floats:
+        order = np.argsort(folds[at], kind="stable")
+        parts = [fitted(fold)(rows[at[folds[at] == fold]]) for fold in np.unique(folds[at])]
+        return np.asarray(np.vstack(parts)[np.argsort(order)])
+
+    return held_out

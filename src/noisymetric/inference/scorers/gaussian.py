@@ -4,21 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats
-from noisymetric.core.rows import Rows
-from noisymetric.inference.gaussians import fit_gaussians
-from noisymetric.inference.latent_classes import LatentFit
-from noisymetric.inference.scorers.base import HeldOut
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.linalg import add_ridge, shrink, shrinkage_intensity
+from noisymetric.core.rows import as_rows
+from noisymetric.core.scatter import class_sums, total_scatter
+from noisymetric.inference.gaussians import MEAN_PRIOR, SHRINKAGE_SHARE
+from noisymetric.inference.scorers.base import Trained, by_folds
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
+SHRINKAGE = 0.8
 
-def _depth(n_classes: int) -> float:
+
+def score_depth(n_classes: int) -> float:
     """Gaussian tails are too thin to be believed, so no class falls further below the best."""
     return 8 + 2 * max(float(np.log(n_classes / 10)), 0)
 
 
-def _floored(log_density: Floats, depth: float) -> Floats:
+def floored(log_density: Floats, depth: float) -> Floats:
     return np.asarray(np.maximum(log_density - log_density.max(axis=1, keepdims=True), -depth))
 
 
@@ -31,23 +34,53 @@ class FittedGaussian:
     depth: float
 
     def __call__(self, rows: Floats) -> Floats:
-        return _floored(rows @ self.weights.astype(rows.dtype) + self.bias, self.depth)
+        return floored(rows @ self.weights.astype(rows.dtype) + self.bias, self.depth)
 
 
-@dataclass(frozen=True)
 class GaussianScorer:
-    """``latent`` is the result of EM on the same rows and labels."""
+    """The covariance is shrunk far toward its diagonal, so little is left to overfit."""
 
-    latent: LatentFit
+    shrinkage: float | None = SHRINKAGE
 
-    def held_out(self, rows: Rows, labels: Labels) -> HeldOut:
-        model, posterior = self.latent.gaussians, self.latent.posterior
-        depth = _depth(labels.n_classes)
-        return lambda at: _floored(model.held_out_scores(rows.take(at), posterior[at]), depth)
+    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
+        self.rows, self.labels, self.folds = rows, labels, folds
+        self.members = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+        self.scatters = np.array(
+            [total_scatter(as_rows(rows[at]), labels.weights[at]) for at in self.members]
+        )
 
-    def fit(
-        self, rows: Rows, targets: Posterior, n_classes: int, signal: float = 1.0
-    ) -> FittedGaussian:
-        """EM has taken the noise out of the held-out scores too, so ``signal`` plays no part."""
-        model = fit_gaussians(rows, self.latent.total, targets, n_classes, self.latent.shrinkage)
-        return FittedGaussian(model.whitener.T @ model.centres.T, model.bias, _depth(n_classes))
+    def _fit(self, scatter: Floats, sums: Floats, sizes: Floats) -> FittedGaussian:
+        freedom = max(sizes.sum() - np.minimum(sizes, 1).sum(), 1.0)
+        within = (scatter - (sums.T / np.maximum(sizes, 1e-9)) @ sums) / freedom
+        within, _ = add_ridge(within, self.scatters.sum(axis=0) / len(self.rows))
+        intensity = self.shrinkage or SHRINKAGE_SHARE * shrinkage_intensity(within, freedom)
+        means = sums / (sizes[:, None] + MEAN_PRIOR)
+        weights = np.linalg.solve(shrink(within, intensity), means.T)
+        # A mean of few rows seems farther from everything than it is.
+        error = len(within) * sizes / (sizes + MEAN_PRIOR) ** 2
+        bias = (error - np.sum(weights * means.T, axis=0)) / 2
+        return FittedGaussian(weights, bias, score_depth(len(sizes)))
+
+    def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
+        weighted, c = targets.scaled(self.labels.weights), self.labels.n_classes
+
+        def moments(at: Ints | slice) -> tuple[Floats, Floats]:
+            part = weighted[at]
+            sums = class_sums(as_rows(self.rows[at]), part.classes, part.proba, c)
+            return sums, part.class_sizes(c)
+
+        scatter, (sums, sizes) = self.scatters.sum(axis=0), moments(slice(None))
+
+        def without(fold: int) -> FittedGaussian:
+            own_sums, own_sizes = moments(self.members[fold])
+            rest = np.maximum(sizes - own_sizes, 0)
+            rest_sums = (sums - own_sums) * (rest > 1e-6)[:, None]
+            return self._fit(scatter - self.scatters[fold], rest_sums, rest)
+
+        return Trained(self._fit(scatter, sums, sizes), by_folds(self.rows, self.folds, without))
+
+
+class CorrelatedGaussianScorer(GaussianScorer):
+    """The covariance is shrunk only as far as its sampling error asks."""
+
+    shrinkage = None

@@ -1,5 +1,6 @@
-"""Kernel ridge regression on class targets, with leave-one-out scores in closed form."""
+"""Kernel ridge regression on class targets, with held-out scores from one pass over the rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,16 +9,15 @@ import scipy.linalg
 
 from noisymetric.core.arrays import Floats, Ints, exp_floored, squared_norms
 from noisymetric.core.neighbors import sq_distances
-from noisymetric.core.passes import collect_over_rows, sum_over_rows
+from noisymetric.core.passes import sum_over_rows
 from noisymetric.core.rows import spread_sample
-from noisymetric.inference.scorers.base import HeldOut
+from noisymetric.inference.scorers.base import Trained, by_folds
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
-EXACT_ROWS = 2500
 LANDMARKS = 2000
-"""Past `EXACT_ROWS`, the function is built on this many rows (Nyström) and fitted to all."""
-
+"""The most rows that the function is built on."""
+PENALTY, CLEANED_PENALTY = 2.0, 0.3
 OFFSET = 1.0
 """A constant in the kernel: it lets a scattered class claim the space far from all rows."""
 
@@ -55,68 +55,107 @@ class FittedRidge:
         return np.asarray(self.scale * (K @ self.coefficients.astype(K.dtype)))
 
 
-def _inverse_cholesky(S: Floats) -> Floats:
-    """``R`` with ``S⁻¹ = RᵀR``."""
-    lower = scipy.linalg.cholesky(S, lower=True, check_finite=False)
-    return np.asarray(scipy.linalg.lapack.dtrtri(lower, lower=1, overwrite_c=1)[0])
+def _width(rows: Floats) -> float:
+    """The mean squared distance between two rows."""
+    return max(2 * float(rows.var(axis=0, dtype=np.float64).sum()), 1e-30)
 
 
-def fit_ridge(
-    A: Floats, targets: Posterior, n_classes: int, kind: Kernel, penalty: float
-) -> tuple[FittedRidge, Floats]:
-    """The function, and each row's leverage h: its own target's weight in its own score."""
-    n = len(A)
-    mean = targets.class_sizes(n_classes) / n
-    landmarks = A[spread_sample(n, n if n <= EXACT_ROWS else LANDMARKS)]
-    wide = landmarks.astype(np.float64)
-    width = max(2 * float(wide.var(axis=0).sum()), 1e-30)
-    gram = kernel_matrix(wide, wide, kind, width)
-    if n <= EXACT_ROWS:
-        R = _inverse_cholesky(gram + penalty * np.eye(n))
-        coefficients = R.T @ (R @ (targets.dense(n_classes) - mean))
-        return FittedRidge(
-            landmarks, coefficients, kind, width, OFFSET, 1.0
-        ), 1 - penalty * squared_norms(R.T)
-
-    def moments(block: Floats, part: Posterior) -> tuple[Floats, Floats]:
-        K = kernel_matrix(block, landmarks, kind, width).astype(np.float64, copy=False)
-        return K.T @ K, K.T @ (part.dense(n_classes) - mean)
-
-    def leverage(block: Floats) -> tuple[Floats]:
-        return (squared_norms(kernel_matrix(block, landmarks, kind, width) @ right),)
-
-    outer, inner = sum_over_rows(moments, A, targets, width=LANDMARKS // 4)
-    jitter = (1e-3 + 1e-11 * np.trace(outer)) * np.eye(LANDMARKS)
-    R = _inverse_cholesky(outer + penalty * gram + jitter)
-    right = R.T.astype(A.dtype)
-    ridge = FittedRidge(landmarks, R.T @ (R @ inner), kind, width, OFFSET, 1.0)
-    if n > 50 * LANDMARKS:
-        # Every leverage is tiny, so their mean stands for all.
-        return ridge, np.full(n, np.sum(R @ outer * R) / n)
-    return ridge, collect_over_rows(leverage, A, width=LANDMARKS // 4)[0]
+def _centred(targets: Posterior, labels: Labels) -> Callable[[Ints | slice], Floats]:
+    """The targets of some rows, less each class's share of all."""
+    c = labels.n_classes
+    shares = targets.scaled(labels.weights).class_sizes(c) / labels.weights.sum()
+    return lambda at: targets[at].dense(c) - shares
 
 
-@dataclass(frozen=True)
+class _Exact:
+    """A kernel on every row. Each group is left out in closed form."""
+
+    def __init__(self, rows: Floats, labels: Labels, kind: Kernel) -> None:
+        self.rows, self.labels, self.kind, self.width = rows, labels, kind, _width(rows)
+
+    def train(self, targets: Posterior, penalty: float) -> Trained:
+        """With ``G = (K + penalty / weights)⁻¹``, the coefficients are ``a = Gy``, and a group g
+        is left out by ``y_g − (G_gg)⁻¹ a_g``."""
+        wide, y = self.rows.astype(np.float64), _centred(targets, self.labels)(slice(None))
+        K = kernel_matrix(wide, wide, self.kind, self.width)
+        K[np.diag_indices_from(K)] += penalty / self.labels.weights
+        lower = scipy.linalg.cholesky(K, lower=True, check_finite=False)
+        R = scipy.linalg.lapack.dtrtri(lower, lower=1, overwrite_c=1)[0]
+        a = R.T @ (R @ y)
+        scores = y - a / squared_norms(R.T)[:, None]
+        for group in np.flatnonzero(np.bincount(self.labels.groups) > 1):
+            at = self.labels.groups == group
+            scores[at] = y[at] - np.linalg.solve(R[:, at].T @ R[:, at], a[at])
+        fitted = FittedRidge(self.rows, a, self.kind, self.width, OFFSET, _SCALE)
+        return Trained(fitted, (_SCALE * scores).__getitem__)
+
+
+class _OnLandmarks:
+    """Kernels on a sample of the rows (Nyström), fitted to all. Each fold's sums are kept, and a
+    fold is left out by subtracting them."""
+
+    def __init__(self, rows: Floats, labels: Labels, kind: Kernel, folds: Ints) -> None:
+        self.rows, self.labels, self.folds = rows.astype(np.float32, copy=False), labels, folds
+        landmarks = self.rows[spread_sample(len(rows), LANDMARKS)]
+        wide, width = landmarks.astype(np.float64), _width(landmarks)
+        self.prior = kernel_matrix(wide, wide, kind, width, 0.0)
+        # Centred kernels keep their products accurate in single precision.
+        self.blank = FittedRidge(
+            landmarks, np.empty(0), kind, width, -self.prior.mean().item(), _SCALE
+        )
+        self.grams: dict[int, Floats] = {}
+
+    def _sums(self, fold: int, targets: Callable[[Ints | slice], Floats]) -> Floats:
+        """``KᵀWy`` of a fold. The first pass also keeps its ``KᵀWK``."""
+        blank, first = self.blank, fold not in self.grams
+
+        def products(block: Floats, at: Ints) -> tuple[Floats, ...]:
+            root = np.sqrt(self.labels.weights[at, None]).astype(np.float32)
+            K = kernel_matrix(block, blank.landmarks, blank.kind, blank.width, blank.offset)
+            K *= root
+            inner = K.T @ (root * targets(at).astype(np.float32))
+            return (inner, K.T @ K) if first else (inner,)
+
+        members = np.flatnonzero(self.folds == fold)
+        inner, *gram = sum_over_rows(products, self.rows[members], members, width=LANDMARKS // 4)
+        if first:
+            self.grams[fold] = gram[0]
+        return np.asarray(inner, np.float64)
+
+    def train(self, targets: Posterior, penalty: float) -> Trained:
+        centred = _centred(targets, self.labels)
+        sums = {fold: self._sums(fold, centred) for fold in np.unique(self.folds).tolist()}
+        system, inner = penalty * self.prior, np.sum(list(sums.values()), axis=0)
+        for gram in self.grams.values():
+            system += gram
+        # More than rounding can have taken from any eigenvalue.
+        system[np.diag_indices_from(system)] += np.finfo(np.float32).eps * np.trace(system)
+
+        def solve(A: Floats, b: Floats) -> FittedRidge:
+            factor = scipy.linalg.cho_factor(A.T, lower=True, check_finite=False)
+            return replace(self.blank, coefficients=scipy.linalg.cho_solve(factor, b))
+
+        def without(fold: int) -> FittedRidge:
+            return solve(system - self.grams[fold], inner - sums[fold])
+
+        return Trained(solve(system, inner), by_folds(self.rows, self.folds, without))
+
+
 class RidgeScorer:
-    kind: Kernel
-    penalty: float
+    kind: Kernel = "gauss"
 
-    def held_out(self, rows: Floats, labels: Labels) -> HeldOut:
-        """Leaving a row out turns its score f into ``(f − h·y) / (1 − h)``."""
-        given, c = labels.codes, labels.n_classes
-        ridge, leverage = fit_ridge(rows, Posterior.certain(given), c, self.kind, self.penalty)
-        mean = np.bincount(given, minlength=c) / len(given)
+    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
+        self.solver = (
+            _Exact(rows, labels, self.kind)
+            if len(rows) <= LANDMARKS
+            else _OnLandmarks(rows, labels, self.kind, folds)
+        )
 
-        def held_out(at: Ints) -> Floats:
-            h = np.minimum(leverage[at], 0.99)
-            scores = ridge(rows[at]) + h[:, None] * mean
-            scores[np.arange(len(at)), given[at]] -= h
-            return np.asarray(_SCALE * (scores / (1 - h[:, None])))
+    def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
+        return self.solver.train(targets, CLEANED_PENALTY if cleaned else PENALTY)
 
-        return held_out
 
-    def fit(
-        self, rows: Floats, targets: Posterior, n_classes: int, signal: float = 1.0
-    ) -> FittedRidge:
-        ridge, _ = fit_ridge(rows, targets, n_classes, self.kind, self.penalty)
-        return replace(ridge, scale=_SCALE * signal)
+class SharpRidgeScorer(RidgeScorer):
+    """A kernel with a peak, for a space of few dimensions, where a smooth one is nearly linear."""
+
+    kind = "laplace"

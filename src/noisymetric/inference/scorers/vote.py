@@ -1,17 +1,18 @@
 """Class scores from a vote of the nearest rows, in which nearer ones count for more."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import spread_sample
-from noisymetric.inference.scorers.base import HeldOut
+from noisymetric.inference.scorers.base import Trained
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
 GALLERY_ROWS = 10_000
+NEIGHBORS, CLEANED_NEIGHBORS = 15, 8
 SMOOTHING = 0.3
 
 
@@ -45,24 +46,27 @@ class FittedVote:
         return self.tally(nearest(self.gallery.astype(rows.dtype, copy=False), self.k, rows)[1])
 
 
-def _gallery(n: int, n_classes: int) -> Ints:
-    return spread_sample(n, max(GALLERY_ROWS, 5 * n_classes))
-
-
-@dataclass(frozen=True)
 class VoteScorer:
-    k: int
+    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
+        self.rows, self.labels = rows, labels
+        self.kept = spread_sample(len(rows), max(GALLERY_ROWS, 5 * labels.n_classes))
+        self.gallery = rows[self.kept]
 
-    def held_out(self, rows: Floats, labels: Labels) -> HeldOut:
-        vote = self.fit(rows, Posterior.certain(labels.codes), labels.n_classes)
-        kept, own = _gallery(len(rows), labels.n_classes), np.arange(len(rows))
-        k = min(self.k, len(kept) - 1)
-        _, others = nearest(vote.gallery, k, rows, query_groups=own, gallery_groups=kept)
-        return lambda at: vote.tally(others[at])
+    def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
+        groups, c = self.labels.groups, self.labels.n_classes
+        voters = targets.scaled(self.labels.weights)[self.kept]
+        k = CLEANED_NEIGHBORS if cleaned else NEIGHBORS
+        vote = FittedVote(self.gallery, voters.classes, voters.proba, c, k, 1.0, SMOOTHING)
+        # A last voter with no vote stands in where a group leaves too few others.
+        padded = replace(
+            vote,
+            classes=np.pad(voters.classes, ((0, 1), (0, 0))),
+            proba=np.pad(voters.proba, ((0, 1), (0, 0))),
+        )
 
-    def fit(
-        self, rows: Floats, targets: Posterior, n_classes: int, signal: float = 1.0
-    ) -> FittedVote:
-        kept = _gallery(len(rows), n_classes)
-        classes, proba = targets.classes[kept], targets.proba[kept]
-        return FittedVote(rows[kept], classes, proba, n_classes, self.k, signal, SMOOTHING)
+        def held_out(at: Ints) -> Floats:
+            apart = {"query_groups": groups[at], "gallery_groups": groups[self.kept]}
+            distances, others = nearest(self.gallery, k, self.rows[at], **apart)
+            return padded.tally(np.where(np.isfinite(distances), others, -1))
+
+        return Trained(vote, held_out)

@@ -1,116 +1,54 @@
-"""A classifier that predicts through a learned metric and does not trust its training labels.
+"""A classifier that does not trust its training labels. The method is in `inference.learning`."""
 
-Several scorers see the data in three spaces: standardised, as ranks, and under the metric. First
-each scores every training row without that row's label. Their weights and the noise matrix are
-fitted to the given labels (`inference.ensemble`), which gives each row's posterior. Then the
-scorers are fitted again, to the posterior labels, for prediction.
-"""
-
-import logging
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import scipy.sparse
 from sklearn.base import ClassifierMixin, clone
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from noisymetric.core.arrays import Array, Floats, take_rows, to_numpy
+from noisymetric.core.arrays import Array, Floats, Ints, take_rows, to_numpy
 from noisymetric.core.blocks import map_blocks
-from noisymetric.core.folds import deal_folds
-from noisymetric.core.rows import as_rows, prepare
+from noisymetric.core.rows import MAX_REDUCED_WIDTH
+from noisymetric.core.sparse import Projection
 from noisymetric.core.validation import Seed, check_rng
-from noisymetric.inference.ensemble import Ensemble, Evidence, Member, infer_labels
-from noisymetric.inference.latent_classes import solve_latent_classes
-from noisymetric.inference.scorers.base import HeldOut, Scorer
-from noisymetric.inference.scorers.gaussian import GaussianScorer
-from noisymetric.inference.scorers.ridge import RidgeScorer
-from noisymetric.inference.scorers.vote import VoteScorer
-from noisymetric.inference.spaces import LearnedSpace, RankSpace, Space, StandardSpace
+from noisymetric.inference.candidates import Trials
+from noisymetric.inference.learning import Learned, every_verdict, learn
+from noisymetric.inference.spaces import LearnedSpace
+from noisymetric.inference.verdicts import Verdicts, noise_range
 from noisymetric.learners.base import EmbeddingLearner, Learner
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
-from noisymetric.noise.labels import START_RATE, class_frequencies, label_signal
-from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import MIN_RATE, Transition
 from noisymetric.supervision.labels import Labels
-
-logger = logging.getLogger(__name__)
-
-FOLDS = 5
-CROSS_FIT_ROWS = 5000
-"""With more rows than this, one label's pull on the metric is too small to need folds."""
-MANY_CLASSES = 256
-"""With more classes than this, only the Gaussians and the neighbour vote are used."""
-NAIVE_SHRINKAGE = 0.8
-NEIGHBORS = 15
-PENALTY = 1.0
+from noisymetric.supervision.proba import check_proba
+from noisymetric.supervision.training import UNLABELLED, Training, gather_training
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """A member of the ensemble before it is fitted, with the training rows in its space."""
+class Judged:
+    """The training rows as they were given, and the verdict on each."""
 
-    name: str
-    space: str
-    rows: Array
-    first: Scorer
-    """It scores each row without its label."""
-    final: Scorer
-    """It is fitted, more tightly, to the posterior labels."""
-    gain: float = 1.0
+    training: Training
+    verdicts: Verdicts
 
 
-def cross_fitted(
-    candidates: list[Candidate],
-    metric: EmbeddingLearner,
-    X: Array,
-    labels: Labels,
-    rng: np.random.Generator,
-) -> dict[str, HeldOut]:
-    """Held-out scores by name, each fold's under a metric that was learned without it."""
-    given, n, c = labels.codes, len(labels), labels.n_classes
-    fold = deal_folds(n, FOLDS, rng, classes=given)
-    scores = {candidate.name: np.empty((n, c)) for candidate in candidates}
-    for held_out in range(FOLDS):
-        logger.info("Classifier: fold %d of %d", held_out + 1, FOLDS)
-        train, test = np.flatnonzero(fold != held_out), fold == held_out
-        E = LearnedSpace(clone(metric).fit(take_rows(X, train), given[train]))(X)
-        for candidate in candidates:
-            scorer = candidate.first.fit(E[train], Posterior.certain(given[train]), c)
-            scores[candidate.name][test] = scorer(E[test])
-    return {name: table.__getitem__ for name, table in scores.items()}
-
-
-def gather_evidence(
-    candidates: list[Candidate],
-    metric: EmbeddingLearner,
-    X: Array,
-    labels: Labels,
-    rng: np.random.Generator,
-) -> dict[str, Evidence]:
-    """Held-out scores. A metric that has seen a label is biased toward it, so on small data the
-    scorers under the metric are cross-fitted."""
-    small = len(labels) <= CROSS_FIT_ROWS and labels.n_classes <= MANY_CLASSES
-    folded = {}
-    if small and np.count_nonzero(np.bincount(labels.codes) >= 3) >= 2:
-        under_metric = [one for one in candidates if one.space == "metric"]
-        folded = cross_fitted(under_metric, metric, X, labels, rng)
-    return {
-        one.name: Evidence(folded.get(one.name) or one.first.held_out(one.rows, labels), one.gain)
-        for one in candidates
-    }
-
-
-def sharpness(n: int, d: int, c: int) -> float:
-    """A factor on the weights, for calibration. The second fit sees labels that the first one
-    inferred, which makes it too sure of itself where there are few rows for its c·d parameters."""
-    return 1.1 - 0.35 * float(np.sqrt(min(c * d / n, 1)))
+def _learn_metric(metric: EmbeddingLearner, X: Array, codes: Ints) -> LearnedSpace | None:
+    """``metric`` on part of the training data; None if that part is too poor to learn from."""
+    try:
+        return LearnedSpace(clone(metric).fit(X, codes))
+    except ValueError:
+        return None
 
 
 class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner):
     """Predicts true classes from training labels that are partly wrong, with nothing to tune.
 
     `transform` and the distance methods are those of its metric. Its model file holds up to
-    10,000 training rows (five per class, if that is more): see docs/model-files.md.
+    10,000 training rows: see docs/model-files.md.
 
     Parameters
     ----------
@@ -127,17 +65,77 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     noise_matrix_ : array of shape (c, c)
         ``[true, given]`` is P(given | true).
     noise_rate_ : float
-        The expected share of wrong labels.
+        The expected share of wrong labels, if labels that half fit are put down to overlap.
+    noise_range_ : (float, float)
+        What that share may be, from that reading to one in which classes do not overlap.
+    reliable_ : bool
+        False if the features say too little about the labels. No label is then doubted, and the
+        range is 0 to 1.
     """
 
     _libraries = ("device",)
-    _saved = ("metric_", "ensemble_")
+    _saved = ("metric_", "ensemble_", "projection_", "noise_range_", "reliable_")
+    projection_: Projection | None = None
+    judged_: Judged
 
     def __init__(
         self, metric: EmbeddingLearner | None = None, *, random_state: Seed = None
     ) -> None:
         self.metric = metric
         self.random_state = random_state
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Without a ``metric``, those named ``metric__…`` go to the default one."""
+        if params.get("metric", self.metric) is None and any("metric__" in key for key in params):
+            params["metric"] = LatentKISSME()
+        super().set_params(**params)
+        return self
+
+    def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from labels that are partly wrong. Copies of a row count once.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n, d)
+        y : array of shape (n,)
+            None or NaN marks a row without a label, which is not learned from.
+        groups : array of shape (n,), optional
+            Rows that share a value, such as a patient or a source document, never vouch for each
+            other's labels.
+        sample_weight : array of shape (n,), optional
+            How much each label counts, relative to the others. The metric heeds only zeros.
+        """
+        return self._fit(X, y, groups, sample_weight, None)
+
+    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any, proba: Any) -> Self:
+        X = self._start_fit(X)
+        rng, host = check_rng(self.random_state), to_numpy(X)
+        metric = self._unfitted_metric(rng)
+        training = gather_training(host, y, groups, sample_weight)
+        labels, rows = training.labels, training.rows
+        if proba is not None:
+            proba = check_proba(proba, labels.classes, len(host), rows)
+        X = X if "device" in metric._libraries else host
+        X = X if len(rows) == len(host) else take_rows(X, rows)
+
+        self.metric_: EmbeddingLearner = clone(metric).fit(X, labels.codes)
+        if self.projection_ is None:
+            self.metric_.record_columns(self._columns.names)
+        trials = Trials(
+            to_numpy(X),
+            labels,
+            LearnedSpace(self.metric_),
+            lambda at: _learn_metric(metric, take_rows(X, at), labels.codes[at]),
+            rng,
+        )
+        learned = learn(trials, proba)
+        self.ensemble_ = learned.ensemble
+        self._set_verdicts(host, training, learned)
+        self.classes_ = labels.classes
+        return self
+
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
+        self.fit(X, labels.codes)
 
     def _unfitted_metric(self, rng: np.random.Generator) -> EmbeddingLearner:
         if not isinstance(self.metric, EmbeddingLearner | None):
@@ -149,60 +147,40 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             metric.set_params(random_state=int(rng.integers(2**31)))
         return metric
 
-    def _fit_labels(self, X: Array, labels: Labels) -> None:
-        rng, c = check_rng(self.random_state), labels.n_classes
-        metric = self._unfitted_metric(rng)
-        X = X if "device" in metric._libraries else to_numpy(X)
-        self.metric_: EmbeddingLearner = clone(metric).fit(X, labels.codes)
-        self.metric_.record_columns(self._columns.names)
-        rows = prepare(to_numpy(X))
-        spaces: dict[str, Space] = {
-            "standard": StandardSpace.of(rows),
-            "metric": LearnedSpace(self.metric_),
-        }
-        E = spaces["metric"](X)
-        E = E.astype(np.float32, copy=False) if len(E) > CROSS_FIT_ROWS else E
-
-        logger.info("Classifier: scoring each row without its label")
-        if isinstance(self.metric_, LatentKISSME):
-            latent = self.metric_.latent_
+    def _set_verdicts(self, X: Floats, training: Training, learned: Learned) -> None:
+        verdicts = every_verdict(X, training, learned)
+        known, labels = np.flatnonzero(training.given != UNLABELLED), training.labels
+        p_wrong = verdicts.posterior[known].against(training.given[known])
+        self.judged_, self.posterior_ = Judged(training, verdicts), verdicts.posterior
+        self.reliable_, self.noise_rate_ = learned.reliable, float(p_wrong.mean())
+        if learned.reliable:
+            self.transition_ = learned.noise
+            self.noise_range_ = noise_range(p_wrong, verdicts.p_wrong_at_most[known], len(labels))
         else:
-            latent = solve_latent_classes(rows, labels)
-        gaussian = GaussianScorer(latent)
-        candidates = [Candidate("standard-gaussian", "standard", rows, gaussian, gaussian)]
-        vote = Candidate(
-            "metric-vote", "metric", E, VoteScorer(NEIGHBORS), VoteScorer(NEIGHBORS // 2 + 1)
-        )
-        if c > MANY_CLASSES:
-            candidates.append(vote)
-        else:
-            spaces["ranks"] = ranks = RankSpace.of(rows)
-            R, Z = rows.collect(lambda Z: (ranks.rank(Z).astype(E.dtype), Z.astype(E.dtype)))
-            naive = GaussianScorer(
-                solve_latent_classes(as_rows(R), labels, shrinkage=NAIVE_SHRINKAGE)
+            self.transition_ = Transition.uniform(MIN_RATE, labels.n_classes)
+            self.noise_range_ = (0.0, 1.0)
+            warnings.warn(
+                "The features say too little about the labels to judge them or to predict them.",
+                stacklevel=4,
             )
-            # Ridge scores are linear in the given labels, so noise weakens them in proportion.
-            gain = 1 / max(label_signal(latent.transition.rate, c), 0.4)
-            laplace, gauss = RidgeScorer("laplace", PENALTY), RidgeScorer("gauss", PENALTY)
-            candidates += [
-                Candidate("ranks-gaussian", "ranks", as_rows(R), naive, naive),
-                Candidate("ranks-ridge", "ranks", R, laplace, RidgeScorer("gauss", 0.2), gain),
-                Candidate("standard-ridge", "standard", Z, gauss, RidgeScorer("gauss", 0.5), gain),
-                vote,
-                Candidate("metric-ridge", "metric", E, laplace, RidgeScorer("laplace", 0.3), gain),
-            ]
-        evidence = gather_evidence(candidates, metric, X, labels, rng)
-        start = latent.transition.at_least(START_RATE)
-        inferred = infer_labels(evidence, latent.gaussians.log_prior, labels, start)
-        self._set_noise(inferred.posterior, inferred.noise, labels)
 
-        logger.info("Classifier: fitting to the inferred labels")
-        rate, members = inferred.noise.rate, []
-        for one in candidates:
-            scorer = one.final.fit(one.rows, inferred.posterior, c, label_signal(rate, c))
-            weight = sharpness(*rows.shape, c) * inferred.weights[one.name]
-            members.append(Member(one.name, one.space, scorer, weight))
-        self.ensemble_ = Ensemble(spaces, members, np.log(class_frequencies(labels.codes, rate)))
+    def _check_features(self, X: Any, reset: bool = False) -> Array:
+        if scipy.sparse.issparse(X):
+            if not reset:
+                check_is_fitted(self)
+            X = validate_data(
+                self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32]
+            )
+            if reset and X.shape[1] > MAX_REDUCED_WIDTH:
+                self.projection_ = Projection.of(X)
+            return X.toarray() if self.projection_ is None else self.projection_(X)
+        X = super()._check_features(X, reset)
+        return X if self.projection_ is None else self.projection_(to_numpy(X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def record_columns(self, names: Sequence[str] | None, medians: Floats | None = None) -> None:
         super().record_columns(names, medians)

@@ -22,11 +22,12 @@ from noisymetric.core.optimize import minimize
 from noisymetric.core.rows import Rows, prepare
 from noisymetric.core.softmax import Affinity
 from noisymetric.core.validation import Seed, check_option, check_rng, check_size
-from noisymetric.inference.ensemble import Evidence, infer_labels
 from noisymetric.inference.latent_classes import LatentFit, solve_latent_classes
 from noisymetric.inference.scorers.base import HeldOut
-from noisymetric.inference.scorers.gaussian import GaussianScorer
+from noisymetric.inference.scorers.gaussian import floored, score_depth
 from noisymetric.inference.scorers.vote import vote_scores
+from noisymetric.inference.verdicts import judge
+from noisymetric.inference.weighing import weigh_scorers
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.classic.nca import start_map
 from noisymetric.learners.neighborhood import (
@@ -131,14 +132,17 @@ def solve_stable(
     Their scores never saw the row's label, which keeps it from echoing back through its neighbours.
     """
     latent, given = solve_latent_classes(rows, labels), labels.codes
-    gaussians = Evidence(GaussianScorer(latent).held_out(rows, labels))
-    noise = latent.transition.at_least(START_RATE)
+    noise, depth = latent.transition.at_least(START_RATE), score_depth(labels.n_classes)
+
+    def gaussians(at: Ints) -> Floats:
+        return floored(latent.gaussians.held_out_scores(rows.take(at), latent.posterior[at]), depth)
 
     def e_step(L: Floats, current: Posterior) -> tuple[Posterior, Transition]:
-        votes = Evidence(held_out_votes(L, rows, batches, current, labels.n_classes))
+        votes = held_out_votes(L, rows, batches, current, labels.n_classes)
         evidence = {"gaussian": gaussians, "vote": votes}
-        inferred = infer_labels(evidence, latent.gaussians.log_prior, labels, noise)
-        return inferred.posterior, inferred.noise
+        weighed = weigh_scorers(evidence, labels, noise, latent.gaussians.log_prior)
+        posterior = judge(weighed, labels).posterior
+        return posterior, noise.refit(labels, posterior)
 
     L = start = start_from(rows, latent, given, n_components)
     posterior, transition = e_step(L, latent.posterior)

@@ -1,0 +1,90 @@
+"""What an audit returns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from numpy.typing import NDArray
+
+from noisymetric.core.arrays import Floats
+
+
+def no_copies() -> pd.DataFrame:
+    return pd.DataFrame({"copy_of": np.empty(0, int), "conflict": np.empty(0, bool)})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """What `audit_labels` or `audit_pairs` found.
+
+    Attributes
+    ----------
+    table : DataFrame
+        In input order: ``given``, ``suggested``, ``p_wrong``, the flag ``suspect``, ``likeliest``
+        and ``confidence``. A suspect's suggestion is the likeliest other label, for a person to
+        check; any other row's is its own. ``likeliest`` is the likeliest label of all, and
+        ``confidence`` its probability: use those to correct labels unchecked. A row without a
+        label gets a suggestion, and no ``p_wrong``.
+    reliable : bool
+        False if the features say too little to judge. Nothing is then suspect.
+    noise_range : (float, float)
+        The share of wrong labels or marks. One label a row cannot tell overlap from noise, so it
+        runs from putting every doubtful label down to overlap, to counting all as wrong.
+    noise_rate : float
+        The mean of ``p_wrong``, which lies near the low end of that range.
+    copies : DataFrame
+        The rows that have an exact or near copy, indexed by position: ``copy_of``, the position of
+        the first of them, and ``conflict``, whether their labels differ.
+    classes : array
+        The order of `noise_matrix`. For pairs it is ``[False, True]``.
+    model : estimator
+        The fitted `RobustMetricClassifier` or `ReKISSME`.
+    kind : {"labels", "pairs"}
+        What was judged.
+    """
+
+    table: pd.DataFrame
+    noise_rate: float
+    classes: NDArray[Any]
+    model: Any
+    _counts: scipy.sparse.csr_array = field(repr=False)
+    kind: Literal["labels", "pairs"] = "labels"
+    reliable: bool = True
+    noise_range: tuple[float, float] = (0.0, 1.0)
+    copies: pd.DataFrame = field(default_factory=no_copies)
+
+    @property
+    def noise_matrix(self) -> Floats:
+        """``[true, given]`` is P(given | true). With thousands of classes, use `confusions`."""
+        matrix: Floats = self.model.noise_matrix_
+        return matrix
+
+    @property
+    def confusions(self) -> pd.DataFrame:
+        """The kinds of mistake, commonest first: ``true``, ``given``, the expected ``count``, and
+        its ``share`` of the true class."""
+        cells = self._counts.tocoo()
+        wrong = np.flatnonzero((cells.row != cells.col) & (cells.data >= 0.05))
+        wrong = wrong[np.argsort(-cells.data[wrong], kind="stable")]
+        true, count = cells.row[wrong], cells.data[wrong]
+        return pd.DataFrame(
+            {
+                "true": self.classes[true],
+                "given": self.classes[cells.col[wrong]],
+                "count": count,
+                "share": count / self._counts.sum(axis=1)[true],
+            }
+        )
+
+    def __repr__(self) -> str:
+        if not self.reliable:
+            return (
+                f"Audit(the features say too little to judge the {len(self.table):,} {self.kind})"
+            )
+        low, high = self.noise_range
+        return (
+            f"Audit(noise_range=({low:.3f}, {high:.3f}), "
+            f"{self.table['suspect'].sum():,} suspects among {len(self.table):,})"
+        )

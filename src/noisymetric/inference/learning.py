@@ -1,0 +1,96 @@
+"""From noisy labels to a verdict on each of them, and to an ensemble that predicts.
+
+First each scorer scores every row without that row's group. Their weights and the noise are fitted
+to the given labels, which gives each row's posterior. Then the scorers learn the posterior.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.optimize
+
+from noisymetric.core.arrays import Floats
+from noisymetric.core.blocks import map_blocks
+from noisymetric.inference.candidates import MANY_CLASSES, Trials, weigh
+from noisymetric.inference.confusions import with_confusions
+from noisymetric.inference.ensemble import Ensemble, Member
+from noisymetric.inference.scorers.vote import vote_scores
+from noisymetric.inference.verdicts import Verdicts, judge, says_enough
+from noisymetric.noise.labels import class_frequencies, softmax
+from noisymetric.noise.transition import Transition
+from noisymetric.supervision.training import UNLABELLED, Training
+
+logger = logging.getLogger(__name__)
+
+_SHARPNESS = (0.05, 3.0)
+
+
+@dataclass(frozen=True)
+class Learned:
+    ensemble: Ensemble
+    verdicts: Verdicts
+    noise: Transition
+    reliable: bool
+
+
+def fit_sharpness(scores: Floats, log_prior: Floats, accuracy: float) -> float:
+    """The factor on held-out ``scores`` at which their mean confidence is nearest ``accuracy``.
+
+    Scorers that learn inferred labels are too sure of themselves: those labels agree with them.
+    """
+
+    def gap(factor: float) -> float:
+        return abs(float(softmax(factor * scores + log_prior).max(axis=1).mean()) - accuracy)
+
+    options = {"xatol": 0.005}
+    return float(scipy.optimize.minimize_scalar(gap, bounds=_SHARPNESS, options=options).x)
+
+
+def learn(trials: Trials, proba: Floats | None = None) -> Learned:
+    """``proba`` is the user's own held-out probabilities, which judge but cannot predict."""
+    labels, chosen = trials.labels, trials.choose()
+    evidence = {one.name: scores for one, scores in chosen.items()}
+    account = own = weigh(evidence, labels)
+    if proba is not None:
+        account = weigh(evidence | {"user": lambda at: vote_scores(proba[at])}, labels)
+    sample = own.sample
+    reliable = says_enough(account.log_likelihood, labels[sample], labels.shares)
+    if reliable and labels.n_classes <= MANY_CLASSES:
+        account = with_confusions(account, labels)
+    verdicts = judge(account, labels)
+    noise = account.noise.refit(labels, verdicts.posterior)
+
+    logger.info("Classifier: fitting to the inferred labels")
+    trained = {one: trials.scorer(one).train(verdicts.posterior, cleaned=True) for one in chosen}
+    scores = np.sum(
+        [own.weights[one.name] * trained[one].held_out(sample) for one in chosen], axis=0
+    )
+    log_prior = np.log(class_frequencies(labels.shares, noise.rate) + 1e-12)
+    predicted = (account if proba is None else own).sample_logits.argmax(axis=1)
+    accuracy = np.average(verdicts.posterior[sample].of(predicted), weights=labels.weights[sample])
+    sharpness = fit_sharpness(scores, log_prior, float(accuracy))
+    members = [
+        Member(one.name, one.space, trained[one].fitted, sharpness * own.weights[one.name])
+        for one in chosen
+    ]
+    spaces = {member.space: trials.spaces[member.space] for member in members}
+    return Learned(Ensemble(spaces, members, log_prior), verdicts, noise, reliable)
+
+
+def every_verdict(X: Floats, training: Training, learned: Learned) -> Verdicts:
+    """A verdict on each input row. A copy shares that of the row that stood for it, and a row that
+    was not learned from is judged by the ensemble. Unreliable features overrule no label."""
+    given, c = training.given, training.labels.n_classes
+    keep, others = learned.verdicts.posterior.proba.shape[1], np.flatnonzero(training.place < 0)
+
+    def as_new(block: slice) -> Verdicts:
+        codes = given[others[block]]
+        likelihood = np.where(codes[:, None] == UNLABELLED, 1, learned.noise.columns(codes))
+        return Verdicts.of(learned.ensemble(X[others[block]]), likelihood, codes, keep)
+
+    new = map_blocks(as_new, len(others), max(c, 256), X) if len(others) else ()
+    place = training.place.copy()
+    place[others] = len(training.rows) + np.arange(len(others))
+    verdicts = Verdicts.joined([learned.verdicts, *new])[place]
+    return verdicts if learned.reliable else verdicts.trusting(given)

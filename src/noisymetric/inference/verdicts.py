@@ -1,0 +1,94 @@
+"""What an account of the labels says of each row, and how far it can be believed.
+
+One label a row cannot tell overlap from noise: a label that the features half contradict may mark
+an ambiguous row, or an annotator's slip on one. The posterior takes it for overlap. The other
+extreme is that classes do not overlap, so that a label is wrong wherever the features disagree.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.blocks import join, map_blocks
+from noisymetric.inference.weighing import Weighed
+from noisymetric.noise.labels import softmax
+from noisymetric.noise.posterior import Posterior, kept_classes
+from noisymetric.supervision.labels import Labels
+
+GIVEN_ODDS = 2.0
+"""Even without overlap the scores are uncertain, so a near tie goes to the given label."""
+LEAST_GAIN, LEAST_SHARE = 2.0, 0.01
+"""To be believed, the features must raise the labels' log-likelihood by more than chance would,
+and by this share of what the class shares leave unexplained."""
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """One entry for each row."""
+
+    posterior: Posterior
+    p_wrong_at_most: Floats
+    """The probability that the label is wrong, if classes do not overlap."""
+    support: Floats
+    """The probability of the given label, from the features alone."""
+
+    @classmethod
+    def of(cls, proba: Floats, likelihood: Floats, given: Ints, keep: int) -> Self:
+        """From P(true class | features) and P(given label | true class)."""
+        posterior, own = (
+            Posterior.from_dense(proba * likelihood, keep),
+            (np.arange(len(given)), given),
+        )
+        sharp = proba.astype(np.float64) ** 2
+        sharp[own] *= GIVEN_ODDS
+        at_most = np.maximum(1 - sharp[own] / sharp.sum(axis=1), posterior.against(given))
+        return cls(posterior, at_most, proba[own])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Verdicts"]) -> Self:
+        classes, proba, *rest = join(
+            (v.posterior.classes, v.posterior.proba, v.p_wrong_at_most, v.support) for v in parts
+        )
+        return cls(Posterior(classes, proba), *rest)
+
+    def trusting(self, given: Ints) -> "Verdicts":
+        """With every label taken as true. A row whose code is negative keeps its posterior."""
+        known, ranks = (given >= 0)[:, None], np.arange(self.posterior.proba.shape[1])
+        # Any distinct classes will do behind the given one: their probability is zero.
+        behind = np.where(ranks == 0, given[:, None], ranks - (ranks <= given[:, None]))
+        classes = np.where(known, behind, self.posterior.classes)
+        posterior = Posterior(classes, np.where(known, ranks == 0, self.posterior.proba))
+        return Verdicts(posterior, np.zeros(len(given)), self.support)
+
+    def __getitem__(self, rows: Ints) -> "Verdicts":
+        return Verdicts(self.posterior[rows], self.p_wrong_at_most[rows], self.support[rows])
+
+
+def judge(weighed: Weighed[Any], labels: Labels) -> Verdicts:
+    """The verdict on every row."""
+    n, c = len(labels), labels.n_classes
+
+    def verdicts(block: slice) -> Verdicts:
+        proba = softmax(weighed.logits(np.arange(block.start, block.stop)))
+        likelihood = weighed.noise.likelihood(labels, block)
+        return Verdicts.of(proba, likelihood, labels.codes[block], kept_classes(n, c))
+
+    return Verdicts.joined(map_blocks(verdicts, n, max(c, 64), labels.codes))
+
+
+def says_enough(log_likelihood: float, labels: Labels, shares: Floats) -> bool:
+    """Whether a held-out ``log_likelihood`` of ``labels`` beats guessing by class ``shares``."""
+    guessing = float(labels.weights @ np.log(shares[labels.codes]))
+    return log_likelihood - guessing > max(LEAST_GAIN, -LEAST_SHARE * guessing)
+
+
+def noise_range(
+    p_wrong: Floats, p_wrong_at_most: Floats, n_independent: int
+) -> tuple[float, float]:
+    """From the posterior's rate, less two standard errors, to the rate without overlap."""
+    rate = float(p_wrong.mean())
+    margin = 2 * (rate * (1 - rate) / n_independent) ** 0.5
+    return max(rate - margin, 0.0), min(max(float(p_wrong_at_most.mean()), rate + margin), 1.0)

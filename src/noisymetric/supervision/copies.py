@@ -1,0 +1,136 @@
+"""Finding rows that are copies of one another, exact or near.
+
+A copy vouches for its twin in every held-out score. But rows can also be equal by chance, as in a
+table of a few discrete columns, and are then different cases with labels of their own.
+"""
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from scipy.sparse.csgraph import connected_components
+
+from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.neighbors import nearest_by, sq_distances
+from noisymetric.core.passes import collect_over_rows
+from noisymetric.core.rows import prepare, spread_sample
+
+BEYOND_CHANCE = 3.0
+"""Equal rows are copies if they are this many times as common as independent columns would make
+them. It exceeds one because columns are seldom independent."""
+GAP = 3.0
+"""Near copies are this many times closer to each other than to any other row."""
+FALSE_SHARE = 0.1
+"""At most this share of the near copies may be expected by chance."""
+MOST_NEAR_COPIES = 24
+PART_ROWS = 512
+SEARCHES = 4
+"""Near copies are sought within parts of the data, which is cut anew for each search."""
+_CHANCE_SAMPLE = 2000
+
+
+def connect(n_rows: int, first: Ints, second: Ints) -> Ints:
+    """For each row, the lowest row that the links ``first[i]``–``second[i]`` join it to."""
+    links = scipy.sparse.coo_array((np.ones(len(first), bool), (first, second)), (n_rows, n_rows))
+    return first_alike(connected_components(links, directed=False)[1])
+
+
+def first_alike(keys: Ints) -> Ints:
+    """For each row, the first row with its key."""
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def _equal_rows(X: Floats) -> Ints:
+    odd = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
+
+    def keys(block: Floats) -> tuple[Ints]:
+        # Adding zero turns −0.0 into 0.0.
+        return (pd.util.hash_array((block + 0).ravel()).reshape(block.shape) @ odd,)
+
+    return first_alike(collect_over_rows(keys, X)[0])
+
+
+def _chance_of_a_twin(X: Floats) -> float:
+    """The share of rows that would equal another if the columns were independent."""
+    sample = X[spread_sample(len(X), _CHANCE_SAMPLE)]
+    log_twins = np.full(len(sample), np.log(len(X)))
+    for column in sample.T:
+        _, _, value, counts = np.unique_all(column)
+        log_twins += np.log(counts[value] / len(sample))
+    return float(-np.expm1(-np.exp(log_twins)).mean())
+
+
+def _parts(Z: Floats, rows: Ints, rng: np.random.Generator) -> list[Ints]:
+    """``rows``, halved along random directions until the parts are small."""
+    if len(rows) <= PART_ROWS:
+        return [rows]
+    order = np.argsort(Z[rows] @ rng.standard_normal(Z.shape[1], np.float32))
+    return [part for half in np.array_split(rows[order], 2) for part in _parts(Z, half, rng)]
+
+
+def _near_links(Z: Floats, parts: list[Ints]) -> tuple[Ints, Ints]:
+    """Links from each row to those of its neighbours that lie before a wide gap in distance."""
+    k = min(MOST_NEAR_COPIES + 1, min(map(len, parts)) - 1)
+    squared, neighbors = np.empty((len(Z), k), np.float32), np.empty((len(Z), k), np.int32)
+    for part in parts:
+        A, own = Z[part] - Z[part[0]], np.arange(len(part))
+        D = sq_distances(A, A)
+        squared[part], found = nearest_by(
+            D.__getitem__, (len(A), len(A)), k, query_groups=own, gallery_groups=own
+        )
+        neighbors[part] = part[found]
+    distances = np.sqrt(squared) + 1e-12
+    # Outliers that merely lie together are no copies, so a gap counts up to the usual distance.
+    ratios = distances[:, :-1] / np.minimum(distances[:, 1:], np.median(distances[:, -1]))
+    before_gap = np.logical_or.accumulate(ratios[:, ::-1] < 1 / GAP, axis=1)[:, ::-1]
+    # On a surface of m dimensions, a ratio below r comes by chance with probability rᵐ.
+    spread = np.median(np.log(distances[:, -1] / distances[:, k // 2]))
+    dimensions = np.log(k / (k // 2 + 1)) / max(spread, 1e-6)
+    chance = np.minimum(ratios.min(axis=1), 1 / GAP) ** dimensions
+    rising = np.sort(chance[before_gap[:, 0]])
+    passing = rising[rising * len(Z) <= FALSE_SHARE * np.arange(1, len(rising) + 1)]
+    row, rank = np.nonzero(before_gap & (chance <= passing.max(initial=-1))[:, None])
+    return row, neighbors[row, rank]
+
+
+def _near_rows(Z: Floats) -> Ints:
+    rng, rows = np.random.default_rng(0), np.arange(len(Z))
+    links = []
+    for _ in range(SEARCHES if len(Z) > PART_ROWS else 1):
+        links.append(_near_links(Z, _parts(Z, rows, rng)))
+        if not len(links[0][0]):
+            break
+    return connect(len(Z), *np.hstack(links))
+
+
+def _only_copies(first: Ints, codes: Ints) -> Ints:
+    """``first`` without the sets that their labels show to be something else."""
+    rows = np.arange(len(first))
+    _, _, cell, counts = np.unique_all(first * (codes.max() + 1) + codes)
+    size, alike = np.bincount(first)[first], counts[cell]
+
+    def in_set(which: Bools) -> Bools:
+        return np.asarray(np.bincount(first, which)[first] > 0)
+
+    # A set that is most of a class, and mostly that class, is the class itself.
+    twin = (size > 1) & ~in_set(
+        (alike > 1) & (2 * alike > np.maximum(np.bincount(codes)[codes], size))
+    )
+    # Copied labels conflict by accident. Where most sets repeat two labels, rows have their own.
+    disputed = np.bincount(first, (alike > 1) / alike)[first] > 1.5
+    return np.where(twin & (2 * np.sum(twin & disputed) <= twin.sum()), first, rows)
+
+
+def find_copies(X: Floats, codes: Ints) -> Ints:
+    """For each row, the first row that it is a copy of; that is itself, if there is no other."""
+    equal, rows = _equal_rows(X), np.arange(len(X))
+    twins = np.mean(np.bincount(equal)[equal] > 1)
+    if twins and twins <= BEYOND_CHANCE * _chance_of_a_twin(X):
+        return rows
+    distinct, position = np.unique(equal, return_inverse=True)
+    exact = _only_copies(equal, codes)
+    if len(distinct) <= MOST_NEAR_COPIES:
+        return exact
+    (Z,) = prepare(X[distinct] if twins else X).collect(lambda Z: (Z.astype(np.float32),))
+    near = _only_copies(distinct[_near_rows(Z)][position], codes)
+    return connect(len(X), np.tile(rows, 2), np.concatenate([exact, near]))

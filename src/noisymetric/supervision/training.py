@@ -1,0 +1,107 @@
+"""From what a user says about each row to the labels that are learned from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
+from noisymetric.supervision.copies import connect, find_copies, first_alike
+from noisymetric.supervision.labels import Labels, check_labels
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows that are learned from, and how every row of the input relates to them."""
+
+    labels: Labels
+    rows: Ints
+    """The position in the input of each of ``labels``."""
+    given: Ints
+    """For each input row, its class code or `UNLABELLED`."""
+    original: Ints
+    """For each input row, the first row that it is a copy of, or itself."""
+    place: Ints
+    """For each input row, the one of ``labels`` that stands for it; −1 if none does."""
+
+
+def _per_row(values: Any, n_rows: int, name: str) -> Any:
+    array = to_numpy(values)
+    if array.shape != (n_rows,):
+        raise ValueError(
+            f"{name} must hold one value for each of the {n_rows} rows, but its shape is "
+            f"{array.shape}."
+        )
+    return array
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights: Floats = _per_row(sample_weight, n_rows, "sample_weight").astype(np.float64)
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
+        raise ValueError(
+            f"sample_weight is {weights[bad[0]]} at row {bad[0]} (counting from 0). A weight is a "
+            "number of at least 0."
+        )
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero, so there is nothing to learn from.")
+    return weights
+
+
+def check_groups(groups: Any, n_rows: int) -> Ints:
+    """For each row, the first row of its group. A row without a group is alone."""
+    if groups is None:
+        return np.arange(n_rows)
+    # A list that mixes text with NaN would become all text.
+    values = np.array(groups, object) if isinstance(groups, list | tuple) else groups
+    codes = pd.factorize(_per_row(values, n_rows, "groups"))[0]
+    return np.where(codes < 0, np.arange(n_rows), first_alike(codes))
+
+
+def labels_with_gaps(y: Any, n_rows: int) -> tuple[Labels, Bools]:
+    """The labels that there are, and which rows have one. None and NaN are no label."""
+    plain = np.array(y, object) if isinstance(y, list | tuple) else to_numpy(y)
+    if plain.shape not in ((n_rows,), (n_rows, 1)) or not pd.isna(plain).any():
+        return check_labels(y, n_rows), np.ones(n_rows, bool)
+    known = ~pd.isna(plain).ravel()
+    if not known.any():
+        raise ValueError("No row has a label: y holds only NaN or None.")
+    # Gaps borrow a label for the check, so that its errors name the user's own rows.
+    filled = plain.ravel()[np.where(known, np.arange(n_rows), known.argmax())]
+    whole = check_labels(filled.tolist() if filled.dtype == object else filled, n_rows)
+    return check_labels(whole.classes[whole.codes[known]]), known
+
+
+def joint_groups(*firsts: Ints) -> Ints:
+    """Groups that keep together whatever any of ``firsts`` does."""
+    n = len(firsts[0])
+    return connect(n, np.tile(np.arange(n), len(firsts)), np.concatenate(firsts))
+
+
+def gather_training(X: Floats, y: Any, groups: Any, sample_weight: Any) -> Training:
+    """Leave out rows without a label or a weight, and count each set of copies as one row."""
+    n = len(X)
+    named, weights = check_groups(groups, n), check_weights(sample_weight, n)
+    found, known = labels_with_gaps(y, n)
+    given = np.full(n, UNLABELLED)
+    given[known] = found.codes
+    used = np.flatnonzero(known & (weights > 0))
+    check_labels(found.classes[given[used]])
+
+    original = np.arange(n)
+    original[used] = used[find_copies(X if len(used) == n else X[used], given[used])]
+    # One row stands for all the copies that share a label, with their share of the set's weight.
+    stands_for = used[first_alike(original[used] * found.n_classes + given[used])]
+    rows, inverse = np.unique(stands_for, return_inverse=True)
+    place = np.full(n, -1)
+    place[used] = inverse
+    share = np.bincount(inverse, weights[used]) / np.bincount(original[used])[original[rows]]
+    codes = np.unique(joint_groups(named, original)[rows], return_inverse=True)[1]
+    if not codes.any():
+        raise ValueError("All rows are in one group, so none can be judged by the others.")
+    labels = Labels(found.classes, given[rows], share / share.mean(), codes)
+    return Training(labels, rows, given, original, place)
