@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 FOLDS = 10
 MANY_CLASSES = 256
 """Past this, a score for every row and class is too much to hold."""
+MOST_GAIN = 2.5
 REFIT_ROWS, ROWS_PER_PARAMETER = 5000, 10
 """With more rows than both, one label's pull on the metric is too small to need folds."""
 PILOT_ROWS, PILOT_SHARE = 1500, 0.05
@@ -55,8 +56,15 @@ ALWAYS = [
 ]
 
 
+def _gain(noise: Transition) -> float:
+    """Scores that were learned from the given labels shrink with the margin of the true one."""
+    return 1.0 if noise.n_classes > MANY_CLASSES else 1 / max(noise.margin, 1 / MOST_GAIN)
+
+
 def weigh(evidence: Mapping[str, HeldOut], labels: Labels) -> Weighed[Transition]:
-    return weigh_scorers(evidence, labels, Transition.uniform(START_RATE, labels.n_classes))
+    return weigh_scorers(
+        evidence, labels, Transition.uniform(START_RATE, labels.n_classes), gain=_gain
+    )
 
 
 class Trials:

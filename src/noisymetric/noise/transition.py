@@ -47,23 +47,37 @@ class Transition:
         return self.pseudo_counts_per_class * self.n_classes
 
     @cached_property
-    def _parts(self) -> tuple[Floats, scipy.sparse.csr_array]:
-        """A floor for each true class, and the sparse rest as [given, true]."""
-        strength, cells = self._strength, self.counts.tocoo(copy=True)
-        wrong, sizes = self.rate / (self.n_classes - 1), self.counts.sum(axis=1)[cells.row]
+    def _cells(self) -> tuple[Floats, Floats, tuple[Ints, Ints]]:
+        """A floor for each true class, and the rest as values at [true, given], which add up."""
+        c, strength, counts = self.n_classes, self._strength, self.counts.data
+        true, given = np.repeat(np.arange(c), np.diff(self.counts.indptr)), self.counts.indices
+        wrong, sizes = self.rate / (c - 1), np.bincount(true, counts, c)[true]
         chance = wrong * sizes + 3 * np.sqrt(wrong * sizes + 1)
-        excess = np.where(cells.row == cells.col, 0, np.maximum(cells.data - chance, 0))
-        cells.data = cells.data + excess * strength / np.maximum(sizes, 1)
-        rest = cells + scipy.sparse.eye_array(self.n_classes) * strength * (1 - self.rate - wrong)
-        total = rest.sum(axis=1) + strength * wrong * self.n_classes
-        rest = rest.T @ scipy.sparse.diags_array(1 / total)
-        return strength * wrong / total, scipy.sparse.csr_array(rest)
+        excess = np.where(true == given, 0, np.maximum(counts - chance, 0))
+        right = np.full(c, strength * (1 - self.rate - wrong))
+        rest = np.append(counts + excess * strength / np.maximum(sizes, 1), right)
+        true, given = np.append(true, np.arange(c)), np.append(given, np.arange(c))
+        total = np.bincount(true, rest) + strength * wrong * c
+        return strength * wrong / total, rest / total[true], (true, given)
+
+    @cached_property
+    def _by_given(self) -> scipy.sparse.csr_array:
+        _, rest, (true, given) = self._cells
+        return scipy.sparse.csr_array((rest, (given, true)), shape=self.counts.shape)
 
     @cached_property
     def matrix(self) -> Floats:
         """T as a dense array."""
-        floor, rest = self._parts
-        return np.asarray(rest.toarray().T + floor[:, None])
+        floor, rest, at = self._cells
+        T = np.repeat(floor[:, None], self.n_classes, axis=1)
+        np.add.at(T, at, rest)
+        return T
+
+    @property
+    def margin(self) -> float:
+        """By how much a class gets its own label more often than its commonest wrong one."""
+        own = np.diag(self.matrix)
+        return float(np.mean(own - (self.matrix - np.diag(own)).max(axis=1)))
 
     def at_least(self, rate: float) -> Self:
         """This noise, mixed half and half with uniform noise if needed to reach ``rate``."""
@@ -76,8 +90,7 @@ class Transition:
         """``proba[i, k] · T[k, given[i]]``."""
         if self.n_classes <= DENSE_CLASSES:
             return np.asarray(proba * self.matrix.T.astype(proba.dtype, order="C")[given])
-        floor, rest = self._parts
-        joint, cells = proba * floor.astype(proba.dtype), rest[given].tocoo()
+        joint, cells = proba * self._cells[0].astype(proba.dtype), self._by_given[given].tocoo()
         joint[cells.row, cells.col] += proba[cells.row, cells.col] * cells.data
         return np.asarray(joint)
 

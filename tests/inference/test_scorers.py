@@ -1,0 +1,89 @@
+"""Each scorer against a slow version, and what its held-out scores may depend on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from reference.robust import planted
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import euclidean_distances
+
+from noisymetric.inference.gaussians import MEAN_PRIOR
+from noisymetric.inference.scorers import gaussian, ridge
+from noisymetric.inference.scorers.gaussian import GaussianScorer
+from noisymetric.inference.scorers.ridge import RidgeScorer, SharpRidgeScorer
+from noisymetric.inference.scorers.vote import VoteScorer
+from noisymetric.noise.posterior import Posterior
+from noisymetric.supervision.labels import Labels
+
+X, Y = planted(60, d=4, gap=2.0)
+X -= X.mean(axis=0)
+GROUPS = np.random.default_rng(0).integers(25, size=60)
+LABELS = Labels(np.arange(3), Y, np.random.default_rng(0).uniform(0.2, 2, 60), GROUPS)
+FOLDS, ALL = GROUPS % 4, np.arange(60)
+TARGETS = np.eye(3)[Y] - LABELS.shares
+
+
+def train(cls, labels=LABELS):
+    return cls(X, labels, FOLDS).train(Posterior.certain(labels.codes), cleaned=False)
+
+
+@pytest.mark.parametrize("cls", [RidgeScorer, SharpRidgeScorer])
+def test_exact_ridge_is_weighted_kernel_ridge_without_the_group(cls):
+    t = euclidean_distances(X) / np.sqrt(2 * X.var(axis=0).sum())
+    K = np.exp(-2 * t**2 if cls is RidgeScorer else -t) + ridge.OFFSET
+
+    def slow(rows):
+        peer = KernelRidge(alpha=ridge.PENALTY, kernel="precomputed")
+        peer.fit(K[np.ix_(rows, rows)], TARGETS[rows], LABELS.weights[rows])
+        return 10 * peer.predict(K[:, rows])
+
+    trained = train(cls)
+    np.testing.assert_allclose(trained.fitted(X), slow(ALL), atol=1e-5)
+    expected = [slow(ALL[GROUPS[i] != GROUPS])[i] for i in ALL]
+    np.testing.assert_allclose(trained.held_out(ALL), expected, atol=1e-5)
+
+
+def test_ridge_on_landmarks_is_least_squares_without_the_fold(monkeypatch):
+    monkeypatch.setattr(ridge, "LANDMARKS", 12)
+    trained = train(RidgeScorer)
+    marks, width, offset = trained.fitted.landmarks, trained.fitted.width, trained.fitted.offset
+    K, prior = (np.exp(-2 * euclidean_distances(A, marks) ** 2 / width) for A in (X, marks))
+
+    def slow(rows):
+        weighted = (K + offset)[rows].T * LABELS.weights[rows]
+        system = weighted @ (K + offset)[rows] + ridge.PENALTY * prior
+        return 10 * (K + offset) @ np.linalg.solve(system, weighted @ TARGETS[rows])
+
+    np.testing.assert_allclose(trained.fitted(X), slow(ALL), atol=0.01)
+    expected = [slow(ALL[FOLDS[i] != FOLDS])[i] for i in ALL]
+    np.testing.assert_allclose(trained.held_out(ALL[::-1])[::-1], expected, atol=0.01)
+
+
+def test_gaussians_are_weighted_and_leave_out_the_fold():
+    rest = FOLDS != 0
+    Q = (np.eye(3)[Y] * LABELS.weights[:, None])[rest]
+    sizes = Q.sum(axis=0)
+    residuals = X[rest] - (Q.T @ X[rest] / sizes[:, None])[Y[rest]]
+    S = (residuals.T * LABELS.weights[rest]) @ residuals / (sizes.sum() - 3)
+    S = (1 - gaussian.SHRINKAGE) * S + gaussian.SHRINKAGE * np.diag(np.diag(S))
+    gaps = X[~rest, None] - Q.T @ X[rest] / (sizes[:, None] + MEAN_PRIOR)
+    distances = np.einsum("ikd,de,ike->ik", gaps, np.linalg.inv(S), gaps)
+    expected = (4 * sizes / (sizes + MEAN_PRIOR) ** 2 - distances) / 2
+    expected = np.maximum(expected - expected.max(axis=1, keepdims=True), -8)
+    np.testing.assert_allclose(train(GaussianScorer).held_out(ALL[~rest]), expected, atol=1e-4)
+
+
+def test_a_vote_ignores_the_rows_own_group():
+    own = GROUPS[0] == GROUPS
+    changed = replace(LABELS, codes=np.where(own, (Y + 1) % 3, Y))
+    before, after = (train(VoteScorer, labels).held_out(ALL) for labels in (LABELS, changed))
+    np.testing.assert_array_equal(before[own], after[own])
+    assert not np.allclose(before[~own], after[~own])
+
+
+def test_a_vote_counts_nobody_twice_where_a_group_leaves_few_others():
+    labels = replace(LABELS, codes=(ALL < 2).astype(int), groups=(ALL < 2).astype(int))
+    scores = train(VoteScorer, labels).held_out(ALL[2:])
+    np.testing.assert_allclose(scores[:, 0], scores[:, 2])
+    assert np.all(scores[:, 1] > scores[:, 0])
