@@ -4,7 +4,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 from noisymetric.core.linalg import shrinkage_intensity
-from noisymetric.core.rows import prepare
+from noisymetric.core.rows import prepare, scale_rows
 from noisymetric.core.validation import check_features, check_rng
 from noisymetric.inference.spaces import StandardSpace
 from noisymetric.supervision.labels import encode_labels
@@ -15,7 +15,7 @@ def test_user_units_and_saved_views_give_the_same_rows(shape):
     rng = np.random.default_rng(0)
     X = rng.normal(size=shape) * rng.uniform(1, 9, shape[1]) + 30
     X[:, 2] = 0.1
-    rows = prepare(X)
+    rows = prepare(X, support=len(X))
     L = rng.normal(size=(2, rows.shape[1]))
     np.testing.assert_allclose((X - rows.origin) @ rows.to_user_units(L).T, rows.project(L))
     np.testing.assert_allclose(StandardSpace.of(rows)(X), rows.dense())
@@ -33,7 +33,7 @@ def test_tables_are_standardised_but_principal_components_are_not():
 def test_one_odd_unit_does_not_take_over_wide_data():
     X = np.random.default_rng(0).normal(size=(20, 50))
     X[:, 7] *= 1e6
-    assert prepare(X).source.dense().std(axis=0).max() < 2
+    assert scale_rows(X).dense().std(axis=0).max() < 2
 
 
 def test_values_too_large_to_square_are_named():

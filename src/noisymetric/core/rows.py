@@ -21,6 +21,7 @@ from noisymetric.core.arrays import (
     take_rows,
     to_float64,
 )
+from noisymetric.core.units import ODD_UNIT, are_alike, odd_units, spread_follows_shape
 
 Standardize = bool | Literal["auto"]
 
@@ -28,7 +29,15 @@ MAX_WIDTH = 2048
 """Wider data is always reduced: the learners solve d × d problems."""
 MAX_REDUCED_WIDTH = 512
 PCA_SAMPLE = 3000
-_ODD_UNIT = 300.0
+FEW_COLUMNS = 0.25
+"""Columns per row up to which a learner can weigh the columns itself, so units are just removed."""
+MANY_COLUMNS = 0.5
+"""Columns per row from which a covariance has directions that are small by chance alone."""
+_SCARCE_PAIRS = 0.75
+"""The same for columns per pair. The papers' protocol keeps 22 columns for 30 similar pairs."""
+_AFFORDABLE = 1.5
+"""Columns per row up to which d × d problems cost about as much as they do on tall data."""
+_UNIT_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
@@ -141,42 +150,56 @@ def column_moments(X: Array) -> tuple[Floats, Floats]:
 
 def _are_principal_components(rows: Rows, std: Floats) -> bool:
     """Whether the columns are uncorrelated and in falling order of variance, as PCA leaves them."""
-    if len(std) < 3 or np.any(std[1:] > 1.01 * std[:-1]) or std[0] > _ODD_UNIT * std[-1]:
+    if len(std) < 3 or np.any(std[1:] > 1.01 * std[:-1]) or std[0] > ODD_UNIT * std[-1]:
         return False
     n, k = rows.shape[0], min(len(std), 32)
     (gram,) = rows.sum(lambda Z: (to_float64(Z[:, :k].T @ Z[:, :k]),))
     return bool(np.abs(gram / n - np.eye(k)).max() < 0.2 / np.sqrt(n))
 
 
-def _shared_unit(std: Floats, mend_odd_units: bool) -> Floats:
-    """Factors that keep the columns' relative sizes and make their mean variance one."""
-    factor = np.ones_like(std)
-    if mend_odd_units:
-        ratio = std / np.median(std)
-        odd = (ratio > _ODD_UNIT) | (ratio < 1 / _ODD_UNIT)
-        factor[odd] = 1 / ratio[odd]
-    return np.asarray(factor / np.sqrt(np.mean((std * factor) ** 2)))
+def _spread_matters(rows: Rows, std: Floats) -> bool:
+    """`spread_follows_shape` on a bounded sample of the standardised ``rows``."""
+    down, across = (spread_sample(size, _UNIT_SAMPLE) for size in rows.shape)
+    columns = across if rows.columns is None else rows.columns[across]
+    part = replace(rows, factor=rows.factor[across], columns=columns)
+    return spread_follows_shape(to_float64(part.take(down)), std[across])
 
 
-def scale_rows(X: Array, standardize: Standardize = "auto") -> Rows:
-    """Centre ``X``, drop its constant columns and remove its units.
+def _with_spreads(rows: Rows, std: Floats, spreads: Floats) -> Rows:
+    """Columns of deviation ``std``, scaled in proportion to ``spreads`` and to mean variance 1."""
+    return replace(rows, factor=spreads / std / np.sqrt(np.mean(spreads**2)))
 
-    ``True`` gives each column unit variance. ``False`` divides all by one number. ``"auto"`` is
-    ``True`` except where the columns evidently share a unit: principal components, and data with
-    at least as many columns as rows (histograms, embeddings), where only a column that is hundreds
-    of times out of line is rescaled.
-    """
+
+def _scaled(X: Array, standardize: Standardize) -> tuple[Rows, bool]:
+    """`scale_rows`, and whether the columns' spreads were found to rank them."""
     mean, std = column_moments(X)
     varying = np.flatnonzero(std)
     if not len(varying):
         raise ValueError("Every column of X is constant, so there is no distance to learn.")
     std = std[varying]
     rows = Rows(X, mean, 1 / std, None if len(varying) == len(mean) else varying)
-    if standardize is False:
-        return replace(rows, factor=_shared_unit(std, mend_odd_units=False))
-    if standardize == "auto" and (len(std) >= X.shape[0] or _are_principal_components(rows, std)):
-        return replace(rows, factor=_shared_unit(std, mend_odd_units=True))
-    return rows
+    if standardize != "auto":
+        return (rows if standardize else _with_spreads(rows, std, std)), False
+    spreads = std / odd_units(std)
+    if _are_principal_components(rows, std):
+        return _with_spreads(rows, std, spreads), True
+    share = np.interp(len(std) / X.shape[0], [FEW_COLUMNS, MANY_COLUMNS], [0, 1])
+    if not share:
+        return rows, False
+    ranked = _spread_matters(rows, spreads)
+    if ranked or are_alike(spreads):
+        rows = _with_spreads(rows, std, spreads**share)
+    return rows, ranked
+
+
+def scale_rows(X: Array, standardize: Standardize = "auto") -> Rows:
+    """Centre ``X``, drop its constant columns and remove its units.
+
+    ``True`` gives each column unit variance. ``False`` divides all by one number. ``"auto"`` is
+    ``True`` except where the values show a shared unit (see `core.units`). Principal components
+    then always keep their relative spreads. Other columns keep more of them as rows get scarce.
+    """
+    return _scaled(X, standardize)[0]
 
 
 def spread_sample(n: int, size: int) -> Ints:
@@ -201,15 +224,26 @@ def reduce_rows(rows: Rows, width: int) -> Rows:
     return Rows(rows.project(axes), np.zeros(len(keep)), factor, None, rows, axes)
 
 
-def prepare(X: Array, standardize: Standardize = "auto", support: int | None = None) -> Rows:
-    """`scale_rows`, then `reduce_rows` if there are too many columns to estimate a covariance.
+def _supported_width(d: int, support: int, start: float) -> int:
+    """All ``d`` up to ``start · support``, then steadily fewer, to a quarter of ``support``."""
+    width = support * np.interp(d / support, [start, 1], [start, 0.25])
+    return d if d <= start * support else max(int(width), 2)
 
-    ``support`` is the number of independent differences that the learner has (by default the
-    number of rows). With at least that many columns, a quarter as many principal axes are kept.
+
+def prepare(X: Array, standardize: Standardize = "auto", support: int | None = None) -> Rows:
+    """`scale_rows`, then `reduce_rows` if there are too many columns.
+
+    A learner that inverts a covariance with little shrinkage gives ``support``, the number of
+    independent differences that it has. It gets fewer principal axes as the columns approach that
+    number, and so does any learner where spread ranks the columns. Otherwise principal axes would
+    drop signal with the noise, so the columns stay for as long as they are affordable.
     """
-    rows = scale_rows(X, standardize)
+    rows, ranked = _scaled(X, standardize)
     n, d = rows.shape
-    support = n if support is None else min(support, n)
-    if d <= 2 or (d < support and d <= MAX_WIDTH):
-        return rows
-    return reduce_rows(rows, int(np.clip(support // 4, 2, MAX_REDUCED_WIDTH)))
+    limit = n if support is None else min(support, n)
+    width = d
+    if support is not None or ranked or d > max(_AFFORDABLE * n, MAX_REDUCED_WIDTH):
+        width = min(_supported_width(d, n, MANY_COLUMNS), _supported_width(d, limit, _SCARCE_PAIRS))
+    if d > MAX_WIDTH:
+        width = int(np.clip(limit // 4, 2, MAX_REDUCED_WIDTH))
+    return rows if width >= d else reduce_rows(rows, width)

@@ -29,7 +29,7 @@ def _lowest_share(groups: Ints, rates: Floats, keys: Floats, rng: np.random.Gene
 
 def _boundary(X: Any, codes: Ints, n_classes: int) -> tuple[Floats, Ints]:
     """Each row's margin to the nearest other class under a linear discriminant, and that class."""
-    rows, n = prepare(check_features(X)), len(codes)
+    rows, n = prepare(check_features(X), support=len(codes)), len(codes)
     counts = np.bincount(codes)[:, None]
     means = class_sums(rows, codes[:, None], np.ones((n, 1)), n_classes) / counts
     total = total_scatter(rows) / n

@@ -95,7 +95,7 @@ class DMLEig(PairLearner, LinearLearner):
         check_number("shrinkage", self.shrinkage, 0, 1)
 
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
-        rows = prepare(X, self.standardize)
+        rows = prepare(X, self.standardize, support=len(X))
         W = whitener(pair_scatter(rows, pairs[similar]) / similar.sum(), self.shrinkage)
         Z, graph, _ = pair_problem(rows, pairs[~similar], similar[~similar])
         white, d = Z @ W.T, len(W)

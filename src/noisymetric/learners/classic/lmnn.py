@@ -178,7 +178,7 @@ class LMNN(LinearLearner):
 
     def _fit_labels(self, X: Array, labels: Labels) -> None:
         check_size("LMNN", len(X), MAX_ROWS, "rows", "NCA or LatentKISSME")
-        rows = prepare(X, self.standardize)
+        rows = prepare(X, self.standardize, support=len(X))
         triplets = find_triplets(to_float64(rows.dense()), labels.codes, self.n_neighbors)
         solution = solve_lmnn(triplets, self.n_components, self.push, self.max_iter, self.tol)
         self._set_metric(rows, resize(strongest_first(solution.x, triplets.Z), self.n_components))

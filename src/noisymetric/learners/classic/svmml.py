@@ -129,7 +129,7 @@ class SVMML(PairLearner):
         check_number("alpha", self.alpha, 0)
 
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
-        rows = prepare(X, self.standardize)
+        rows = prepare(X, self.standardize, support=len(X))
         W = whitener(pair_scatter(rows, pairs[similar]) / similar.sum(), _WHITENING_SHRINKAGE)
         used, pairs = paired_rows(pairs)
         Z, d = to_float64(rows.take(used)) @ W.T, len(W)

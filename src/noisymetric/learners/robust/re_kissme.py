@@ -24,7 +24,7 @@ from noisymetric.core.linalg import (
     shrink,
     shrinkage_intensity,
 )
-from noisymetric.core.rows import Rows, prepare, spread_sample
+from noisymetric.core.rows import FEW_COLUMNS, Rows, prepare, spread_sample
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
 from noisymetric.core.validation import Seed, check_option, check_rng
 from noisymetric.inference.pairs.mark_inference import MarkInference
@@ -242,7 +242,8 @@ class ReKISSME(PairLearner, LinearLearner):
             fit = solve_as_printed(rows, votes, self.max_iter, self.tol)
         else:
             # Principal components are standardised too: that is the better distance to blend in.
-            rows = prepare(X, True if X.shape[1] < X.shape[0] else "auto")
+            n, d = X.shape
+            rows = prepare(X, True if d <= FEW_COLUMNS * n else "auto", support=n)
             rng = check_rng(self.random_state)
             fit = solve_cross_fitted(rows, votes, self.max_iter, self.tol, transitive, rng)
         if self.n_components is not None:
