@@ -5,12 +5,12 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
 import noisymetric as nm
-from noisymetric.core.rows import as_rows
+from noisymetric.core.rows import as_rows, prepare
 from noisymetric.datasets import load_uci
 from noisymetric.evaluation import recall_at_k
 from noisymetric.inference.pairs.transitivity import TriangleEvidence
 from noisymetric.learners.robust import re_kissme_paper as paper
-from noisymetric.learners.robust.re_kissme import FoldedPairs
+from noisymetric.learners.robust.re_kissme import FoldedPairs, judging_rows
 from noisymetric.noise import flip_marks, sample_pairs
 from noisymetric.supervision.pairs import merge_votes
 
@@ -145,3 +145,37 @@ def test_real_class_overlap_is_not_read_as_noise(data_dir, name, rate):
     X, y = load_uci(name)
     model = nm.ReKISSME(random_state=0).fit_pairs(X, *noisy_pairs(y, rate)[:2])
     assert model.noise_rate_ == pytest.approx(rate, abs=0.06)
+
+
+@pytest.mark.parametrize("kind", ["skewed", "heavy-tailed", "skewed tensor"])
+def test_skew_and_heavy_tails_are_not_noise(kind):
+    rng, y = np.random.default_rng(0), np.arange(700) % 10
+    X = rng.normal(size=(700, 30)) + 0.7 * rng.normal(size=(10, 30))[y]
+    X = np.exp(1.2 * X) if "skewed" in kind else X / np.sqrt(rng.chisquare(3, (700, 1)) / 3)
+    pairs, given, true = noisy_pairs(y, 0.2, 1500)
+    features = pytest.importorskip("torch").asarray(X) if "tensor" in kind else X
+    audit = nm.audit_pairs(features, pairs, given, random_state=0)
+    assert audit.noise_rate == pytest.approx(0.2, abs=0.025)
+    assert np.mean((given != true)[audit.table["suspect"]]) > 0.6
+    model = audit.model
+    np.testing.assert_allclose(model.transform(X), (X - model.mean_) @ model.components_.T)
+    assert model.predict_pair_proba(X, pairs).mean() == pytest.approx(true.mean(), abs=0.08)
+
+
+def test_the_flip_rate_on_music_features(data_dir):
+    music = np.load(data_dir / "real_noise/music_genre.npz")
+    pairs, given, _ = noisy_pairs(music["y_train_true"], 0.2, 1500)
+    audit = nm.audit_pairs(music["X_train"], pairs, given, random_state=0)
+    assert audit.noise_rate == pytest.approx(0.2, abs=0.025)
+
+
+def test_ranks_are_not_used_without_need():
+    X, y = planted()
+    pairs, given, _ = noisy_pairs(y, 0.2)
+    rows = prepare(X)
+    assert judging_rows(rows, pairs, given * 1.0) is rows
+    # One skewed column of noise does not outweigh a signal that ranks would bend.
+    X = np.random.default_rng(0).normal(size=(len(y), 4))
+    X = np.c_[X[:, 0], X[:, 0] + 0.005 * y + 0.001 * X[:, 1], X[:, 2], np.exp(X[:, 3])]
+    rows = prepare(X)
+    assert judging_rows(rows, pairs, given * 1.0) is rows

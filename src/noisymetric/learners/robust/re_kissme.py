@@ -13,7 +13,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import expit, softmax
 
-from noisymetric.core.arrays import Array, Bools, Floats, Ints, like, to_float64
+from noisymetric.core.arrays import Array, Bools, Floats, Ints, like, to_float64, to_numpy
+from noisymetric.core.blocks import map_blocks
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.linalg import (
     RIDGE,
@@ -24,10 +25,11 @@ from noisymetric.core.linalg import (
     shrink,
     shrinkage_intensity,
 )
-from noisymetric.core.rows import FEW_COLUMNS, Rows, prepare, spread_sample
+from noisymetric.core.rows import FEW_COLUMNS, Rows, as_rows, prepare, spread_sample
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
 from noisymetric.core.validation import Seed, check_option, check_rng
 from noisymetric.inference.pairs.mark_inference import MarkInference
+from noisymetric.inference.spaces import RankSpace
 from noisymetric.learners.base import LinearLearner, PairLearner
 from noisymetric.learners.robust.pair_fit import PairFit
 from noisymetric.learners.robust.re_kissme_paper import solve_as_printed
@@ -42,7 +44,13 @@ PATIENCE = 4
 MAX_SAMPLE = 50_000
 """Pairs on which the handful of noise parameters is fitted."""
 SHRINKAGE_SHARES = (1.0, 0.2, 0.01)
-SHRINKAGE_MARGIN = 4.0
+MARGIN = 4.0
+"""The held-out log-likelihood by which an alternative must beat the default: odds of 50 to 1."""
+SKEWED = 0.9
+"""A column that correlates less with its ranks is skewed: a Gaussian has 0.98, an exponential 0.87.
+Without one, ranks could only win by chance."""
+SPACE_SAMPLE = 10_000
+"""Pairs on which ranks are tried. Skew that matters shows in far fewer."""
 FINAL_SHRINKAGE = 0.6
 """The most for the metric that is returned. A nearly diagonal one judges marks well, but retrieves
 poorly."""
@@ -132,7 +140,7 @@ def first_distances(folds: FoldedPairs, q: Floats) -> Floats:
         folds.shrinkage_share = share
         attempts.append(folds.held_out_distances(q))
     _, scores = fit_logistic(np.array([closeness(np.sqrt(d)) for d in attempts]), q)
-    best = int(np.argmax(scores - SHRINKAGE_MARGIN * np.arange(len(scores))))
+    best = int(np.argmax(scores - MARGIN * np.arange(len(scores))))
     folds.shrinkage_share = SHRINKAGE_SHARES[best]
     return attempts[best]
 
@@ -144,16 +152,58 @@ def distance_link(distances: Floats, q: Floats) -> Floats:
     return np.array([intercept + slope * distances.mean(), -slope, 0.0])
 
 
+def euclidean_distances(rows: Rows, pairs: Ints) -> Floats:
+    """Squared distances, scaled to a mean of one."""
+    distances = pair_sq_distances(rows, pairs).astype(np.float32, copy=False)
+    distances /= max(distances.mean(), 1e-30)
+    return distances
+
+
+def held_out_score(rows: Rows, pairs: Ints, q: Floats) -> float:
+    """The log-likelihood of ``q`` under the best blend of held-out distances."""
+    # Fixed folds, so that two spaces are compared on the same ones.
+    learned = first_distances(FoldedPairs(rows, pairs, np.random.default_rng(0)), q)
+    euclidean = euclidean_distances(rows, pairs)
+    evidence = np.array([closeness(blended(learned, euclidean, b)) for b in BLENDS])
+    return float(fit_logistic(evidence, q)[1].max())
+
+
+def judging_rows(rows: Rows, pairs: Ints, q: Floats) -> Rows:
+    """``rows``, or their columns' ranks if those clearly predict the marks better.
+
+    In skewed or heavy-tailed columns a few rows are far from all others, and their right marks
+    read as noise. Ranks tame them, but bend a signal that is linear in several columns.
+    """
+    sample = spread_sample(len(pairs), SPACE_SAMPLE)
+    used, local = np.unique(pairs[sample], return_inverse=True)
+    Z = to_numpy(rows.take(used))
+    space = RankSpace.of(as_rows(Z))
+    R = space.rank(Z)
+    if np.all(((Z - Z.mean(axis=0)) * R).mean(axis=0) >= SKEWED * Z.std(axis=0) * R.std(axis=0)):
+        return rows
+    plain, ranked = (held_out_score(as_rows(A), local.reshape(-1, 2), q[sample]) for A in (Z, R))
+    if ranked < plain + MARGIN:
+        return rows
+    # Half precision is finer than the knots, and halves the one copy of the rows.
+    ranks = np.empty(rows.shape, np.float16)
+
+    def fill(block: slice) -> None:
+        ranks[block] = space.rank(to_numpy(rows.take(np.arange(*block.indices(len(ranks))))))
+
+    list(map_blocks(fill, *rows.shape, rows.data))
+    return as_rows(ranks if isinstance(rows.data, np.ndarray) else like(ranks, rows.data))
+
+
 def solve_cross_fitted(
     rows: Rows, votes: Votes, max_iter: int, tol: float, transitive: bool, rng: np.random.Generator
 ) -> PairFit:
     """Alternate held-out distances and posteriors; keep the round that best predicts the votes."""
-    folds, n_rows = FoldedPairs(rows, votes.pairs, rng), rows.shape[0]
+    q, blend = votes.same / (votes.same + votes.different), 0.3
+    judged = judging_rows(rows, votes.pairs, q)
+    folds, n_rows = FoldedPairs(judged, votes.pairs, rng), rows.shape[0]
     sample = spread_sample(len(votes.pairs), MAX_SAMPLE)
     inference = MarkInference(votes, sample, n_rows, transitive, rng)
-    euclidean = pair_sq_distances(rows, votes.pairs).astype(np.float32, copy=False)
-    euclidean /= max(euclidean.mean(), 1e-30)
-    q, blend = votes.same / (votes.same + votes.different), 0.3
+    euclidean = euclidean_distances(judged, votes.pairs)
     best_score, stale = -np.inf, 0
     for n_iter in range(1, max_iter + 1):
         logger.info("Re-KISSME: round %d", n_iter)
@@ -169,6 +219,12 @@ def solve_cross_fitted(
         if converged:
             break
     q, blend, rates, learned = best
+    if judged is not rows:
+        # The metric that is returned is linear in the user's columns.
+        folds = FoldedPairs(rows, votes.pairs, rng)
+        learned = first_distances(folds, q)[sample]
+        euclidean = euclidean_distances(rows, votes.pairs)
+        blend = choose_blend(learned, euclidean[sample], q[sample], rows.shape)
     link = distance_link(blended(learned, euclidean[sample], blend), q[sample])
     return PairFit(folds.final_metric(q, blend), q, rates, link, n_iter, converged)
 
