@@ -54,7 +54,7 @@ _HOMES = {
     "audit_pairs": "audit",
     **{name: f"learners.{method.module}" for name, method in _ESTIMATORS.items()},
 }
-_SUBPACKAGES = ("datasets", "evaluation", "images", "noise", "report", "workflows")
+_SUBPACKAGES = ("audit", "datasets", "evaluation", "images", "noise", "report", "workflows")
 
 
 def __getattr__(name: str) -> Any:

@@ -106,8 +106,9 @@ def check_rng(random_state: Seed) -> np.random.Generator:
 
 
 def check_option(name: str, value: object, options: Collection[object]) -> None:
-    """Raise unless the parameter is one of ``options``."""
-    if not any(type(value) is type(option) and value == option for option in options):
+    """Raise unless the parameter is one of ``options``, or its NumPy scalar. 1 is not True."""
+    plain = value.item() if isinstance(value, np.generic) else value
+    if not any(isinstance(plain, type(option)) and plain == option for option in options):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
 
 
