@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,3 +45,18 @@ def test_numpy_scalars_are_the_options_that_they_equal(learner, name, value, tmp
 def test_lookalikes_are_still_refused(value):
     with pytest.raises(ValueError, match="standardize must be one of"):
         nm.LFDA(standardize=value).fit(*planted(60))
+
+
+@pytest.mark.parametrize(
+    ("blend", "widths"), [("auto", [60, 20]), (True, [60, 60]), (np.False_, [19, 20])]
+)
+def test_blend_sets_the_output_width(blend, widths):
+    rng = np.random.default_rng(0)
+    for classes, width in zip((20, 21), widths, strict=True):
+        y = np.arange(420) % classes
+        X = rng.normal(size=(420, 60)) + rng.normal(size=(classes, 60))[y]
+        assert nm.LatentKISSME(blend=blend).fit_transform(X, y).shape[1] == width
+
+
+def test_a_file_without_blend_loads_with_the_default():
+    assert nm.load(Path(__file__).parent / "saved/v1/latent-kissme.npz").blend == "auto"

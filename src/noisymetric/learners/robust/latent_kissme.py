@@ -6,6 +6,8 @@ within-class and twice the total covariance, so each round of EM is in closed fo
 O(nd² + ndc), with no pair formed.
 """
 
+from typing import Literal
+
 import numpy as np
 from scipy.special import softmax
 
@@ -13,14 +15,18 @@ from noisymetric.core.arrays import Array, Floats, Ints, to_float64
 from noisymetric.core.linalg import blend_with_euclidean, resize
 from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.rows import Rows, prepare, spread_sample
-from noisymetric.core.validation import Seed, check_rng
+from noisymetric.core.validation import Seed, check_option, check_rng
 from noisymetric.inference.gaussians import Gaussians
 from noisymetric.inference.latent_classes import MAX_ITER, TOL, LatentFit, solve_latent_classes
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.supervision.labels import Labels
 
+Blend = bool | Literal["auto"]
+
 MAX_BLENDED_CLASSES = 20
+"""By default, more classes are taken for identities: the metric must then serve new ones, which the
+neighbours of the training rows cannot judge."""
 BLENDS = np.array([0.0, 0.1, 0.25, 0.5, 0.75, 0.9])
 _BLEND_ROWS = 1000
 _BLEND_NEIGHBORS = 8
@@ -43,7 +49,7 @@ def choose_blend(rows: Rows, fit: LatentFit, given: Ints, weights: Floats, scale
     Z = to_float64(Z)
     learned = sq_distances(queries, Z @ model.whitener[: len(weights)].T * weights) / scale
     euclidean = sq_distances(Z, Z) / np.trace(fit.total)
-    agreement = (posterior.dense(len(model.sizes)) @ fit.transition.matrix)[:, given[sample]].T
+    agreement = fit.transition.columns(given[sample]) @ posterior.dense(len(model.sizes)).T
     k, own = min(_BLEND_NEIGHBORS, len(sample) - 1), np.arange(len(sample))
     scores = []
     for blend in BLENDS:
@@ -54,20 +60,18 @@ def choose_blend(rows: Rows, fit: LatentFit, given: Ints, weights: Floats, scale
     return float(softmax(_BLEND_TEMPER * np.array(scores)) @ BLENDS)
 
 
-def latent_metric(rows: Rows, fit: LatentFit, given: Ints) -> Floats:
+def latent_metric(rows: Rows, fit: LatentFit, given: Ints, blend: Blend = "auto") -> Floats:
     """KISSME's metric for the posterior labels.
 
-    It has rank below c, so with few classes some Euclidean distance is blended in. Many classes
-    are taken for identities: the metric must then serve new ones, which the neighbours of the
-    training rows cannot judge.
+    It has rank below c, unless some Euclidean distance is blended in.
     """
     weights = kiss_weights(fit.gaussians)
     L = weights[:, None] * fit.gaussians.whitener[: len(weights)]
-    if len(fit.gaussians.sizes) > MAX_BLENDED_CLASSES:
+    if not (len(fit.gaussians.sizes) <= MAX_BLENDED_CLASSES if blend == "auto" else blend):
         return L
     scale = float(np.sum(L @ fit.total * L))
-    blend = choose_blend(rows, fit, given, weights, scale)
-    return blend_with_euclidean(L, fit.total, max(blend, 1e-9))
+    share = choose_blend(rows, fit, given, weights, scale)
+    return blend_with_euclidean(L, fit.total, max(share, 1e-9))
 
 
 class LatentKISSME(LabelNoiseMixin, LinearLearner):
@@ -79,6 +83,9 @@ class LatentKISSME(LabelNoiseMixin, LinearLearner):
     ----------
     n_components : int, optional
         Output columns, strongest first. By default all are kept.
+    blend : "auto" or bool
+        Whether to blend in Euclidean distance, which keeps an output column for each feature.
+        Without it there are fewer columns than classes. ``"auto"`` blends up to 20 classes.
     max_iter : int
         The most rounds.
     tol : float
@@ -104,19 +111,26 @@ class LatentKISSME(LabelNoiseMixin, LinearLearner):
         self,
         n_components: int | None = None,
         *,
+        blend: Blend = "auto",
         max_iter: int = MAX_ITER,
         tol: float = TOL,
         random_state: Seed = None,
     ) -> None:
         self.n_components = n_components
+        self.blend = blend
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_option("blend", self.blend, ("auto", True, False))
 
     def _fit_labels(self, X: Array, labels: Labels) -> None:
         check_rng(self.random_state)
         rows = prepare(X)
         self.latent_ = fit = solve_latent_classes(rows, labels, self.max_iter, self.tol)
-        self._set_metric(rows, resize(latent_metric(rows, fit, labels.codes), self.n_components))
+        L = latent_metric(rows, fit, labels.codes, self.blend)
+        self._set_metric(rows, resize(L, self.n_components))
         self._set_noise(fit.posterior, fit.transition, labels)
         self._record_convergence(fit.n_iter, fit.converged)
