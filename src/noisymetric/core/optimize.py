@@ -1,11 +1,7 @@
 """L-BFGS on a matrix, and the one way of saying that a solver did not converge."""
 
-import inspect
-import traceback
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -13,6 +9,7 @@ import scipy.optimize
 from sklearn.exceptions import ConvergenceWarning
 
 from noisymetric.core.arrays import Floats
+from noisymetric.core.warn import warn
 
 
 @dataclass(frozen=True)
@@ -35,11 +32,18 @@ def minimize(
     """Minimise ``objective``, which returns a value and a gradient of the shape of ``start``.
 
     It stops when a step gains less than ``tol`` times ``max(|value|, 1)``, or when rounding leaves
-    no step that gains anything.
+    no step that gains anything. A stop at a NaN or infinity is not convergence, and gives the best
+    finite point that was seen, or else ``start``.
     """
+    best, lowest, blocked = start, np.inf, False
 
     def flat(x: Floats) -> tuple[float, Floats]:
+        nonlocal best, lowest, blocked
         value, gradient = objective(x.reshape(start.shape))
+        if not (np.isfinite(value) and np.isfinite(gradient).all()):
+            blocked = True
+        elif value < lowest:
+            best, lowest, blocked = x.reshape(start.shape).copy(), float(value), False
         return float(value), np.asarray(gradient, np.float64).ravel()
 
     result = scipy.optimize.minimize(
@@ -50,18 +54,18 @@ def minimize(
         bounds=bounds,
         options={"maxiter": max_iter, "ftol": tol, "gtol": 1e-10},
     )
-    return Solution(
-        result.x.reshape(start.shape), result.fun, max(result.nit, 1), result.status != 1
-    )
+    n_iter = max(result.nit, 1)
+    if blocked:
+        return Solution(best, lowest, n_iter, False)
+    return Solution(result.x.reshape(start.shape), result.fun, n_iter, result.status != 1)
 
 
-def warn_not_converged(method: str, n_iter: int) -> None:
-    """Warn that ``method`` used up its iterations, at the user's own line."""
-    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    ours = takewhile(lambda f: f.f_globals.get("__name__", "").startswith("noisymetric."), frames)
-    warnings.warn(
-        f"{method} did not converge in {n_iter} iterations. The result is usable; raise max_iter "
-        "to let it finish.",
-        ConvergenceWarning,
-        stacklevel=len(list(ours)) + 1,
+def warn_not_converged(method: str, n_iter: int, max_iter: int) -> None:
+    """Warn that ``method`` used up its iterations, or else that its objective stopped it."""
+    advice = (
+        "The result is usable; raise max_iter to let it finish."
+        if n_iter >= max_iter
+        else "Its objective became NaN or infinite, so the result may be poor. Look for extreme "
+        "values in X and in the parameters."
     )
+    warn(f"{method} did not converge in {n_iter} iterations. {advice}", ConvergenceWarning)

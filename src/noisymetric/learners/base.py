@@ -47,6 +47,7 @@ class Learner(Saveable, ABC):
         X = self._start_fit(X)
         labels = check_labels(y, X.shape[0])
         self._fit_labels(X, labels)
+        self._check_result()
         self.classes_ = labels.classes
         return self
 
@@ -108,7 +109,17 @@ class Learner(Saveable, ABC):
     def _record_convergence(self, n_iter: int, converged: bool) -> None:
         self.n_iter_, self.converged_ = int(n_iter), bool(converged)
         if not converged:
-            warn_not_converged(type(self).__name__, n_iter)
+            warn_not_converged(type(self).__name__, n_iter, self.max_iter)
+
+    def _check_result(self) -> None:
+        """Raise, before the model counts as fitted, if it holds a NaN or infinity."""
+        for name, value in self._state().items():
+            real = isinstance(value, float | np.ndarray) and np.asarray(value).dtype.kind == "f"
+            if real and not np.isfinite(value).all():
+                raise ValueError(
+                    f"{type(self).__name__} failed: its {name} holds NaN or infinity. Look for "
+                    "extreme values in X and in the parameters."
+                )
 
     def __sklearn_is_fitted__(self) -> bool:
         # A fit that fails part way has already recorded the columns.
@@ -148,6 +159,7 @@ class PairLearner(Learner):
         X = self._start_fit(X)
         pairs, similar = check_marked_pairs(pairs, similar, X.shape[0])
         self._fit_pairs(X, pairs, similar)
+        self._check_result()
         self.n_pairs_ = len(pairs)
         return self
 

@@ -90,6 +90,7 @@ class XQDA(LinearLearner):
         labels = check_labels(y, len(X))
         seen_from = None if views is None else encode_labels(views, len(X), "views").codes
         self._fit_labels(X, labels, seen_from)
+        self._check_result()
         self.classes_ = labels.classes
         return self
 

@@ -210,6 +210,11 @@ def solve_cross_fitted(
         learned = folds.held_out_distances(q) if n_iter > 1 else first_distances(folds, q)
         previous = q[sample]
         q, score = inference.update(closeness(blended(learned, euclidean, blend)))
+        if not np.isfinite(score):
+            raise ValueError(
+                "ReKISSME failed: the likelihood of the marks is NaN or infinite. Look for "
+                "extreme values in X."
+            )
         blend = choose_blend(learned[sample], euclidean[sample], q[sample], rows.shape)
         stale = 0 if score > best_score + 0.5 else stale + 1
         if score > best_score:
