@@ -21,6 +21,7 @@ from noisymetric.learners.persistence import Saveable
 from noisymetric.supervision.drawing import count_pairs, draw_pairs
 from noisymetric.supervision.labels import Labels, check_labels
 from noisymetric.supervision.pairs import check_marked_pairs, check_pairs
+from noisymetric.supervision.shapes import check_not_pairs
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Learner(Saveable, ABC):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from features ``X`` of shape (n, d) and one class label per row."""
+        if isinstance(self, PairLearner):
+            check_not_pairs(X, y)
         X = self._start_fit(X)
         labels = check_labels(y, X.shape[0])
         self._fit_labels(X, labels)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from noisymetric.core.arrays import Floats, Ints, to_numpy
+from noisymetric.supervision.shapes import refuse_collections, refuse_label_matrix, refuse_sparse
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,15 @@ def encode_labels(y: Any, n_rows: int | None = None, name: str = "y") -> Labels:
     """One label for each row, as `Labels`. No value is special."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    refuse_sparse(y, name)
     if isinstance(y, list | tuple) and not all(isinstance(label, str) for label in y):
         # np.asarray would turn a NaN among text labels into the label "nan".
-        y = pd.Series(y).to_numpy() if np.ndim(y) == 1 else y
-    labels = column_or_1d(to_numpy(y), warn=True)
+        y = pd.Series(y).to_numpy() if np.asarray(y, object).ndim == 1 else y
+    y = to_numpy(y)
+    refuse_label_matrix(y, name)
+    labels = column_or_1d(y, warn=True)
+    if labels.dtype.kind == "O":
+        refuse_collections(labels, name)
     if n_rows is not None and len(labels) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but {name} has {len(labels)} labels.")
     missing = pd.isna(labels) | (labels.dtype.kind == "f" and np.isinf(labels))
@@ -66,7 +72,7 @@ def encode_labels(y: Any, n_rows: int | None = None, name: str = "y") -> Labels:
         row = np.flatnonzero(labels % 1)[0]
         raise ValueError(
             f"Unknown label type: continuous. {name} must hold classes, but row {row} is "
-            f"{labels[row]}."
+            f"{labels[row]}. Soft labels and regression targets are not modelled."
         )
     try:
         classes, codes = np.unique(labels, return_inverse=True)

@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 
 from noisymetric.core.arrays import Bools, Ints, to_numpy
+from noisymetric.supervision.shapes import refuse_sparse, tuples_advice
 
 
 def check_pairs(pairs: Any, n_rows: int) -> Ints:
     """``pairs`` as an (m, 2) integer array of positions in ``range(n_rows)``."""
+    refuse_sparse(pairs, "pairs")
     array = to_numpy(pairs)
     if array.ndim != 2 or array.shape[1] != 2:
-        raise ValueError(f"pairs must have shape (m, 2), but its shape is {array.shape}.")
+        message = f"pairs must have shape (m, 2), but its shape is {array.shape}."
+        raise ValueError(f"{message} {tuples_advice(array.shape)}".rstrip())
     if array.dtype.kind == "O":
         array = np.array(array.tolist())
     if array.dtype.kind not in "iuf":
@@ -32,11 +35,12 @@ def check_pairs(pairs: Any, n_rows: int) -> Ints:
 
 def decode_marks(similar: Any, n_pairs: int | None = None) -> Bools:
     """Booleans from marks given as booleans, as 0/1 or as −1/+1."""
+    refuse_sparse(similar, "similar")
     marks = to_numpy(similar)
     if marks.ndim != 1 or n_pairs not in (None, len(marks)):
         raise ValueError(
             f"similar must hold one mark for each of the {n_pairs} pairs, but its shape is "
-            f"{marks.shape}."
+            f"{marks.shape}." + " For several votes on a pair, repeat the pair." * (marks.ndim > 1)
         )
     if marks.dtype.kind == "b":
         return marks
@@ -44,7 +48,8 @@ def decode_marks(similar: Any, n_pairs: int | None = None) -> Bools:
     if not known.all():
         raise ValueError(
             f"The mark of pair {known.argmin()} is {marks.tolist()[known.argmin()]!r}. "
-            "Marks are booleans, 0/1 or -1/+1."
+            "Marks are booleans, 0/1 or -1/+1. Graded marks are not modelled: cut them at a "
+            "threshold."
         )
     if np.any(marks == 0) and np.any(marks == -1):
         raise ValueError(
