@@ -22,6 +22,7 @@ from noisymetric.supervision.drawing import count_pairs, draw_pairs
 from noisymetric.supervision.labels import Labels, check_labels
 from noisymetric.supervision.pairs import check_marked_pairs, check_pairs
 from noisymetric.supervision.shapes import check_not_pairs
+from noisymetric.supervision.unlabelled import warn_if_unlabelled
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Learner(Saveable, ABC):
             check_not_pairs(X, y)
         X = self._start_fit(X)
         labels = check_labels(y, X.shape[0])
+        warn_if_unlabelled(X, labels)
         self._fit_labels(X, labels)
         self._check_result()
         self.classes_ = labels.classes

@@ -18,6 +18,7 @@ from noisymetric.core.validation import check_number
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.classic.coordinates import span_rows
 from noisymetric.supervision.labels import Labels, check_labels, encode_labels
+from noisymetric.supervision.unlabelled import warn_if_unlabelled
 
 
 def cross_view_scatter(rows: Rows, groups: Ints, views: Ints | None) -> tuple[Floats, float]:
@@ -89,6 +90,7 @@ class XQDA(LinearLearner):
         X = self._start_fit(X)
         labels = check_labels(y, len(X))
         seen_from = None if views is None else encode_labels(views, len(X), "views").codes
+        warn_if_unlabelled(X, labels)
         self._fit_labels(X, labels, seen_from)
         self._check_result()
         self.classes_ = labels.classes
