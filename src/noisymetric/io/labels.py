@@ -1,13 +1,21 @@
-"""Class labels and row ids, which stay text."""
+"""Class labels and row ids, which are read as text."""
 
+import re
 from collections import Counter
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from noisymetric.io.cells import cell_text
 from noisymetric.io.embeddings import archive_columns, load_array
 from noisymetric.io.formats import PARQUET, WORKBOOKS, check_readable, read_sheet, text_rows
 from noisymetric.io.sheet import Sheet, fold, notify, quote
+
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_TRUTH = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}
 
 
 def merge_spellings(path: Path, labels: list[str]) -> list[str]:
@@ -31,6 +39,16 @@ def read_labels(sheet: Sheet, name: str) -> list[str]:
     cells = sheet.columns[name]()
     items = cells if isinstance(cells, list) else cells.tolist()
     return merge_spellings(sheet.path, [c if isinstance(c, str) else cell_text(c) for c in items])
+
+
+def typed_labels(labels: NDArray[Any]) -> NDArray[Any]:
+    """Integers or booleans if every label is plainly one, as pandas reads them; else the text."""
+    names, codes = np.unique(labels, return_inverse=True)
+    if all(name in _TRUTH for name in names):
+        return np.array([_TRUTH[name] for name in names])[codes]
+    if all(_WHOLE.fullmatch(name) and abs(int(name)) < 2**63 for name in names):
+        return np.array([int(name) for name in names], np.int64)[codes]
+    return labels
 
 
 def index_ids(sheet: Sheet, name: str) -> dict[str, int]:

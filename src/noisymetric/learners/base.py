@@ -41,7 +41,7 @@ class Learner(Saveable, ABC):
     """Arrays that it computes on where they are: "device" (tensors) and "dask"."""
     _saved: ClassVar[tuple[str, ...]] = (
         *("n_features_in_", "feature_names_in_", "feature_medians_"),
-        *("classes_", "n_pairs_", "n_iter_", "converged_"),
+        *("classes_", "class_names_", "n_pairs_", "n_iter_", "converged_"),
     )
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -75,6 +75,11 @@ class Learner(Saveable, ABC):
         state = self._state()
         names = state["feature_names_in_"].tolist() if "feature_names_in_" in state else None
         return Columns(int(self.n_features_in_), names, state.get("feature_medians_"))
+
+    @property
+    def _class_names(self) -> Any:
+        """``classes_`` as the training file wrote them, if there was one."""
+        return self._state().get("class_names_", self.classes_)
 
     @property
     def _metric(self) -> "Learner":

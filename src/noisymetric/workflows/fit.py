@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from noisymetric.io.gaps import column_medians
+from noisymetric.io.labels import typed_labels
 from noisymetric.learners.catalog import CLASSIFIER
 from noisymetric.workflows.compare import Comparison, compare_on_labels, compare_on_pairs
 from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading, Supervision
@@ -69,7 +71,10 @@ def fit_file(
     _log.info("Fitting %s", chosen.name)
     if marked is None:
         X, y = data.labelled()
-        model = clone(blank).fit(on_device(X, device), y)
+        typed = typed_labels(y)
+        model = clone(blank).fit(on_device(X, device), typed)
+        if typed is not y:
+            model.class_names_ = y[np.unique(typed, return_index=True)[1]]
     else:
         model = clone(blank).fit_pairs(on_device(data.X, device), marked.pairs, marked.similar)
     model.record_columns(data.feature_names, column_medians(data.X))

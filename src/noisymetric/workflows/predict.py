@@ -52,7 +52,7 @@ def predict_file(
             "without --metric-only."
         )
     data = saved.read(table, reading)
-    classes, n = saved.estimator.classes_, len(data.X)
+    classes, n = saved.estimator._class_names, len(data.X)
     best, probability = np.empty(n, np.int64), np.empty(n)
     step = max(1, _BLOCK_CELLS // max(len(classes), data.X.shape[1]))
     for start in range(0, n, step):
