@@ -21,6 +21,8 @@ from noisymetric.learners.persistence import Saveable
 from noisymetric.supervision.drawing import count_pairs, draw_pairs
 from noisymetric.supervision.labels import Labels, check_labels
 from noisymetric.supervision.pairs import check_marked_pairs, check_pairs
+from noisymetric.supervision.shapes import check_not_pairs
+from noisymetric.supervision.unlabelled import warn_if_unlabelled
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,18 @@ class Learner(Saveable, ABC):
     """Arrays that it computes on where they are: "device" (tensors) and "dask"."""
     _saved: ClassVar[tuple[str, ...]] = (
         *("n_features_in_", "feature_names_in_", "feature_medians_"),
-        *("classes_", "n_pairs_", "n_iter_", "converged_"),
+        *("classes_", "class_names_", "n_pairs_", "n_iter_", "converged_"),
     )
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from features ``X`` of shape (n, d) and one class label per row."""
+        if isinstance(self, PairLearner):
+            check_not_pairs(X, y)
         X = self._start_fit(X)
         labels = check_labels(y, X.shape[0])
+        warn_if_unlabelled(X, labels)
         self._fit_labels(X, labels)
+        self._check_result()
         self.classes_ = labels.classes
         return self
 
@@ -69,6 +75,11 @@ class Learner(Saveable, ABC):
         state = self._state()
         names = state["feature_names_in_"].tolist() if "feature_names_in_" in state else None
         return Columns(int(self.n_features_in_), names, state.get("feature_medians_"))
+
+    @property
+    def _class_names(self) -> Any:
+        """``classes_`` as the training file wrote them, if there was one."""
+        return self._state().get("class_names_", self.classes_)
 
     @property
     def _metric(self) -> "Learner":
@@ -108,7 +119,17 @@ class Learner(Saveable, ABC):
     def _record_convergence(self, n_iter: int, converged: bool) -> None:
         self.n_iter_, self.converged_ = int(n_iter), bool(converged)
         if not converged:
-            warn_not_converged(type(self).__name__, n_iter)
+            warn_not_converged(type(self).__name__, n_iter, self.max_iter)
+
+    def _check_result(self) -> None:
+        """Raise, before the model counts as fitted, if it holds a NaN or infinity."""
+        for name, value in self._state().items():
+            real = isinstance(value, float | np.ndarray) and np.asarray(value).dtype.kind == "f"
+            if real and not np.isfinite(value).all():
+                raise ValueError(
+                    f"{type(self).__name__} failed: its {name} holds NaN or infinity. Look for "
+                    "extreme values in X and in the parameters."
+                )
 
     def __sklearn_is_fitted__(self) -> bool:
         # A fit that fails part way has already recorded the columns.
@@ -148,6 +169,7 @@ class PairLearner(Learner):
         X = self._start_fit(X)
         pairs, similar = check_marked_pairs(pairs, similar, X.shape[0])
         self._fit_pairs(X, pairs, similar)
+        self._check_result()
         self.n_pairs_ = len(pairs)
         return self
 
