@@ -34,7 +34,9 @@ def load(task, seed=SEED):
     """Training features, true labels and given labels; test features and true labels."""
     name, kind = task.split()
     rng = np.random.default_rng(seed)
-    with np.load(data_file(f"{'text' if name == 'banking77' else 'real_noise'}/{name}.npz")) as data:
+    with np.load(
+        data_file(f"{'text' if name == 'banking77' else 'real_noise'}/{name}.npz")
+    ) as data:
         X, X_test = (data[key].astype(np.float32) for key in ("X_train", "X_test"))
         true = data["y_train_true"].astype(int)
         if kind == "flipped":
@@ -59,7 +61,11 @@ def trial(task, seed):
     wrong, audit = given != true, nm.audit_labels(X, given, random_state=seed)
     # Only planted or drawn labels differ by seed, and the peers take none.
     if seed == SEED or task in ("banking77 flipped", "sentiment single"):
-        yield {"task": task, "method": "WANN", "accuracy": np.mean(wann(X, given, X_test) == y_test)}
+        yield {
+            "task": task,
+            "method": "WANN",
+            "accuracy": np.mean(wann(X, given, X_test) == y_test),
+        }
         peer = Cleanlab(X, given)
         accuracy = np.mean(peer.predict(X_test) == y_test)
         found = finding(wrong, peer.flags, *peer.rankings)

@@ -4,7 +4,7 @@ import pytest
 from reference.robust import planted
 
 import noisymetric as nm
-from noisymetric.audit.audits import flag_suspects
+from noisymetric.audit.flags import flag_suspects
 from noisymetric.datasets import UCI_NAMES, load_uci
 from noisymetric.noise import flip_labels, flip_marks, sample_pairs
 
@@ -15,7 +15,14 @@ def test_label_audit_names_the_wrong_rows_and_their_classes():
     given = flip_labels(true, 0.2, kind="asymmetric", random_state=0)
     audit = nm.audit_labels(pd.DataFrame(X, index=np.arange(300)[::-1]), given, random_state=0)
     table = audit.table
-    assert list(table.columns) == ["given", "suggested", "p_wrong", "suspect"]
+    assert list(table.columns) == [
+        "given",
+        "suggested",
+        "p_wrong",
+        "suspect",
+        "likeliest",
+        "confidence",
+    ]
     assert (table.index[0], list(table["given"])) == (299, list(given))
     assert np.mean(table["suggested"] == true) > 0.99
     assert table["suspect"].equals(table["given"] != table["suggested"])

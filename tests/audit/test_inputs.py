@@ -37,8 +37,14 @@ def test_unlabelled_rows_get_a_suggestion_and_change_nothing(names, gap, contain
     assert found.classes.tolist() == names and found.noise_rate == without.noise_rate
     blank = found.table[~KNOWN]
     assert blank[["given", "p_wrong"]].isna().all(axis=None) and not blank["suspect"].any()
-    assert blank["suggested"].tolist() == blank["likeliest"].tolist() == [names[k] for k in TRUE[~KNOWN]]
-    np.testing.assert_allclose(found.model.label_proba_[~KNOWN], found.model.predict_proba(X[~KNOWN]))
+    assert (
+        blank["suggested"].tolist()
+        == blank["likeliest"].tolist()
+        == [names[k] for k in TRUE[~KNOWN]]
+    )
+    np.testing.assert_allclose(
+        found.model.label_proba_[~KNOWN], found.model.predict_proba(X[~KNOWN])
+    )
 
 
 def test_a_row_of_no_weight_is_judged_but_teaches_nothing():
@@ -72,7 +78,9 @@ def test_narrow_sparse_features_are_the_dense_ones():
 
 def test_wide_sparse_features_stay_sparse_and_the_model_saves(tmp_path):
     rng, true = np.random.default_rng(0), np.arange(600) % 3
-    words = np.where(rng.random((600, 30)) < 0.4, true[:, None] * 60, 180) + rng.integers(60, size=(600, 30))
+    words = np.where(rng.random((600, 30)) < 0.4, true[:, None] * 60, 180) + rng.integers(
+        60, size=(600, 30)
+    )
     cells = np.repeat(np.arange(600), 30), words.ravel() * 400_000
     counts = scipy.sparse.csr_array((np.ones(18_000), cells), shape=(600, 10**8))
     given = flip_labels(true[:450], 0.2, random_state=0)
@@ -82,7 +90,7 @@ def test_wide_sparse_features_stay_sparse_and_the_model_saves(tmp_path):
     loaded = nm.load(tmp_path / "model.npz")
     assert loaded.score(counts[450:], true[450:]) > 0.97
     assert loaded.transform(counts[450:]).shape[0] == 150
-    assert (loaded.reliable_, loaded.noise_range_) == (True, found.noise_range)
+    assert loaded.reliable_ and tuple(loaded.noise_range_) == found.noise_range
 
 
 def test_a_users_probabilities_see_what_the_features_do_not():
@@ -90,7 +98,7 @@ def test_a_users_probabilities_see_what_the_features_do_not():
     given, proba = flip_labels(true, 0.2, random_state=0), 0.1 + 0.7 * np.eye(3)[true]
     useless, names = np.random.default_rng(0).normal(size=(450, 4)), np.array(["a", "b", "c"])
     found = audit(useless, names[given], proba=proba)
-    assert found.reliable and found.table["likeliest"].tolist() == names[true].tolist()
+    assert found.reliable and found.table["suggested"].tolist() == names[true].tolist()
     assert found.model.predict_proba(useless).max(axis=1).mean() < 0.5
     by_name = audit(useless, names[given], proba=pd.DataFrame(proba[:, ::-1], columns=names[::-1]))
     pd.testing.assert_frame_equal(by_name.table, found.table)
@@ -126,6 +134,8 @@ def test_bad_input_is_named(options, message):
 
 def test_a_grid_reaches_the_default_metric():
     grid = {"metric__n_components": [1, 2]}
-    search = GridSearchCV(nm.RobustMetricClassifier(random_state=0), grid, cv=2, error_score="raise")
+    search = GridSearchCV(
+        nm.RobustMetricClassifier(random_state=0), grid, cv=2, error_score="raise"
+    )
     search.fit(X, GIVEN)
     assert search.transform(X).shape[1] == search.best_params_["metric__n_components"]

@@ -1,7 +1,5 @@
 """Each scorer against a slow version, and what its held-out scores may depend on."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from reference.robust import planted
@@ -12,7 +10,6 @@ from noisymetric.inference.gaussians import MEAN_PRIOR
 from noisymetric.inference.scorers import gaussian, ridge
 from noisymetric.inference.scorers.gaussian import GaussianScorer
 from noisymetric.inference.scorers.ridge import RidgeScorer, SharpRidgeScorer
-from noisymetric.inference.scorers.vote import VoteScorer
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
@@ -72,18 +69,3 @@ def test_gaussians_are_weighted_and_leave_out_the_fold():
     expected = (4 * sizes / (sizes + MEAN_PRIOR) ** 2 - distances) / 2
     expected = np.maximum(expected - expected.max(axis=1, keepdims=True), -8)
     np.testing.assert_allclose(train(GaussianScorer).held_out(ALL[~rest]), expected, atol=1e-4)
-
-
-def test_a_vote_ignores_the_rows_own_group():
-    own = GROUPS[0] == GROUPS
-    changed = replace(LABELS, codes=np.where(own, (Y + 1) % 3, Y))
-    before, after = (train(VoteScorer, labels).held_out(ALL) for labels in (LABELS, changed))
-    np.testing.assert_array_equal(before[own], after[own])
-    assert not np.allclose(before[~own], after[~own])
-
-
-def test_a_vote_counts_nobody_twice_where_a_group_leaves_few_others():
-    labels = replace(LABELS, codes=(ALL < 2).astype(int), groups=(ALL < 2).astype(int))
-    scores = train(VoteScorer, labels).held_out(ALL[2:])
-    np.testing.assert_allclose(scores[:, 0], scores[:, 2])
-    assert np.all(scores[:, 1] > scores[:, 0])

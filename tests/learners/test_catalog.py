@@ -121,7 +121,7 @@ def test_unusable_labels_are_explained(method):
         (X[:2], [0, 1], "Too few rows"),
         (X, np.arange(len(X)), "every label occurs once"),
         (X, y[:-1], "150 rows, but y has 149"),
-        (X, ["a", "b", np.nan] * 50, "missing .* at row 2"),
+        (X, [0, 1, np.inf] * 50, "missing .* at row 2"),
         (np.ones_like(X), y, "Every column of X is constant"),
     ]:
         model = method.build(0)
@@ -217,6 +217,14 @@ def test_grid_search_over_a_pipeline(method):
     assert search.best_estimator_[0].transform(X).shape[1] == 2
 
 
-@parametrize_with_checks([method.build(0) for method in ESTIMATORS])
+def known_differences(estimator):
+    reason = "copies of a row count once, so a weight is not a number of repeats"
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return dict.fromkeys(checks, reason) if isinstance(estimator, nm.RobustMetricClassifier) else {}
+
+
+@parametrize_with_checks(
+    [method.build(0) for method in ESTIMATORS], expected_failed_checks=known_differences
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -6,7 +6,6 @@ from scipy.special import expit, softmax
 from noisymetric.noise import flip_labels, transition
 from noisymetric.noise.labels import (
     ScorePrior,
-    class_frequencies,
     fit_weights_and_rate,
     label_log_likelihood,
 )
@@ -62,11 +61,6 @@ def test_overlap_goes_into_the_temperature_and_not_the_rate(rate):
     given, prior = flip_labels(true, rate, random_state=0), ScorePrior(np.ones(1), np.eye(1))
     found, _ = fit_weights_and_rate(scores, np.zeros(4), given, prior, np.array([1, 0.2]))
     np.testing.assert_allclose(found, [0.5, rate], atol=0.04)
-
-
-def test_class_frequencies_undo_uniform_noise():
-    given = flip_labels(np.repeat([0, 1], [900, 100]), 0.3, random_state=0)
-    np.testing.assert_allclose(class_frequencies(given, 0.3), [0.9, 0.1])
 
 
 def test_compact_noise_equals_dense_noise(monkeypatch):

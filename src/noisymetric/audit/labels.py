@@ -1,6 +1,5 @@
 """Auditing class labels."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from noisymetric.audit.result import Audit
 from noisymetric.audit.table import audit_table
 from noisymetric.core.arrays import Bools
 from noisymetric.core.validation import Seed
+from noisymetric.core.warn import warn
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
 from noisymetric.supervision.training import UNLABELLED, Training
 
@@ -30,10 +30,9 @@ def _warn_of_condemned_classes(training: Training, suspect: Bools) -> None:
     sizes, accused = (np.bincount(training.given[known], w) for w in (None, suspect[known]))
     condemned = (sizes >= CONDEMNED_ROWS) & (accused >= CONDEMNED_SHARE * sizes)
     if names := training.labels.classes[condemned].tolist():
-        warnings.warn(
+        warn(
             f"Nearly every row labelled {' or '.join(map(repr, names[:5]))} is suspect. The "
             "features may not show what sets such rows apart, so check some before changing any.",
-            stacklevel=3,
         )
 
 
@@ -79,6 +78,6 @@ def audit_labels(
         posterior.counts(given, len(classes)),
         "labels",
         model.reliable_,
-        model.noise_range_,
+        tuple(model.noise_range_.tolist()),
         _copies(training),
     )

@@ -1,6 +1,5 @@
 """Auditing same/different marks."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from noisymetric.audit.flags import flag_suspects
 from noisymetric.audit.result import Audit
 from noisymetric.audit.table import audit_table
 from noisymetric.core.validation import Seed
+from noisymetric.core.warn import warn
 from noisymetric.inference.verdicts import Verdicts, noise_range, says_enough
 from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.supervision.labels import Labels
@@ -30,7 +30,7 @@ def audit_pairs(X: Any, pairs: Any, similar: Any, *, random_state: Seed = None) 
     explained = np.log(np.sum(others * likelihood, axis=1)).sum()
     if not (reliable := says_enough(float(explained), marks, marks.shares)):
         verdicts = verdicts.trusting(given)
-        warnings.warn("The features say too little about the marks to judge them.", stacklevel=2)
+        warn("The features say too little about the marks to judge them.")
     p_wrong = verdicts.posterior.against(given)
     return Audit(
         audit_table(marks.classes, given, verdicts, flag_suspects(p_wrong), reliable, pairs),

@@ -3,19 +3,18 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Floats, Ints, working_dtype
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.passes import collect_over_rows
-from noisymetric.core.rows import Rows, prepare
-from noisymetric.inference.latent_classes import calibration_sample, solve_latent_classes
+from noisymetric.core.rows import prepare
+from noisymetric.inference.latent_classes import solve_latent_classes
 from noisymetric.inference.scorers.base import HeldOut, Scorer
 from noisymetric.inference.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
 from noisymetric.inference.scorers.ridge import LANDMARKS, RidgeScorer, SharpRidgeScorer
-from noisymetric.inference.scorers.vote import VoteScorer
 from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace
 from noisymetric.inference.weighing import Weighed, weigh_scorers
 from noisymetric.noise.labels import START_RATE
@@ -25,16 +24,25 @@ from noisymetric.supervision.labels import Labels
 
 logger = logging.getLogger(__name__)
 
-FOLDS = 10
+FOLDS, REFITS = 10, 5
 MANY_CLASSES = 256
 """Past this, a score for every row and class is too much to hold."""
-MOST_GAIN = 2.5
 REFIT_ROWS, ROWS_PER_PARAMETER = 5000, 10
-"""With more rows than both, one label's pull on the metric is too small to need folds."""
+"""With more rows than both, one label's pull on the metric is too small to need refits."""
 PILOT_ROWS, PILOT_SHARE = 1500, 0.05
 """A pilot learns from this many rows, or this share of them if that is more."""
 LEAST_GAIN = 0.003
-"""The log-likelihood a row that a scorer must add in the pilot, to be run on all rows."""
+"""The log-likelihood a row that a scorer must add in the pilot, for each fit on all rows."""
+MOST_GAIN = 2.5
+"""Unbounded, steeper scores and more noise would feed each other."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A fitted metric, and what it took its training rows' true classes to be, if it says."""
+
+    space: Space
+    cleaned: Posterior | None
 
 
 @dataclass(frozen=True)
@@ -42,18 +50,31 @@ class Candidate:
     space: str
     kind: str
     scorer: type[Scorer]
+    needs_cleaning: bool = False
+    """Wrong labels spoil it, so it learns those that the metric has cleaned."""
 
     @property
     def name(self) -> str:
         return f"{self.space}-{self.kind}"
 
+    def targets(self, labels: Labels, metric: Metric) -> Posterior:
+        cleaned = metric.cleaned if self.needs_cleaning else None
+        return cleaned or Posterior.certain(labels.codes)
 
-METRIC = Candidate("metric", "ridge", SharpRidgeScorer)
-ALWAYS = [
+
+PLAIN = [Candidate("standard", "ridge", RidgeScorer), Candidate("sphere", "ridge", RidgeScorer)]
+"""Only the better of these joins the others."""
+OTHERS = [
     Candidate("ranks", "ridge", RidgeScorer),
     Candidate("ranks", "gaussian", GaussianScorer),
-    METRIC,
+    Candidate("metric", "ridge", SharpRidgeScorer),
+    Candidate("metric", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True),
 ]
+FOR_MANY_CLASSES = Candidate("standard", "gaussian", CorrelatedGaussianScorer)
+
+Tried = dict[Candidate, HeldOut]
+Likelihood = Callable[[list[Candidate]], float]
+"""The log-likelihood a row of the given labels, under some candidates together."""
 
 
 def _gain(noise: Transition) -> float:
@@ -61,10 +82,33 @@ def _gain(noise: Transition) -> float:
     return 1.0 if noise.n_classes > MANY_CLASSES else 1 / max(noise.margin, 1 / MOST_GAIN)
 
 
-def weigh(evidence: Mapping[str, HeldOut], labels: Labels) -> Weighed[Transition]:
-    return weigh_scorers(
-        evidence, labels, Transition.uniform(START_RATE, labels.n_classes), gain=_gain
-    )
+def starting_noise(labels: Labels, cleaned: Posterior | None) -> Transition:
+    """EM rarely leaves a start without noise, nor finds one confusion among many clean classes
+    once the scorers have learned it. So it starts from what the metric found, with more added."""
+    uniform = Transition.uniform(START_RATE, labels.n_classes)
+    return uniform if cleaned is None else uniform.refit(labels, cleaned).at_least(START_RATE)
+
+
+def with_better_plain(tried: Tried, likelihood: Likelihood) -> Tried:
+    plain = [one for one in PLAIN if one in tried]
+    best = max(plain, key=lambda one: likelihood([one]), default=None)
+    return {one: scores for one, scores in tried.items() if one == best or one not in plain}
+
+
+def worth_running(
+    candidates: list[Candidate], likelihood: Likelihood, fits: Callable[[Candidate], int]
+) -> list[Candidate]:
+    """The best candidate, and then each next best for as long as it pays for its ``fits``."""
+    chosen: list[Candidate] = []
+    reached = -np.inf
+    while rest := [one for one in candidates if one not in chosen]:
+        with_one = {one: likelihood([*chosen, one]) for one in rest}
+        net = {one: with_one[one] - LEAST_GAIN * fits(one) for one in rest}
+        best = max(rest, key=net.__getitem__)
+        if net[best] < reached:
+            break
+        chosen, reached = [*chosen, best], with_one[best]
+    return chosen
 
 
 class Trials:
@@ -77,119 +121,117 @@ class Trials:
         self,
         X: Floats,
         labels: Labels,
-        metric: Space,
-        learn_metric: Callable[[Ints], Space | None],
+        metric: Metric,
+        learn_metric: Callable[[Ints], Metric | None],
         rng: np.random.Generator,
     ) -> None:
-        self.X, self.labels, self.learn_metric, self.rng = X, labels, learn_metric, rng
+        self.X, self.labels, self.rng = X, labels, rng
+        self.metric, self.learn_metric = metric, learn_metric
         self.folds = deal_folds(len(X), FOLDS, rng, classes=labels.codes, groups=labels.groups)
-        self.rows: Rows = prepare(X)
-        self.spaces: dict[str, Space] = {"standard": StandardSpace.of(self.rows), "metric": metric}
-        self.scorers: dict[Candidate, Scorer] = {}
+        self.rows = prepare(X)
+        self.spaces: dict[str, Space] = {
+            "standard": StandardSpace.of(self.rows),
+            "metric": metric.space,
+        }
+        self._start = starting_noise(labels, metric.cleaned)
+        self._scorers: dict[Candidate, Scorer] = {}
         self._mapped: dict[str, Floats] = {}
 
+    def weigh(self, evidence: Mapping[str, HeldOut], labels: Labels) -> Weighed[Transition]:
+        return weigh_scorers(evidence, labels, self._start, gain=_gain)
+
+    def _likelihood(self, tried: Tried, labels: Labels) -> Likelihood:
+        def likelihood(chosen: list[Candidate]) -> float:
+            weighed = self.weigh({one.name: tried[one] for one in chosen}, labels)
+            return weighed.log_likelihood / len(weighed.sample)
+
+        return likelihood
+
     def _map(self, space: Space, X: Floats) -> Floats:
-        narrow = len(self.X) > LANDMARKS
-        rows: Floats = collect_over_rows(
-            lambda block: (space(block).astype(np.float32 if narrow else block.dtype),), X
-        )[0]
+        """Large data is held in single precision."""
+        dtype = np.float32 if len(self.X) > LANDMARKS else working_dtype(X)
+        rows: Floats = collect_over_rows(lambda block: (space(block).astype(dtype),), X)[0]
         return rows
 
     def scorer(self, one: Candidate) -> Scorer:
         """The candidate on all the rows."""
         if one.space not in self._mapped:
             self._mapped[one.space] = self._map(self.spaces[one.space], self.X)
-        if one not in self.scorers:
-            self.scorers[one] = one.scorer(self._mapped[one.space], self.labels, self.folds)
-        return self.scorers[one]
+        if one not in self._scorers:
+            self._scorers[one] = one.scorer(self._mapped[one.space], self.labels, self.folds)
+        return self._scorers[one]
 
-    def _on_split(self, one: Candidate, train: Ints, test: Ints) -> Floats | None:
-        """Scores of the ``test`` rows, from the ``train`` rows alone."""
-        space = self.learn_metric(train) if one.space == "metric" else self.spaces[one.space]
-        if space is None:
-            return None
-        labels, no_folds = self.labels[train], np.zeros(len(train), int)
-        scorer = one.scorer(self._map(space, self.X[train]), labels, no_folds)
-        fitted = scorer.train(Posterior.certain(labels.codes), cleaned=False).fitted
-        return fitted(self._map(space, self.X[test]))
+    def _on_split(
+        self, candidates: list[Candidate], train: Ints, test: Ints
+    ) -> dict[Candidate, Floats]:
+        """Scores of the ``test`` rows from the ``train`` rows alone, under a metric of their own."""
+        metric = self.learn_metric(train)
+        labels, no_folds, scores = self.labels[train], np.zeros(len(train), int), {}
+        for name, alike in groupby(candidates, lambda one: one.space):
+            if name == "metric" and metric is None:
+                continue
+            space = metric.space if metric and name == "metric" else self.spaces[name]
+            seen, unseen = (self._map(space, self.X[rows]) for rows in (train, test))
+            for one in alike:
+                targets = one.targets(labels, metric or self.metric)
+                trained = one.scorer(seen, labels, no_folds).train(targets, cleaned=False)
+                scores[one] = trained.fitted(unseen)
+        return scores
 
-    def held_out(self, one: Candidate) -> HeldOut | None:
-        """Scores of every row. A metric that has seen a label leans toward it, so each fifth of
-        the rows is scored under a metric that was learned without it."""
-        logger.info("Classifier: %s scores", one.name)
+    def _fits(self, one: Candidate) -> int:
+        """How many fits its held-out scores take."""
         (n, d), c = self.rows.shape, self.labels.n_classes
-        if one.space != "metric" or n > max(REFIT_ROWS, ROWS_PER_PARAMETER * d * c):
-            given = Posterior.certain(self.labels.codes)
-            return self.scorer(one).train(given, cleaned=False).held_out
-        table, fifths = np.empty((n, c), np.float32), self.folds % (FOLDS // 2)
-        for fifth in np.unique(fifths):
-            test = np.flatnonzero(fifths == fifth)
-            scores = self._on_split(one, np.flatnonzero(fifths != fifth), test)
-            if scores is None:
-                return None
-            table[test] = scores
-        return table.__getitem__
+        leans = n <= max(REFIT_ROWS, ROWS_PER_PARAMETER * d * c)
+        return REFITS if one.space == "metric" and leans else 1
 
-    @cached_property
-    def _pilot(self) -> tuple[Ints, Ints]:
-        """Rows to learn from and rows to score, with no group in both."""
+    def _refitted(self, candidates: list[Candidate]) -> Tried:
+        """A metric that has seen a label leans toward it, so each part of the rows is scored under
+        a metric that was learned without it."""
+        shape, parts = (len(self.X), self.labels.n_classes), self.folds % REFITS
+        tables = {one: np.empty(shape, np.float32) for one in candidates}
+        for part in np.unique(parts) if candidates else ():
+            logger.info("Classifier: learning the metric without part %d", part + 1)
+            test = np.flatnonzero(parts == part)
+            if not (scores := self._on_split(candidates, np.flatnonzero(parts != part), test)):
+                return {}
+            for one, table in tables.items():
+                table[test] = scores[one]
+        return {one: table.__getitem__ for one, table in tables.items()}
+
+    def _held_out(self, candidates: list[Candidate]) -> Tried:
+        tried = self._refitted([one for one in candidates if self._fits(one) > 1])
+        for one in candidates:
+            if self._fits(one) == 1:
+                logger.info("Classifier: %s scores", one.name)
+                targets = one.targets(self.labels, self.metric)
+                tried[one] = self.scorer(one).train(targets, cleaned=False).held_out
+        return tried
+
+    def _piloted(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Those that earn their cost on a sample."""
+        logger.info("Classifier: trying scorers on a sample")
         order = self.rng.permutation(len(self.X))
-        scored = self.folds[order] % 3 == 1
-        size = int(max(PILOT_ROWS, PILOT_SHARE * len(order)))
-        return np.sort(order[~scored][:size]), np.sort(order[scored][:size])
+        size, scored = int(max(PILOT_ROWS, PILOT_SHARE * len(order))), self.folds[order] % 3 == 1
+        train, test = (np.sort(order[side][:size]) for side in (~scored, scored))
+        scores, labels = self._on_split(candidates, train, test), self.labels[test]
+        tried: Tried = {one: table.__getitem__ for one, table in scores.items()}
+        likelihood = self._likelihood(tried, labels)
+        return worth_running(list(with_better_plain(tried, likelihood)), likelihood, self._fits)
 
-    def piloted(self, one: Candidate) -> HeldOut | None:
-        logger.info("Classifier: trying %s scores", one.name)
-        scores = self._on_split(one, *self._pilot)
-        return None if scores is None else scores.__getitem__
-
-    def _try_all(
-        self, scores: Callable[[Candidate], HeldOut | None], labels: Labels
-    ) -> dict[Candidate, HeldOut]:
-        """Of the sphere and the standardised columns, only the better space is tried further."""
-
-        def tried(candidates: list[Candidate]) -> dict[Candidate, HeldOut]:
-            return {one: found for one in candidates if (found := scores(one)) is not None}
-
-        self.spaces["ranks"] = RankSpace.of(self.rows)
-        if sphere := SphereSpace.of(self.X):
-            self.spaces["sphere"] = sphere
-        names = [name for name in ("standard", "sphere") if name in self.spaces]
-        plain = tried([Candidate(name, "ridge", RidgeScorer) for name in names])
-        best = max(plain, key=lambda one: weigh({one.name: plain[one]}, labels).log_likelihood)
-        return {best: plain[best], **tried([*ALWAYS, Candidate(best.space, "vote", VoteScorer)])}
-
-    def _for_many_classes(self) -> dict[Candidate, HeldOut]:
-        """Classes this small are spoilt by one wrong row, so their labels are cleaned first."""
-        one = Candidate("standard", "gaussian", CorrelatedGaussianScorer)
-        cleaned = solve_latent_classes(self.rows, self.labels).posterior
-        return {one: self.scorer(one).train(cleaned, cleaned=True).held_out}
-
-    def choose(self) -> dict[Candidate, HeldOut]:
+    def choose(self) -> Tried:
         """The members of the ensemble, with their held-out scores.
 
         Small data gets all: they cost little, and its few labels would choose badly among them.
         """
         if self.labels.n_classes > MANY_CLASSES:
-            return self._for_many_classes()
-        if len(self.X) <= LANDMARKS:
-            return self._try_all(self.held_out, self.labels)
-        scored = self.labels[self._pilot[1]]
-        chosen = worth_running(self._try_all(self.piloted, scored), scored)
-        return {one: found for one in chosen if (found := self.held_out(one)) is not None}
-
-
-def worth_running(tried: dict[Candidate, HeldOut], labels: Labels) -> list[Candidate]:
-    """The best candidate, and then each next best for as long as it adds enough."""
-    chosen: list[Candidate] = []
-    reached, n = -np.inf, len(calibration_sample(len(labels), labels.n_classes))
-    while rest := [one for one in tried if one not in chosen]:
-        with_one = {
-            one: weigh({c.name: tried[c] for c in [*chosen, one]}, labels).log_likelihood / n
-            for one in rest
-        }
-        best = max(rest, key=with_one.__getitem__)
-        if with_one[best] < reached + LEAST_GAIN:
-            break
-        chosen, reached = [*chosen, best], with_one[best]
-    return chosen
+            cleaned = self.metric.cleaned or solve_latent_classes(self.rows, self.labels).posterior
+            trained = self.scorer(FOR_MANY_CLASSES).train(cleaned, cleaned=True)
+            return {FOR_MANY_CLASSES: trained.held_out}
+        self.spaces["ranks"] = RankSpace.of(self.rows)
+        if sphere := SphereSpace.of(self.X):
+            self.spaces["sphere"] = sphere
+        candidates = [one for one in PLAIN + OTHERS if one.space in self.spaces]
+        if len(self.X) > LANDMARKS:
+            return self._held_out(self._piloted(candidates)) or self._held_out(PLAIN[:1])
+        tried = self._held_out(candidates)
+        return with_better_plain(tried, self._likelihood(tried, self.labels))

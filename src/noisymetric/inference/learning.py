@@ -12,12 +12,12 @@ import scipy.optimize
 
 from noisymetric.core.arrays import Floats
 from noisymetric.core.blocks import map_blocks
-from noisymetric.inference.candidates import MANY_CLASSES, Trials, weigh
+from noisymetric.inference.candidates import MANY_CLASSES, Trials
 from noisymetric.inference.confusions import with_confusions
 from noisymetric.inference.ensemble import Ensemble, Member
 from noisymetric.inference.scorers.vote import vote_scores
 from noisymetric.inference.verdicts import Verdicts, judge, says_enough
-from noisymetric.noise.labels import class_frequencies, softmax
+from noisymetric.noise.labels import softmax
 from noisymetric.noise.transition import Transition
 from noisymetric.supervision.training import UNLABELLED, Training
 
@@ -50,10 +50,11 @@ def fit_sharpness(scores: Floats, log_prior: Floats, accuracy: float) -> float:
 def learn(trials: Trials, proba: Floats | None = None) -> Learned:
     """``proba`` is the user's own held-out probabilities, which judge but cannot predict."""
     labels, chosen = trials.labels, trials.choose()
-    evidence = {one.name: scores for one, scores in chosen.items()}
-    account = own = weigh(evidence, labels)
+    account = own = trials.weigh({one.name: scores for one, scores in chosen.items()}, labels)
     if proba is not None:
-        account = weigh(evidence | {"user": lambda at: vote_scores(proba[at])}, labels)
+        account = trials.weigh(
+            {"own": own.logits, "user": lambda at: vote_scores(proba[at])}, labels
+        )
     sample = own.sample
     reliable = says_enough(account.log_likelihood, labels[sample], labels.shares)
     if reliable and labels.n_classes <= MANY_CLASSES:
@@ -66,7 +67,7 @@ def learn(trials: Trials, proba: Floats | None = None) -> Learned:
     scores = np.sum(
         [own.weights[one.name] * trained[one].held_out(sample) for one in chosen], axis=0
     )
-    log_prior = np.log(class_frequencies(labels.shares, noise.rate) + 1e-12)
+    log_prior = np.log(verdicts.posterior.scaled(labels.weights).class_sizes(labels.n_classes) + 1)
     predicted = (account if proba is None else own).sample_logits.argmax(axis=1)
     accuracy = np.average(verdicts.posterior[sample].of(predicted), weights=labels.weights[sample])
     sharpness = fit_sharpness(scores, log_prior, float(accuracy))

@@ -30,18 +30,6 @@ def _class_major(values: Floats) -> Floats:
     return np.ascontiguousarray(np.swapaxes(np.atleast_2d(values), -1, -2))
 
 
-def label_signal(rate: float, n_classes: int) -> float:
-    """How much of the difference between classes survives uniform noise at ``rate``."""
-    return 1 - rate * n_classes / (n_classes - 1)
-
-
-def class_frequencies(shares: Floats, rate: float) -> Floats:
-    """The true classes' shares, if noise is uniform. On small data this is far steadier than the
-    posterior's class sizes. No class falls below a tenth of its given share."""
-    true = (shares - rate / (len(shares) - 1)) / max(label_signal(rate, len(shares)), 0.3)
-    return np.asarray(np.maximum(true, shares / 10))
-
-
 @dataclass(frozen=True)
 class ScorePrior:
     """A Gaussian prior on the weights of the scores."""

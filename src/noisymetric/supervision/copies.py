@@ -73,7 +73,7 @@ def _near_links(Z: Floats, parts: list[Ints]) -> tuple[Ints, Ints]:
     k = min(MOST_NEAR_COPIES + 1, min(map(len, parts)) - 1)
     squared, neighbors = np.empty((len(Z), k), np.float32), np.empty((len(Z), k), np.int32)
     for part in parts:
-        A, own = Z[part] - Z[part[0]], np.arange(len(part))
+        A, own = Z[part].astype(np.float64), np.arange(len(part))
         D = sq_distances(A, A)
         squared[part], found = nearest_by(
             D.__getitem__, (len(A), len(A)), k, query_groups=own, gallery_groups=own

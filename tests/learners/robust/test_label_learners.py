@@ -12,22 +12,19 @@ from reference.robust import (
     thin_signal,
 )
 from sklearn.datasets import make_classification, make_moons
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
 import noisymetric as nm
 from noisymetric.core.rows import as_rows
 from noisymetric.evaluation import recall_at_k
+from noisymetric.inference import candidates
 from noisymetric.inference.gaussians import MEAN_PRIOR, fit_gaussians
 from noisymetric.inference.scorers import ridge as kernel_ridge
-from noisymetric.inference.scorers import vote
-from noisymetric.learners.robust import classifier, robust_nca_paper
+from noisymetric.learners.robust import robust_nca_paper
 from noisymetric.learners.robust.robust_nca import WEIGHT_PENALTY, Objective
 from noisymetric.noise import flip_labels
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
-from noisymetric.supervision.labels import encode_labels
 
 robust = pytest.mark.parametrize("cls", [nm.LatentKISSME, nm.RobustNCA, nm.RobustMetricClassifier])
 
@@ -142,36 +139,12 @@ def test_robust_nca_wins_where_classes_have_several_modes(batch_size):
     assert nca > latent + 0.02
 
 
-def test_ridge_scores_leave_the_row_out():
-    X, y = planted(20, d=3)
-    ridge, _ = kernel_ridge.fit_ridge(X, Posterior.certain(y), 3, "gauss", 0.5)
-    targets = np.eye(3)[y] - np.bincount(y) / 20
-    K = rbf_kernel(X, gamma=2 / ridge.width) + kernel_ridge.OFFSET
-    peer = KernelRidge(alpha=0.5, kernel="precomputed")
-    np.testing.assert_allclose(ridge(X), peer.fit(K, targets).predict(K), atol=1e-9)
-    K = kernel_ridge.kernel_matrix(X, X, "laplace", ridge.width)
-    peer = KernelRidge(alpha=0.5, kernel="precomputed").fit(K[1:, 1:], targets[1:])
-    found = kernel_ridge.RidgeScorer("laplace", 0.5).held_out(X, encode_labels(y))(np.array([0]))
-    np.testing.assert_allclose(found / 10, peer.predict(K[:1, 1:]), atol=1e-6)
-
-
-def test_votes_leave_the_row_out():
-    X, y = planted(30)
-    other = np.r_[(y[0] + 1) % 3, y[1:]]
-    first, second = (
-        vote.VoteScorer(5).held_out(X, encode_labels(labels))(np.array([0]))
-        for labels in (y, other)
-    )
-    np.testing.assert_array_equal(first, second)
-
-
 @pytest.mark.parametrize("large", [False, True])
 def test_classifier_on_curved_classes(large, monkeypatch):
     if large:
-        monkeypatch.setattr(kernel_ridge, "EXACT_ROWS", 100)
         monkeypatch.setattr(kernel_ridge, "LANDMARKS", 100)
-        monkeypatch.setattr(classifier, "CROSS_FIT_ROWS", 100)
-        monkeypatch.setattr(vote, "GALLERY_ROWS", 400)
+        monkeypatch.setattr(candidates, "REFIT_ROWS", 100)
+        monkeypatch.setattr(candidates, "LANDMARKS", 100)
     X, y = make_moons(1600, noise=0.12, random_state=0)
     model = nm.RobustMetricClassifier(random_state=0)
     model.fit(X[:800], flip_labels(y[:800], 0.25, random_state=0))

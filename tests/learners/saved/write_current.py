@@ -6,9 +6,11 @@ Run it only while that format is unreleased: the files of a release are never re
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 
 from noisymetric.core.archive import VERSION
 from noisymetric.learners.catalog import CLASSIFIER, LEARNERS
+from noisymetric.learners.persistence import load
 from noisymetric.noise import flip_labels
 
 HERE = Path(__file__).parent
@@ -29,6 +31,14 @@ def main():
         expected[name] = use(X_new)
         if hasattr(model, "noise_matrix_"):
             expected[f"{name}-noise"] = model.noise_matrix_
+    # Sparse rows of any length: the file holds a projection and the sphere.
+    stretched = np.pad(X * rng.lognormal(0, 2, (36, 1)), ((0, 0), (0, 600)))
+    model = CLASSIFIER.build(0).fit(scipy.sparse.csr_array(stretched), y)
+    model.save(folder / "classifier-sparse.npz")
+    expected["classifier-sparse"] = model.predict_proba(np.pad(X_new, ((0, 0), (0, 600))))
+    # An upgraded model holds the vote, which is no longer trained.
+    load(HERE / "v1" / "classifier.npz").save(folder / "classifier-upgraded.npz")
+    expected["classifier-upgraded"] = load(HERE / "v1" / "classifier.npz").predict_proba(X_new)
     np.savez(HERE / f"v{VERSION}-expected.npz", **expected)
 
 

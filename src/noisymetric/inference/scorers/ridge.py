@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -79,15 +80,20 @@ class _Exact:
         wide, y = self.rows.astype(np.float64), _centred(targets, self.labels)(slice(None))
         K = kernel_matrix(wide, wide, self.kind, self.width)
         K[np.diag_indices_from(K)] += penalty / self.labels.weights
-        lower = scipy.linalg.cholesky(K, lower=True, check_finite=False)
-        R = scipy.linalg.lapack.dtrtri(lower, lower=1, overwrite_c=1)[0]
-        a = R.T @ (R @ y)
-        scores = y - a / squared_norms(R.T)[:, None]
-        for group in np.flatnonzero(np.bincount(self.labels.groups) > 1):
-            at = self.labels.groups == group
-            scores[at] = y[at] - np.linalg.solve(R[:, at].T @ R[:, at], a[at])
+        lower = scipy.linalg.cholesky(K.T, lower=True, overwrite_a=True, check_finite=False)
+        a = scipy.linalg.cho_solve((lower, True), y, check_finite=False)
+
+        @cache
+        def held_out() -> Floats:
+            R = scipy.linalg.lapack.dtrtri(lower, lower=1, overwrite_c=1)[0]
+            scores = y - a / squared_norms(R.T)[:, None]
+            for group in np.flatnonzero(np.bincount(self.labels.groups) > 1):
+                at = self.labels.groups == group
+                scores[at] = y[at] - np.linalg.solve(R[:, at].T @ R[:, at], a[at])
+            return np.asarray(_SCALE * scores)
+
         fitted = FittedRidge(self.rows, a, self.kind, self.width, OFFSET, _SCALE)
-        return Trained(fitted, (_SCALE * scores).__getitem__)
+        return Trained(fitted, lambda at: held_out()[at])
 
 
 class _OnLandmarks:

@@ -1,18 +1,12 @@
 """Class scores from a vote of the nearest rows, in which nearer ones count for more."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.neighbors import nearest
-from noisymetric.core.rows import spread_sample
-from noisymetric.inference.scorers.base import Trained
-from noisymetric.noise.posterior import Posterior
-from noisymetric.supervision.labels import Labels
 
-GALLERY_ROWS = 10_000
-NEIGHBORS, CLEANED_NEIGHBORS = 15, 8
 SMOOTHING = 0.3
 
 
@@ -23,7 +17,10 @@ def vote_scores(shares: Floats, smoothing: float = SMOOTHING) -> Floats:
 
 @dataclass(frozen=True)
 class FittedVote:
-    """The ``k`` nearest rows of ``gallery`` vote, each with ``proba`` for its ``classes``."""
+    """The ``k`` nearest rows of ``gallery`` vote, each with ``proba`` for its ``classes``.
+
+    Only version 1 model files hold one.
+    """
 
     gallery: Floats
     classes: Ints
@@ -44,29 +41,3 @@ class FittedVote:
 
     def __call__(self, rows: Floats) -> Floats:
         return self.tally(nearest(self.gallery.astype(rows.dtype, copy=False), self.k, rows)[1])
-
-
-class VoteScorer:
-    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
-        self.rows, self.labels = rows, labels
-        self.kept = spread_sample(len(rows), max(GALLERY_ROWS, 5 * labels.n_classes))
-        self.gallery = rows[self.kept]
-
-    def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
-        groups, c = self.labels.groups, self.labels.n_classes
-        voters = targets.scaled(self.labels.weights)[self.kept]
-        k = CLEANED_NEIGHBORS if cleaned else NEIGHBORS
-        vote = FittedVote(self.gallery, voters.classes, voters.proba, c, k, 1.0, SMOOTHING)
-        # A last voter with no vote stands in where a group leaves too few others.
-        padded = replace(
-            vote,
-            classes=np.pad(voters.classes, ((0, 1), (0, 0))),
-            proba=np.pad(voters.proba, ((0, 1), (0, 0))),
-        )
-
-        def held_out(at: Ints) -> Floats:
-            apart = {"query_groups": groups[at], "gallery_groups": groups[self.kept]}
-            distances, others = nearest(self.gallery, k, self.rows[at], **apart)
-            return padded.tally(np.where(np.isfinite(distances), others, -1))
-
-        return Trained(vote, held_out)

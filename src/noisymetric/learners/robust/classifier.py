@@ -1,6 +1,5 @@
 """A classifier that does not trust its training labels. The method is in `inference.learning`."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,17 +14,21 @@ from noisymetric.core.blocks import map_blocks
 from noisymetric.core.rows import MAX_REDUCED_WIDTH
 from noisymetric.core.sparse import Projection
 from noisymetric.core.validation import Seed, check_rng
-from noisymetric.inference.candidates import Trials
+from noisymetric.core.warn import warn
+from noisymetric.inference.candidates import Metric, Trials
 from noisymetric.inference.learning import Learned, every_verdict, learn
 from noisymetric.inference.spaces import LearnedSpace
 from noisymetric.inference.verdicts import Verdicts, noise_range
 from noisymetric.learners.base import EmbeddingLearner, Learner
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
+from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import MIN_RATE, Transition
+from noisymetric.supervision.kinds import check_comparable
 from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.proba import check_proba
 from noisymetric.supervision.training import UNLABELLED, Training, gather_training
+from noisymetric.supervision.unlabelled import warn_if_unlabelled
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,17 @@ class Judged:
     verdicts: Verdicts
 
 
-def _learn_metric(metric: EmbeddingLearner, X: Array, codes: Ints) -> LearnedSpace | None:
+def _as_metric(learner: EmbeddingLearner) -> Metric:
+    """``learner`` was fitted on class codes, of which it may have seen only some."""
+    found = learner.posterior_ if isinstance(learner, LabelNoiseMixin) else None
+    cleaned = found and Posterior(learner.classes_[found.classes], found.proba)
+    return Metric(LearnedSpace(learner), cleaned)
+
+
+def _learn_metric(metric: EmbeddingLearner, X: Array, codes: Ints) -> Metric | None:
     """``metric`` on part of the training data; None if that part is too poor to learn from."""
     try:
-        return LearnedSpace(clone(metric).fit(X, codes))
+        return _as_metric(clone(metric).fit(X, codes))
     except ValueError:
         return None
 
@@ -48,7 +58,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     """Predicts true classes from training labels that are partly wrong, with nothing to tune.
 
     `transform` and the distance methods are those of its metric. Its model file holds up to
-    10,000 training rows: see docs/model-files.md.
+    2,000 training rows: see docs/model-files.md.
 
     Parameters
     ----------
@@ -66,7 +76,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         ``[true, given]`` is P(given | true).
     noise_rate_ : float
         The expected share of wrong labels, if labels that half fit are put down to overlap.
-    noise_range_ : (float, float)
+    noise_range_ : array of shape (2,)
         What that share may be, from that reading to one in which classes do not overlap.
     reliable_ : bool
         False if the features say too little about the labels. No label is then doubted, and the
@@ -117,6 +127,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             proba = check_proba(proba, labels.classes, len(host), rows)
         X = X if "device" in metric._libraries else host
         X = X if len(rows) == len(host) else take_rows(X, rows)
+        warn_if_unlabelled(X, labels)
 
         self.metric_: EmbeddingLearner = clone(metric).fit(X, labels.codes)
         if self.projection_ is None:
@@ -124,13 +135,14 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         trials = Trials(
             to_numpy(X),
             labels,
-            LearnedSpace(self.metric_),
+            _as_metric(self.metric_),
             lambda at: _learn_metric(metric, take_rows(X, at), labels.codes[at]),
             rng,
         )
         learned = learn(trials, proba)
         self.ensemble_ = learned.ensemble
         self._set_verdicts(host, training, learned)
+        self._check_result()
         self.classes_ = labels.classes
         return self
 
@@ -155,14 +167,13 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         self.reliable_, self.noise_rate_ = learned.reliable, float(p_wrong.mean())
         if learned.reliable:
             self.transition_ = learned.noise
-            self.noise_range_ = noise_range(p_wrong, verdicts.p_wrong_at_most[known], len(labels))
+            self.noise_range_ = np.array(
+                noise_range(p_wrong, verdicts.p_wrong_at_most[known], len(labels))
+            )
         else:
             self.transition_ = Transition.uniform(MIN_RATE, labels.n_classes)
-            self.noise_range_ = (0.0, 1.0)
-            warnings.warn(
-                "The features say too little about the labels to judge them or to predict them.",
-                stacklevel=4,
-            )
+            self.noise_range_ = np.array([0.0, 1.0])
+            warn("The features say too little about the labels to judge them or to predict them.")
 
     def _check_features(self, X: Any, reset: bool = False) -> Array:
         if scipy.sparse.issparse(X):
@@ -211,3 +222,9 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         """The likeliest true class of each row."""
         codes = self._over_blocks(lambda block: self.ensemble_(block).argmax(axis=1), X)
         return self.classes_[codes]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted right."""
+        check_is_fitted(self)
+        check_comparable(y, self.classes_)
+        return float(super().score(X, y, sample_weight))
