@@ -33,3 +33,56 @@ def test_a_sample_of_many_small_classes_keeps_them_whole(monkeypatch):
     result = compare.compare_on_labels(nm.KISSME(), X, y, 0, None)
     assert result.measure == "rank-1 match in unseen classes"
     assert 150 < result.n_held_out <= 200 and result.learned > 0.95 > result.euclidean
+
+
+def repeated(times, jitter, n_classes=2, n=150):
+    """Each row ``times`` over, with a label that means nothing."""
+    rng = np.random.default_rng(0)
+    source = np.tile(np.arange(n), times)
+    X = rng.normal(size=(n, 10))[source] + jitter * rng.normal(size=(len(source), 10))
+    return X, (rng.permutation(n) % n_classes)[source], source
+
+
+@pytest.mark.parametrize(("times", "jitter"), [(2, 0), (4, 0), (4, 1e-3)])
+def test_copies_with_meaningless_labels_score_near_chance(times, jitter):
+    X, y, _ = repeated(times, jitter)
+    result = compare.compare_on_labels(nm.RobustMetricClassifier(random_state=0), X, y, 0, None)
+    assert max(result.euclidean, result.learned, result.classifier) < 0.62
+
+
+@pytest.mark.parametrize("limit", [8000, 700])
+def test_named_groups_stay_on_one_side(monkeypatch, limit):
+    monkeypatch.setattr(compare, "MAX_ROWS", limit)
+    X, y, source = repeated(8, 0.5)
+    assert compare.compare_on_labels(nm.KISSME(), X, y, 0, None).euclidean > 0.75
+    assert compare.compare_on_labels(nm.KISSME(), X, y, 0, None, source).euclidean < 0.6
+
+
+def test_the_inner_classifier_gets_the_groups(monkeypatch):
+    fit, sizes = nm.RobustMetricClassifier.fit, set()
+
+    def spy(self, X, y, groups):
+        sizes.update(np.unique(groups, return_counts=True)[1])
+        return fit(self, X, y, groups=groups)
+
+    monkeypatch.setattr(nm.RobustMetricClassifier, "fit", spy)
+    X, y, source = repeated(3, 2, n=40)
+    compare.compare_on_labels(nm.RobustMetricClassifier(), X, y, 0, None, source)
+    assert sizes == {3}
+    with pytest.raises(ValueError, match="Too few groups"):
+        compare.compare_on_labels(nm.RobustMetricClassifier(), X, y, 0, None, source % 2)
+
+
+@pytest.mark.parametrize(("times", "jitter", "named"), [(4, 0, False), (2, 0.4, True)])
+def test_in_unseen_classes_a_row_is_not_matched_to_its_own_group(times, jitter, named):
+    X, y, source = repeated(times, jitter, n_classes=50)
+    result = compare.compare_on_labels(nm.KISSME(), X, y, 0, None, source if named else None)
+    assert result.measure == "rank-1 match in unseen classes"
+    assert result.n_held_out == len(X) and max(result.euclidean, result.learned) < 0.2
+
+
+def test_copies_do_not_narrow_the_margin():
+    scores = np.random.default_rng(0).integers(2, size=(2, 100))
+    once = compare._compare("", scores)
+    four_times = compare._compare("", np.tile(scores, 4), np.tile(np.arange(100), 4))
+    assert four_times.standard_error == pytest.approx(once.standard_error)

@@ -65,8 +65,12 @@ class Supervision:
         A second file that holds the labels, for features that come without.
     pairs
         A table of pairs: two columns of ids or row positions, and a same/different mark.
+    group
+        A column that says which rows belong together, such as a patient. Such rows never vouch
+        for each other's labels.
     """
 
     label: str | None = None
     label_file: Path | None = None
     pairs: Path | None = None
+    group: str | None = None

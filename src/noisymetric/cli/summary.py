@@ -35,6 +35,9 @@ class Summary:
             parts.append(count(data.classes, "class"))
             parts += [f"{count(blank, 'row')} without a label"] if blank else []
             self.facts.update(classes=data.classes, unlabelled_rows=blank)
+        if data.groups is not None:
+            parts.append(count(data.groups, "group"))
+            self.facts.update(groups=data.groups)
         self.add("Read", f"{data.path}: {', '.join(parts)}", left_out=data.left_out)
         if names := data.feature_names:
             ends = names if len(names) <= 8 else [*names[:4], "...", *names[-3:]]

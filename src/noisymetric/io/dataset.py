@@ -16,7 +16,7 @@ from noisymetric.io.features import EMPTY, IGNORED, ROW_ID, TEXT, expand_names, 
 from noisymetric.io.formats import read_sheet
 from noisymetric.io.gaps import close_gaps
 from noisymetric.io.labels import index_ids, open_label_file, read_labels
-from noisymetric.io.sheet import Sheet, notify, quote
+from noisymetric.io.sheet import Sheet, fold, notify, quote
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +37,8 @@ class Dataset:
     id_name: str | None
     sheet: Sheet
     """The file's named columns, without its features unless it is a table."""
+    groups: NDArray[Any] | None = None
+    """Text without case or stray spaces, with None for a row on its own."""
 
     @property
     def y(self) -> NDArray[Any]:
@@ -53,6 +55,10 @@ class Dataset:
         """Features and labels of the rows that have a label; no copy if all do."""
         known = self.has_label
         return (self.X, self.y) if known.all() else (self.X[known], self.y[known])
+
+    def groups_at(self, which: Bools | slice) -> NDArray[Any] | None:
+        """The groups of some rows of ``X``, if the file names any."""
+        return None if self.groups is None else self.groups[self.rows[which]]
 
     def row_names(self) -> tuple[str, NDArray[Any]]:
         """A heading and a name for each row of the file: its id, or its position from 0."""
@@ -74,17 +80,36 @@ def _check_length(sheet: Sheet, other: Sheet) -> None:
         )
 
 
-def _labels_from_file(sheet: Sheet, id_name: str | None, other: Sheet, label: str) -> list[str]:
-    """Labels of a second file, matched by id if both files have one and otherwise by order."""
-    labels = read_labels(other, label)
+def _rows_in_file(sheet: Sheet, id_name: str | None, other: Sheet) -> Sequence[int]:
+    """Each row's place in a second file, or −1: by id if both have one, and otherwise by order."""
     if id_name is not None and (other_id := other.match(id_name)) is not None:
         positions = index_ids(other, other_id)
         ids = sheet.text(id_name)
         if unknown := len(positions.keys() - set(ids)):
             notify(f"{other.path}: {unknown:,} of its ids are not in {sheet.path}.")
-        return [labels[positions[value]] if value in positions else "" for value in ids]
+        return [positions.get(value, -1) for value in ids]
     _check_length(sheet, other)
-    return labels
+    return range(sheet.n_rows)
+
+
+def _pick(cells: list[str], rows: Sequence[int]) -> list[str]:
+    return [cells[row] if row >= 0 else "" for row in rows]
+
+
+def _read_groups(
+    group: str, table: Sheet, labelled: Sheet, label: str, rows: Sequence[int]
+) -> NDArray[Any]:
+    """The column ``group`` of the table, or else of the file whose ``rows`` gave the labels."""
+    in_table = table.match(group) or (table.columns and not labelled.match(group))
+    sheet = table if in_table else labelled
+    name = sheet.find(group, "--group")
+    if sheet is labelled and name == label:
+        raise ValueError(
+            f"--group names the labels, {name!r}. Name a column that says which rows belong "
+            "together, such as a patient or a source document."
+        )
+    cells = sheet.text(name) if in_table else _pick(sheet.text(name), rows)
+    return np.array([fold(cell) or None for cell in cells], dtype=object)
 
 
 def _announce(path: Path, left_out: dict[str, str]) -> None:
@@ -102,6 +127,7 @@ def read_dataset(
     *,
     label: str | None = None,
     label_file: Path | None = None,
+    group: str | None = None,
     id: str | None = None,
     ignore: Sequence[str] = (),
     features: Sequence[str] = (),
@@ -130,7 +156,7 @@ def read_dataset(
     else:
         table = read_sheet(path, encoding, sheet)
 
-    labels, label_name = None, None
+    labels, label_name, groups = None, None, None
     if label_file is not None:
         other, column = open_label_file(label_file, label, table.n_rows, encoding)
         if id is not None and X is not None and not table.match(id):
@@ -140,17 +166,20 @@ def read_dataset(
         label_name = table.match(column) if label else None
     id = None if id is None else table.find(id, "--id")
     if label_file is not None:
-        labels = _labels_from_file(table, id, other, column)
+        at = _rows_in_file(table, id, other)
+        labels = _pick(read_labels(other, column), at)
+        groups = None if group is None else _read_groups(group, table, other, column, at)
     elif label is not None:
         if X is not None and not table.columns:
             raise ValueError(f"{path} holds no labels. Give them with --label-file.")
         label_name = table.find(label, "--label")
         labels = read_labels(table, label_name)
+        groups = None if group is None else _read_groups(group, table, table, label_name, ())
 
     names, left_out = None, {}
     if X is None:
         left_out = dict.fromkeys(expand_names(table, ignore, "--ignore"), IGNORED)
-        taken = {*left_out, *filter(None, [id, label_name])}
+        taken = {*left_out, *filter(None, [id, label_name, group and table.match(group)])}
         if model_columns is not None and not isinstance(model_columns, int):
             names = [table.find(name, "the model") for name in model_columns]
         elif features:
@@ -178,4 +207,4 @@ def read_dataset(
         if blank == len(rows):
             raise ValueError(f"No row of {path} has a label.")
         notify(f"{path}: {blank:,} of {len(rows):,} rows have no label and are not learned from.")
-    return Dataset(X, rows, names, left_out, y, id, table)
+    return Dataset(X, rows, names, left_out, y, id, table, groups)

@@ -88,6 +88,7 @@ def audit_file(
     label: str | None = None,
     label_file: File | None = None,
     pairs: File | None = None,
+    group: str | None = None,
     method: str | None = None,
     seed: int = 0,
     device: str | None = None,
@@ -101,7 +102,7 @@ def audit_file(
 ) -> AuditResult:
     """List the labels or pairs that are probably wrong, as ``noisymetric audit`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision(label, optional_path(label_file), optional_path(pairs))
+    supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
     chosen = choose_method(method, for_pairs=pairs is not None)
     if pairs is not None and not chosen.robust:
         raise ValueError("Pairs are audited by re-kissme. Leave out --method.")
@@ -118,7 +119,13 @@ def audit_file(
         _log.info("Auditing with %s", chosen.name)
         if marked is None:
             X, y = data.labelled()
-            result = audit_labels(on_device(X, device), y, metric=metric, random_state=seed)
+            result = audit_labels(
+                on_device(X, device),
+                y,
+                metric=metric,
+                random_state=seed,
+                groups=data.groups_at(data.has_label),
+            )
             listed = _label_table(data, result, device)
         else:
             X = on_device(data.X, device)

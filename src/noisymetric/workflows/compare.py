@@ -16,7 +16,9 @@ from noisymetric.core.folds import deal_folds
 from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.evaluation.knn import vote
+from noisymetric.supervision.copies import find_copies, first_alike
 from noisymetric.supervision.pairs import merge_votes
+from noisymetric.supervision.training import check_groups, joint_groups
 from noisymetric.workflows.methods import on_device
 
 _log = logging.getLogger(__name__)
@@ -69,17 +71,38 @@ def _test_masks(
             yield fold == k
 
 
+def _fit_part(model: Any, X: Any, codes: Ints, groups: Ints) -> Any:
+    # A classifier judges each group by the others, so it needs two.
+    if len(np.unique(groups)) < 1 + is_classifier(model):
+        raise ValueError("Too few groups to hold any out.")
+    return clone(model).fit(X, codes, **({"groups": groups} if is_classifier(model) else {}))
+
+
+def _has_match(codes: Ints, groups: Ints) -> Bools:
+    """Which rows have a row of their class outside their group."""
+    cell = first_alike(groups * (codes.max() + 1) + codes)
+    return np.asarray(np.bincount(codes)[codes] > np.bincount(cell)[cell])
+
+
 def _label_fold(
-    model: Any, X: Floats, codes: Ints, test: Bools, new_classes: bool, device: str | None
-) -> list[Bools]:
-    """Which held-out rows agree with their neighbours: Euclidean, learned, and the classifier's."""
+    model: Any,
+    X: Floats,
+    codes: Ints,
+    groups: Ints,
+    test: Bools,
+    new_classes: bool,
+    device: str | None,
+) -> list[Any]:
+    """The groups of the held-out rows, and which of those rows get their own label: from
+    Euclidean neighbours, from learned ones, and from the classifier."""
     if new_classes and is_classifier(model):
         model = model.metric
-    model = clone(model).fit(on_device(X[~test], device), codes[~test])
-    gallery = test if new_classes else ~test
-    Z = StandardScaler().fit(X[~test]).transform(X)
-    metric = model._metric
-    truth, among = codes[test], on_device(X[gallery], device)
+    # A group may span classes. Where classes are held out, its other rows are then on no side.
+    truth, own, train = codes[test], groups[test], ~np.isin(groups, groups[test])
+    model = _fit_part(model, on_device(X[train], device), codes[train], groups[train])
+    gallery = test if new_classes else train
+    Z = StandardScaler().fit(X[train]).transform(X)
+    metric, among = model._metric, on_device(X[gallery], device)
 
     def euclidean(block: slice) -> Floats:
         return np.asarray(sq_distances(Z[test][block], Z[gallery]))
@@ -87,20 +110,21 @@ def _label_fold(
     def learned(block: slice) -> Floats:
         return to_float64(metric.pairwise_distances(on_device(X[test][block], device), among))
 
-    shape, own, hits = (len(truth), len(among)), np.arange(len(truth)), []
+    shape, hits = (len(truth), len(among)), []
     for distances in (euclidean, learned):
         if new_classes:
             _, match = nearest_by(distances, shape, 1, query_groups=own, gallery_groups=own)
-            hits.append((truth[match[:, 0]] == truth)[np.bincount(truth)[truth] > 1])
+            hits.append(truth[match[:, 0]] == truth)
         else:
             hits.append(vote(codes[gallery][nearest_by(distances, shape, _NEIGHBOURS)[1]]) == truth)
     if is_classifier(model):
         hits.append(to_numpy(model.predict(on_device(X[test], device))) == truth)
-    return hits
+    scored = _has_match(truth, own) if new_classes else slice(None)
+    return [values[scored] for values in (own, *hits)]
 
 
 def _pooled(score: Callable[[Bools], list[Any]], masks: Iterator[Bools]) -> Floats:
-    """The scores of all folds, one row for each contender."""
+    """What ``score`` gives for each fold, side by side."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the fit that is saved has given them already
         scores = np.hstack([np.array(score(test), float) for test in masks])
@@ -109,14 +133,21 @@ def _pooled(score: Callable[[Bools], list[Any]], masks: Iterator[Bools]) -> Floa
     return scores
 
 
-def _compare(measure: str, scores: Floats) -> Comparison:
-    means, n = scores.mean(axis=1).tolist(), scores.shape[1]
-    error = float(np.std(scores[1] - scores[0], ddof=1) / np.sqrt(n))
+def _compare(measure: str, scores: Floats, groups: Floats | None = None) -> Comparison:
+    means, n, gains = scores.mean(axis=1).tolist(), scores.shape[1], scores[1] - scores[0]
+    error = float(np.std(gains, ddof=1) / np.sqrt(n))
+    if groups is not None:
+        # The rows of a group tend to gain or lose together, which widens the margin.
+        sums = np.bincount(np.unique(groups, return_inverse=True)[1], gains - gains.mean())
+        error = max(error, float(np.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)) / n))
     return Comparison(measure, n, means[0], means[1], error, *means[2:])
 
 
-def compare_on_labels(model: Any, X: Floats, y: Any, seed: int, device: str | None) -> Comparison:
-    """Cross-validate an unfitted ``model`` on a bounded sample.
+def compare_on_labels(
+    model: Any, X: Floats, y: Any, seed: int, device: str | None, groups: Any = None
+) -> Comparison:
+    """Cross-validate an unfitted ``model`` on a bounded sample. No group and no set of copies is
+    on both sides.
 
     Where classes are too small for a vote, whole classes are held out, as in re-identification.
     """
@@ -125,13 +156,17 @@ def compare_on_labels(model: Any, X: Floats, y: Any, seed: int, device: str | No
     rows = _sample_rows(codes, min(MAX_ROWS, max(MAX_CELLS // X.shape[1], 1000)), rng)
     # Shuffled, so that equally distant rows of a table sorted by class favour no class.
     rows = rng.permutation(rows)
+    named = first_alike(check_groups(groups, len(codes))[rows])
     X, codes = to_float64(X[rows]), np.unique(codes[rows], return_inverse=True)[1]
-    new_classes = bool(np.median(np.bincount(codes)[codes]) <= _NEIGHBOURS)
+    original = find_copies(X, codes)
+    together, distinct = joint_groups(named, original), codes[np.unique(original)]
+    new_classes = bool(np.median(np.bincount(distinct)[distinct]) <= _NEIGHBOURS)
     scores = _pooled(
-        lambda test: _label_fold(model, X, codes, test, new_classes, device),
-        _test_masks(len(codes), codes if new_classes else None, _ENOUGH_ROWS, rng),
+        lambda test: _label_fold(model, X, codes, together, test, new_classes, device),
+        _test_masks(len(codes), codes if new_classes else together, _ENOUGH_ROWS, rng),
     )
-    return _compare("rank-1 match in unseen classes" if new_classes else "5-NN accuracy", scores)
+    measure = "rank-1 match in unseen classes" if new_classes else "5-NN accuracy"
+    return _compare(measure, scores[1:], groups=scores[0])
 
 
 def auc_terms(distances: Floats, similar: Bools) -> Floats:

@@ -41,6 +41,7 @@ def fit_file(
     label: str | None = None,
     label_file: File | None = None,
     pairs: File | None = None,
+    group: str | None = None,
     method: str | None = None,
     metric_only: bool = False,
     seed: int = 0,
@@ -55,7 +56,7 @@ def fit_file(
 ) -> FitResult:
     """Learn a distance and compare it with Euclidean distance, as ``noisymetric fit`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision(label, optional_path(label_file), optional_path(pairs))
+    supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
     chosen = choose_method(method, for_pairs=pairs is not None)
     check_outputs([output], [table, pairs, label_file])
     check_suffix(output, (".npz",))
@@ -66,10 +67,13 @@ def fit_file(
     if predicts:
         blank = CLASSIFIER.build(seed, metric=blank)
 
+    groups = None if marked is not None else data.groups_at(data.has_label)
+    grouping = {"groups": groups} if predicts else {}
+
     _log.info("Fitting %s", chosen.name)
     if marked is None:
         X, y = data.labelled()
-        model = clone(blank).fit(on_device(X, device), y)
+        model = clone(blank).fit(on_device(X, device), y, **grouping)
     else:
         model = clone(blank).fit_pairs(on_device(data.X, device), marked.pairs, marked.similar)
     model.record_columns(data.feature_names, column_medians(data.X))
@@ -77,7 +81,7 @@ def fit_file(
     held_out, not_compared = None, None
     try:
         if marked is None:
-            held_out = compare_on_labels(blank, X, y, seed, device)
+            held_out = compare_on_labels(blank, X, y, seed, device, groups)
         else:
             held_out = compare_on_pairs(blank, data.X, marked.pairs, marked.similar, seed, device)
     except ValueError as error:

@@ -46,6 +46,7 @@ class Supervision:
     label: str | None
     label_file: Path | None
     pairs: Path | None
+    group: str | None
 
     def __post_init__(self) -> None:
         labelled = self.label is not None or self.label_file is not None
@@ -55,10 +56,14 @@ class Supervision:
             )
         if not labelled and self.pairs is None:
             raise ValueError("Say what to learn from: --label COLUMN or --pairs FILE.")
+        if self.group is not None and self.pairs is not None:
+            raise ValueError(
+                "--group works with labels, not with --pairs. --ignore leaves a column out."
+            )
 
     def read(self, table: File, reading: Reading) -> tuple[Dataset, MarkedPairs | None]:
         """The table with its labels, or the table and its pairs."""
-        data = reading.read(table, label=self.label, label_file=self.label_file)
+        data = reading.read(table, label=self.label, label_file=self.label_file, group=self.group)
         if self.pairs is None:
             return data, None
         by_id, drop = reading.id is not None, reading.missing == "drop"
@@ -81,10 +86,13 @@ class Contents:
     unlabelled_rows: int
     pairs: int | None
     marked_same: int
+    groups: int | None
+    """How many groups are named, if a column names them."""
 
     @classmethod
     def of(cls, data: Dataset, marked: MarkedPairs | None = None) -> Self:
         (n, d), labelled = data.X.shape, data.labels is not None
+        groups = data.groups_at(slice(None))
         return cls(
             path=data.sheet.path,
             rows=n,
@@ -97,4 +105,5 @@ class Contents:
             unlabelled_rows=n - int(data.has_label.sum()) if labelled else n,
             pairs=None if marked is None else len(marked.similar),
             marked_same=0 if marked is None else int(marked.similar.sum()),
+            groups=None if groups is None else len(set(groups) - {None}),
         )
