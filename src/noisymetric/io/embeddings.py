@@ -36,7 +36,7 @@ def load_array(path: Path, key: str | None = None) -> NDArray[Any]:
         raise ValueError(f"{what} cannot be read as a NumPy array ({error}).") from error
 
 
-def _shapes(path: Path) -> dict[str, tuple[int, ...]]:
+def array_shapes(path: Path) -> dict[str, tuple[int, ...]]:
     """The shape of each array in an archive, from its header alone."""
     check_readable(path)
     shapes = {}
@@ -75,7 +75,7 @@ def _load_column(path: Path, key: str) -> NDArray[Any]:
 
 def archive_columns(path: Path, n_rows: int) -> Sheet:
     """The arrays of an archive that hold one value for each of ``n_rows`` rows."""
-    keys = [key for key, shape in _shapes(path).items() if shape in ((n_rows,), (n_rows, 1))]
+    keys = [key for key, shape in array_shapes(path).items() if shape in ((n_rows,), (n_rows, 1))]
     return Sheet(path, {key: partial(_load_column, path, key) for key in keys}, n_rows)
 
 
@@ -84,7 +84,7 @@ def read_embeddings(path: Path, features: Sequence[str] = ()) -> tuple[NDArray[A
     archive = path.suffix.lower() == ".npz"
     if features and not archive:
         raise ValueError(f"--features does not apply to {path}: its columns have no names.")
-    X = load_array(path, _feature_key(path, _shapes(path), features) if archive else None)
+    X = load_array(path, _feature_key(path, array_shapes(path), features) if archive else None)
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
         raise ValueError(
             f"{path} must hold real numbers with one row per item, but holds {X.dtype} of shape "
