@@ -10,6 +10,7 @@ from PIL import Image
 
 import noisymetric as nm
 from noisymetric.cli import main
+from noisymetric.io.formats import read_sheet
 from noisymetric.learners.catalog import LEARNERS
 
 NAMES = np.array(["NA", "007", "=1+1"], dtype=object)
@@ -18,6 +19,8 @@ WRONG = np.arange(0, 150, 13)
 GIVEN = np.where(np.isin(np.arange(150), WRONG), (TRUE + 1) % 3, TRUE)
 WRITTEN = np.array(["NA", "007", "'=1+1"])
 FEATURES = list("abcdefghijkl")
+COLUMNS = ["given", "suggested", "p_wrong", "suspect", "likeliest", "confidence"]
+AUDIT = "audit t.csv --label kind --id name -o s.csv"
 FIT = "fit t.csv --label kind -o m.npz"
 
 
@@ -137,17 +140,98 @@ def test_audit_lists_every_row_most_suspect_first(run):
     table.to_csv("t.csv", index=False)
     summary = run("audit t.csv --label KIND --id name --missing drop -o s.csv --html r.html")
     listed = read("s.csv")
-    assert list(listed) == ["name", "given", "suggested", "p_wrong", "suspect"]
+    assert list(listed) == ["name", *COLUMNS]
     assert set(listed["name"][: len(WRONG)]) == {f"n{i}" for i in WRONG}
     assert summary["suspects"] == (listed["suspect"] == "True").sum() == len(WRONG)
     rows = listed["name"][:-2].str[1:].astype(int)
     assert listed["given"][:-2].tolist() == WRITTEN[GIVEN[rows]].tolist()
     assert listed["suggested"][:-2].tolist() == WRITTEN[TRUE[rows]].tolist()
-    assert listed[-2:].to_numpy().tolist() == [
-        ["n1", "", "007", "", "False"],
-        ["n2", "'=1+1", "", "", "False"],
+    assert listed.iloc[-2:, :-1].to_numpy().tolist() == [
+        ["n1", "", "007", "", "False", "007"],
+        ["n2", "'=1+1", "", "", "False", ""],
     ]
+    assert listed["confidence"][:-1].astype(float).min() > 0.5
+    low, high = summary["noise_range"]
+    assert summary["reliable"] and low < summary["noise_rate"] < high
+    assert low < len(WRONG) / 148 < high
+    assert (summary["copies"], summary["conflicting_copies"]) == (0, 0)
     assert '"line":15' in Path("r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", [AUDIT, FIT])
+def test_a_summary_leads_with_the_range(command, run, capsys):
+    low, high = run(command)["noise_range"]
+    assert main(command.split()) == 0
+    out = " ".join(capsys.readouterr().out.split())
+    assert out.startswith(f"Noise between {low:.0%} and {high:.0%} of the labels are wrong")
+    assert "cannot tell class overlap from noise" in out and "Copies" not in out
+
+
+def test_a_distance_alone_gives_the_low_end(run, capsys):
+    summary = run(f"{FIT} --metric-only")
+    assert summary["noise_range"] is summary["reliable"] is summary["copies"] is None
+    assert main([*FIT.split(), "--metric-only"]) == 0
+    assert f"at the low end, about {summary['noise_rate']:.1%}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", [f"{AUDIT} --html r.html", FIT])
+def test_useless_features_are_named_first_and_once(command, run, capsys):
+    command += " --ignore a"
+    summary = run(command)
+    assert summary["reliable"] is False and not summary.get("suspects")
+    assert main(command.split()) == 0
+    out, err = capsys.readouterr()
+    assert out.startswith("No verdict  The features say too little") and "Noise" not in out
+    assert (out + err).count("say too little") == 1
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize("flag", ["", "--id name"])
+def test_copies_are_counted_and_named(run, suffix, flag):
+    twins = TABLE.iloc[[3, 4, 4]].assign(name=["c3", "c4", "d4"], kind=NAMES[[0, 1, 2]])
+    table = pd.concat([TABLE, twins], ignore_index=True)
+    table.loc[1, "kind"], table.loc[2, "a"] = "", np.nan
+    table.to_csv("t.csv", index=False)
+    summary = run(f"audit t.csv --label kind --missing drop -o s.{suffix} {flag}")
+    assert (summary["copies"], summary["conflicting_copies"]) == (3, 1)
+    sheet = read_sheet(Path(f"s.{suffix}"))
+    assert list(sheet.columns)[1:] == [*COLUMNS, "copy_of", "conflict"]
+    cells = zip(*map(sheet.text, ["name" if flag else "row", "copy_of", "conflict"]), strict=True)
+    names = table["name"] if flag else table.index.astype(str)
+    sets = [(3, 3), (150, 3), (4, 4), (151, 4), (152, 4)]
+    assert {row for row in cells if row[1:] != ("", "False")} == {
+        (names[row], names[first], str(first == 4)) for row, first in sets
+    }
+
+
+@pytest.mark.parametrize("command", [AUDIT, f"{FIT} --id name"])
+def test_a_summary_names_conflicting_copies(command, capsys):
+    table = pd.concat([TABLE, TABLE[4:5].assign(name="twin", kind="NA")], ignore_index=True)
+    table.loc[1, "kind"] = ""
+    table.to_csv("t.csv", index=False)
+    assert main(command.split()) == 0
+    out = capsys.readouterr().out
+    assert "1 row repeats an earlier row" in out and "n4 labelled '007'; twin labelled 'NA'" in out
+
+
+def test_rows_of_one_group_do_not_vouch_for_each_other(run):
+    rng, visit = np.random.default_rng(0), np.arange(320) % 40
+    X = rng.normal(size=(40, 6))[visit] + 0.5 * rng.normal(size=(320, 6))
+    table = pd.DataFrame(X, columns=FEATURES[:6]).assign(visit=visit, kind=NAMES[visit % 2])
+    table.assign(name=range(320)).to_csv("t.csv", index=False)
+    assert run(f"{AUDIT} --ignore visit")["reliable"]
+    for command in (AUDIT, FIT):
+        summary = run(f"{command} --group visit")
+        assert (summary["reliable"], summary["features"], summary["groups"]) == (False, 6, 40)
+    for flag in ("--metric-only", "--method svmml"):
+        assert run(f"{FIT} --group visit {flag}")["held_out"]["euclidean"] < 0.65
+
+
+def test_probabilities_judge_where_the_features_cannot(run):
+    proba = pd.DataFrame(0.02 + 0.94 * np.eye(3)[TRUE], columns=NAMES).assign(name=TABLE["name"])
+    proba[::-1].to_csv("p.csv", index=False)
+    assert run(f"{AUDIT} --ignore a --proba p.csv")["suspects"] == len(WRONG)
+    assert set(read("s.csv")["name"][: len(WRONG)]) == {f"n{i}" for i in WRONG}
 
 
 def test_pairs_by_id(run):
@@ -160,6 +244,8 @@ def test_pairs_by_id(run):
     assert listed[["first", "second"]].to_numpy().tolist() == pairs[listed["row"]].tolist()
     assert flipped[listed["row"][:90]].mean() > 0.9
     assert (listed["given"] != listed["suggested"])[listed["suspect"]].all()
+    assert list(listed) == ["row", "first", "second", *COLUMNS]
+    assert (listed["likeliest"] == listed["given"]).equals(listed["p_wrong"] < 0.5)
 
 
 def test_pictures_from_an_archive(run):
@@ -209,6 +295,11 @@ def test_a_device_needs_torch(fails, monkeypatch):
         ("audit t.csv --label kind -o s.csv --html s.csv", "is also another output"),
         ("audit t.csv --label kind -o no/s.csv", "does not exist"),
         ("audit t.csv --label kind -o s.docx", "must end in .csv"),
+        ("audit t.csv --pairs p.csv --group name -o s.csv", "not with --pairs"),
+        ("fit t.csv --pairs p.csv --group name -o m.npz", "not with --pairs"),
+        ("audit t.csv --pairs p.csv --proba q.csv -o s.csv", "needs labels"),
+        (f"{AUDIT} --proba s.csv", "is also an input"),
+        (f"{AUDIT} --proba none.npy", "none.npy does not exist"),
         ("predict t.csv t.csv", "not a noisymetric model file"),
         ("predict m.npz t.csv --json", "add -o FILE"),
     ],

@@ -4,12 +4,15 @@ import shutil
 
 import numpy as np
 import pytest
+import scipy.sparse
 from PIL import Image
 
 import noisymetric as nm
 from noisymetric import report
+from noisymetric.report import copies as copies_module
 from noisymetric.report import page as page_module
-from noisymetric.report.evidence import neighbours
+from noisymetric.report.evidence import examples, label_evidence, neighbours
+from noisymetric.report.findings import Findings
 
 HOSTILE = "</script><script>window.hacked=1</script><img src=x>"
 NAMES = np.array([HOSTILE, "=1+1", "_$\\x$ 音"], dtype=object)
@@ -62,7 +65,10 @@ def column(page, n):
 
 def test_the_list_sorts_filters_and_keeps_text_as_text(visit, audit):
     page = visit(audit, ids=IDS)
-    assert "of the 300 labels are wrong" in page.inner_text("#estimate")
+    low, high = audit.noise_range
+    assert f"Between {low:.0%} and {high:.0%} of the labels" in page.inner_text("#estimate")
+    assert "cannot tell class overlap" in page.inner_text("header")
+    assert not page.locator("#copies").count()
     assert page.inner_text("#position") == "1 to 25 of 30"
     page.get_by_role("button", name="id").first.click()
     assert column(page, 1) == IDS[:250:10]
@@ -114,7 +120,7 @@ def test_pairs(visit):
     similar = (TRUE[pairs[:, 0]] == TRUE[pairs[:, 1]]) ^ (np.arange(1500) % 10 == 0)
     audit = nm.audit_pairs(X, pairs, similar, random_state=0)
     page = visit(audit, pairs=pairs)
-    assert "of the 1,500 marks are wrong" in page.inner_text("#estimate")
+    assert "of the marks are wrong" in page.inner_text("#estimate")
     for first, second, suggested in zip(*(column(page, n) for n in (1, 2, 4)), strict=True):
         assert (TRUE[int(first)] == TRUE[int(second)]) == (suggested == "same")
     assert "of the trusted" in column(page, 6)[0]
@@ -126,6 +132,60 @@ def test_pairs(visit):
 def test_clean_labels_give_a_page_without_a_list(visit):
     page = visit(nm.audit_labels(X, TRUE, random_state=0))
     assert "No single label" in page.inner_text("header") and not page.locator("#list").count()
+
+
+def test_an_unreliable_audit_shows_no_figure(visit, tmp_path):
+    with pytest.warns(UserWarning, match="say too little") as caught:
+        audit = nm.audit_labels(X[:, 3:], GIVEN, random_state=0)
+    page = visit(audit, X[:, 3:])
+    assert page.locator("header p").first.inner_text().startswith("The features say too little")
+    assert "%" not in page.inner_text("body") and not page.locator("img, #list").count()
+    source = page_module.Source("", "row", range(300), notices=[str(w.message) for w in caught])
+    assert page_module.render(audit, X[:, 3:], None, source).count("say too little") == 1
+    for plot in (report.plot_noise_matrix, report.plot_scores):
+        (text,) = plot(audit).axes[0].texts
+        assert "say too little" in text.get_text()
+    assert len(report.plot_embedding(audit, X[:, 3:]).axes) == 2
+
+
+def test_conflicting_copies_are_listed_as_text(visit, monkeypatch):
+    monkeypatch.setattr(copies_module, "MAX_SETS", 2)
+    source = np.r_[:300, 0, 10, 20, 1, [0] * 5]
+    audit = nm.audit_labels(X[source], NAMES[np.r_[GIVEN, TRUE[source[300:]]]], random_state=0)
+    page = visit(audit, X[source], ids=[f"<b>{i}" for i in range(309)])
+    assert "9 rows repeat an earlier row" in page.inner_text("header")
+    assert "first 2 of 3 sets" in page.inner_text("#copies")
+    assert page.locator("#copies li").first.inner_text().strip() == (
+        f"<b>0 labelled =1+1 <b>300, <b>304, <b>305, <b>306 and 2 more labelled {HOSTILE}"
+    )
+    assert page.evaluate("window.hacked") is None
+
+
+def test_evidence_is_no_copy_no_row_of_the_group_and_no_unlabelled_row():
+    source, groups = np.tile(np.arange(300), 3), np.arange(900) % 300 // 4
+    y = np.where(source % 7 == 1, np.nan, GIVEN[source])
+    found = Findings.of(nm.audit_labels(X[source], y, groups=groups, random_state=0), X[source])
+    suspects = found.most_suspect(900)
+    assert len(suspects) > 60
+    for row, item in zip(suspects, label_evidence(found, suspects), strict=True):
+        near = [j for j, *_ in item["near"]]
+        shown = near + examples(found, row, found.given[row])
+        assert len(set(source[near])) == 5
+        assert groups[row] not in groups[shown] and not np.isnan(y[shown]).any()
+
+
+@pytest.mark.parametrize("labels", [GIVEN, GIVEN == 0, np.array(list("abc"))[GIVEN]])
+@pytest.mark.parametrize("width", [4, 3000])
+def test_unlabelled_rows_and_sparse_features(labels, width, tmp_path):
+    features = scipy.sparse.csr_array(np.pad(X, ((0, 0), (0, width - 4))))
+    y = [None if i % 15 == 1 else label for i, label in enumerate(labels.tolist())]
+    audit = nm.audit_labels(features, y, random_state=0)
+    report.write_report(audit, features, tmp_path / "r.html")
+    html = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "of 280." in html and f"{width:,} features" in html and "20 rows without a label" in html
+    assert sum(bar.get_height() for bar in report.plot_scores(audit).axes[0].patches) == 280
+    points = report.plot_embedding(audit, features).axes[0].collections
+    assert sum(len(part.get_offsets()) for part in points) == 280
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

@@ -75,7 +75,7 @@ def test_the_inner_classifier_gets_the_groups(monkeypatch):
 
 @pytest.mark.parametrize(("times", "jitter", "named"), [(4, 0, False), (2, 0.4, True)])
 def test_in_unseen_classes_a_row_is_not_matched_to_its_own_group(times, jitter, named):
-    X, y, source = repeated(times, jitter, n_classes=50)
+    X, y, source = repeated(times, jitter, n_classes=75)
     result = compare.compare_on_labels(nm.KISSME(), X, y, 0, None, source if named else None)
     assert result.measure == "rank-1 match in unseen classes"
     assert result.n_held_out == len(X) and max(result.euclidean, result.learned) < 0.2

@@ -4,8 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from noisymetric import workflows
+from noisymetric.cli.noise import add_copies, add_noise, leave_verdict_to_summary
 from noisymetric.cli.options import Device, Json, Output, Reading, Seed, Supervision
-from noisymetric.cli.summary import Summary, count
+from noisymetric.cli.summary import Summary
+from noisymetric.report.wording import count
 
 
 def audit(
@@ -15,6 +17,7 @@ def audit(
     output: Output,
     html: Path | None = None,
     supervision: Supervision = Supervision(),  # noqa: B008
+    proba: Path | None = None,
     method: str | None = None,
     seed: Seed = 0,
     device: Device = None,
@@ -31,21 +34,45 @@ def audit(
         The list to write: .csv, .tsv, .xlsx or .parquet.
     html
         Also write a report, with the evidence on each suspect, to this file.
+    proba
+        Class probabilities from a model of your own, as more evidence: a column for each class.
+        Each row's must come from a model that was not trained on that row.
     method
         The distance by which labels are judged, as for fit. Pairs are judged by re-kissme.
     """
+    leave_verdict_to_summary(json)
     flags = asdict(supervision) | asdict(reading)
     result = workflows.audit_file(
-        table, output=output, html=html, method=method, seed=seed, device=device, **flags
+        table,
+        output=output,
+        html=html,
+        proba=proba,
+        method=method,
+        seed=seed,
+        device=device,
+        **flags,
     )
-    found, noun = result.audit, "label" if result.audit.kind == "labels" else "mark"
-    summary, suspects = Summary(), int(found.table["suspect"].sum())
-    summary.add_input(result.contents)
-    summary.add("Method", result.method, method=result.method, seed=seed)
-    summary.add_noise(found.noise_rate, len(found.table), noun)
-    summary.add("Suspects", f"{count(suspects, noun)} to check", suspects=suspects)
-    counted = found.kind == "pairs" or result.contents.id_name is None
-    summary.add_output(output, "most suspect first" + "; 'row' counts data rows from 0" * counted)
+    found, contents, summary = result.audit, result.contents, Summary()
+    noun, suspects = (
+        "label" if found.kind == "labels" else "mark",
+        int(found.table["suspect"].sum()),
+    )
+    summary.facts.update(
+        reliable=bool(found.reliable),
+        noise_range=found.noise_range,
+        noise_rate=found.noise_rate,
+        suspects=suspects,
+    )
+    add_noise(summary, found.reliable, found.noise_range, contents.judged, noun)
+    if found.reliable:
+        summary.add("Suspects", f"{count(suspects, noun)} to check")
+    add_copies(summary, result.copies, by_id=contents.id_name is not None)
+    summary.add_input(contents)
+    evidence = "" if proba is None else f", with the probabilities in {proba}"
+    summary.add("Method", result.method + evidence, method=result.method, seed=seed)
+    order = "most suspect first" if found.reliable else f"no {noun} is marked suspect"
+    counted = found.kind == "pairs" or contents.id_name is None
+    summary.add_output(output, order + "; 'row' counts data rows from 0" * counted)
     if html is not None:
         summary.add_output(html, "the report; open it in a browser", key="html")
     summary.show(json)

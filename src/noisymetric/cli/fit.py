@@ -7,14 +7,41 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from noisymetric import workflows
+from noisymetric.cli.noise import add_copies, add_noise, leave_verdict_to_summary
 from noisymetric.cli.options import Device, Flag, Json, Output, Reading, Seed, Supervision
-from noisymetric.cli.summary import Summary, count
+from noisymetric.cli.summary import Summary
 from noisymetric.learners.catalog import LEARNERS
+from noisymetric.report.wording import count
 
 if TYPE_CHECKING:
     from noisymetric.workflows.compare import Comparison
+    from noisymetric.workflows.fit import FitResult
 
 _METHOD_HELP = f"By default latent-kissme, or re-kissme with --pairs. One of {', '.join(LEARNERS)}."
+
+
+def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
+    rate, n = result.noise_rate, result.contents.judged
+    summary.facts.update(
+        reliable=result.reliable,
+        noise_range=result.noise_range,
+        noise_rate=None if rate is None else float(rate),
+    )
+    if result.noise_range is not None:
+        add_noise(summary, bool(result.reliable), result.noise_range, n, noun)
+        if not result.reliable:
+            summary.explain("The model's predictions will be little better than guesses.")
+    elif rate is not None:
+        counts = f"{round(rate * n):,} of {n:,}"
+        summary.add(
+            "Noise", f"at the low end, about {rate:.1%} of the {noun}s are wrong ({counts})"
+        )
+        summary.explain(f"That puts every doubtful {noun} down to overlap. audit gives a range.")
+    elif (rate := result.drawn_pair_noise_rate) is not None:
+        text = f"at the low end, about {rate:.1%} of the pairs drawn from the labels are wrong"
+        summary.add("Noise", text)
+    else:
+        summary.add("Noise", f"not estimated: {result.method} trusts every {noun}")
 
 
 def _add_comparison(summary: Summary, result: "Comparison", noun: str) -> None:
@@ -56,6 +83,7 @@ def fit(
     metric_only
         Save only the distance, which holds no training rows and cannot predict.
     """
+    leave_verdict_to_summary(json)
     flags = asdict(supervision) | asdict(reading)
     result = workflows.fit_file(
         table,
@@ -68,16 +96,10 @@ def fit(
     )
     summary, contents = Summary(), result.contents
     noun = "label" if contents.pairs is None else "mark"
+    _add_estimate(summary, result, noun)
+    add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
     summary.add("Method", result.method, method=result.method, seed=seed)
-    if result.noise_rate is not None:
-        n = contents.pairs or contents.rows - contents.unlabelled_rows
-        summary.add_noise(result.noise_rate, n, noun)
-    elif (rate := result.drawn_pair_noise_rate) is not None:
-        text = f"about {rate:.1%} of the pairs drawn from the labels are wrong"
-        summary.add("Noise", text, noise_rate=None)
-    else:
-        summary.add("Noise", f"not estimated: {result.method} trusts every {noun}", noise_rate=None)
     if result.held_out is None:
         text = f"no comparison could be made. {result.not_compared}"
         summary.add("Held out", text, held_out=None)

@@ -9,7 +9,8 @@ from cyclopts import Parameter, validators
 from noisymetric import workflows
 from noisymetric.cli.answer import check_answer, print_table
 from noisymetric.cli.options import Device, Json, OptionalOutput, Reading
-from noisymetric.cli.summary import Summary, count
+from noisymetric.cli.summary import Summary
+from noisymetric.report.wording import count
 
 
 def search(

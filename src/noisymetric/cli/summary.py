@@ -1,18 +1,18 @@
 """A command's summary, gathered once for people and for scripts."""
 
+import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from noisymetric.cli.console import summarise
+from noisymetric.report.wording import count
 
 if TYPE_CHECKING:
     from noisymetric.workflows.inputs import Contents
 
 
-def count(n: int, noun: str) -> str:
-    """``n`` with its noun, in the plural unless it is one."""
-    return f"{n:,} {noun}{'' if n == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
+_WIDTH = 88
 
 
 @dataclass
@@ -25,6 +25,10 @@ class Summary:
     def add(self, heading: str, text: str, **facts: Any) -> None:
         self.lines.append((heading, text))
         self.facts.update(facts)
+
+    def explain(self, text: str) -> None:
+        """A paragraph under the last heading."""
+        self.lines += [("", line) for line in textwrap.wrap(text, _WIDTH)]
 
     def add_input(self, data: "Contents") -> None:
         """What was read, and what was left out."""
@@ -50,10 +54,6 @@ class Summary:
             shown = [f"{name} ({why})" for name, why in list(data.left_out.items())[:8]]
             more = len(data.left_out) - len(shown)
             self.add("Left out", ", ".join(shown) + (f" and {more:,} more" if more else ""))
-
-    def add_noise(self, rate: float, n: int, noun: str) -> None:
-        text = f"about {rate:.1%} of the {noun}s are wrong ({round(rate * n):,} of {n:,})"
-        self.add("Noise", text, noise_rate=float(rate))
 
     def add_output(self, path: Path, what: str, key: str = "output") -> None:
         self.add("Wrote", f"{path}: {what}", **{key: str(path)})

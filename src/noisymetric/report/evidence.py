@@ -22,19 +22,28 @@ def neighbours(E: Floats, rows: Ints, k: int) -> Ints:
 
 
 def examples(found: Findings, row: int, label: int) -> list[int]:
-    """The nearest other rows that carry ``label``, unsuspected ones first."""
-    members = np.flatnonzero(found.given == label)
-    members = members[members != row]
+    """The nearest rows that carry ``label`` and may vouch for ``row``, unsuspected ones first."""
+    rows = found.training.rows
+    members = rows[(found.given[rows] == label) & (found.groups[rows] != found.groups[row])]
     distances = squared_norms(found.embedding[members] - found.embedding[row])
     chosen: list[int] = members[np.lexsort((distances, found.suspect[members]))[:EXAMPLES]].tolist()
     return chosen
 
 
 def label_evidence(found: Findings, suspects: Ints) -> list[dict[str, Any]]:
-    """For each suspect row, its nearest rows with their labels and whether they are suspect."""
+    """For each suspect row, its nearest rows with their labels and whether they are suspect.
+
+    Only rows that were learned from count, and none of the suspect's own copies or group.
+    """
+    if not len(suspects):
+        return []
+    E, rows, groups = found.embedding, found.training.rows, found.groups
+    distances, places = nearest(
+        E[rows], NEIGHBOURS, E[suspects], query_groups=groups[suspects], gallery_groups=groups[rows]
+    )
     return [
-        {"near": [[j, int(found.given[j]), bool(found.suspect[j])] for j in near]}
-        for near in neighbours(found.embedding, suspects, NEIGHBOURS).tolist()
+        {"near": [[j, int(found.given[j]), bool(found.suspect[j])] for j in near[real].tolist()]}
+        for near, real in zip(rows[places], np.isfinite(distances), strict=True)
     ]
 
 

@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
-from noisymetric.core.validation import check_features
 from noisymetric.supervision.pairs import check_pairs
+from noisymetric.supervision.training import UNLABELLED, Training
 
 MARKS = ("different", "same")
+
+
+def noun_of(audit: Any) -> str:
+    return "mark" if audit.kind == "pairs" else "label"
 
 
 def class_names(audit: Any) -> list[str]:
@@ -20,7 +24,7 @@ def class_names(audit: Any) -> list[str]:
 
 
 def class_codes(audit: Any, values: Any) -> Ints:
-    """The position of each label or mark among `class_names`."""
+    """The position of each label or mark among `class_names`; `UNLABELLED` for None."""
     if audit.kind == "pairs":
         return np.asarray(values, bool).astype(np.int64)
     return np.asarray(pd.Index(audit.classes).get_indexer(values))
@@ -34,6 +38,7 @@ class Findings:
     features: Any
     """``X`` as it was given, for the model, which may check its column names."""
     X: Floats
+    """The same as dense rows."""
     pairs: Ints | None
     names: list[str]
     given: Ints
@@ -43,7 +48,7 @@ class Findings:
 
     @classmethod
     def of(cls, audit: Any, X: Any, pairs: Any = None) -> "Findings":
-        values, table = check_features(X), audit.table
+        values, table = to_numpy(audit.model._check_features(X)), audit.table
         if (audit.kind == "pairs") != (pairs is not None):
             raise ValueError("Give pairs with an audit of pairs, and only then.")
         pairs = None if pairs is None else check_pairs(pairs, len(values))
@@ -61,6 +66,22 @@ class Findings:
             table["p_wrong"].to_numpy(float),
             table["suspect"].to_numpy(bool),
         )
+
+    @property
+    def n_judged(self) -> int:
+        return int(np.sum(self.given != UNLABELLED))
+
+    @property
+    def training(self) -> Training:
+        """For labels: the rows that were learned from, with their copies and groups."""
+        training: Training = self.audit.model.judged_.training
+        return training
+
+    @cached_property
+    def groups(self) -> Ints:
+        """For labels: a code that a row shares with its copies and its group, or else −1."""
+        place = self.training.place
+        return np.where(place < 0, -1, self.training.labels.groups[place])
 
     @cached_property
     def embedding(self) -> Floats:

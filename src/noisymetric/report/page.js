@@ -16,7 +16,7 @@ function element(tag, properties, ...children) {
 
 const small = (text) => element("small", {}, text);
 const chip = (kind, ...content) => element("span", { className: `chip ${kind}` }, ...content);
-const percent = (p) => (p > 0.995 ? ">99%" : `${Math.round(100 * p)}%`);
+const percent = (p) => (p > 0.995 ? ">99%" : p < 0.005 ? "<1%" : `${Math.round(100 * p)}%`);
 const rowsOf = (item) => item.ends ?? [item.at];
 const rowName = (row) => (idHeading === "row" ? `row ${ids[row]}` : ids[row]);
 

@@ -19,8 +19,10 @@ from matplotlib.figure import Figure
 
 from noisymetric.core.arrays import Ints
 from noisymetric.core.files import atomic_path
+from noisymetric.report import wording
+from noisymetric.report.copies import Copies
 from noisymetric.report.evidence import examples, label_evidence, pair_evidence
-from noisymetric.report.findings import Findings
+from noisymetric.report.findings import Findings, noun_of
 from noisymetric.report.plots import (
     MAP_CLASSES,
     MAP_ROWS,
@@ -134,14 +136,18 @@ def render(audit: Any, X: Any, pairs: Any, source: Source) -> str:
         key=hashlib.sha256(
             repr([data[k] for k in ("classes", "ids", "items")]).encode()
         ).hexdigest(),
-        noun="mark" if data["pairs"] else "label",
-        n=len(found.given),
-        shape=found.X.shape,
-        noise_rate=float(audit.noise_rate),
+        wording=wording,
+        noun=noun_of(audit),
+        n=found.n_judged,
+        shape=(len(found.X), audit.model.n_features_in_),
+        reliable=audit.reliable,
+        noise_range=audit.noise_range,
+        copies=None if data["pairs"] else Copies.of(found.training, source.ids),
+        notices=[text for text in source.notices if not text.startswith(wording.TOO_LITTLE)],
         n_suspects=int(found.suspect.sum()),
         n_expected=round(float(found.p_wrong[found.suspect].sum())),
         confusions=_confusions(found),
-        plots=_plots(found),
+        plots=_plots(found) if audit.reliable else None,
         limits={"classes": MAP_CLASSES, "rows": MAP_ROWS, "pictured": MAX_PICTURED},
         style=style,
         script=script,
@@ -163,7 +169,7 @@ def write_report(
     Parameters
     ----------
     audit : Audit
-    X : array or DataFrame of shape (n, d)
+    X : array, sparse matrix or DataFrame of shape (n, d)
         The features that the audit was given.
     path : path
     pairs : array of shape (m, 2), optional
@@ -176,7 +182,7 @@ def write_report(
     source = Source(
         title="",
         id_heading="row" if ids is None else "id",
-        ids=range(len(X)) if ids is None else list(ids),
+        ids=range(np.shape(X)[0]) if ids is None else list(ids),
         pictures=None if pictures is None else list(pictures),
     )
     html = render(audit, X, pairs, source)

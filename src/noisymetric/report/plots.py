@@ -13,7 +13,9 @@ from sklearn.preprocessing import StandardScaler
 
 from noisymetric.core.arrays import Floats, Ints, to_float64
 from noisymetric.core.scatter import pair_sq_distances
-from noisymetric.report.findings import Findings, class_codes, class_names
+from noisymetric.report.findings import Findings, class_codes, class_names, noun_of
+from noisymetric.report.wording import unreliable
+from noisymetric.supervision.training import UNLABELLED
 
 MATRIX_CLASSES, MAP_CLASSES, MAP_ROWS, MAP_PAIRS = 16, 10, 1000, 20_000
 _PLAIN, _SUSPECT = "#9aa7b4", "#c2410c"
@@ -27,6 +29,14 @@ def _short(name: str) -> str:
 def _new_axes(width: float, height: float) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(width, height), layout="constrained")
     return figure, figure.add_subplot()
+
+
+def _no_verdict(audit: Any) -> Figure:
+    """Stands in for a plot that would pass unjudged labels off as right."""
+    figure, axes = _new_axes(4.8, 1)
+    axes.text(0.5, 0.5, unreliable(noun_of(audit)), ha="center", va="center")
+    axes.set_axis_off()
+    return figure
 
 
 def _shown_matrix(audit: Any) -> tuple[Ints, Floats]:
@@ -48,6 +58,8 @@ def _shown_matrix(audit: Any) -> tuple[Ints, Floats]:
 
 def plot_noise_matrix(audit: Any) -> Figure:
     """P(given | true) in percent. Of more than 16 classes, the most confused are shown."""
+    if not audit.reliable:
+        return _no_verdict(audit)
     shown, matrix = _shown_matrix(audit)
     names, c = class_names(audit), len(shown)
     labels = [_short(names[k]) for k in shown]
@@ -64,7 +76,7 @@ def plot_noise_matrix(audit: Any) -> Figure:
     ticks, text_only = np.arange(c) + 0.5, {"parse_math": False, "usetex": False}
     axes.set_xticks(ticks, labels, rotation=45, ha="right", rotation_mode="anchor", **text_only)
     axes.set_yticks(ticks, labels, **text_only)
-    noun = "mark" if audit.kind == "pairs" else "label"
+    noun = noun_of(audit)
     axes.set(xlabel=f"Given {noun}", ylabel=f"Estimated true {noun}", aspect="equal", ylim=(c, 0))
     part = f"\nin the {c} most confused of {len(names):,} classes" if c < len(names) else ""
     axes.set_title(f"Share of each row, in %{part}", fontsize=10)
@@ -73,7 +85,10 @@ def plot_noise_matrix(audit: Any) -> Figure:
 
 def plot_scores(audit: Any) -> Figure:
     """How ``p_wrong`` is spread. Two separate heaps mean that the verdicts are clear."""
-    p, suspect = audit.table["p_wrong"].to_numpy(float), audit.table["suspect"].to_numpy(bool)
+    if not audit.reliable:
+        return _no_verdict(audit)
+    judged = audit.table.dropna(subset="p_wrong")
+    p, suspect = judged["p_wrong"].to_numpy(float), judged["suspect"].to_numpy(bool)
     figure, axes = _new_axes(4.8, 2.8)
     axes.hist(
         [p[~suspect], np.minimum(p[suspect], 1)],
@@ -97,7 +112,8 @@ def _sample(items: Ints, limit: int) -> Ints:
 def _mapped_classes(found: Findings) -> Ints:
     """The classes that get a colour: all, or those with the most suspects."""
     suspects = np.bincount(found.given[found.suspect], minlength=len(found.names))
-    return np.sort(np.lexsort((-np.bincount(found.given), -suspects))[:MAP_CLASSES])
+    sizes = np.bincount(found.given[found.given != UNLABELLED], minlength=len(found.names))
+    return np.sort(np.lexsort((-sizes, -suspects))[:MAP_CLASSES])
 
 
 def _plane(Z: Floats, n_classes: int) -> Floats:
@@ -177,9 +193,9 @@ def plot_spaces(found: Findings, panels: tuple[bool, ...]) -> Figure:
 def plot_embedding(audit: Any, X: Any, pairs: Any = None) -> Figure:
     """The data before and after learning, with suspects marked.
 
-    For labels it shows up to 1,000 rows of up to ten classes, coloured by given label: on two
-    principal axes for up to three classes, and by t-SNE for more. For pairs it shows
-    the distances of each kind of mark.
+    For labels it shows up to 1,000 labelled rows of up to ten classes, coloured by given label: on
+    two principal axes for up to three classes, and by t-SNE for more. For pairs it shows the
+    distances of each kind of mark.
 
     Parameters
     ----------

@@ -6,20 +6,21 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from noisymetric.audit import Audit, audit_labels, audit_pairs
-from noisymetric.core.arrays import to_numpy
 from noisymetric.core.files import atomic_path
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.gaps import column_medians
 from noisymetric.io.pairs import MarkedPairs
-from noisymetric.io.write import name_rows, write_table
+from noisymetric.io.proba import read_proba
+from noisymetric.io.write import write_table
+from noisymetric.report.copies import Copies
 from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading, Supervision
 from noisymetric.workflows.methods import check_device, choose_method, on_device
 from noisymetric.workflows.notices import recorded_notices
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix, optional_path
+from noisymetric.workflows.suspects import list_suspects
 
 _log = logging.getLogger(__name__)
 
@@ -29,29 +30,11 @@ class AuditResult:
     table: pd.DataFrame
     """What ``output`` holds: every row or pair, most suspect first."""
     audit: Audit
-    """Of the rows that have a label, or of the pairs, in the file's order."""
+    """Of the rows that were not dropped, or of the pairs, in the file's order."""
     method: str
     contents: Contents
-
-
-def _label_table(data: Dataset, result: Audit, device: str | None) -> pd.DataFrame:
-    """Every row of the file. One without a label gets a suggestion; a dropped one gets none."""
-    known = data.has_label
-    table = result.table[["given", "suggested", "p_wrong", "suspect"]]
-    table = table.set_axis(data.rows[known]).reindex(range(data.sheet.n_rows))
-    table["given"], table["suspect"] = data.labels, table["suspect"].eq(True)
-    if not known.all():
-        guesses = result.model.predict(on_device(data.X[~known], device))
-        table.loc[data.rows[~known], "suggested"] = to_numpy(guesses)
-    return name_rows(table, *data.row_names())
-
-
-def _pair_table(data: Dataset, marked: MarkedPairs, result: Audit) -> pd.DataFrame:
-    first, second = data.row_names()[1][data.rows[marked.pairs]].T
-    found = result.table
-    marks = {key: np.where(found[key], "same", "different") for key in ("given", "suggested")}
-    scores = {key: found[key].to_numpy() for key in ("p_wrong", "suspect")}
-    return pd.DataFrame({"row": marked.rows, "first": first, "second": second, **marks, **scores})
+    copies: Copies | None
+    """None for pairs."""
 
 
 def _render(
@@ -64,9 +47,7 @@ def _render(
     # Only a report needs matplotlib, which is slow to import.
     from noisymetric.report.page import Source, render
 
-    X, rows = data.X, data.rows
-    if marked is None:
-        X, rows = data.labelled()[0], rows[data.has_label]
+    rows = data.rows
     (heading, names), pictures, lines = data.row_names(), data.pictures(), data.sheet.lines
     source = Source(
         title=data.sheet.path.name,
@@ -77,7 +58,7 @@ def _render(
         full_list=None if output is None else Path(output).name,
         notices=notices,
     )
-    return render(result, X, None if marked is None else marked.pairs, source)
+    return render(result, data.X, None if marked is None else marked.pairs, source)
 
 
 def audit_file(
@@ -89,6 +70,7 @@ def audit_file(
     label_file: File | None = None,
     pairs: File | None = None,
     group: str | None = None,
+    proba: File | None = None,
     method: str | None = None,
     seed: int = 0,
     device: str | None = None,
@@ -106,9 +88,13 @@ def audit_file(
     chosen = choose_method(method, for_pairs=pairs is not None)
     if pairs is not None and not chosen.robust:
         raise ValueError("Pairs are audited by re-kissme. Leave out --method.")
+    if pairs is not None and proba is not None:
+        raise ValueError(
+            "--proba holds the probabilities of classes, so it needs labels, not --pairs."
+        )
     if not chosen.embeds:
         raise ValueError(f"{chosen.name} has no embedding, which an audit needs.")
-    check_outputs([output, html], [table, pairs, label_file])
+    check_outputs([output, html], [table, pairs, label_file, proba])
     check_suffix(output, TABLES)
     check_suffix(html, (".html", ".htm"))
     metric = chosen.build(seed)
@@ -116,22 +102,20 @@ def audit_file(
 
     with recorded_notices() as notices:
         data, marked = supervision.read(table, reading)
+        X, copies = on_device(data.X, device), None
+        own = (
+            None
+            if proba is None
+            else read_proba(Path(proba), data, encoding=encoding, decimal=decimal)
+        )
         _log.info("Auditing with %s", chosen.name)
         if marked is None:
-            X, y = data.labelled()
-            result = audit_labels(
-                on_device(X, device),
-                y,
-                metric=metric,
-                random_state=seed,
-                groups=data.groups_at(data.has_label),
-            )
-            listed = _label_table(data, result, device)
+            y, groups = [label or None for label in data.y], data.groups_at(slice(None))
+            result = audit_labels(X, y, metric=metric, random_state=seed, groups=groups, proba=own)
+            copies = Copies.of(result.model.judged_.training, data.row_names()[1][data.rows])
         else:
-            X = on_device(data.X, device)
             result = audit_pairs(X, marked.pairs, marked.similar, random_state=seed)
-            listed = _pair_table(data, marked, result)
-    listed = listed.sort_values(["suspect", "p_wrong"], ascending=False).round({"p_wrong": 6})
+    listed = list_suspects(data, marked, result)
 
     # The report takes its place only once the list has.
     with ExitStack() as pending:
@@ -141,4 +125,4 @@ def audit_file(
         if output is not None:
             write_table(listed, output)
     result.model.record_columns(data.feature_names, column_medians(data.X))
-    return AuditResult(listed, result, chosen.name, Contents.of(data, marked))
+    return AuditResult(listed, result, chosen.name, Contents.of(data, marked), copies)

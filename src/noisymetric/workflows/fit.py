@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from noisymetric.io.gaps import column_medians
 from noisymetric.learners.catalog import CLASSIFIER
+from noisymetric.report.copies import Copies
 from noisymetric.workflows.compare import Comparison, compare_on_labels, compare_on_pairs
 from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading, Supervision
 from noisymetric.workflows.methods import check_device, choose_method, on_device
@@ -32,6 +33,11 @@ class FitResult:
     not_compared: str | None
     """Why ``held_out`` is None."""
     contents: Contents
+    reliable: bool | None
+    """Whether the features say enough to judge the labels. Like the next two, None for a distance
+    alone."""
+    noise_range: tuple[float, float] | None
+    copies: Copies | None
 
 
 def fit_file(
@@ -91,6 +97,7 @@ def fit_file(
 
     rate = model.noise_rate_ if predicts or chosen.robust else None
     drew_pairs = marked is None and not predicts and chosen.pairs
+    ids = data.row_names()[1][data.rows]
     return FitResult(
         model=model,
         method=chosen.name,
@@ -100,4 +107,7 @@ def fit_file(
         held_out=held_out,
         not_compared=not_compared,
         contents=Contents.of(data, marked),
+        reliable=bool(model.reliable_) if predicts else None,
+        noise_range=model.noise_range_ if predicts else None,
+        copies=Copies.of(model.judged_.training, ids[data.has_label]) if predicts else None,
     )

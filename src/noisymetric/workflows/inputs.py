@@ -89,6 +89,11 @@ class Contents:
     groups: int | None
     """How many groups are named, if a column names them."""
 
+    @property
+    def judged(self) -> int:
+        """How many labels or marks there are."""
+        return self.pairs or self.rows - self.unlabelled_rows
+
     @classmethod
     def of(cls, data: Dataset, marked: MarkedPairs | None = None) -> Self:
         (n, d), labelled = data.X.shape, data.labels is not None

@@ -1,0 +1,48 @@
+"""What the summary and the report both say. ``noun`` is "label" or "mark"."""
+
+TOO_LITTLE = "The features say too little"
+"""How the library's warning begins, too."""
+
+
+def count(n: int, noun: str) -> str:
+    """``n`` with its noun, in the plural unless it is one."""
+    return f"{n:,} {noun}{'' if n == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
+
+
+def unreliable(noun: str) -> str:
+    return f"{TOO_LITTLE} about the {noun}s to judge them."
+
+
+def what_might_help(noun: str) -> str:
+    more = "rows of each class" if noun == "label" else "pairs"
+    return (
+        f"That does not show the {noun}s to be right, or wrong. Check that they belong to these "
+        f"rows and that no useful column was left out. Better features, or more {more}, may help."
+    )
+
+
+def share_range(noise_range: tuple[float, float]) -> str:
+    """Such as "between 7% and 18%"."""
+    low, high = (f"{end:.{0 if noise_range[1] >= 0.1 else 1}%}" for end in noise_range)
+    return f"about {low}" if low == high else f"between {low} and {high}"
+
+
+def count_range(noise_range: tuple[float, float], n: int) -> str:
+    """Such as "70 to 180 of 1,000"."""
+    ends = dict.fromkeys(f"{round(end * n):,}" for end in noise_range)
+    return f"{' to '.join(ends)} of {n:,}"
+
+
+def why_a_range(noun: str) -> str:
+    one = "label a row cannot tell class" if noun == "label" else "mark a pair cannot tell"
+    return (
+        f"One {one} overlap from noise. The low end puts every doubtful {noun} down to overlap, "
+        "and the high end counts each as wrong. Mistakes that agree with the features are in "
+        "neither."
+    )
+
+
+def copies_found(repeats: int, conflicting: int) -> str:
+    found = f"{count(repeats, 'row')} {'repeats' if repeats == 1 else 'repeat'} an earlier row"
+    labels = f"differ in {count(conflicting, 'set')} of copies" if conflicting else "agree"
+    return f"{found}, exactly or nearly. The labels {labels}."
