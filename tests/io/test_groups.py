@@ -31,6 +31,12 @@ def test_groups_are_folded_text_and_never_a_feature():
         assert data.feature_names == ["a"]
 
 
+def test_an_empty_column_gets_a_notice():
+    TABLE.assign(Ward="").to_csv("t.csv", index=False)
+    with pytest.warns(UserWarning, match="puts no rows together"):
+        read_dataset("t.csv", label="kind", id="name", group="ward")
+
+
 def test_groups_in_an_archive():
     np.savez("t.npz", X=np.eye(6), kind=np.arange(6) % 2, ward=[1, 1, np.nan, 2, 2, 3])
     data = read_dataset("t.npz", label="kind", group="ward")

@@ -109,6 +109,8 @@ def _read_groups(
             "together, such as a patient or a source document."
         )
     cells = sheet.text(name) if in_table else _pick(sheet.text(name), rows)
+    if not any(cells):
+        notify(f"{sheet.path}: the column {name!r} is empty, so --group puts no rows together.")
     return np.array([fold(cell) or None for cell in cells], dtype=object)
 
 

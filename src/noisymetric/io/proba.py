@@ -148,10 +148,10 @@ def _check_values(sheet: Sheet, names: list[str], rows: Ints, P: Floats) -> None
         problem = f"{quote([cell])} is not a number from 0 to 1" if cell else "there is no number"
         raise ValueError(f"{sheet.place(row, name)}: {problem}.")
     totals = P.sum(axis=1)
-    if len(bad := np.flatnonzero(np.abs(totals - 1) > _ROUNDING)):
+    if len(off := np.flatnonzero(np.abs(totals - 1) > _ROUNDING)):
         raise ValueError(
-            f"{sheet.path}, {sheet.row_name(int(rows[bad[0]]))}: the columns {quote(names, 4)} add "
-            f"up to {totals[bad[0]]:.3g}, but probabilities add up to 1."
+            f"{sheet.path}, {sheet.row_name(int(rows[off[0]]))}: the columns {quote(names, 4)} add "
+            f"up to {totals[off[0]]:.3g}, but probabilities add up to 1."
         )
 
 
