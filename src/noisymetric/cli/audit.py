@@ -70,7 +70,7 @@ def audit(
     summary.add_input(contents)
     evidence = "" if proba is None else f", with the probabilities in {proba}"
     summary.add("Method", result.method + evidence, method=result.method, seed=seed)
-    order = "most suspect first" if found.reliable else f"no {noun} is marked suspect"
+    order = "most suspect first" if found.reliable else "no suspects"
     counted = found.kind == "pairs" or contents.id_name is None
     summary.add_output(output, order + "; 'row' counts data rows from 0" * counted)
     if html is not None:
