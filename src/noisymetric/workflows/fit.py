@@ -11,6 +11,7 @@ from sklearn.base import clone
 from noisymetric.io.gaps import column_medians
 from noisymetric.io.labels import typed_labels
 from noisymetric.learners.catalog import CLASSIFIER
+from noisymetric.report.copies import Copies
 from noisymetric.workflows.compare import Comparison, compare_on_labels, compare_on_pairs
 from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading, Supervision
 from noisymetric.workflows.methods import check_device, choose_method, on_device
@@ -34,6 +35,11 @@ class FitResult:
     not_compared: str | None
     """Why ``held_out`` is None."""
     contents: Contents
+    reliable: bool | None
+    """Whether the features say enough to judge the labels. Like the next two, None for a distance
+    alone."""
+    noise_range: tuple[float, float] | None
+    copies: Copies | None
 
 
 def fit_file(
@@ -43,6 +49,7 @@ def fit_file(
     label: str | None = None,
     label_file: File | None = None,
     pairs: File | None = None,
+    group: str | None = None,
     method: str | None = None,
     metric_only: bool = False,
     seed: int = 0,
@@ -57,7 +64,7 @@ def fit_file(
 ) -> FitResult:
     """Learn a distance and compare it with Euclidean distance, as ``noisymetric fit`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision(label, optional_path(label_file), optional_path(pairs))
+    supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
     chosen = choose_method(method, for_pairs=pairs is not None)
     check_outputs([output], [table, pairs, label_file])
     check_suffix(output, (".npz",))
@@ -68,11 +75,14 @@ def fit_file(
     if predicts:
         blank = CLASSIFIER.build(seed, metric=blank)
 
+    groups = None if marked is not None else data.groups_at(data.has_label)
+    grouping = {"groups": groups} if predicts else {}
+
     _log.info("Fitting %s", chosen.name)
     if marked is None:
         X, y = data.labelled()
         typed = typed_labels(y)
-        model = clone(blank).fit(on_device(X, device), typed)
+        model = clone(blank).fit(on_device(X, device), typed, **grouping)
         if typed is not y:
             model.class_names_ = y[np.unique(typed, return_index=True)[1]]
     else:
@@ -82,7 +92,7 @@ def fit_file(
     held_out, not_compared = None, None
     try:
         if marked is None:
-            held_out = compare_on_labels(blank, X, y, seed, device)
+            held_out = compare_on_labels(blank, X, y, seed, device, groups)
         else:
             held_out = compare_on_pairs(blank, data.X, marked.pairs, marked.similar, seed, device)
     except ValueError as error:
@@ -92,6 +102,7 @@ def fit_file(
 
     rate = model.noise_rate_ if predicts or chosen.robust else None
     drew_pairs = marked is None and not predicts and chosen.pairs
+    ids = data.row_names()[1][data.rows]
     return FitResult(
         model=model,
         method=chosen.name,
@@ -101,4 +112,7 @@ def fit_file(
         held_out=held_out,
         not_compared=not_compared,
         contents=Contents.of(data, marked),
+        reliable=bool(model.reliable_) if predicts else None,
+        noise_range=model.noise_range_ if predicts else None,
+        copies=Copies.of(model.judged_.training, ids[data.has_label]) if predicts else None,
     )
