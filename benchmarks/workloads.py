@@ -50,13 +50,13 @@ def build(method):
 
 
 def switch_off_approximations():
-    from noisymetric.inference import latent_classes
+    from noisymetric.inference import candidates, latent_classes
     from noisymetric.inference.scorers import ridge
-    from noisymetric.learners.robust import classifier, re_kissme
+    from noisymetric.learners.robust import re_kissme
     from noisymetric.noise import posterior
 
     everything = 10**12
-    ridge.EXACT_ROWS = classifier.CROSS_FIT_ROWS = everything
+    ridge.EXACT_ROWS = candidates.EXACT_ROWS = candidates.REFIT_ROWS = everything
     latent_classes.SAMPLE_ROWS = latent_classes.SAMPLE_SCORES = re_kissme.MAX_SAMPLE = everything
     posterior.POSTERIOR_CELLS = posterior.MOST_KEPT = everything
 

@@ -43,6 +43,7 @@ def test_exact_ridge_is_weighted_kernel_ridge_without_the_group(cls):
 
 def test_ridge_on_landmarks_is_least_squares_without_the_fold(monkeypatch):
     monkeypatch.setattr(ridge, "LANDMARKS", 12)
+    monkeypatch.setattr(ridge, "EXACT_ROWS", 12)
     trained = train(RidgeScorer)
     marks, width, offset = trained.fitted.landmarks, trained.fitted.width, trained.fitted.offset
     K, prior = (np.exp(-2 * euclidean_distances(A, marks) ** 2 / width) for A in (X, marks))

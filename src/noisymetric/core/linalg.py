@@ -49,6 +49,12 @@ def inverse_root(S: Floats) -> Floats:
     return np.asarray(vectors.T / np.sqrt(np.maximum(values, floor))[:, None])
 
 
+def whitening(S: Floats) -> Floats:
+    """A matrix ``W`` with ``WSWᵀ = I``, by Cholesky's method where rounding allows it."""
+    lower, failed = scipy.linalg.lapack.dpotrf(S, lower=1)
+    return inverse_root(S) if failed else scipy.linalg.lapack.dtrtri(lower, lower=1)[0]
+
+
 def fix_signs(L: Floats) -> Floats:
     """``L`` with the largest entry of each row positive, so that results repeat across machines."""
     largest = L[np.arange(len(L)), np.abs(L).argmax(axis=1)]

@@ -14,7 +14,7 @@ from noisymetric.core.rows import prepare
 from noisymetric.inference.latent_classes import solve_latent_classes
 from noisymetric.inference.scorers.base import HeldOut, Scorer
 from noisymetric.inference.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
-from noisymetric.inference.scorers.ridge import LANDMARKS, RidgeScorer, SharpRidgeScorer
+from noisymetric.inference.scorers.ridge import EXACT_ROWS, RidgeScorer, SharpRidgeScorer
 from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace
 from noisymetric.inference.weighing import Weighed, weigh_scorers
 from noisymetric.noise.labels import START_RATE
@@ -33,8 +33,6 @@ PILOT_ROWS, PILOT_SHARE = 1500, 0.05
 """A pilot learns from this many rows, or this share of them if that is more."""
 LEAST_GAIN = 0.003
 """The log-likelihood a row that a scorer must add in the pilot, for each fit on all rows."""
-MOST_GAIN = 2.5
-"""Unbounded, steeper scores and more noise would feed each other."""
 
 
 @dataclass(frozen=True)
@@ -77,11 +75,6 @@ Likelihood = Callable[[list[Candidate]], float]
 """The log-likelihood a row of the given labels, under some candidates together."""
 
 
-def _gain(noise: Transition) -> float:
-    """Scores that were learned from the given labels shrink with the margin of the true one."""
-    return 1.0 if noise.n_classes > MANY_CLASSES else 1 / max(noise.margin, 1 / MOST_GAIN)
-
-
 def starting_noise(labels: Labels, cleaned: Posterior | None) -> Transition:
     """EM rarely leaves a start without noise, nor finds one confusion among many clean classes
     once the scorers have learned it. So it starts from what the metric found, with more added."""
@@ -100,14 +93,13 @@ def worth_running(
 ) -> list[Candidate]:
     """The best candidate, and then each next best for as long as it pays for its ``fits``."""
     chosen: list[Candidate] = []
-    reached = -np.inf
-    while rest := [one for one in candidates if one not in chosen]:
+    rest, reached = candidates, -np.inf
+    while rest:
         with_one = {one: likelihood([*chosen, one]) for one in rest}
         net = {one: with_one[one] - LEAST_GAIN * fits(one) for one in rest}
-        best = max(rest, key=net.__getitem__)
-        if net[best] < reached:
-            break
-        chosen, reached = [*chosen, best], with_one[best]
+        if rest := sorted((one for one in rest if net[one] > reached), key=net.__getitem__):
+            chosen.append(rest.pop())
+            reached = with_one[chosen[-1]]
     return chosen
 
 
@@ -138,7 +130,7 @@ class Trials:
         self._mapped: dict[str, Floats] = {}
 
     def weigh(self, evidence: Mapping[str, HeldOut], labels: Labels) -> Weighed[Transition]:
-        return weigh_scorers(evidence, labels, self._start, gain=_gain)
+        return weigh_scorers(evidence, labels, self._start)
 
     def _likelihood(self, tried: Tried, labels: Labels) -> Likelihood:
         def likelihood(chosen: list[Candidate]) -> float:
@@ -149,7 +141,7 @@ class Trials:
 
     def _map(self, space: Space, X: Floats) -> Floats:
         """Large data is held in single precision."""
-        dtype = np.float32 if len(self.X) > LANDMARKS else working_dtype(X)
+        dtype = np.float32 if len(self.X) > EXACT_ROWS else working_dtype(X)
         rows: Floats = collect_over_rows(lambda block: (space(block).astype(dtype),), X)[0]
         return rows
 
@@ -231,7 +223,7 @@ class Trials:
         if sphere := SphereSpace.of(self.X):
             self.spaces["sphere"] = sphere
         candidates = [one for one in PLAIN + OTHERS if one.space in self.spaces]
-        if len(self.X) > LANDMARKS:
+        if len(self.X) > EXACT_ROWS:
             return self._held_out(self._piloted(candidates)) or self._held_out(PLAIN[:1])
         tried = self._held_out(candidates)
         return with_better_plain(tried, self._likelihood(tried, self.labels))

@@ -1,6 +1,6 @@
 """Gaussian classes with one shared covariance, fitted to soft labels, with leave-one-out scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from noisymetric.core.arrays import Array, Floats, like, squared_norms, to_numpy
 from noisymetric.core.linalg import (
     add_ridge,
-    generalized_eigh,
+    fix_signs,
     shrink,
     shrinkage_intensity,
+    whitening,
 )
 from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import class_sums
@@ -25,18 +26,25 @@ _MAX_LEVERAGE = 0.7
 
 @dataclass(frozen=True)
 class Gaussians:
-    """Class means in the space that ``whitener`` maps to, where the shared covariance is I.
-
-    The rows of ``whitener`` are the discriminant directions, and ``separation`` is the variance of
-    the class means along each, in falling order.
-    """
+    """Class means in the space that ``whitener`` maps to, where the shared covariance is I."""
 
     whitener: Floats
-    separation: Floats
+    between: Floats
+    """The covariance of the class means, in the rows' own space."""
     centres: Floats
     sizes: Floats
     leverage: float
     """One row's share in the covariance."""
+
+    def discriminant(self) -> tuple["Gaussians", Floats]:
+        """The same model, whitened along the directions in which the class means vary most; and
+        their variance along each, in falling order."""
+        separation, turn = np.linalg.eigh(self.whitener @ self.between @ self.whitener.T)
+        whitener = turn.T[::-1] @ self.whitener
+        signs = np.sign(np.sum(whitener * fix_signs(whitener), axis=1))
+        centres = self.centres @ turn[:, ::-1] * signs
+        turned = replace(self, whitener=whitener * signs[:, None], centres=centres)
+        return turned, np.maximum(separation[::-1], 0)
 
     @property
     def log_prior(self) -> Floats:
@@ -56,9 +64,13 @@ class Gaussians:
         U = Z @ like(self.whitener.T, Z)
         if self.leverage * U.shape[1] < 0.01:
             return U
-        residual = U - like(posterior.sparse(len(self.sizes)) @ self.centres, U)
+        residual = U - like(
+            posterior.sparse(len(self.sizes)) @ self.centres.astype(posterior.proba.dtype), U
+        )
         share = np.minimum(self.leverage * to_numpy(squared_norms(residual)), _MAX_LEVERAGE)
-        return U + residual * like((share / (1 - share))[:, None], U)
+        residual *= like((share / (1 - share))[:, None], U)
+        residual += U
+        return residual
 
     def held_out_scores(self, Z: Array, posterior: Posterior) -> Floats:
         """Log densities of training rows, up to a constant per row, as if each had been left out.
@@ -93,6 +105,6 @@ def fit_gaussians(
     freedom = max(n - np.minimum(sizes, 1).sum(), 1.0)
     within, _ = add_ridge((total - between) * n / freedom, total)
     intensity = shrinkage or SHRINKAGE_SHARE * shrinkage_intensity(within, freedom)
-    separation, whitener = generalized_eigh(between, shrink(within, intensity))
+    whitener = whitening(shrink(within, intensity))
     centres = sums / (sizes[:, None] + MEAN_PRIOR) @ whitener.T
-    return Gaussians(whitener, np.maximum(separation, 0), centres, sizes, (1 - intensity) / freedom)
+    return Gaussians(whitener, between, centres, sizes, (1 - intensity) / freedom)

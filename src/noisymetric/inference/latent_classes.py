@@ -64,9 +64,9 @@ def _block_posterior(
     Z: Array,
     current: Posterior,
     given: Ints,
+    known: Floats | None = None,
 ) -> tuple[Ints, Floats]:
-    logits = model.held_out_scores(Z, current)
-    logits *= temperature
+    logits = temperature * (model.held_out_scores(Z, current) if known is None else known)
     logits += model.log_prior.astype(logits.dtype)
     joint = transition.weigh(softmax(logits), given)
     if inertia:
@@ -119,7 +119,12 @@ def solve_latent_classes(
         # Rows that all move at once can swap classes for ever, so later steps are shorter.
         inertia = max(n_iter / FULL_STEPS - 1, 0)
         step = partial(_block_posterior, model, transition, float(temperature[0]), inertia, keep)
-        previous, posterior = posterior, Posterior(*rows.collect(step, posterior, given, width=c))
+        previous = posterior
+        if n_iter > 1 and len(sample) == n:
+            # The sample is all rows, so their scores are known.
+            posterior = Posterior(*step(Z, previous, given, scores[0][0]))
+        else:
+            posterior = Posterior(*rows.collect(step, previous, given, width=c))
         converged = np.abs(posterior.of(given) - previous.of(given)).mean() < tol
         model = fit_gaussians(rows, total, posterior, c, shrinkage)
     transition = transition.refit(labels, posterior)

@@ -15,6 +15,7 @@ from noisymetric.core.blocks import map_blocks
 from noisymetric.inference.candidates import MANY_CLASSES, Trials
 from noisymetric.inference.confusions import with_confusions
 from noisymetric.inference.ensemble import Ensemble, Member
+from noisymetric.inference.scorers.ridge import EXACT_ROWS
 from noisymetric.inference.scorers.vote import vote_scores
 from noisymetric.inference.verdicts import Verdicts, judge, says_enough
 from noisymetric.noise.labels import softmax
@@ -59,14 +60,16 @@ def learn(trials: Trials, proba: Floats | None = None) -> Learned:
     reliable = says_enough(account.log_likelihood, labels[sample], labels.shares)
     if reliable and labels.n_classes <= MANY_CLASSES:
         account = with_confusions(account, labels)
+        # Scores that are wrong on every row explain the labels too, by swapping the classes.
+        reliable = account.noise.margin > 0
     verdicts = judge(account, labels)
     noise = account.noise.refit(labels, verdicts.posterior)
 
     logger.info("Classifier: fitting to the inferred labels")
     trained = {one: trials.scorer(one).train(verdicts.posterior, cleaned=True) for one in chosen}
-    scores = np.sum(
-        [own.weights[one.name] * trained[one].held_out(sample) for one in chosen], axis=0
-    )
+    # From as few folds as will do, since each costs a fit.
+    few = sample[np.argsort(trials.folds[sample], kind="stable")[:EXACT_ROWS]]
+    scores = np.sum([own.weights[one.name] * trained[one].held_out(few) for one in chosen], axis=0)
     log_prior = np.log(verdicts.posterior.scaled(labels.weights).class_sizes(labels.n_classes) + 1)
     predicted = (account if proba is None else own).sample_logits.argmax(axis=1)
     accuracy = np.average(verdicts.posterior[sample].of(predicted), weights=labels.weights[sample])

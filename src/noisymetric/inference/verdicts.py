@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import join, map_blocks
@@ -79,16 +80,30 @@ def judge(weighed: Weighed[Any], labels: Labels) -> Verdicts:
     return Verdicts.joined(map_blocks(verdicts, n, max(c, 64), labels.codes))
 
 
+def rows_per_witness(labels: Labels) -> float:
+    """How many rows count as one, because a group's labels go together (Kish's design effect)."""
+    shares, weights, groups = labels.shares, labels.weights, labels.groups
+    cells = scipy.sparse.csr_array(
+        (weights, (groups, labels.codes)), (groups.max() + 1, len(shares))
+    )
+    sizes, alike = cells.sum(axis=1), shares @ shares
+    between = np.sum(cells.data**2) - 2 * sizes @ (cells @ shares) + alike * sizes @ sizes
+    return max(float(between / max((1 - alike) * weights.sum(), 1e-12)), 1.0)
+
+
 def says_enough(log_likelihood: float, labels: Labels, shares: Floats) -> bool:
     """Whether a held-out ``log_likelihood`` of ``labels`` beats guessing by class ``shares``."""
     guessing = float(labels.weights @ np.log(shares[labels.codes]))
-    return log_likelihood - guessing > max(LEAST_GAIN, -LEAST_SHARE * guessing)
+    chance = LEAST_GAIN * rows_per_witness(labels)
+    return log_likelihood - guessing > max(chance, -LEAST_SHARE * guessing)
 
 
-def noise_range(
-    p_wrong: Floats, p_wrong_at_most: Floats, n_independent: int
-) -> tuple[float, float]:
-    """From the posterior's rate, less two standard errors, to the rate without overlap."""
+def noise_range(p_wrong: Floats, p_wrong_at_most: Floats, n: int) -> tuple[float, float]:
+    """From the posterior's rate, less two standard errors, to the rate without overlap.
+
+    The upper end is at least Wilson's, so that finding nothing in ``n`` rows proves little.
+    """
     rate = float(p_wrong.mean())
-    margin = 2 * (rate * (1 - rate) / n_independent) ** 0.5
-    return max(rate - margin, 0.0), min(max(float(p_wrong_at_most.mean()), rate + margin), 1.0)
+    centre, margin = (n * rate + 2) / (n + 4), 2 * (n * rate * (1 - rate) + 1) ** 0.5 / (n + 4)
+    low = rate - 2 * (rate * (1 - rate) / n) ** 0.5
+    return max(low, 0.0), min(max(float(p_wrong_at_most.mean()), centre + margin), 1.0)

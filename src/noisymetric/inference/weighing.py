@@ -1,6 +1,6 @@
 """Weighing held-out class scores, and fitting the noise, so as to explain the given labels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -38,28 +38,25 @@ class Weighed(Generic[Noise]):
     """Of the labels in ``sample``."""
 
 
-def weight_prior(n_scorers: int, gain: float) -> ScorePrior:
-    """Equal weights that add up to about ``gain``, and a last one for the class shares."""
+def weight_prior(n_scorers: int) -> ScorePrior:
+    """Equal weights that add up to about one, and a last one for the class shares."""
     precision = EACH_PRECISION * np.eye(n_scorers + 1)
     precision[:-1, :-1] += SUM_PRECISION
-    precision /= gain**2
     precision[-1, -1] = SHARES_PRECISION
-    return ScorePrior(np.append(np.full(n_scorers, gain / n_scorers), 1.0), precision)
+    return ScorePrior(np.append(np.full(n_scorers, 1 / n_scorers), 1.0), precision)
 
 
-def fit_weights_and_noise(
-    scores: Floats, labels: Labels, noise: Noise, gain: Callable[[Noise], float]
-) -> tuple[Floats, Noise]:
+def fit_weights_and_noise(scores: Floats, labels: Labels, noise: Noise) -> tuple[Floats, Noise]:
     """Alternate the weights with EM steps on the noise. ``scores`` has shape (scorers + 1, n, c).
 
     The number of rounds is fixed. Where classes overlap, the likelihood is nearly flat along a
     ridge that trades steeper scores for more noise, and running to its end only follows chance.
     """
-    keep, everyone, n_scorers = kept_classes(*scores.shape[1:]), slice(None), len(scores) - 1
+    keep, everyone = kept_classes(*scores.shape[1:]), slice(None)
     zero, counts = np.zeros(1, scores.dtype), labels.weights.astype(scores.dtype)
-    weights = weight_prior(n_scorers, gain(noise)).mean
+    prior = weight_prior(len(scores) - 1)
+    weights = prior.mean
     for _ in range(ROUNDS):
-        prior = weight_prior(n_scorers, gain(noise))
         likelihood = noise.likelihood(labels, everyone)
         weights = refit_weights(scores, zero, likelihood, prior, weights, counts)
         proba = combine(weights, scores)
@@ -78,12 +75,8 @@ def weigh_scorers(
     labels: Labels,
     start: Noise,
     log_prior: Floats | None = None,
-    gain: Callable[[Noise], float] = lambda _: 1.0,
 ) -> Weighed[Noise]:
-    """Fit on a bounded sample. ``log_prior`` is by default that of the given labels.
-
-    ``gain`` says by how much the noise has weakened the scores, which the weights may make up for.
-    """
+    """Fit on a bounded sample. ``log_prior`` is by default that of the given labels."""
     prior = log_shares(labels) if log_prior is None else log_prior
     sources = list(evidence.values())
 
@@ -96,7 +89,7 @@ def weigh_scorers(
 
     sample = calibration_sample(len(labels), labels.n_classes)
     scores = stacked(sample)
-    weights, noise = fit_weights_and_noise(scores, labels[sample], start, gain)
+    weights, noise = fit_weights_and_noise(scores, labels[sample], start)
     explained = np.sum(combine(weights, scores) * noise.likelihood(labels, sample), axis=1)
     logits = weighted(scores)
     return Weighed(

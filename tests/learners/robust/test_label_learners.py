@@ -144,7 +144,8 @@ def test_classifier_on_curved_classes(large, monkeypatch):
     if large:
         monkeypatch.setattr(kernel_ridge, "LANDMARKS", 100)
         monkeypatch.setattr(candidates, "REFIT_ROWS", 100)
-        monkeypatch.setattr(candidates, "LANDMARKS", 100)
+        monkeypatch.setattr(candidates, "EXACT_ROWS", 100)
+        monkeypatch.setattr(kernel_ridge, "EXACT_ROWS", 100)
     X, y = make_moons(1600, noise=0.12, random_state=0)
     model = nm.RobustMetricClassifier(random_state=0)
     model.fit(X[:800], flip_labels(y[:800], 0.25, random_state=0))

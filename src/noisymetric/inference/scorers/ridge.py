@@ -16,8 +16,8 @@ from noisymetric.inference.scorers.base import Trained, by_folds
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
-LANDMARKS = 2000
-"""The most rows that the function is built on."""
+EXACT_ROWS, LANDMARKS = 2000, 1500
+"""Past the first, the function is built on the second number of rows, and fitted to all."""
 PENALTY, CLEANED_PENALTY = 2.0, 0.3
 OFFSET = 1.0
 """A constant in the kernel: it lets a scattered class claim the space far from all rows."""
@@ -104,7 +104,7 @@ class _OnLandmarks:
         self.rows, self.labels, self.folds = rows.astype(np.float32, copy=False), labels, folds
         landmarks = self.rows[spread_sample(len(rows), LANDMARKS)]
         wide, width = landmarks.astype(np.float64), _width(landmarks)
-        self.prior = kernel_matrix(wide, wide, kind, width, 0.0)
+        self.prior = kernel_matrix(wide, wide, kind, width, 0.0).astype(np.float32)
         # Centred kernels keep their products accurate in single precision.
         self.blank = FittedRidge(
             landmarks, np.empty(0), kind, width, -self.prior.mean().item(), _SCALE
@@ -126,7 +126,7 @@ class _OnLandmarks:
         inner, *gram = sum_over_rows(products, self.rows[members], members, width=LANDMARKS // 4)
         if first:
             self.grams[fold] = gram[0]
-        return np.asarray(inner, np.float64)
+        return np.asarray(inner)
 
     def train(self, targets: Posterior, penalty: float) -> Trained:
         centred = _centred(targets, self.labels)
@@ -135,11 +135,13 @@ class _OnLandmarks:
         for gram in self.grams.values():
             system += gram
         # More than rounding can have taken from any eigenvalue.
-        system[np.diag_indices_from(system)] += np.finfo(np.float32).eps * np.trace(system)
+        system[np.diag_indices_from(system)] += 4 * np.finfo(np.float32).eps * np.trace(system)
 
         def solve(A: Floats, b: Floats) -> FittedRidge:
             factor = scipy.linalg.cho_factor(A.T, lower=True, check_finite=False)
-            return replace(self.blank, coefficients=scipy.linalg.cho_solve(factor, b))
+            return replace(
+                self.blank, coefficients=scipy.linalg.cho_solve(factor, b, check_finite=False)
+            )
 
         def without(fold: int) -> FittedRidge:
             return solve(system - self.grams[fold], inner - sums[fold])
@@ -153,7 +155,7 @@ class RidgeScorer:
     def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
         self.solver = (
             _Exact(rows, labels, self.kind)
-            if len(rows) <= LANDMARKS
+            if len(rows) <= EXACT_ROWS
             else _OnLandmarks(rows, labels, self.kind, folds)
         )
 

@@ -6,6 +6,7 @@ within-class and twice the total covariance, so each round of EM is in closed fo
 O(nd² + ndc), with no pair formed.
 """
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -16,7 +17,6 @@ from noisymetric.core.linalg import blend_with_euclidean, resize
 from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.rows import Rows, prepare, spread_sample
 from noisymetric.core.validation import Seed, check_option, check_rng
-from noisymetric.inference.gaussians import Gaussians
 from noisymetric.inference.latent_classes import MAX_ITER, TOL, LatentFit, solve_latent_classes
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
@@ -33,9 +33,9 @@ _BLEND_NEIGHBORS = 8
 _BLEND_TEMPER = 0.3
 
 
-def kiss_weights(model: Gaussians) -> Floats:
+def kiss_weights(separation: Floats, n_classes: int) -> Floats:
     """``√(1 − 1/λ)`` for each discriminant direction that separates, with λ = 1 + separation."""
-    separation = model.separation[: len(model.sizes) - 1]
+    separation = separation[: n_classes - 1]
     separation = separation[: max(np.count_nonzero(separation > 1e-9), 1)] + 1e-12
     return np.asarray(np.sqrt(separation / (1 + separation)))
 
@@ -65,7 +65,8 @@ def latent_metric(rows: Rows, fit: LatentFit, given: Ints, blend: Blend = "auto"
 
     It has rank below c, unless some Euclidean distance is blended in.
     """
-    weights = kiss_weights(fit.gaussians)
+    model, separation = fit.gaussians.discriminant()
+    fit, weights = replace(fit, gaussians=model), kiss_weights(separation, len(model.sizes))
     L = weights[:, None] * fit.gaussians.whitener[: len(weights)]
     if not (len(fit.gaussians.sizes) <= MAX_BLENDED_CLASSES if blend == "auto" else blend):
         return L
