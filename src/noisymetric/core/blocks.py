@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from noisymetric.core.arrays import Array
 
 T = TypeVar("T")
+Job = TypeVar("Job")
 
 CPU_BLOCK = 1 << 19
 GPU_BLOCK = 1 << 27
@@ -45,7 +46,7 @@ def _blas() -> Any:
 
 @contextmanager
 def blocks_own_the_cores() -> Iterator[int]:
-    """Hold BLAS to one thread, and yield the number that it had, for `map_blocks` to use.
+    """Hold BLAS to one thread, and yield the number that it had, for `map_jobs` to use.
 
     Idle BLAS threads spin, and would take the cores from the blocks. The limit is global, so only
     one thread of the process at a time may set it; any other gets 1.
@@ -66,28 +67,34 @@ def blocks_own_the_cores() -> Iterator[int]:
         _limit_in_use.release()
 
 
-def map_blocks(func: Callable[[slice], T], n: int, width: int, reference: Array) -> Iterator[T]:
-    """``func`` of each block of ``n`` rows, in order.
+def map_jobs(func: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[T]:
+    """``func`` of each job, in order.
 
-    NumPy runs everything but matrix products on one core. So its blocks go to as many threads as
-    BLAS was allowed, with one BLAS thread each. Other libraries spread the work themselves.
+    NumPy runs everything but matrix products on one core. So the jobs go to as many threads as
+    BLAS was allowed, with one BLAS thread each.
     """
-    slices = block_slices(n, width, reference)
-    if len(slices) == 1 or not isinstance(reference, np.ndarray):
-        yield from map(func, slices)
+    if len(jobs) == 1:
+        yield func(jobs[0])
         return
     with blocks_own_the_cores() as threads:
         if threads == 1:
-            yield from map(func, slices)
+            yield from map(func, jobs)
             return
         with ThreadPoolExecutor(threads) as pool:
             running: deque[Future[T]] = deque()
-            for block in slices:
-                running.append(pool.submit(func, block))
+            for job in jobs:
+                running.append(pool.submit(func, job))
                 if len(running) > 2 * threads:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
+
+
+def map_blocks(func: Callable[[slice], T], n: int, width: int, reference: Array) -> Iterator[T]:
+    """``func`` of each block of ``n`` rows, in order. Libraries other than NumPy spread the work
+    over the cores themselves."""
+    slices = block_slices(n, width, reference)
+    return map_jobs(func, slices) if isinstance(reference, np.ndarray) else map(func, slices)
 
 
 def add_up(parts: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:

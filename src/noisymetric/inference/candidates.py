@@ -1,13 +1,14 @@
 """Which scorers, in which spaces, suit the training data."""
 
 import logging
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints, working_dtype
+from noisymetric.core.blocks import map_jobs
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.passes import collect_over_rows
 from noisymetric.core.rows import prepare
@@ -40,7 +41,7 @@ class Metric:
     """A fitted metric, and what it took its training rows' true classes to be, if it says."""
 
     space: Space
-    cleaned: Posterior | None
+    cleaned: Posterior | None = None
 
 
 @dataclass(frozen=True)
@@ -156,19 +157,26 @@ class Trials:
     def _on_split(
         self, candidates: list[Candidate], train: Ints, test: Ints
     ) -> dict[Candidate, Floats]:
-        """Scores of the ``test`` rows from the ``train`` rows alone, under a metric of their own."""
-        metric = self.learn_metric(train)
-        labels, no_folds, scores = self.labels[train], np.zeros(len(train), int), {}
-        for name, alike in groupby(candidates, lambda one: one.space):
-            if name == "metric" and metric is None:
-                continue
-            space = metric.space if metric and name == "metric" else self.spaces[name]
-            seen, unseen = (self._map(space, self.X[rows]) for rows in (train, test))
-            for one in alike:
-                targets = one.targets(labels, metric or self.metric)
-                trained = one.scorer(seen, labels, no_folds).train(targets, cleaned=False)
-                scores[one] = trained.fitted(unseen)
-        return scores
+        """Scores of the ``test`` rows from the ``train`` rows alone, under their own metric."""
+        labels, no_folds = self.labels[train], np.zeros(len(train), int)
+
+        def in_space(name: str) -> dict[Candidate, Floats]:
+            metric = self.learn_metric(train) if name == "metric" else Metric(self.spaces[name])
+            if metric is None:
+                return {}
+            seen, unseen = (self._map(metric.space, self.X[rows]) for rows in (train, test))
+            return {
+                one: one.scorer(seen, labels, no_folds)
+                .train(one.targets(labels, metric), cleaned=False)
+                .fitted(unseen)
+                for one in candidates
+                if one.space == name
+            }
+
+        # The metric takes longest, so it starts first.
+        names = sorted({one.space for one in candidates}, key=lambda name: (name != "metric", name))
+        scores = ChainMap(*map_jobs(in_space, names))
+        return {one: scores[one] for one in candidates if one in scores}
 
     def _fits(self, one: Candidate) -> int:
         """How many fits its held-out scores take."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from noisymetric.core.arrays import Array, Floats, Ints
 from noisymetric.core.blocks import blocks_own_the_cores
+from noisymetric.core.passes import collect_over_rows
 from noisymetric.core.rows import Rows, spread_sample
 from noisymetric.core.scatter import total_scatter
 from noisymetric.inference.gaussians import Gaussians, fit_gaussians
@@ -91,7 +92,9 @@ def solve_latent_classes(
     Z, posterior = rows.take(sample), Posterior.certain(given)
 
     def sample_scores(model: Gaussians) -> tuple[Floats, Floats]:
-        scores = model.held_out_scores(Z, posterior[sample])
+        scores: Floats = collect_over_rows(
+            lambda *block: (model.held_out_scores(*block),), Z, posterior[sample], width=c
+        )[0]
         scores -= scores.max(axis=1, keepdims=True)
         return scores[None], model.log_prior.astype(scores.dtype)
 

@@ -10,6 +10,7 @@ import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
 from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.blocks import map_jobs
 from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.passes import collect_over_rows
 from noisymetric.core.rows import prepare, spread_sample
@@ -72,13 +73,15 @@ def _near_links(Z: Floats, parts: list[Ints]) -> tuple[Ints, Ints]:
     """Links from each row to those of its neighbours that lie before a wide gap in distance."""
     k = min(MOST_NEAR_COPIES + 1, min(map(len, parts)) - 1)
     squared, neighbors = np.empty((len(Z), k), np.float32), np.empty((len(Z), k), np.int32)
-    for part in parts:
-        A, own = Z[part].astype(np.float64), np.arange(len(part))
+
+    def search(part: Ints) -> tuple[Floats, Ints]:
+        A = Z[part].astype(np.float64)
         D = sq_distances(A, A)
-        squared[part], found = nearest_by(
-            D.__getitem__, (len(A), len(A)), k, query_groups=own, gallery_groups=own
-        )
-        neighbors[part] = part[found]
+        np.fill_diagonal(D, np.inf)
+        return nearest_by(D.__getitem__, D.shape, k)
+
+    for part, (values, found) in zip(parts, map_jobs(search, parts), strict=True):
+        squared[part], neighbors[part] = values, part[found]
     distances = np.sqrt(squared) + 1e-12
     # Outliers that merely lie together are no copies, so a gap counts up to the usual distance.
     ratios = distances[:, :-1] / np.minimum(distances[:, 1:], np.median(distances[:, -1]))

@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.blocks import map_jobs
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
@@ -54,7 +55,8 @@ def by_folds(rows: Floats, folds: Ints, without: Callable[[int], FittedScorer]) 
 
     def held_out(at: Ints) -> Floats:
         order = np.argsort(folds[at], kind="stable")
-        parts = [fitted(fold)(rows[at[folds[at] == fold]]) for fold in np.unique(folds[at])]
+        jobs = [(fitted(fold), at[folds[at] == fold]) for fold in np.unique(folds[at])]
+        parts = list(map_jobs(lambda job: job[0](rows[job[1]]), jobs))
         return np.asarray(np.vstack(parts)[np.argsort(order)])
 
     return held_out

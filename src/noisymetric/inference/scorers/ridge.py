@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 import scipy.linalg
 
 from noisymetric.core.arrays import Floats, Ints, exp_floored, squared_norms
+from noisymetric.core.blocks import map_jobs
 from noisymetric.core.neighbors import sq_distances
 from noisymetric.core.passes import sum_over_rows
 from noisymetric.core.rows import spread_sample
@@ -61,6 +62,11 @@ def _width(rows: Floats) -> float:
     return max(2 * float(rows.var(axis=0, dtype=np.float64).sum()), 1e-30)
 
 
+def _rounding(K: Floats) -> float:
+    """More than rounding can have taken from any eigenvalue of ``K``."""
+    return float(4 * np.finfo(K.dtype).eps * np.trace(K))
+
+
 def _centred(targets: Posterior, labels: Labels) -> Callable[[Ints | slice], Floats]:
     """The targets of some rows, less each class's share of all."""
     c = labels.n_classes
@@ -77,9 +83,9 @@ class _Exact:
     def train(self, targets: Posterior, penalty: float) -> Trained:
         """With ``G = (K + penalty / weights)⁻¹``, the coefficients are ``a = Gy``, and a group g
         is left out by ``y_g − (G_gg)⁻¹ a_g``."""
-        wide, y = self.rows.astype(np.float64), _centred(targets, self.labels)(slice(None))
-        K = kernel_matrix(wide, wide, self.kind, self.width)
-        K[np.diag_indices_from(K)] += penalty / self.labels.weights
+        K = kernel_matrix(self.rows, self.rows, self.kind, self.width)
+        y = _centred(targets, self.labels)(slice(None)).astype(K.dtype)
+        K[np.diag_indices_from(K)] += penalty / self.labels.weights + _rounding(K)
         lower = scipy.linalg.cholesky(K.T, lower=True, overwrite_a=True, check_finite=False)
         a = scipy.linalg.cho_solve((lower, True), y, check_finite=False)
 
@@ -103,15 +109,15 @@ class _OnLandmarks:
     def __init__(self, rows: Floats, labels: Labels, kind: Kernel, folds: Ints) -> None:
         self.rows, self.labels, self.folds = rows.astype(np.float32, copy=False), labels, folds
         landmarks = self.rows[spread_sample(len(rows), LANDMARKS)]
-        wide, width = landmarks.astype(np.float64), _width(landmarks)
-        self.prior = kernel_matrix(wide, wide, kind, width, 0.0).astype(np.float32)
+        width = _width(landmarks)
+        self.prior = kernel_matrix(landmarks, landmarks, kind, width, 0.0)
         # Centred kernels keep their products accurate in single precision.
         self.blank = FittedRidge(
             landmarks, np.empty(0), kind, width, -self.prior.mean().item(), _SCALE
         )
         self.grams: dict[int, Floats] = {}
 
-    def _sums(self, fold: int, targets: Callable[[Ints | slice], Floats]) -> Floats:
+    def _sums(self, targets: Callable[[Ints | slice], Floats], fold: int) -> Floats:
         """``KᵀWy`` of a fold. The first pass also keeps its ``KᵀWK``."""
         blank, first = self.blank, fold not in self.grams
 
@@ -130,15 +136,15 @@ class _OnLandmarks:
 
     def train(self, targets: Posterior, penalty: float) -> Trained:
         centred = _centred(targets, self.labels)
-        sums = {fold: self._sums(fold, centred) for fold in np.unique(self.folds).tolist()}
+        folds = np.unique(self.folds).tolist()
+        sums = dict(zip(folds, map_jobs(partial(self._sums, centred), folds), strict=True))
         system, inner = penalty * self.prior, np.sum(list(sums.values()), axis=0)
-        for gram in self.grams.values():
-            system += gram
-        # More than rounding can have taken from any eigenvalue.
-        system[np.diag_indices_from(system)] += 4 * np.finfo(np.float32).eps * np.trace(system)
+        for fold in folds:
+            system += self.grams[fold]
+        system[np.diag_indices_from(system)] += _rounding(system)
 
         def solve(A: Floats, b: Floats) -> FittedRidge:
-            factor = scipy.linalg.cho_factor(A.T, lower=True, check_finite=False)
+            factor = scipy.linalg.cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
             return replace(
                 self.blank, coefficients=scipy.linalg.cho_solve(factor, b, check_finite=False)
             )
@@ -146,7 +152,7 @@ class _OnLandmarks:
         def without(fold: int) -> FittedRidge:
             return solve(system - self.grams[fold], inner - sums[fold])
 
-        return Trained(solve(system, inner), by_folds(self.rows, self.folds, without))
+        return Trained(solve(system.copy(), inner), by_folds(self.rows, self.folds, without))
 
 
 class RidgeScorer:

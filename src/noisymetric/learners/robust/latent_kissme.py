@@ -50,11 +50,12 @@ def choose_blend(rows: Rows, fit: LatentFit, given: Ints, weights: Floats, scale
     learned = sq_distances(queries, Z @ model.whitener[: len(weights)].T * weights) / scale
     euclidean = sq_distances(Z, Z) / np.trace(fit.total)
     agreement = fit.transition.columns(given[sample]) @ posterior.dense(len(model.sizes)).T
-    k, own = min(_BLEND_NEIGHBORS, len(sample) - 1), np.arange(len(sample))
-    scores = []
+    # No row is its own neighbour, and every blend holds some of the learned distance.
+    np.fill_diagonal(learned, np.inf)
+    k, scores = min(_BLEND_NEIGHBORS, len(sample) - 1), []
     for blend in BLENDS:
-        D = (1 - blend) * learned + blend * euclidean
-        _, neighbors = nearest_by(D.__getitem__, D.shape, k, query_groups=own, gallery_groups=own)
+        D = learned + blend / (1 - blend) * euclidean
+        _, neighbors = nearest_by(D.__getitem__, D.shape, k)
         votes = np.take_along_axis(agreement, neighbors, axis=1).mean(axis=1)
         scores.append(np.log(votes + 0.1 / len(model.sizes)).sum())
     return float(softmax(_BLEND_TEMPER * np.array(scores)) @ BLENDS)
