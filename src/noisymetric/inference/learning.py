@@ -18,13 +18,15 @@ from noisymetric.inference.ensemble import Ensemble, Member
 from noisymetric.inference.scorers.ridge import EXACT_ROWS
 from noisymetric.inference.scorers.vote import vote_scores
 from noisymetric.inference.verdicts import Verdicts, judge, says_enough
-from noisymetric.noise.labels import softmax
+from noisymetric.inference.weighing import SHARES_PRECISION
+from noisymetric.noise.labels import ScorePrior, refit_weights, softmax
 from noisymetric.noise.transition import Transition
 from noisymetric.supervision.training import UNLABELLED, Training
 
 logger = logging.getLogger(__name__)
 
 _SHARPNESS = (0.05, 3.0)
+_NEAR_ONE = ScorePrior(np.ones(2), SHARES_PRECISION * np.eye(2))
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,28 @@ class Learned:
     reliable: bool
 
 
-def fit_sharpness(scores: Floats, log_prior: Floats, accuracy: float) -> float:
-    """The factor on held-out ``scores`` at which their mean confidence is nearest ``accuracy``.
+def fit_sharpness(logits: Floats, accuracy: float) -> float:
+    """The factor on held-out ``logits`` at which their mean confidence is nearest ``accuracy``.
 
     Scorers that learn inferred labels are too sure of themselves: those labels agree with them.
     """
 
     def gap(factor: float) -> float:
-        return abs(float(softmax(factor * scores + log_prior).max(axis=1).mean()) - accuracy)
+        return abs(float(softmax(factor * logits).max(axis=1).mean()) - accuracy)
 
     options = {"xatol": 0.005}
     return float(scipy.optimize.minimize_scalar(gap, bounds=_SHARPNESS, options=options).x)
+
+
+def calibrate(scores: Floats, log_prior: Floats, likelihood: Floats, accuracy: float) -> Floats:
+    """The factors on held-out ``scores`` and on ``log_prior``.
+
+    Scores already favour large classes to some degree, so the given labels, through their
+    ``likelihood``, say how much of the prior to add.
+    """
+    both = np.stack([scores, np.broadcast_to(log_prior, scores.shape)], dtype=np.float64)
+    factors = refit_weights(both, np.zeros(1), likelihood, _NEAR_ONE, _NEAR_ONE.mean)
+    return factors * fit_sharpness(np.tensordot(factors, both, axes=1), accuracy)
 
 
 def learn(trials: Trials, proba: Floats | None = None) -> Learned:
@@ -73,13 +86,13 @@ def learn(trials: Trials, proba: Floats | None = None) -> Learned:
     log_prior = np.log(verdicts.posterior.scaled(labels.weights).class_sizes(labels.n_classes) + 1)
     predicted = (account if proba is None else own).sample_logits.argmax(axis=1)
     accuracy = np.average(verdicts.posterior[sample].of(predicted), weights=labels.weights[sample])
-    sharpness = fit_sharpness(scores, log_prior, float(accuracy))
+    sharpness, of_prior = calibrate(scores, log_prior, noise.likelihood(labels, few), accuracy)
     members = [
-        Member(one.name, one.space, trained[one].fitted, sharpness * own.weights[one.name])
+        Member(one.name, one.space, trained[one].fitted, float(sharpness * own.weights[one.name]))
         for one in chosen
     ]
     spaces = {member.space: trials.spaces[member.space] for member in members}
-    return Learned(Ensemble(spaces, members, log_prior), verdicts, noise, reliable)
+    return Learned(Ensemble(spaces, members, of_prior * log_prior), verdicts, noise, reliable)
 
 
 def every_verdict(X: Floats, training: Training, learned: Learned) -> Verdicts:

@@ -66,18 +66,11 @@ def fit_weights_and_noise(scores: Floats, labels: Labels, noise: Noise) -> tuple
     return weights, noise
 
 
-def log_shares(labels: Labels) -> Floats:
-    return np.asarray(np.log(labels.shares + 1 / len(labels)))
-
-
 def weigh_scorers(
-    evidence: Mapping[str, HeldOut],
-    labels: Labels,
-    start: Noise,
-    log_prior: Floats | None = None,
+    evidence: Mapping[str, HeldOut], labels: Labels, start: Noise
 ) -> Weighed[Noise]:
-    """Fit on a bounded sample. ``log_prior`` is by default that of the given labels."""
-    prior = log_shares(labels) if log_prior is None else log_prior
+    """Fit on a bounded sample, from the noise ``start``."""
+    prior = np.log(labels.shares + 1 / len(labels))
     sources = list(evidence.values())
 
     def stacked(at: Ints) -> Floats:

@@ -10,15 +10,15 @@ import scipy.linalg
 
 from noisymetric.core.arrays import Floats, Ints, exp_floored, squared_norms
 from noisymetric.core.blocks import map_jobs
-from noisymetric.core.neighbors import sq_distances
+from noisymetric.core.neighbors import nearest, sq_distances
 from noisymetric.core.passes import sum_over_rows
 from noisymetric.core.rows import spread_sample
 from noisymetric.inference.scorers.base import Trained, by_folds
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
-EXACT_ROWS, LANDMARKS = 2000, 1500
-"""Past the first, the function is built on the second number of rows, and fitted to all."""
+EXACT_ROWS, LANDMARKS = 2000, 1200
+"""Past that many rows, the function is built on this many landmarks, and fitted to all rows."""
 PENALTY, CLEANED_PENALTY = 2.0, 0.3
 OFFSET = 1.0
 """A constant in the kernel: it lets a scattered class claim the space far from all rows."""
@@ -67,6 +67,16 @@ def _rounding(K: Floats) -> float:
     return float(4 * np.finfo(K.dtype).eps * np.trace(K))
 
 
+def cluster_centres(rows: Floats, count: int) -> Floats:
+    """Two steps of k-means. Its centres span the kernel as well as twice as many random rows."""
+    centres = rows[spread_sample(len(rows), count)]
+    for _ in range(2):
+        members = Posterior.certain(nearest(centres, 1, rows)[1][:, 0]).sparse(len(centres))
+        sizes = members.sum(axis=0)[:, None]
+        centres = np.where(sizes > 0, members.T @ rows / np.maximum(sizes, 1), centres)
+    return centres
+
+
 def _centred(targets: Posterior, labels: Labels) -> Callable[[Ints | slice], Floats]:
     """The targets of some rows, less each class's share of all."""
     c = labels.n_classes
@@ -103,13 +113,13 @@ class _Exact:
 
 
 class _OnLandmarks:
-    """Kernels on a sample of the rows (Nyström), fitted to all. Each fold's sums are kept, and a
-    fold is left out by subtracting them."""
+    """Kernels on landmarks (Nyström), fitted to all rows. Each fold's sums are kept, and a fold is
+    left out by subtracting them."""
 
     def __init__(self, rows: Floats, labels: Labels, kind: Kernel, folds: Ints) -> None:
         self.rows, self.labels, self.folds = rows.astype(np.float32, copy=False), labels, folds
-        landmarks = self.rows[spread_sample(len(rows), LANDMARKS)]
-        width = _width(landmarks)
+        sample = self.rows[spread_sample(len(rows), 10 * LANDMARKS)]
+        landmarks, width = cluster_centres(sample, LANDMARKS), _width(sample)
         self.prior = kernel_matrix(landmarks, landmarks, kind, width, 0.0)
         # Centred kernels keep their products accurate in single precision.
         self.blank = FittedRidge(
