@@ -5,7 +5,7 @@ import numpy as np
 from noisymetric.core.arrays import Bools, Floats
 
 LOWEST_THRESHOLD = 0.3
-HIDDEN_SHARE = 0.3
+HIDDEN_SHARE = 0.25
 """How far to lean toward the reading without overlap. People err most on ambiguous rows, whose
 errors the posterior misses; leaning further would flag too many clean rows."""
 

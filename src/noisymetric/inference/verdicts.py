@@ -19,9 +19,11 @@ from noisymetric.noise.labels import softmax
 from noisymetric.noise.posterior import Posterior, kept_classes
 from noisymetric.supervision.labels import Labels
 
-GIVEN_ODDS = 2.0
+GIVEN_ODDS = np.e
 """Even without overlap the scores are uncertain, so a near tie goes to the given label."""
-LEAST_GAIN, LEAST_SHARE = 2.0, 0.01
+Z = 1.645
+"""Standard errors for a one-sided bound at 95%."""
+LEAST_GAIN, LEAST_SHARE = 1.5, 0.01
 """To be believed, the features must raise the labels' log-likelihood by more than chance would,
 and by this share of what the class shares leave unexplained."""
 
@@ -99,11 +101,12 @@ def says_enough(log_likelihood: float, labels: Labels, shares: Floats) -> bool:
 
 
 def noise_range(p_wrong: Floats, p_wrong_at_most: Floats, n: int) -> tuple[float, float]:
-    """From the posterior's rate, less two standard errors, to the rate without overlap.
+    """From a lower bound on the posterior's rate, in whole rows, to the rate without overlap.
 
     The upper end is at least Wilson's, so that finding nothing in ``n`` rows proves little.
     """
     rate = float(p_wrong.mean())
-    centre, margin = (n * rate + 2) / (n + 4), 2 * (n * rate * (1 - rate) + 1) ** 0.5 / (n + 4)
-    low = rate - 2 * (rate * (1 - rate) / n) ** 0.5
-    return max(low, 0.0), min(max(float(p_wrong_at_most.mean()), centre + margin), 1.0)
+    variance = n * rate * (1 - rate)
+    low = np.floor(n * rate - Z * variance**0.5) / n
+    wilson = (n * rate + 2 + 2 * (variance + 1) ** 0.5) / (n + 4)
+    return max(float(low), 0.0), min(max(float(p_wrong_at_most.mean()), wilson), 1.0)

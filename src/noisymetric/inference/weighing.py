@@ -46,50 +46,44 @@ def weight_prior(n_scorers: int) -> ScorePrior:
     return ScorePrior(np.append(np.full(n_scorers, 1 / n_scorers), 1.0), precision)
 
 
-def fit_weights_and_noise(scores: Floats, labels: Labels, noise: Noise) -> tuple[Floats, Noise]:
-    """Alternate the weights with EM steps on the noise. ``scores`` has shape (scorers + 1, n, c).
-
-    The number of rounds is fixed. Where classes overlap, the likelihood is nearly flat along a
-    ridge that trades steeper scores for more noise, and running to its end only follows chance.
-    """
-    keep, everyone = kept_classes(*scores.shape[1:]), slice(None)
-    zero, counts = np.zeros(1, scores.dtype), labels.weights.astype(scores.dtype)
-    prior = weight_prior(len(scores) - 1)
-    weights = prior.mean
-    for _ in range(ROUNDS):
-        likelihood = noise.likelihood(labels, everyone)
-        weights = refit_weights(scores, zero, likelihood, prior, weights, counts)
-        proba = combine(weights, scores)
-        for _ in range(_EM_STEPS):
-            joint = proba * noise.likelihood(labels, everyone)
-            noise = noise.refit(labels, Posterior.from_dense(joint, keep))
-    return weights, noise
+def _with_shares(scores: list[Floats], log_shares: Floats) -> Floats:
+    return np.stack([*scores, np.broadcast_to(log_shares, scores[0].shape)], dtype=np.float32)
 
 
 def weigh_scorers(
     evidence: Mapping[str, HeldOut], labels: Labels, start: Noise
 ) -> Weighed[Noise]:
-    """Fit on a bounded sample, from the noise ``start``."""
-    prior = np.log(labels.shares + 1 / len(labels))
-    sources = list(evidence.values())
+    """On a bounded sample, alternate the weights with EM steps on the noise, from ``start``.
 
-    def stacked(at: Ints) -> Floats:
-        scores = [source(at) for source in sources]
-        return np.stack([*scores, np.broadcast_to(prior, scores[0].shape)], dtype=np.float32)
+    The number of rounds is fixed. Where classes overlap, the likelihood is nearly flat along a
+    ridge that trades steeper scores for more noise, and running to its end only follows chance.
+    """
+    sample = calibration_sample(len(labels), labels.n_classes)
+    seen, keep = labels[sample], kept_classes(len(sample), labels.n_classes)
+    scores = _with_shares([source(sample) for source in evidence.values()], np.zeros(1))
+    zero, counts = np.zeros(1, scores.dtype), seen.weights.astype(scores.dtype)
+    prior, noise = weight_prior(len(evidence)), start
+    weights, likelihood = prior.mean, noise.likelihood(labels, sample)
+    for _ in range(ROUNDS):
+        scores[-1] = log_shares = np.log(noise.true_shares(labels) + 1 / len(labels))
+        weights = refit_weights(scores, zero, likelihood, prior, weights, counts)
+        proba = combine(weights, scores)
+        for _ in range(_EM_STEPS):
+            noise = noise.refit(seen, Posterior.from_dense(proba * likelihood, keep))
+            likelihood = noise.likelihood(labels, sample)
 
     def weighted(scores: Floats) -> Floats:
         return np.tensordot(weights.astype(np.float32), scores, axes=1)
 
-    sample = calibration_sample(len(labels), labels.n_classes)
-    scores = stacked(sample)
-    weights, noise = fit_weights_and_noise(scores, labels[sample], start)
-    explained = np.sum(combine(weights, scores) * noise.likelihood(labels, sample), axis=1)
+    def of_any(at: Ints) -> Floats:
+        return weighted(_with_shares([source(at) for source in evidence.values()], log_shares))
+
     logits = weighted(scores)
     return Weighed(
         dict(zip(evidence, weights[:-1].tolist(), strict=True)),
         noise,
-        logits.__getitem__ if len(sample) == len(labels) else lambda at: weighted(stacked(at)),
+        logits.__getitem__ if len(sample) == len(labels) else of_any,
         sample,
         logits,
-        float(labels.weights[sample] @ np.log(explained)),
+        float(seen.weights @ np.log(np.sum(proba * likelihood, axis=1))),
     )

@@ -15,6 +15,10 @@ class NoiseModel(Protocol[Observed]):
         """P(what was observed of the item | its true state), of shape (items, states)."""
         ...
 
+    def true_shares(self, observed: Observed) -> Floats:
+        """The share of the items that is in each true state."""
+        ...
+
     def refit(self, observed: Observed, posterior: Posterior) -> Self:
         """The noise that best explains ``observed``, if the true states are as in ``posterior``."""
         ...
