@@ -86,7 +86,8 @@ def learn(trials: Trials, proba: Floats | None = None) -> Learned:
     log_prior = np.log(verdicts.posterior.scaled(labels.weights).class_sizes(labels.n_classes) + 1)
     predicted = (account if proba is None else own).sample_logits.argmax(axis=1)
     accuracy = np.average(verdicts.posterior[sample].of(predicted), weights=labels.weights[sample])
-    sharpness, of_prior = calibrate(scores, log_prior, noise.likelihood(labels, few), accuracy)
+    likelihood = noise.likelihood(labels, few)
+    sharpness, of_prior = calibrate(scores, log_prior, likelihood, float(accuracy))
     members = [
         Member(one.name, one.space, trained[one].fitted, float(sharpness * own.weights[one.name]))
         for one in chosen

@@ -50,9 +50,7 @@ def _with_shares(scores: list[Floats], log_shares: Floats) -> Floats:
     return np.stack([*scores, np.broadcast_to(log_shares, scores[0].shape)], dtype=np.float32)
 
 
-def weigh_scorers(
-    evidence: Mapping[str, HeldOut], labels: Labels, start: Noise
-) -> Weighed[Noise]:
+def weigh_scorers(evidence: Mapping[str, HeldOut], labels: Labels, start: Noise) -> Weighed[Noise]:
     """On a bounded sample, alternate the weights with EM steps on the noise, from ``start``.
 
     The number of rounds is fixed. Where classes overlap, the likelihood is nearly flat along a

@@ -76,6 +76,9 @@ class Learner(Saveable, ABC):
         names = state["feature_names_in_"].tolist() if "feature_names_in_" in state else None
         return Columns(int(self.n_features_in_), names, state.get("feature_medians_"))
 
+    def _record_class_names(self, names: Any) -> None:
+        self.class_names_ = names
+
     @property
     def _class_names(self) -> Any:
         """``classes_`` as the training file wrote them, if there was one."""

@@ -107,7 +107,7 @@ class Transition:
     def true_shares(self, observed: Labels) -> Floats:
         """The classes' shares before uniform noise at this rate evened them out."""
         shares, wrong = observed.shares, self.rate / (self.n_classes - 1)
-        return np.maximum((shares - wrong) / (1 - self.rate - wrong), LEAST_KEPT * shares)
+        return np.clip((shares - wrong) / (1 - self.rate - wrong), LEAST_KEPT * shares, None)
 
     def refit(self, observed: Labels, posterior: Posterior) -> Self:
         """The M-step."""

@@ -84,7 +84,7 @@ def fit_file(
         typed = typed_labels(y)
         model = clone(blank).fit(on_device(X, device), typed, **grouping)
         if typed is not y:
-            model.class_names_ = y[np.unique(typed, return_index=True)[1]]
+            model._record_class_names(y[np.unique(typed, return_index=True)[1]])
     else:
         model = clone(blank).fit_pairs(on_device(data.X, device), marked.pairs, marked.similar)
     model.record_columns(data.feature_names, column_medians(data.X))
@@ -113,6 +113,6 @@ def fit_file(
         not_compared=not_compared,
         contents=Contents.of(data, marked),
         reliable=bool(model.reliable_) if predicts else None,
-        noise_range=model.noise_range_ if predicts else None,
+        noise_range=tuple(model.noise_range_.tolist()) if predicts else None,
         copies=Copies.of(model.judged_.training, ids[data.has_label]) if predicts else None,
     )

@@ -140,7 +140,7 @@ def solve_stable(
     def e_step(L: Floats, current: Posterior) -> tuple[Posterior, Transition]:
         votes = held_out_votes(L, rows, batches, current, labels.n_classes)
         evidence = {"gaussian": gaussians, "vote": votes}
-        weighed = weigh_scorers(evidence, labels, noise, latent.gaussians.log_prior)
+        weighed = weigh_scorers(evidence, labels, noise)
         posterior = judge(weighed, labels).posterior
         return posterior, noise.refit(labels, posterior)
 
