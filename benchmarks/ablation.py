@@ -23,7 +23,7 @@ TASKS = [
     *product(["real"], real_noise.REAL, ["real"], [0]),
     ("BANKING77", "banking77 flipped", "real", 0),
     *product(["crowd"], GROUPS["crowd"], ["real"], [0]),
-    *product(["tables"], GROUPS["UCI"] + GROUPS["other"], ["uniform"], [0]),
+    *product(["tables"], [*GROUPS["UCI"], *GROUPS["other"]], ["uniform"], [0]),
     *product(["tables"], GROUPS["UCI"], ["asymmetric"], [0]),
     *product(["clean"], GROUPS["UCI"], ["clean"], [0]),
 ]

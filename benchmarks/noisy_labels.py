@@ -1,7 +1,7 @@
 """The classifier, the audit and the metrics under wrong labels, beside their peers.
 
 pip install '.[bench]'
-python benchmarks/noisy_labels.py [classifier] [kinds] [metric] [ward]
+python benchmarks/noisy_labels.py [classifier] [kinds] [random] [metric] [ward]
 """
 
 import sys
@@ -113,7 +113,15 @@ def classify(group, name, noise, seed):
                 "f1": f1_score(wrong, flags) if wrong.any() else np.nan,
                 "rate_error": abs(rate - wrong.mean()),
             }
-        yield {**setting, "method": "noisymetric", "confidence": proba.max(axis=1).mean()}
+        low, high = audit.noise_range
+        for column, value in [
+            ("confidence", proba.max(axis=1).mean()),
+            ("not reliable", not audit.reliable),
+            ("flagged", audit.table["suspect"].mean()),
+            *[("range holds", low <= wrong.mean() <= high), ("its width", high - low)]
+            * audit.reliable,
+        ]:
+            yield {**setting, "method": column, "own": float(value)}
 
 
 def embed(group, name, noise, seed):
@@ -138,6 +146,12 @@ def embed(group, name, noise, seed):
             accuracy = voters.score(model.transform(X_test), y_test)
             rate = getattr(model, "noise_rate_", np.nan)
             yield {"task": group, "method": method, "accuracy": accuracy, "rate": rate}
+
+
+def random_labels(shape, seed):
+    (n, d, c), rng = shape, np.random.default_rng(seed)
+    audit = nm.audit_labels(rng.normal(size=(n, d)), rng.integers(c, size=n), random_state=seed)
+    yield {"shape": f"{n} × {d}, {c} classes", "labels": "random", "reliable": audit.reliable}
 
 
 def ward(seed, noise):
@@ -168,14 +182,16 @@ def show_classifiers(*tasks):
     show("Test accuracy", results, "task", "method", "accuracy")
     show("F1 at finding the wrong labels", results, "task", "method", "f1")
     show("Absolute error of the noise rate", results, "task", "method", "rate_error")
-    show("Mean confidence on the test rows", results, "task", "method", "confidence")
+    show("noisymetric's confidence and audits", results, "task", "method", "own")
     singly = results[results["task"].isin(["other", "unseen", "crowd"])]
     if len(singly):
         show("Test accuracy by set", singly, "set", "method", "accuracy")
+        show("F1 by set", singly, "set", "method", "f1")
+        show("Audits by set", singly, "set", "method", "own")
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["classifier", "kinds", "metric", "ward"]
+    parts = sys.argv[1:] or ["classifier", "kinds", "random", "metric", "ward"]
     if "classifier" in parts:
         show_classifiers(
             ("UCI", "clean", 4),
@@ -189,6 +205,10 @@ if __name__ == "__main__":
     if "kinds" in parts:
         kinds = ["asymmetric", "boundary"]
         show_classifiers(*((g, k, r) for k in kinds for g, r in [("UCI", 3), ("digits", 1)]))
+    if "random" in parts:
+        shapes = [(100, 10, 3), (200, 5, 2), (600, 5, 2), (500, 50, 10)]
+        results = run_all(random_labels, product(shapes, range(SEED, SEED + 100)))
+        show("Called reliable", results, "labels", "shape", "reliable")
     if "metric" in parts:
         results = run_all(
             embed, trials(("modes", "uniform", 2), ("crowd", "real", 1), ("UCI", "uniform", 5))

@@ -4,15 +4,18 @@ pip install '.[bench]'
 python benchmarks/real_noise.py [accuracy] [time]
 """
 
+import os
 import statistics
 import sys
-import time
+import timeit
+from functools import partial
 from itertools import product
 
 import numpy as np
 from common import SEED, data_file, run_all, show
 from peers import Cleanlab, filter_labels, wann
 from sklearn.metrics import average_precision_score, f1_score
+from threadpoolctl import threadpool_limits
 
 import noisymetric as nm
 from noisymetric.noise import flip_labels
@@ -101,19 +104,22 @@ def show_accuracy():
         show(title, six, "task", "method", value)
 
 
+def seconds(function, *args, **options):
+    """The median of three runs."""
+    return statistics.median(timeit.repeat(partial(function, *args, **options), number=1, repeat=3))
+
+
 def show_time():
-    print("\n| Seconds | five folds and the filter | audit |\n|---|--:|--:|")
+    """The peer is often quicker on one thread than on all, so both are timed."""
+    print("\n| Seconds | threads | five folds and the filter | audit |\n|---|--:|--:|--:|")
     for task in REAL[1:4]:
         X, _, given, _, _ = load(task)
-        C, times = Cleanlab(X, given).C, []
-        for seed in SEEDS:
-            start = time.perf_counter()
-            filter_labels(X, given, C)
-            middle = time.perf_counter()
-            nm.audit_labels(X, given, random_state=seed)
-            times.append((middle - start, time.perf_counter() - middle))
-        peer, ours = map(statistics.median, zip(*times, strict=True))
-        print(f"| {task} | {peer:.2f} | {ours:.2f} |", flush=True)
+        C = Cleanlab(X, given).C
+        for threads in (1, os.cpu_count()):
+            with threadpool_limits(threads):
+                peer = seconds(filter_labels, X, given, C)
+                ours = seconds(nm.audit_labels, X, given, random_state=SEED)
+            print(f"| {task} | {threads} | {peer:.1f} | {ours:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
