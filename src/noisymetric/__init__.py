@@ -6,10 +6,11 @@ Names are imported on first use, which keeps ``noisymetric --help`` quick.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from noisymetric.learners.catalog import BY_CLASS_NAME as _ESTIMATORS
+from noisymetric.learners.catalog import SAVEABLE as _ESTIMATORS
 
 if TYPE_CHECKING:
     from noisymetric.audit import audit_labels, audit_pairs
+    from noisymetric.io.table import read_table
     from noisymetric.learners.classic.dml_eig import DMLEig
     from noisymetric.learners.classic.itml import ITML
     from noisymetric.learners.classic.kernel_lfda import KernelLFDA
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from noisymetric.learners.robust.latent_kissme import LatentKISSME
     from noisymetric.learners.robust.re_kissme import ReKISSME
     from noisymetric.learners.robust.robust_nca import RobustNCA
+    from noisymetric.learners.table_encoder import TableEncoder
 
 __all__ = [
     "ITML",
@@ -43,13 +45,16 @@ __all__ = [
     "ReKISSME",
     "RobustMetricClassifier",
     "RobustNCA",
+    "TableEncoder",
     "audit_labels",
     "audit_pairs",
     "load",
+    "read_table",
 ]
 
 _HOMES = {
     "load": "learners.persistence",
+    "read_table": "io.table",
     "audit_labels": "audit",
     "audit_pairs": "audit",
     **{name: f"learners.{method.module}" for name, method in _ESTIMATORS.items()},

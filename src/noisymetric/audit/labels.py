@@ -50,8 +50,9 @@ def audit_labels(
 
     Parameters
     ----------
-    X : array, sparse matrix or DataFrame of shape (n, d)
-        A DataFrame lends its index to the table.
+    X : array, sparse matrix or table of shape (n, d)
+        A pandas or polars table may have gaps, and columns of any kind: see `TableEncoder`. A
+        DataFrame lends its index to the result.
     y : array of shape (n,)
         None or NaN marks a row without a label.
     metric, random_state

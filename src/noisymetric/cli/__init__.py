@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
-from noisymetric.cli import audit, bench, demo, fit, lomo, predict, search, transform
+from noisymetric.cli import audit, bench, demo, embed, fit, lomo, predict, search, transform
 from noisymetric.cli.console import command_console, tell
 
 
@@ -23,6 +23,7 @@ def _build_app() -> App:
     app.command(demo.demo)
     for command in (audit.audit, fit.fit, predict.predict, transform.transform, search.search):
         app.command(command)
+    app.command(embed.embed)
     app.command(lomo.lomo)
     app.command(bench.app)
     return app

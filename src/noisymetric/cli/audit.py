@@ -5,7 +5,7 @@ from pathlib import Path
 
 from noisymetric import workflows
 from noisymetric.cli.noise import add_copies, add_noise, leave_verdict_to_summary
-from noisymetric.cli.options import Device, Json, Output, Reading, Seed, Supervision
+from noisymetric.cli.options import Device, Encoding, Json, Output, Reading, Seed, Supervision
 from noisymetric.cli.summary import Summary
 from noisymetric.report.wording import count
 
@@ -22,6 +22,7 @@ def audit(
     seed: Seed = 0,
     device: Device = None,
     json: Json = False,
+    columns: Encoding = Encoding(),  # noqa: B008
     reading: Reading = Reading(),  # noqa: B008
 ) -> None:
     """List the labels or pairs that are probably wrong, most suspect first.
@@ -29,7 +30,8 @@ def audit(
     Parameters
     ----------
     table
-        A CSV, Excel, Parquet, .npy or .npz file with one row per item.
+        A CSV, Excel, Parquet, .npy or .npz file with one row per item; or a folder or archive of
+        pictures, with a subfolder for each class.
     output
         The list to write: .csv, .tsv, .xlsx or .parquet.
     html
@@ -41,7 +43,7 @@ def audit(
         The distance by which labels are judged, as for fit. Pairs are judged by re-kissme.
     """
     leave_verdict_to_summary(json)
-    flags = asdict(supervision) | asdict(reading)
+    flags = asdict(supervision) | columns.flags() | asdict(reading)
     result = workflows.audit_file(
         table,
         output=output,
@@ -68,6 +70,7 @@ def audit(
         summary.add("Suspects", f"{count(suspects, noun)} to check")
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
+    summary.recommend_text_model(contents)
     evidence = "" if proba is None else f", with the probabilities in {proba}"
     summary.add("Method", result.method + evidence, method=result.method, seed=seed)
     order = "most suspect first" if found.reliable else "no suspects"

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from noisymetric import workflows
 from noisymetric.cli.noise import add_copies, add_noise, leave_verdict_to_summary
-from noisymetric.cli.options import Device, Flag, Json, Output, Reading, Seed, Supervision
+from noisymetric.cli.options import Device, Encoding, Flag, Json, Output, Reading, Seed, Supervision
 from noisymetric.cli.summary import Summary
 from noisymetric.learners.catalog import LEARNERS
 from noisymetric.report.wording import count
@@ -70,6 +70,7 @@ def fit(
     seed: Seed = 0,
     device: Device = None,
     json: Json = False,
+    columns: Encoding = Encoding(),  # noqa: B008
     reading: Reading = Reading(),  # noqa: B008
 ) -> None:
     """Learn a distance from labels or pairs, and save it as a model.
@@ -77,14 +78,15 @@ def fit(
     Parameters
     ----------
     table
-        A CSV, Excel, Parquet, .npy or .npz file with one row per item.
+        A CSV, Excel, Parquet, .npy or .npz file with one row per item; or a folder or archive of
+        pictures, with a subfolder for each class.
     output
         The model file to write, such as model.npz.
     metric_only
         Save only the distance, which holds no training rows and cannot predict.
     """
     leave_verdict_to_summary(json)
-    flags = asdict(supervision) | asdict(reading)
+    flags = asdict(supervision) | columns.flags() | asdict(reading)
     result = workflows.fit_file(
         table,
         output=output,
@@ -99,6 +101,7 @@ def fit(
     _add_estimate(summary, result, noun)
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
+    summary.recommend_text_model(contents)
     summary.add("Method", result.method, method=result.method, seed=seed)
     if result.held_out is None:
         text = f"no comparison could be made. {result.not_compared}"

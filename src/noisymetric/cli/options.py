@@ -1,8 +1,8 @@
 """Options that several commands share."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter, validators
 
@@ -30,7 +30,7 @@ class Reading:
     id
         The column that names the rows. Without it, rows are counted from 0.
     missing
-        What to do with a gap or a word in a column of numbers. By default it is an error.
+        What to do with a word or a gap in a column of numbers. By default a word is an error.
     encoding
         The encoding of CSV files, such as cp1252.
     decimal
@@ -60,7 +60,7 @@ class Supervision:
     Parameters
     ----------
     label
-        The column that holds the class labels.
+        The column that holds the class labels. A folder of pictures needs none.
     label_file
         A second file that holds the labels, for features that come without.
     pairs
@@ -74,3 +74,32 @@ class Supervision:
     label_file: Path | None = None
     pairs: Path | None = None
     group: str | None = None
+
+
+@Parameter(name="*", group=Group("Text, pictures and other columns", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Encoding:
+    """How columns become numbers.
+
+    Parameters
+    ----------
+    kinds
+        COLUMN=KIND says how to read a column: number, boolean, category, date, date-dmy, date-mdy,
+        text, vector or picture. It may be repeated.
+    text_model
+        A pretrained model for text, on the Hugging Face hub or in a folder. Without it, text
+        becomes character n-grams.
+    picture_model
+        The same for pictures. By default, facebook/dinov2-small.
+    """
+
+    kinds: Annotated[tuple[str, ...], Parameter(name="--as", show_default=False)] = ()
+    text_model: str | None = None
+    picture_model: str | None = None
+
+    def flags(self) -> dict[str, Any]:
+        """As the workflows take them."""
+        if bad := [given for given in self.kinds if "=" not in given]:
+            raise ValueError(f"--as takes COLUMN=KIND, as in --as zip=category; got {bad[0]!r}.")
+        parts = (given.rpartition("=") for given in self.kinds)
+        return asdict(self) | {"kinds": {name: kind.strip().lower() for name, _, kind in parts}}

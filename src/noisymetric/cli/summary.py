@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from noisymetric.workflows.inputs import Contents
 
 
-_WIDTH = 88
+_WIDTH, _NAMES = 88, 24
 
 
 @dataclass
@@ -30,6 +30,24 @@ class Summary:
         """A paragraph under the last heading."""
         self.lines += [("", line) for line in textwrap.wrap(text, _WIDTH)]
 
+    def _add_kinds(self, data: "Contents") -> None:
+        """A line for each kind of column."""
+        self.facts.update(columns=data.kinds, models=data.models)
+        groups: dict[str, list[str]] = {}
+        for name, kind in data.kinds.items():
+            how = data.models.get(name, "character n-grams" if kind == "text" else None)
+            groups.setdefault(f"{kind} ({how})" if how else kind, []).append(name)
+        for at, (kind, names) in enumerate(groups.items()):
+            ends = names if len(names) <= _NAMES else [*names[:4], "...", *names[-3:]]
+            lines = textwrap.wrap(f"{kind}: {', '.join(ends)}", _WIDTH)
+            self.add("" if at else "Features", lines[0])
+            self.lines += [("", line) for line in lines[1:]]
+
+    def recommend_text_model(self, data: "Contents") -> None:
+        if model := data.recommended_text_model:
+            self.add("Tip", "For English text, a pretrained model often does better:")
+            self.add("", f"--text-model {model}, after pip install 'noisymetric[embed]'")
+
     def add_input(self, data: "Contents") -> None:
         """What was read, and what was left out."""
         parts = [count(data.rows, "row"), count(data.features, "feature")]
@@ -43,9 +61,7 @@ class Summary:
             parts.append(count(data.groups, "group"))
             self.facts.update(groups=data.groups)
         self.add("Read", f"{data.path}: {', '.join(parts)}", left_out=data.left_out)
-        if names := data.feature_names:
-            ends = names if len(names) <= 8 else [*names[:4], "...", *names[-3:]]
-            self.add("Features", ", ".join(ends))
+        self._add_kinds(data)
         if data.pairs is not None:
             m, same = data.pairs, data.marked_same
             text = f"{m:,}, of which {same:,} are marked same and {m - same:,} different"

@@ -12,7 +12,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 HEIGHT, WIDTH = 128, 48
 
 
-def _standard(image: Image.Image) -> NDArray[np.uint8]:
+def upright_rgb(image: Image.Image) -> Image.Image:
+    """Turned by its EXIF tag, in 8 bits, and laid on white if it is transparent."""
     image = ImageOps.exif_transpose(image)
     if image.mode == "F":
         raise ValueError("its pixels are floating-point numbers of unknown range")
@@ -21,7 +22,11 @@ def _standard(image: Image.Image) -> NDArray[np.uint8]:
         image = Image.fromarray((np.clip(np.asarray(image), 0, 65535) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert("RGB").resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC))
+    return image.convert("RGB")
+
+
+def _standard(image: Image.Image) -> NDArray[np.uint8]:
+    return np.asarray(upright_rgb(image).resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC))
 
 
 def _from_array(pixels: NDArray[Any]) -> NDArray[np.uint8]:

@@ -11,9 +11,10 @@ from noisymetric.core.arrays import Floats, Ints, working_dtype
 from noisymetric.core.blocks import map_jobs
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.passes import collect_over_rows
-from noisymetric.core.rows import prepare
+from noisymetric.core.rows import prepare, spread_sample
 from noisymetric.inference.latent_classes import solve_latent_classes
 from noisymetric.inference.scorers.base import HeldOut, Scorer
+from noisymetric.inference.scorers.forest import ForestScorer
 from noisymetric.inference.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
 from noisymetric.inference.scorers.ridge import EXACT_ROWS, RidgeScorer, SharpRidgeScorer
 from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace
@@ -69,6 +70,8 @@ OTHERS = [
     Candidate("metric", "ridge", SharpRidgeScorer),
     Candidate("metric", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True),
 ]
+FOREST = Candidate("standard", "forest", ForestScorer)
+"""For tables with a yes-or-no column, as every category gives: a sign of columns unlike each other."""
 FOR_MANY_CLASSES = Candidate("standard", "gaussian", CorrelatedGaussianScorer)
 
 Tried = dict[Candidate, HeldOut]
@@ -81,6 +84,13 @@ def starting_noise(labels: Labels, cleaned: Posterior | None) -> Transition:
     once the scorers have learned it. So it starts from what the metric found, with more added."""
     uniform = Transition.uniform(START_RATE, labels.n_classes)
     return uniform if cleaned is None else uniform.refit(labels, cleaned).at_least(START_RATE)
+
+
+def has_indicator(X: Floats) -> bool:
+    """Whether a column takes just two values, and not only because it is nearly constant."""
+    sample = X[spread_sample(len(X), PILOT_ROWS)]
+    low, high = (np.mean(sample == end, axis=0) for end in (sample.min(0), sample.max(0)))
+    return bool(np.any((np.abs(low + high - 1) < 1e-9) & (np.minimum(low, high) >= 0.05)))
 
 
 def with_better_plain(tried: Tried, likelihood: Likelihood) -> Tried:
@@ -231,6 +241,7 @@ class Trials:
         if sphere := SphereSpace.of(self.X):
             self.spaces["sphere"] = sphere
         candidates = [one for one in PLAIN + OTHERS if one.space in self.spaces]
+        candidates += [FOREST] * has_indicator(self.X)
         if len(self.X) > EXACT_ROWS:
             return self._held_out(self._piloted(candidates)) or self._held_out(PLAIN[:1])
         tried = self._held_out(candidates)

@@ -2,43 +2,59 @@
 
 import logging
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
 
-from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.columns.cells import fold, quote
+from noisymetric.columns.kinds import EMPTY, IGNORED, NUMBER, PICTURE, ROW_ID
+from noisymetric.columns.showing import simple_columns
+from noisymetric.columns.telling import warn_of_giveaways
+from noisymetric.core.arrays import Bools, Ints
+from noisymetric.datasets.listing import Stored
 from noisymetric.io.embeddings import ARRAYS, read_embeddings
-from noisymetric.io.features import EMPTY, IGNORED, ROW_ID, TEXT, expand_names, read_features
+from noisymetric.io.encoding import Encoded, encode_for_model, encode_sheet, matrix_as_sheet
+from noisymetric.io.features import (
+    Features,
+    expand_kinds,
+    expand_names,
+    kind_of_words,
+    read_features,
+)
+from noisymetric.io.folders import LABEL, PATH
 from noisymetric.io.formats import read_sheet
-from noisymetric.io.gaps import close_gaps
+from noisymetric.io.gaps import close_gaps, column_medians
 from noisymetric.io.labels import index_ids, open_label_file, read_labels
-from noisymetric.io.sheet import Sheet, fold, notify, quote
+from noisymetric.io.sheet import Sheet, notify
+from noisymetric.learners.base import Columns, Learner
+from noisymetric.learners.table_encoder import TableEncoder
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Dataset:
-    """What a file holds. ``X`` lacks dropped rows; everything else covers the whole file."""
+@dataclass(frozen=True, kw_only=True)
+class Dataset(Encoded):
+    """What a file holds. ``X`` and ``table`` lack dropped rows; the rest covers the whole file."""
 
-    X: NDArray[Any]
-    """Finite features."""
-    rows: Ints
-    """The position in the file, from 0, of each row of ``X``."""
-    feature_names: list[str] | None
     left_out: dict[str, str]
     """Columns that are not features, with the reason."""
     labels: NDArray[Any] | None
     """Text, with ``""`` for no label."""
+    label_name: str | None
     id_name: str | None
     sheet: Sheet
     """The file's named columns, without its features unless it is a table."""
     groups: NDArray[Any] | None = None
     """Text without case or stray spaces, with None for a row on its own."""
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        return list(self.kinds) or None
 
     @property
     def y(self) -> NDArray[Any]:
@@ -66,11 +82,30 @@ class Dataset:
             return "row", np.arange(self.sheet.n_rows)
         return self.id_name, np.array(self.sheet.text(self.id_name), dtype=object)
 
-    def pictures(self) -> list[Path] | None:
-        """The picture behind each row of an archive that has ``path``."""
-        if self.sheet.path.suffix.lower() != ".npz" or "path" not in self.sheet.columns:
-            return None
-        return [self.sheet.path.parent / name for name in self.sheet.text("path")]
+    def record_in(self, model: Learner) -> None:
+        """Let a model that was fitted on ``X`` take rows like the file's."""
+        if self.encoder is None:
+            model.record_columns(self.feature_names, column_medians(self.X))
+        else:
+            model._record_encoder(self.encoder)
+
+    def warn_of_giveaways(self, classes: NDArray[Any], which: Bools | slice) -> None:
+        """``classes`` are those of some rows of ``X``."""
+        if self.table is not None and len(self.kinds) > 1:
+            table = simple_columns(self.table, self.kinds).take(np.arange(len(self.X))[which])
+            warn_of_giveaways(table, np.unique(classes, return_inverse=True)[1])
+
+    def pictures(self) -> list[Stored | None] | None:
+        """The picture behind each row of ``X``: from a column of them, or an archive's ``path``."""
+        if self.sheet.path.suffix.lower() == ".npz":
+            name = "path" if "path" in self.sheet.columns else None
+        else:
+            name = next((name for name, kind in self.kinds.items() if kind == PICTURE), None)
+        return None if name is None else _at(self.sheet.pictures(name), self.rows)
+
+
+def _at(cells: list[Any], rows: Ints) -> list[Any]:
+    return [cells[row] for row in rows]
 
 
 def _check_length(sheet: Sheet, other: Sheet) -> None:
@@ -114,14 +149,77 @@ def _read_groups(
     return np.array([fold(cell) or None for cell in cells], dtype=object)
 
 
-def _announce(path: Path, left_out: dict[str, str]) -> None:
-    advice = {
-        TEXT: "as text. --id names the rows by such a column",
-        ROW_ID: "as a row id. --id names the rows by it; --features keeps it",
-    }
-    for reason, text in advice.items():
-        if names := [name for name in left_out if left_out[name] == reason]:
-            notify(f"{path}: left out {quote(names)} {text}.")
+def _choose_features(
+    sheet: Sheet,
+    roles: Collection[str | None],
+    id: str | None,
+    ignore: Sequence[str],
+    features: Sequence[str],
+    kinds: Mapping[str, str],
+    decimal: str | None,
+) -> Features:
+    """``roles`` are the columns of labels and groups. The ``id`` is a feature only if --as names
+    it, or if it holds pictures and there is nothing else."""
+    ignored, chosen = expand_names(sheet, ignore, "--ignore"), expand_kinds(sheet, kinds)
+    taken = {*ignored, *filter(None, [*roles, None if id in chosen else id])}
+    names = [n for n in expand_names(sheet, features, "--features") if n not in taken]
+    found = read_features(sheet, names if features else None, taken, decimal, chosen)
+    if not found.kinds and id and kind_of_words(sheet, id) == PICTURE:
+        found = read_features(sheet, [id], (), decimal, {id: PICTURE})
+    if ids := [name for name, why in found.left_out.items() if why == ROW_ID]:
+        notify(
+            f"{sheet.path}: left out {quote(ids)} as a row id. --id names the rows by it; "
+            "--as COLUMN=KIND keeps it."
+        )
+    if not found.kinds:
+        hint = " Cells must be separated by commas, semicolons or tabs." * (len(sheet.columns) == 1)
+        raise ValueError(
+            f"{sheet.path} has no column to learn from, among {quote(sheet.columns)}.{hint}"
+        )
+    unfit = {n: why for n, why in found.left_out.items() if why != EMPTY or "Unnamed" not in n}
+    return replace(found, left_out=dict.fromkeys(ignored, IGNORED) | unfit)
+
+
+def _check_width(path: Path, X: NDArray[Any], has_names: bool, model: Columns) -> None:
+    if X.shape[1] != model.count:
+        raise ValueError(
+            f"{path} has {X.shape[1]:,} features, but the model takes {model.count:,}."
+        )
+    if has_names != (model.names is not None):
+        nameless = "the model" if has_names else path
+        notify(f"Columns are matched by position, since those of {nameless} have no names.")
+
+
+def _labels_and_groups(
+    table: Sheet,
+    is_matrix: bool,
+    label: str | None,
+    label_file: Path | None,
+    group: str | None,
+    id: str | None,
+    encoding: str,
+) -> tuple[Sheet, str | None, list[str] | None, NDArray[Any] | None, str | None]:
+    """The table, which may gain its ids from ``label_file``; the name of those; the labels; the
+    groups; and the table's own column of labels."""
+    if label_file is None:
+        id = None if id is None else table.find(id, "--id")
+        if label is None:
+            return table, id, None, None, None
+        if is_matrix and not table.columns:
+            raise ValueError(f"{table.path} holds no labels. Give them with --label-file.")
+        name = table.find(label, "--label")
+        groups = None if group is None else _read_groups(group, table, table, name, ())
+        return table, id, read_labels(table, name), groups, name
+    other, column = open_label_file(label_file, label, table.n_rows, encoding)
+    if id is not None and is_matrix and not table.match(id):
+        id = other.find(id, "--id")
+        _check_length(table, other)
+        table = replace(table, columns={**table.columns, id: other.columns[id]})
+    id = None if id is None else table.find(id, "--id")
+    at = _rows_in_file(table, id, other)
+    groups = None if group is None else _read_groups(group, table, other, column, at)
+    own = table.match(column) if label else None
+    return table, id, _pick(read_labels(other, column), at), groups, own
 
 
 def read_dataset(
@@ -137,76 +235,76 @@ def read_dataset(
     encoding: str = "utf-8",
     decimal: Literal["point", "comma"] | None = None,
     sheet: str | None = None,
-    model_columns: Sequence[str] | int | None = None,
-    medians: Floats | None = None,
+    kinds: Mapping[str, str] | None = None,
+    encoder: TableEncoder | None = None,
+    model: Columns | None = None,
 ) -> Dataset:
-    """Read a table or a file of embeddings. Most arguments are the command line's flags.
+    """Read a table, a folder of pictures or a file of embeddings. Most arguments are the command
+    line's flags.
 
     Parameters
     ----------
-    model_columns : list of str or int, optional
-        The columns that a model was fitted on, or their number if they had no names.
-    medians : array, optional
-        What ``missing="median"`` fills in. By default, the medians of this file.
+    encoder : TableEncoder, optional
+        An unfitted one, for a table that is not plain numbers.
+    model : Columns, optional
+        Instead, the columns that a model was fitted on.
     """
-    path = Path(path)
+    path, X = Path(path), None
     _log.info("Reading %s", path.name)
-    X = None
     if path.suffix.lower() in ARRAYS:
         X, table = read_embeddings(path, features)
         id = id or table.match("id")
     else:
         table = read_sheet(path, encoding, sheet)
+    if in_folders := table.files is not None:
+        id, label = id or PATH, label or (None if model or label_file else LABEL)
+    table, id, labels, groups, label_name = _labels_and_groups(
+        table, X is not None, label, label_file, group, id, encoding
+    )
 
-    labels, label_name, groups = None, None, None
-    if label_file is not None:
-        other, column = open_label_file(label_file, label, table.n_rows, encoding)
-        if id is not None and X is not None and not table.match(id):
-            id = other.find(id, "--id")
-            _check_length(table, other)
-            table = Sheet(path, {**table.columns, id: other.columns[id]}, table.n_rows)
-        label_name = table.match(column) if label else None
-    id = None if id is None else table.find(id, "--id")
-    if label_file is not None:
-        at = _rows_in_file(table, id, other)
-        labels = _pick(read_labels(other, column), at)
-        groups = None if group is None else _read_groups(group, table, other, column, at)
-    elif label is not None:
-        if X is not None and not table.columns:
-            raise ValueError(f"{path} holds no labels. Give them with --label-file.")
-        label_name = table.find(label, "--label")
-        labels = read_labels(table, label_name)
-        groups = None if group is None else _read_groups(group, table, table, label_name, ())
-
-    names, left_out = None, {}
-    if X is None:
-        left_out = dict.fromkeys(expand_names(table, ignore, "--ignore"), IGNORED)
-        taken = {*left_out, *filter(None, [id, label_name, group and table.match(group)])}
-        if model_columns is not None and not isinstance(model_columns, int):
-            names = [table.find(name, "the model") for name in model_columns]
-        elif features:
-            names = [n for n in expand_names(table, features, "--features") if n not in taken]
-        X, names, unfit = read_features(table, names, taken, decimal)
-        _announce(path, unfit)
-        left_out |= {n: why for n, why in unfit.items() if why != EMPTY or "Unnamed" not in n}
-        if not names:
-            raise ValueError(
-                f"{path} has no column of numbers to learn from, among {quote(table.columns)}. "
-                "Cells must be separated by commas, semicolons or tabs."
+    left_out: dict[str, str] = {}
+    if model and model.encoder:
+        source = table if X is None else matrix_as_sheet(X, table, model.encoder)
+        read = encode_for_model(source, model.encoder, missing, decimal)
+    elif X is not None:
+        if kinds:
+            raise ValueError(f"--as does not apply to {path}: its columns have no names.")
+        if model:
+            _check_width(path, X, False, model)
+        read = Encoded(*close_gaps(table, X, None, missing, model.medians if model else None))
+    elif model and model.names:
+        names = [table.find(name, "the model") for name in model.names]
+        found = read_features(table, names, (), decimal, dict.fromkeys(names, NUMBER))
+        read = encode_sheet(table, found, missing, None, model.medians)
+    else:
+        roles = [label_name, group and table.match(group), LABEL if in_folders else None]
+        found = _choose_features(table, roles, id, ignore, features, kinds or {}, decimal)
+        if model:
+            found = found.only_numbers()
+            _check_width(path, found.X, True, model)
+            read = encode_sheet(table, found, missing, None, model.medians)
+        else:
+            blank = clone(encoder or TableEncoder()).set_params(
+                kinds=expand_kinds(table, kinds or {})
             )
-    if model_columns is not None:
-        by_name = not isinstance(model_columns, int)
-        width = model_columns if isinstance(model_columns, int) else len(model_columns)
-        if X.shape[1] != width:
-            raise ValueError(f"{path} has {X.shape[1]:,} features, but the model takes {width:,}.")
-        if by_name != (names is not None):
-            nameless = path if by_name else "the model"
-            notify(f"Columns are matched by position, since those of {nameless} have no names.")
+            read = encode_sheet(table, found, missing, blank)
+        left_out = found.left_out | (read.encoder.left_out_ if read.encoder else {})
 
-    X, rows = close_gaps(table, X, names, missing, medians)
     y = None if labels is None else np.array(labels, dtype=object)
-    if y is not None and (blank := int(np.sum(y[rows] == ""))):
-        if blank == len(rows):
+    if y is not None and (unlabelled := int(np.sum(y[read.rows] == ""))):
+        if unlabelled < len(read.rows):
+            share = f"{unlabelled:,} of {len(read.rows):,}"
+            notify(f"{path}: {share} rows have no label and are not learned from.")
+        elif in_folders:
+            y = None
+        else:
             raise ValueError(f"No row of {path} has a label.")
-        notify(f"{path}: {blank:,} of {len(rows):,} rows have no label and are not learned from.")
-    return Dataset(X, rows, names, left_out, y, id, table, groups)
+    return Dataset(
+        **vars(read),
+        left_out=left_out,
+        labels=y,
+        label_name=label_name,
+        id_name=id,
+        sheet=table,
+        groups=groups,
+    )

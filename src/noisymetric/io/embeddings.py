@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from noisymetric.columns.cells import quote
 from noisymetric.io.formats import check_readable, unpacked_size
-from noisymetric.io.sheet import Sheet, check_limit, quote
+from noisymetric.io.sheet import Sheet, check_limit
 
 ARRAYS = (".npy", ".npz")
 MAX_ARCHIVE_BYTES = 32_000_000_000

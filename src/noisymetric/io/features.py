@@ -1,21 +1,49 @@
-"""Which columns of a table are features, and their values."""
+"""Which columns of a table are features, of what kind, and the values of the numeric ones."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats
-from noisymetric.io.cells import Numbers, as_numbers, is_gap
-from noisymetric.io.sheet import Sheet, fold
-
-TEXT, ROW_ID, EMPTY, IGNORED = "text", "row id", "empty", "ignored"
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z](Id|ID)")
-_COUNTER_NAME = re.compile(
-    r"(?i)unnamed: \d+(\.\d+)?|__index_level_\d+__|index|idx|row|key|n[or]\.?|.*#|.*[\W_]no\.?"
+from noisymetric.columns.cells import Numbers, as_numbers, fold
+from noisymetric.columns.kinds import (
+    BOOLEAN,
+    CATEGORY,
+    KINDS,
+    NUMBER,
+    PICTURE,
+    TEXT,
+    VECTOR,
+    holds_vectors,
+    numeric_kind,
+    word_kind,
 )
-_MIN_COUNTER_ROWS = 10
+from noisymetric.columns.numbers import truth_as_digits
+from noisymetric.core.arrays import Floats
+from noisymetric.io.folders import PATH
+from noisymetric.io.sheet import Sheet
+
+_MIN_SUMMED_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Features:
+    kinds: dict[str, str]
+    """Of every feature column, in order."""
+    numeric: list[str]
+    X: Floats
+    """The ``numeric`` columns, with NaN where a cell is no number."""
+    left_out: dict[str, str]
+    worded: Collection[str]
+    """The columns that are not written as numbers."""
+
+    def only_numbers(self) -> "Features":
+        """For a model that takes nothing else."""
+        at = [j for j, name in enumerate(self.numeric) if name not in self.worded]
+        kinds = {self.numeric[j]: self.kinds[self.numeric[j]] for j in at}
+        left_out = self.left_out | dict.fromkeys(self.worded, TEXT)
+        return Features(kinds, list(kinds), self.X[:, at] if self.worded else self.X, left_out, ())
 
 
 def expand_names(sheet: Sheet, patterns: Sequence[str], flag: str) -> list[str]:
@@ -30,33 +58,22 @@ def expand_names(sheet: Sheet, patterns: Sequence[str], flag: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _is_row_id(name: str, values: Floats, first: bool) -> bool:
-    known = values[np.isfinite(values)]
-    if np.any(known % 1):
-        return False
-    if _ID_NAME.fullmatch(name):
-        return True
-    if _COUNTER_NAME.fullmatch(name):
-        return name.startswith(("Unnamed: 0", "__")) or len(np.unique(known)) == len(known)
-    if len(known) < _MIN_COUNTER_ROWS:
-        return False
-    rising = first and len(known) >= 2 * _MIN_COUNTER_ROWS and np.all(np.diff(known) > 0)
-    return bool(rising or np.all(np.diff(np.sort(known)) == 1))
+def expand_kinds(sheet: Sheet, kinds: Mapping[str, str]) -> dict[str, str]:
+    """``kinds`` by the sheet's own names."""
+    for pattern, kind in kinds.items():
+        if kind not in KINDS:
+            raise ValueError(f"--as {pattern}={kind}: the kinds are {', '.join(KINDS)}.")
+    return {name: kinds[key] for key in kinds for name in expand_names(sheet, [key], "--as")}
 
 
-def _reason_to_leave_out(sheet: Sheet, name: str, values: Floats) -> str | None:
-    unread = np.flatnonzero(~np.isfinite(values))
-    if len(unread):
-        text = sheet.text(name)
-        words = sum(not is_gap(text[row]) for row in unread)
-        if words > len(values) - len(unread):
-            return TEXT
-        if len(unread) == len(values):
-            return EMPTY
-    return ROW_ID if _is_row_id(name, values, name == next(iter(sheet.columns))) else None
+def kind_of_words(sheet: Sheet, name: str) -> str:
+    """The kind of a column that is not numbers."""
+    if sheet.files is not None and name == PATH:
+        return PICTURE
+    return word_kind(name, sheet.columns[name](), sheet.has_file)
 
 
-def _decimal_mark(sheet: Sheet, columns: dict[str, Numbers]) -> str:
+def decimal_mark(sheet: Sheet, columns: dict[str, Numbers]) -> str:
     """The mark for columns such as 1,234 that do not show their own."""
     doubts = {name: row for name, c in columns.items() if (row := c.ambiguous_row) is not None}
     if not doubts:
@@ -74,32 +91,60 @@ def _decimal_mark(sheet: Sheet, columns: dict[str, Numbers]) -> str:
     return "point"
 
 
-def read_features(
-    sheet: Sheet, names: Sequence[str] | None, taken: Collection[str], decimal: str | None
-) -> tuple[Floats, list[str], dict[str, str]]:
-    """Values (NaN where a cell is no number), feature names, and why other columns are left out.
+def _read_column(
+    sheet: Sheet, name: str, named: bool, kind: str | None
+) -> tuple[str, Numbers | None, bool]:
+    """Its kind, its values if it is numeric, and whether those are written as numbers."""
+    cells = sheet.columns[name]()
+    if kind is None and holds_vectors(cells):
+        return VECTOR, None, False
+    if kind in (None, NUMBER, BOOLEAN):
+        numbers, first = as_numbers(cells), name == next(iter(sheet.columns))
+        found = numeric_kind(name, cells, numbers.read("point"), first)
+        if kind == NUMBER or (found and not kind):
+            return kind or (NUMBER if named and found not in KINDS else str(found)), numbers, True
+    kind = kind or kind_of_words(sheet, name)
+    if kind == BOOLEAN:
+        return kind, as_numbers(truth_as_digits(cells)), False
+    return CATEGORY if named and kind not in KINDS else kind, None, False
 
-    Without ``names``, the features are the columns not ``taken`` that are mostly numbers and are
-    not row ids.
-    """
-    columns, left_out = {}, {}
-    for name in [n for n in sheet.columns if n not in taken] if names is None else names:
-        column = as_numbers(sheet.columns[name]())
-        reason = _reason_to_leave_out(sheet, name, column.read("point")) if names is None else None
-        if reason:
-            left_out[name] = reason
-        else:
-            columns[name] = column
-    decimal = decimal or _decimal_mark(sheet, columns)
-    X = np.empty((sheet.n_rows, len(columns)))
-    kept = list(columns)
-    for j, name in enumerate(kept):
-        X[:, j] = columns.pop(name).read(decimal)
-    if len(X) >= _MIN_COUNTER_ROWS and np.isfinite(X[-1]).all() and np.count_nonzero(X[-1]) > 1:
+
+def is_text(sheet: Sheet, name: str) -> bool:
+    return _read_column(sheet, name, False, None)[0] == TEXT
+
+
+def _refuse_row_of_sums(sheet: Sheet, X: Floats) -> None:
+    if len(X) >= _MIN_SUMMED_ROWS and np.isfinite(X[-1]).all() and np.count_nonzero(X[-1]) > 1:
         above = X[:-1].sum(axis=0)
         if np.allclose(X[-1], above, rtol=1e-4, atol=0):
             raise ValueError(
                 f"{sheet.path}, {sheet.row_name(len(X) - 1)} holds the sums of the rows above "
                 "it. Remove it."
             )
-    return X, kept, left_out
+
+
+def read_features(
+    sheet: Sheet,
+    names: Sequence[str] | None,
+    taken: Collection[str],
+    decimal: str | None,
+    chosen: Mapping[str, str],
+) -> Features:
+    """Without ``names``, the features are the columns not ``taken`` that are neither ids nor empty.
+    A column's kind is recognised, unless it is ``chosen``."""
+    kinds, columns, left_out, worded = {}, {}, {}, []
+    for name in [n for n in sheet.columns if n not in taken] if names is None else names:
+        kind, numbers, written = _read_column(sheet, name, names is not None, chosen.get(name))
+        if kind not in KINDS:
+            left_out[name] = kind
+            continue
+        kinds[name] = kind
+        worded += [] if written else [name]
+        if numbers is not None:
+            columns[name] = numbers
+    decimal = decimal or decimal_mark(sheet, columns)
+    X, numeric = np.empty((sheet.n_rows, len(columns))), list(columns)
+    for j, name in enumerate(numeric):
+        X[:, j] = columns.pop(name).read(decimal)
+    _refuse_row_of_sums(sheet, X)
+    return Features(kinds, numeric, X, left_out, worded)

@@ -3,7 +3,9 @@
 import codecs
 import csv
 import glob
+import gzip
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,17 +16,10 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from noisymetric.io.cells import Cells, as_text, is_number
+from noisymetric.columns.cells import MAX_CHARACTERS, Cells, as_text, fold, is_number, quote
+from noisymetric.io.folders import is_folder, read_folder
 from noisymetric.io.layout import SAMPLE_ROWS, find_separator, is_padded, split_rows
-from noisymetric.io.sheet import (
-    MAX_COLUMNS,
-    Sheet,
-    check_limit,
-    fold,
-    notify,
-    quote,
-    sheet_from_rows,
-)
+from noisymetric.io.sheet import MAX_COLUMNS, Sheet, check_limit, notify, sheet_from_rows
 
 MAX_TEXT_BYTES = 8_000_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000
@@ -43,9 +38,10 @@ def unpacked_size(path: Path) -> int:
 
 def _checked_lines(path: Path, file: TextIO, encoding: str) -> Iterator[str]:
     """The lines of a file opened with ``surrogateescape``, so that a bad byte has a place."""
-    first = ""
+    first, size = "", 0
     for number, line in enumerate(file, 1):
-        first = first or line
+        first, size = first or line, size + len(line)
+        check_limit(path, size, MAX_TEXT_BYTES, "bytes or more when unpacked")
         bad = line.find("\0")
         try:
             line.encode()
@@ -80,7 +76,8 @@ def _checked_rows(path: Path, reader: Any, separator: str) -> Iterator[list[str]
             yield row
     except csv.Error as error:
         raise ValueError(
-            f"{path}, row {number + 1} cannot be read ({error}). Is a quotation mark left open?"
+            f"{path}, row {number + 1} cannot be read ({error}). Is a quotation mark left open, or "
+            f"a text longer than {MAX_CHARACTERS:,} characters, the limit?"
         ) from error
 
 
@@ -93,7 +90,8 @@ def text_rows(path: Path, encoding: str) -> Iterator[tuple[Iterator[list[str]], 
         raise ValueError(f"--encoding {encoding} is not known. Try cp1252 or utf-16.") from None
     check_limit(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
     try:
-        with path.open(encoding=encoding, errors="surrogateescape") as file:
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding=encoding, errors="surrogateescape") as file:
             lines = _checked_lines(path, file, encoding)
             sample = list(islice(lines, SAMPLE_ROWS))
             separator = find_separator(sample)
@@ -101,6 +99,8 @@ def text_rows(path: Path, encoding: str) -> Iterator[tuple[Iterator[list[str]], 
             yield _checked_rows(path, reader, separator), separator
     except UnicodeError as error:
         raise ValueError(f"{path} is not {encoding} text ({error}). Check --encoding.") from error
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise ValueError(f"{path} is not a whole gzip file ({error}).") from error
 
 
 def _workbook_rows(path: Path, name: str | None) -> Iterator[list[Any]]:
@@ -202,6 +202,8 @@ def read_sheet(
     is_data: Callable[[list[str]], bool] | None = None,
 ) -> Sheet:
     """Open a table by its suffix; any unknown suffix is taken for CSV."""
+    if is_folder(path):
+        return read_folder(path)
     check_readable(path)
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from noisymetric.io.cells import cell_text
+from noisymetric.columns.cells import cell_text, fold, quote
 from noisymetric.io.embeddings import archive_columns, load_array
 from noisymetric.io.formats import PARQUET, WORKBOOKS, check_readable, read_sheet, text_rows
-from noisymetric.io.sheet import Sheet, fold, notify, quote
+from noisymetric.io.sheet import Sheet, notify
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _TRUTH = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}

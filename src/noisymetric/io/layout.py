@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from noisymetric.io.cells import is_number
+from noisymetric.columns.cells import is_number
 
 SAMPLE_ROWS = 100
 # Commas come last: with decimal commas they too cut every row into equal parts.

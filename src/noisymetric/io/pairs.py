@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from noisymetric.columns.cells import is_number, parse_number, quote
 from noisymetric.core.arrays import Bools, Ints
-from noisymetric.io.cells import is_number, parse_number
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.embeddings import load_array
 from noisymetric.io.formats import read_sheet
 from noisymetric.io.labels import index_ids
 from noisymetric.io.layout import unnamed
-from noisymetric.io.sheet import Sheet, notify, quote
+from noisymetric.io.sheet import Sheet, notify
 
 _log = logging.getLogger(__name__)
 _MARKS = {

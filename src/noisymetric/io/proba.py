@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
+from noisymetric.columns.cells import as_text, fold, is_gap, is_number, parse_number, quote
 from noisymetric.core.arrays import Floats, Ints
-from noisymetric.io.cells import as_text, is_gap, is_number, parse_number
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.embeddings import ARRAYS, archive_columns, array_shapes, load_array
 from noisymetric.io.features import read_features
 from noisymetric.io.formats import read_sheet
 from noisymetric.io.labels import index_ids
 from noisymetric.io.layout import unnamed
-from noisymetric.io.sheet import Sheet, fold, notify, quote
+from noisymetric.io.sheet import Sheet, notify
 
 _log = logging.getLogger(__name__)
 _ROUNDING = 0.02

@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from noisymetric.columns.cells import Cells, as_text, cell_text, fold, is_gap, quote
+from noisymetric.columns.pictures import is_file
 from noisymetric.core.arrays import Ints
-from noisymetric.io.cells import Cells, as_text, cell_text, composed
+from noisymetric.datasets.listing import Stored
 from noisymetric.io.layout import SAMPLE_ROWS, find_header, is_summary, looks_like_data, unnamed
 
 MAX_COLUMNS = 100_000
@@ -25,22 +27,8 @@ def notify(message: str) -> None:
     warnings.warn(message, stacklevel=2)
 
 
-def fold(text: str) -> str:
-    """``text`` without what people do not mean: letter case, odd spaces and Unicode form."""
-    return " ".join(composed(text).casefold().split())
-
-
 def _fold_name(name: str) -> str:
     return fold(name.replace("_", " "))
-
-
-def quote(items: Iterable[str], limit: int = 8) -> str:
-    """The first few ``items`` in quotes, for a message of one line."""
-    items = list(items)
-    shown = ", ".join(
-        repr(item if len(item) <= 60 else item[:57] + "...") for item in items[:limit]
-    )
-    return shown + (f" and {len(items) - limit:,} more" if len(items) > limit else "")
 
 
 def check_limit(path: Path, count: int, limit: int, what: str) -> None:
@@ -64,6 +52,8 @@ class Sheet:
     short_rows: dict[int, str] = field(default_factory=dict)
     """For each row with too few cells, the first column that it lacks."""
     separator: str | None = None
+    files: Mapping[str, Stored] | None = None
+    """What it holds, if it is a folder or an archive."""
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:
@@ -92,6 +82,22 @@ class Sheet:
 
     def text(self, name: str) -> list[str]:
         return as_text(self.columns[name]())
+
+    def _file(self, name: str) -> Stored:
+        """A path leads from the table's folder or, failing that, from the current one."""
+        if self.files is not None:
+            return self.files.get(name, self.path / name)
+        given = Path(name.replace("\\", "/"))
+        beside = self.path.parent / given
+        return given if not is_file(beside) and is_file(given) else beside
+
+    def has_file(self, name: str) -> bool:
+        return is_file(str(self._file(name)))
+
+    def pictures(self, name: str) -> list[Stored | None]:
+        """The file that each cell of a column names. Names are not recomposed, as text is."""
+        cells = self.columns[name]()
+        return [None if is_gap(cell_text(c)) else self._file(str(c).strip()) for c in cells]
 
     def row_name(self, row: int) -> str:
         return f"row {row} (counting from 0)" if self.lines is None else f"row {self.lines[row]}"

@@ -1,7 +1,7 @@
 """Writing tables whole or not at all, with users' text kept as text."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from noisymetric.columns.cells import is_number
 from noisymetric.core.files import atomic_path
-from noisymetric.io.cells import is_number
 from noisymetric.io.formats import open_duckdb
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_384
@@ -35,13 +35,14 @@ def name_rows(frame: pd.DataFrame, heading: str, names: NDArray[Any]) -> pd.Data
     return named
 
 
-def write_embedding(X: NDArray[Any], ids: NDArray[Any], path: Path) -> None:
-    """Write a ``.npy`` file, or a ``.npz`` archive with ``X`` and ``id``."""
+def write_embedding(X: NDArray[Any], beside: Mapping[str, Any], path: Path) -> None:
+    """Write a ``.npy`` file, or a ``.npz`` archive with ``X`` and the arrays ``beside`` it."""
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         if path.suffix.lower() == ".npy":
             np.save(file, X)
         else:
-            np.savez(file, X=X, id=ids.astype(str) if ids.dtype == object else ids)
+            plain = {key: a.astype(str) if a.dtype == object else a for key, a in beside.items()}
+            np.savez(file, X=X, **plain)
 
 
 def write_csv(frame: pd.DataFrame, file: TextIO, separator: str = ",") -> None:

@@ -18,6 +18,7 @@ from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.core.validation import check_features, check_number, check_option, check_rng
 from noisymetric.learners.persistence import Saveable
+from noisymetric.learners.table_encoder import TableEncoder
 from noisymetric.supervision.drawing import count_pairs, draw_pairs
 from noisymetric.supervision.labels import Labels, check_labels
 from noisymetric.supervision.pairs import check_marked_pairs, check_pairs
@@ -32,6 +33,7 @@ class Columns:
     count: int
     names: list[str] | None
     medians: Floats | None
+    encoder: TableEncoder | None
 
 
 class Learner(Saveable, ABC):
@@ -40,9 +42,10 @@ class Learner(Saveable, ABC):
     _libraries: ClassVar[tuple[str, ...]] = ()
     """Arrays that it computes on where they are: "device" (tensors) and "dask"."""
     _saved: ClassVar[tuple[str, ...]] = (
-        *("n_features_in_", "feature_names_in_", "feature_medians_"),
+        *("n_features_in_", "feature_names_in_", "feature_medians_", "encoder_"),
         *("classes_", "class_names_", "n_pairs_", "n_iter_", "converged_"),
     )
+    encoder_: TableEncoder | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from features ``X`` of shape (n, d) and one class label per row."""
@@ -63,9 +66,16 @@ class Learner(Saveable, ABC):
         if medians is not None:
             self.feature_medians_ = medians
 
+    def _record_encoder(self, encoder: TableEncoder) -> None:
+        """After a fit on what ``encoder`` made of a table: take such tables from now on."""
+        self.encoder_, self.n_features_in_ = encoder, encoder.n_features_in_
+        self.feature_names_in_ = encoder.feature_names_in_
+
     def by_position(self) -> Self:
-        """A shallow copy for plain arrays whose columns are already in the model's order."""
+        """A shallow copy for plain arrays that are already encoded, and in the model's order."""
         model = copy.copy(self)
+        if self.encoder_ is not None:
+            model.encoder_, model.n_features_in_ = None, len(self.encoder_.get_feature_names_out())
         if self._columns.names is not None:
             del model.feature_names_in_
         return model
@@ -74,7 +84,9 @@ class Learner(Saveable, ABC):
     def _columns(self) -> Columns:
         state = self._state()
         names = state["feature_names_in_"].tolist() if "feature_names_in_" in state else None
-        return Columns(int(self.n_features_in_), names, state.get("feature_medians_"))
+        return Columns(
+            int(self.n_features_in_), names, state.get("feature_medians_"), self.encoder_
+        )
 
     def _record_class_names(self, names: Any) -> None:
         self.class_names_ = names
@@ -116,6 +128,8 @@ class Learner(Saveable, ABC):
     def _check_features(self, X: Any, reset: bool = False) -> Array:
         if not reset:
             check_is_fitted(self)
+        if self.encoder_ is not None:
+            return self.encoder_.transform(X)
         on_device = ("dask" if is_dask(X) else "device") in self._libraries
         return check_features(X, self, reset=reset, on_device=on_device)
 

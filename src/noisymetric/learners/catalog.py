@@ -53,3 +53,4 @@ _LEARNERS = (
 LEARNERS = {method.name: method for method in _LEARNERS}
 CLASSIFIER = Method("classifier", "RobustMetricClassifier", "robust.classifier", robust=True)
 BY_CLASS_NAME = {method.class_name: method for method in (*_LEARNERS, CLASSIFIER)}
+SAVEABLE = {**BY_CLASS_NAME, "TableEncoder": Method("encoder", "TableEncoder", "table_encoder")}

@@ -4,8 +4,15 @@ Tags and field names are the file format, and never change; class names and modu
 that is added later needs a default that gives older files their old answers.
 """
 
+from noisymetric.columns.categories import CategoryCoder
+from noisymetric.columns.column import Column
+from noisymetric.columns.dates import DateCoder
+from noisymetric.columns.ngrams import NgramCoder
+from noisymetric.columns.numbers import BooleanCoder, NumberCoder, VectorCoder
+from noisymetric.columns.pretrained import PretrainedCoder
 from noisymetric.core.sparse import Projection
 from noisymetric.inference.ensemble import Ensemble, Member
+from noisymetric.inference.scorers.forest import FittedForest
 from noisymetric.inference.scorers.gaussian import FittedGaussian
 from noisymetric.inference.scorers.ridge import FittedRidge
 from noisymetric.inference.scorers.vote import FittedVote
@@ -17,6 +24,7 @@ PARTS: dict[str, type] = {
     "member": Member,
     "gaussian-scorer": FittedGaussian,
     "ridge-scorer": FittedRidge,
+    "forest-scorer": FittedForest,
     "vote-scorer": FittedVote,
     "standard-space": StandardSpace,
     "rank-space": RankSpace,
@@ -24,4 +32,12 @@ PARTS: dict[str, type] = {
     "learned-space": LearnedSpace,
     "projection": Projection,
     "transition": Transition,
+    "column": Column,
+    "number-coder": NumberCoder,
+    "boolean-coder": BooleanCoder,
+    "vector-coder": VectorCoder,
+    "category-coder": CategoryCoder,
+    "date-coder": DateCoder,
+    "ngram-coder": NgramCoder,
+    "pretrained-coder": PretrainedCoder,
 }

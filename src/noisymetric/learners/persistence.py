@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from noisymetric.core.archive import read_archive, write_archive
 from noisymetric.learners import version1
-from noisymetric.learners.catalog import BY_CLASS_NAME
+from noisymetric.learners.catalog import SAVEABLE
 from noisymetric.learners.parts import PARTS
 
 _TAGS = {cls: tag for tag, cls in PARTS.items()}
@@ -27,6 +27,9 @@ class Saveable(BaseEstimator):
     @classmethod
     def _saved_names(cls) -> set[str]:
         return {name for base in cls.__mro__ for name in vars(base).get("_saved", ())}
+
+    def _saved_params(self) -> dict[str, Any]:
+        return dict(self.get_params(deep=False))
 
     def _state(self) -> dict[str, Any]:
         """The declared fitted attributes that are set."""
@@ -52,11 +55,11 @@ def _flatten(value: Any) -> Any:
     if not isinstance(value, BaseEstimator):
         return value
     name = type(value).__name__
-    if name not in BY_CLASS_NAME or BY_CLASS_NAME[name].load_class() is not type(value):
+    if name not in SAVEABLE or SAVEABLE[name].load_class() is not type(value):
         raise ValueError(f"A model file holds only noisymetric's own estimators, not {name}.")
     return {
         "estimator": name,
-        "params": _flatten(value.get_params(deep=False)),
+        "params": _flatten(value._saved_params()),
         "fitted": _flatten(value._state()),
         "output": vars(value).get("_sklearn_output_config"),
     }
@@ -78,8 +81,8 @@ def _restore(value: Any, path: str | os.PathLike[str]) -> Any:
             return PARTS[tag](**_restore(state, path))
         case {"estimator": name, "params": params, "fitted": fitted, "output": output}:
             check(value, ["estimator", "params", "fitted", "output"])
-            check([name], BY_CLASS_NAME)
-            cls = BY_CLASS_NAME[name].load_class()
+            check([name], SAVEABLE)
+            cls = SAVEABLE[name].load_class()
             check(params, cls().get_params(deep=False))
             check(fitted, cls._saved_names())
             estimator = cls(**_restore(params, path))

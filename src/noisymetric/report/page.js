@@ -3,7 +3,10 @@
 
 const PAGE_SIZE = 25;
 const byId = (id) => document.getElementById(id);
-const { pairs, idHeading, classes, ids, items, pictures } = JSON.parse(byId("data").textContent);
+const { pairs, idHeading, classes, ids, items, pictures, rows: lines } = JSON.parse(
+  byId("data").textContent,
+);
+const showsRows = Object.keys(lines).length > 0;
 const storageKey = `noisymetric ${byId("data").dataset.key}`;
 const view = { column: null, descending: true, page: 0, confusion: null };
 const decisions = {};
@@ -45,12 +48,19 @@ function pictureEvidence(item) {
   return [element("div", { className: "strips" }, ...strips)];
 }
 
+const rowLine = (row, className) => element("span", { className, dir: "auto" }, lines[row]);
+
+function ownRows(item) {
+  const shown = rowsOf(item).filter((row) => row in lines);
+  return shown.map((row) => rowLine(row, "own"));
+}
+
 function labelEvidence(item) {
   return item.near.map(([row, label, suspect]) => {
     const kind = label === item.given ? "given" : label === item.suggested ? "suggested" : "";
     const made = chip(suspect ? `${kind} doubted` : kind, classes[label], " ", small(ids[row]));
     made.title = rowName(row) + (suspect ? ", itself suspect" : "");
-    return made;
+    return row in lines ? element("div", { className: "near" }, made, rowLine(row, "")) : made;
   });
 }
 
@@ -151,9 +161,15 @@ const columns = [
   classColumn("Suggested", "suggested"),
   chance,
   {
-    heading: pairs ? "Evidence" : "Nearest rows and their labels (dashed: also suspect)",
+    heading: pairs
+      ? "Evidence"
+      : `${showsRows ? "The row, then its nearest" : "Nearest"} rows and their labels (dashed: also suspect)`,
     className: "evidence",
-    cell: (item) => [...pictureEvidence(item), ...(pairs ? pairEvidence : labelEvidence)(item)],
+    cell: (item) => [
+      ...ownRows(item),
+      ...pictureEvidence(item),
+      ...(pairs ? pairEvidence : labelEvidence)(item),
+    ],
   },
   { heading: "Decision", cell: (item) => [decisionMenu(item)] },
 ];
@@ -162,7 +178,10 @@ function selected() {
   const wanted = byId("filter").value.trim().toLowerCase();
   const undecidedOnly = byId("undecided").checked;
   const { column, confusion, descending } = view;
-  const words = (item) => columns.filter((c) => c.key && c !== chance).map((c) => c.key(item));
+  const words = (item) => [
+    ...columns.filter((c) => c.key && c !== chance).map((c) => c.key(item)),
+    ...rowsOf(item).map((row) => lines[row] ?? ""),
+  ];
   const found = items.filter(
     (item) =>
       words(item).some((word) => word.toLowerCase().includes(wanted)) &&

@@ -17,6 +17,9 @@ import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 
+from noisymetric.columns.frames import Table, is_frame
+from noisymetric.columns.kinds import NUMBER, PICTURE
+from noisymetric.columns.showing import SHOWN_CHARACTERS, Shown
 from noisymetric.core.arrays import Ints
 from noisymetric.core.files import atomic_path
 from noisymetric.report import wording
@@ -34,6 +37,7 @@ from noisymetric.report.thumbnails import thumbnails
 
 _log = logging.getLogger(__name__)
 MAX_LISTED, MAX_PICTURED, _CONFUSIONS = 5000, 300, 8
+_NEIGHBOUR_CHARACTERS = 160
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,13 @@ class Source:
     ids: Any
     lines: Ints | None = None
     """The number that a spreadsheet shows beside each row."""
-    pictures: Sequence[str | os.PathLike[str]] | None = None
+    pictures: Sequence[Any] | None = None
     full_list: str | None = None
     """The name of the file that lists every row."""
     notices: Sequence[str] = ()
+    shown: Shown | None = None
+    n_features: int = 0
+    """The columns that were encoded as ``X``, if any were."""
 
 
 def _svg(figure: Figure) -> str:
@@ -102,13 +109,20 @@ def _page_data(found: Findings, source: Source) -> dict[str, Any]:
             if found.pairs is None:
                 item["like"] = [examples(found, at, label) for label in (given, suggested)]
             pictured.update(shown, *item["like"])
-    pictures = source.pictures or []
+    pictures, lines = source.pictures or [], {}
+    if source.shown and source.shown.columns:
+        judged = {row for item in items for row in item.get("ends", [item["at"]])}
+        lengths = dict.fromkeys(named, _NEIGHBOUR_CHARACTERS) | dict.fromkeys(
+            judged, SHOWN_CHARACTERS
+        )
+        lines = {row: source.shown.line(row, lengths[row]) for row in sorted(lengths)}
     return {
         "pairs": found.pairs is not None,
         "idHeading": source.id_heading,
         "classes": found.names,
         "ids": {row: str(source.ids[row]) for row in sorted(named | pictured)},
         "items": items,
+        "rows": lines,
         "pictures": thumbnails({row: pictures[row] for row in sorted(pictured)}),
     }
 
@@ -139,7 +153,7 @@ def render(audit: Any, X: Any, pairs: Any, source: Source) -> str:
         wording=wording,
         noun=noun_of(audit),
         n=found.n_judged,
-        shape=(len(found.X), audit.model.n_features_in_),
+        shape=(len(found.X), source.n_features or audit.model.n_features_in_),
         reliable=audit.reliable,
         noise_range=audit.noise_range,
         copies=None if data["pairs"] else Copies.of(found.training, source.ids),
@@ -153,6 +167,16 @@ def render(audit: Any, X: Any, pairs: Any, source: Source) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _from_table(audit: Any, X: Any) -> tuple[Shown, list[Any] | None]:
+    """What to show of each row of a table, and its pictures if it has any."""
+    table, encoder = Table.of(X), audit.model.encoder_
+    kinds = encoder.kinds_ if encoder else dict.fromkeys(table.columns, NUMBER)
+    judged = audit.kind == "labels" and table.n_rows == len(audit.table)
+    shown = Shown.of(table, kinds, audit.model.posterior_.likeliest() if judged else None)
+    name = next((name for name in table.columns if kinds.get(name) == PICTURE), None)
+    return shown, None if name is None else list(table.columns[name])
 
 
 def write_report(
@@ -170,7 +194,8 @@ def write_report(
     ----------
     audit : Audit
     X : array, sparse matrix or DataFrame of shape (n, d)
-        The features that the audit was given.
+        The features that the audit was given. A table's texts, pictures or most telling columns
+        are shown.
     path : path
     pairs : array of shape (m, 2), optional
         The pairs that it was given, for an audit of pairs.
@@ -179,11 +204,13 @@ def write_report(
     pictures : sequence of n paths, optional
         The picture behind each row, to show beside the suspects.
     """
+    shown, own_pictures = _from_table(audit, X) if is_frame(X) else (None, None)
     source = Source(
         title="",
         id_heading="row" if ids is None else "id",
         ids=range(np.shape(X)[0]) if ids is None else list(ids),
-        pictures=None if pictures is None else list(pictures),
+        pictures=own_pictures if pictures is None else list(pictures),
+        shown=shown,
     )
     html = render(audit, X, pairs, source)
     with atomic_path(path) as temporary:

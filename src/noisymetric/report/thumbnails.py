@@ -2,32 +2,30 @@
 
 import base64
 import io
-import os
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
+from typing import Any
 
-from PIL import Image, ImageOps
+from noisymetric.columns.pictures import as_picture, open_picture
 
-_SIZE = (128, 128)
+_SIDE = 128
 
 
-def _thumbnail(path: Path) -> str | None:
-    if not path.is_file():
+def _thumbnail(cell: Any) -> str | None:
+    if (stored := as_picture(cell)) is None:
         return None
-    buffer = io.BytesIO()
     try:
-        with Image.open(path) as picture:
-            picture.thumbnail(_SIZE)
-            ImageOps.exif_transpose(picture).convert("RGB").save(buffer, "JPEG", quality=80)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        picture = open_picture(stored, _SIDE)
+    except Exception:  # each decoder and archive format fails in its own way
         return None
+    picture.thumbnail((_SIDE, _SIDE))
+    picture.save(buffer := io.BytesIO(), "JPEG", quality=80)
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def thumbnails(paths: Mapping[int, str | os.PathLike[str]]) -> dict[int, str]:
+def thumbnails(paths: Mapping[int, Any]) -> dict[int, str]:
     """A data URL for each picture that can be read, and one warning about the rest."""
-    made = {row: _thumbnail(Path(path)) for row, path in paths.items()}
+    made = {row: _thumbnail(path) for row, path in paths.items()}
     if lost := [paths[row] for row, url in made.items() if url is None]:
         warnings.warn(
             f"The report lacks {len(lost):,} of {len(made):,} pictures, which are missing or "

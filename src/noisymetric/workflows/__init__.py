@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from noisymetric.workflows.audit import audit_file
+    from noisymetric.workflows.embed import embed_file
     from noisymetric.workflows.fit import fit_file
     from noisymetric.workflows.predict import predict_file
     from noisymetric.workflows.search import search_files
     from noisymetric.workflows.transform import transform_file
 
-__all__ = ["audit_file", "fit_file", "predict_file", "search_files", "transform_file"]
+__all__ = ["audit_file", "embed_file", "fit_file", "predict_file", "search_files", "transform_file"]
 
 
 def __getattr__(name: str) -> Any:

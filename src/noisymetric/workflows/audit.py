@@ -1,7 +1,7 @@
 """Auditing the labels or pairs of a file."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +9,18 @@ from pathlib import Path
 import pandas as pd
 
 from noisymetric.audit import Audit, audit_labels, audit_pairs
+from noisymetric.columns.showing import Shown
 from noisymetric.core.files import atomic_path
 from noisymetric.io.dataset import Dataset
-from noisymetric.io.gaps import column_medians
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.proba import read_proba
 from noisymetric.io.write import write_table
 from noisymetric.report.copies import Copies
-from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading, Supervision
+from noisymetric.workflows.inputs import Contents, Decimal, Encoding, Missing, Reading, Supervision
 from noisymetric.workflows.methods import check_device, choose_method, on_device
 from noisymetric.workflows.notices import recorded_notices
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix, optional_path
-from noisymetric.workflows.suspects import list_suspects
+from noisymetric.workflows.suspects import list_suspects, shown_columns
 
 _log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ def _render(
     data: Dataset,
     marked: MarkedPairs | None,
     result: Audit,
+    shown: Shown,
     output: File | None,
     notices: list[str],
 ) -> str:
@@ -54,7 +55,9 @@ def _render(
         id_heading=heading,
         ids=names[rows],
         lines=None if lines is None or marked is not None else lines[rows],
-        pictures=None if pictures is None else [pictures[row] for row in rows],
+        pictures=pictures,
+        shown=shown,
+        n_features=len(data.kinds),
         full_list=None if output is None else Path(output).name,
         notices=notices,
     )
@@ -74,6 +77,9 @@ def audit_file(
     method: str | None = None,
     seed: int = 0,
     device: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    text_model: str | None = None,
+    picture_model: str | None = None,
     id: str | None = None,
     ignore: Sequence[str] = (),
     features: Sequence[str] = (),
@@ -101,7 +107,9 @@ def audit_file(
     check_device(device, metric)
 
     with recorded_notices() as notices:
-        data, marked = supervision.read(table, reading)
+        data, marked = supervision.read(
+            table, reading, Encoding(kinds, text_model, picture_model, device)
+        )
         X, copies = on_device(data.X, device), None
         own = (
             None
@@ -112,17 +120,21 @@ def audit_file(
         if marked is None:
             y, groups = [label or None for label in data.y], data.groups_at(slice(None))
             result = audit_labels(X, y, metric=metric, random_state=seed, groups=groups, proba=own)
+            data.warn_of_giveaways(result.model.posterior_.likeliest(), slice(None))
             copies = Copies.of(result.model.judged_.training, data.row_names()[1][data.rows])
         else:
             result = audit_pairs(X, marked.pairs, marked.similar, random_state=seed)
-    listed = list_suspects(data, marked, result)
+    shown = shown_columns(data, result)
+    listed = list_suspects(data, marked, result, shown)
 
     # The report takes its place only once the list has.
     with ExitStack() as pending:
         if html is not None:
             temporary = pending.enter_context(atomic_path(html))
-            temporary.write_text(_render(data, marked, result, output, notices), encoding="utf-8")
+            temporary.write_text(
+                _render(data, marked, result, shown, output, notices), encoding="utf-8"
+            )
         if output is not None:
             write_table(listed, output)
-    result.model.record_columns(data.feature_names, column_medians(data.X))
+    data.record_in(result.model)
     return AuditResult(listed, result, chosen.name, Contents.of(data, marked), copies)

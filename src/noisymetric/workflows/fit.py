@@ -1,19 +1,18 @@
 """Learning a model from a file."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from noisymetric.io.gaps import column_medians
 from noisymetric.io.labels import typed_labels
 from noisymetric.learners.catalog import CLASSIFIER
 from noisymetric.report.copies import Copies
 from noisymetric.workflows.compare import Comparison, compare_on_labels, compare_on_pairs
-from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading, Supervision
+from noisymetric.workflows.inputs import Contents, Decimal, Encoding, Missing, Reading, Supervision
 from noisymetric.workflows.methods import check_device, choose_method, on_device
 from noisymetric.workflows.paths import File, check_outputs, check_suffix, optional_path
 
@@ -54,6 +53,9 @@ def fit_file(
     metric_only: bool = False,
     seed: int = 0,
     device: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    text_model: str | None = None,
+    picture_model: str | None = None,
     id: str | None = None,
     ignore: Sequence[str] = (),
     features: Sequence[str] = (),
@@ -70,7 +72,9 @@ def fit_file(
     check_suffix(output, (".npz",))
     blank = chosen.build(seed)
     check_device(device, blank)
-    data, marked = supervision.read(table, reading)
+    data, marked = supervision.read(
+        table, reading, Encoding(kinds, text_model, picture_model, device)
+    )
     predicts = marked is None and chosen.embeds and not metric_only
     if predicts:
         blank = CLASSIFIER.build(seed, metric=blank)
@@ -87,7 +91,9 @@ def fit_file(
             model._record_class_names(y[np.unique(typed, return_index=True)[1]])
     else:
         model = clone(blank).fit_pairs(on_device(data.X, device), marked.pairs, marked.similar)
-    model.record_columns(data.feature_names, column_medians(data.X))
+    data.record_in(model)
+    if marked is None:
+        data.warn_of_giveaways(model.posterior_.likeliest() if predicts else typed, data.has_label)
 
     held_out, not_compared = None, None
     try:

@@ -1,13 +1,16 @@
 """Reading a workflow's files, and saying what they held."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
+from noisymetric.columns.pretrained import TEXT_MODEL
 from noisymetric.core.validation import check_option
 from noisymetric.io.dataset import Dataset, read_dataset
+from noisymetric.io.folders import is_folder
 from noisymetric.io.pairs import MarkedPairs, read_pairs
+from noisymetric.learners.table_encoder import TableEncoder
 from noisymetric.workflows.paths import File
 
 Missing: TypeAlias = Literal["drop", "median"] | None
@@ -40,6 +43,22 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class Encoding:
+    """How columns become numbers (see docs/columns.md)."""
+
+    kinds: Mapping[str, str] | None
+    text_model: str | None
+    picture_model: str | None
+    device: str | None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For `Reading.read`."""
+        encoder = TableEncoder(self.text_model, self.picture_model, device=self.device)
+        return {"kinds": self.kinds, "encoder": encoder}
+
+
+@dataclass(frozen=True)
 class Supervision:
     """What to learn from: labels or pairs, but not both."""
 
@@ -54,19 +73,26 @@ class Supervision:
             raise ValueError(
                 "Give labels or --pairs, not both. --ignore leaves a column of labels out."
             )
-        if not labelled and self.pairs is None:
-            raise ValueError("Say what to learn from: --label COLUMN or --pairs FILE.")
         if self.group is not None and self.pairs is not None:
             raise ValueError(
                 "--group works with labels, not with --pairs. --ignore leaves a column out."
             )
 
-    def read(self, table: File, reading: Reading) -> tuple[Dataset, MarkedPairs | None]:
-        """The table with its labels, or the table and its pairs."""
-        data = reading.read(table, label=self.label, label_file=self.label_file, group=self.group)
+    def read(
+        self, table: File, reading: Reading, encoding: Encoding
+    ) -> tuple[Dataset, MarkedPairs | None]:
+        """The table with its labels, or the table and its pairs. A folder has labels of its own."""
+        in_folders = is_folder(Path(table))
+        if not (self.label is not None or self.label_file or self.pairs or in_folders):
+            raise ValueError("Say what to learn from: --label COLUMN or --pairs FILE.")
+        roles = {"label": self.label, "label_file": self.label_file, "group": self.group}
+        data = reading.read(table, **roles, **encoding.options)
         if self.pairs is None:
+            if data.labels is None:
+                raise ValueError(f"{table} needs a subfolder for each class, or --label-file.")
             return data, None
-        by_id, drop = reading.id is not None, reading.missing == "drop"
+        data = replace(data, labels=None)
+        by_id, drop = reading.id is not None or in_folders, reading.missing == "drop"
         return data, read_pairs(self.pairs, data, by_id=by_id, encoding=reading.encoding, drop=drop)
 
 
@@ -88,6 +114,16 @@ class Contents:
     marked_same: int
     groups: int | None
     """How many groups are named, if a column names them."""
+    kinds: dict[str, str]
+    """How each feature column was read."""
+    models: dict[str, str]
+    """The pretrained model of each column that has one."""
+
+    @property
+    def recommended_text_model(self) -> str | None:
+        """A model to try, if some text was read without one."""
+        texts = {name for name, kind in self.kinds.items() if kind == "text"}
+        return TEXT_MODEL if texts - self.models.keys() else None
 
     @property
     def judged(self) -> int:
@@ -102,7 +138,7 @@ class Contents:
             path=data.sheet.path,
             rows=n,
             dropped_rows=data.sheet.n_rows - n,
-            features=d,
+            features=len(data.kinds) or d,
             feature_names=data.feature_names,
             left_out=data.left_out,
             id_name=data.id_name,
@@ -111,4 +147,6 @@ class Contents:
             pairs=None if marked is None else len(marked.similar),
             marked_same=0 if marked is None else int(marked.similar.sum()),
             groups=None if groups is None else len(set(groups) - {None}),
+            kinds=data.kinds,
+            models=data.encoder.models_ if data.encoder else {},
         )

@@ -29,6 +29,13 @@ def check_device(device: str | None, learner: Any) -> None:
         return
     if "device" not in learner._libraries:
         raise ValueError(f"{type(learner).__name__} does not use PyTorch. Leave out --device.")
+    check_torch_device(device)
+
+
+def check_torch_device(device: str | None) -> None:
+    """Raise unless PyTorch has the ``device``, if one is given."""
+    if device is None:
+        return
     try:
         import torch
     except ImportError:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from noisymetric.core.arrays import to_numpy
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.formats import check_readable
-from noisymetric.learners.base import Columns, EmbeddingLearner
+from noisymetric.learners.base import Columns, EmbeddingLearner, Learner
 from noisymetric.learners.persistence import load
 from noisymetric.workflows.inputs import Reading
 from noisymetric.workflows.methods import check_device, on_device
@@ -28,6 +28,10 @@ class SavedModel:
     def open(cls, path: File, device: str | None) -> Self:
         check_readable(Path(path))
         model = load(path)
+        if not isinstance(model, Learner):
+            raise ValueError(f"{path} holds only an encoder. These commands need a fitted learner.")
+        if model.encoder_ is not None:
+            model.encoder_.set_params(device=device)
         metric = model._metric.by_position()
         check_device(device, metric)
         return cls(Path(path), model.by_position(), metric, model._columns, device)
@@ -46,12 +50,12 @@ class SavedModel:
     def read(self, path: File, reading: Reading) -> Dataset:
         """A file's features in the model's order. Gaps take the training data's medians."""
         known = self.columns
-        if reading.missing == "median" and known.medians is None:
+        if reading.missing == "median" and known.medians is None and known.encoder is None:
             raise ValueError(
                 f"{self.path} was not made by 'noisymetric fit', so it holds no medians. Use "
                 "--missing drop."
             )
-        return reading.read(path, model_columns=known.names or known.count, medians=known.medians)
+        return reading.read(path, model=known)
 
     def embed(self, X: Any) -> Any:
         """Rows in the learned space, on the device if there is one."""

@@ -1,13 +1,25 @@
 """An audit as the list that is written: every row or pair of the file, most suspect first."""
 
+from dataclasses import replace
+from functools import cache, partial
+
 import numpy as np
 import pandas as pd
 
 from noisymetric.audit import Audit
+from noisymetric.columns.frames import Table
+from noisymetric.columns.kinds import PICTURE, TEXT
+from noisymetric.columns.showing import SHOWN_CHARACTERS, Shown, clipped
 from noisymetric.io.dataset import Dataset
+from noisymetric.io.features import is_text
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.write import name_rows
+from noisymetric.report.evidence import label_evidence
+from noisymetric.report.findings import Findings
 
+NEIGHBOURS, WITH_NEIGHBOURS = 3, 1000
+"""How many neighbours are listed, and for how many of the first suspects."""
+_NEIGHBOUR_CHARACTERS = 200
 _COLUMNS = ["given", "suggested", "p_wrong", "suspect", "likeliest", "confidence"]
 
 
@@ -32,7 +44,62 @@ def _pair_table(data: Dataset, marked: MarkedPairs, result: Audit) -> pd.DataFra
     return pd.DataFrame({"row": marked.rows, "first": first, "second": second, **columns})
 
 
-def list_suspects(data: Dataset, marked: MarkedPairs | None, result: Audit) -> pd.DataFrame:
-    table = _label_table(data, result) if marked is None else _pair_table(data, marked, result)
+def shown_columns(data: Dataset, result: Audit) -> Shown:
+    """Of the features, and of texts that stand beside them, as beside their own embedding."""
+    kinds, columns = dict(data.kinds), dict(data.table.columns) if data.table else {}
+    for name in data.sheet.columns:
+        unused = name not in (*columns, *data.left_out, data.id_name, data.label_name)
+        if unused and TEXT not in kinds.values() and is_text(data.sheet, name):
+            kinds[name] = TEXT
+            columns[name] = np.array(data.sheet.text(name), object)[data.rows]
+    codes = result.model.posterior_.likeliest() if result.kind == "labels" else None
+    chosen = Shown.of(Table(columns), kinds, codes)
+    # As the file writes them, and not as they were parsed.
+    cells = {name: np.array(data.sheet.text(name), object)[data.rows] for name in chosen.columns}
+    return replace(chosen, columns=dict(cells))
+
+
+def _neighbour_columns(data: Dataset, result: Audit, shown: Shown) -> pd.DataFrame:
+    found, (heading, names) = Findings.of(result, data.X), data.row_names()
+    suspects = found.most_suspect(WITH_NEIGHBOURS)
+
+    def describe(row: int, label: int) -> str:
+        name = f"{heading} {data.rows[row]}" if data.id_name is None else names[data.rows[row]]
+        line = shown.line(row, _NEIGHBOUR_CHARACTERS)
+        return f"{found.names[label]} ({name})" + (f": {line}" if line else "")
+
+    described = [
+        [describe(row, label) for row, label, _ in item["near"][:NEIGHBOURS]]
+        for item in label_evidence(found, suspects)
+    ]
+    frame = pd.DataFrame(described, data.rows[suspects], dtype=object)
+    return frame.reindex(columns=range(NEIGHBOURS)).rename(columns=lambda k: f"neighbour_{k + 1}")
+
+
+def _with_rows(table: pd.DataFrame, data: Dataset, result: Audit, shown: Shown) -> pd.DataFrame:
+    """``table`` with what each row holds, and with its neighbours."""
+    pictures = [n for n, kind in data.kinds.items() if kind == PICTURE and n != data.id_name]
+    if not (shown.columns or PICTURE in data.kinds.values()):
+        return table
+    neighbours = _neighbour_columns(data, result, shown)
+    for name in [*pictures, *shown.columns]:
+        heading = name
+        while heading.casefold() in map(str.casefold, [*table.columns, *neighbours.columns]):
+            heading += "_in_file"
+        table[heading] = [clipped(cell, SHOWN_CHARACTERS) for cell in data.sheet.text(name)]
+    return table.join(neighbours)
+
+
+def list_suspects(
+    data: Dataset, marked: MarkedPairs | None, result: Audit, shown: Shown
+) -> pd.DataFrame:
+    if marked is None:
+        table = _with_rows(_label_table(data, result), data, result, shown)
+    else:
+        table = _pair_table(data, marked, result)
+        for name, rows in zip(("first_row", "second_row"), marked.pairs.T, strict=True):
+            if shown.columns:
+                line = cache(partial(shown.line, length=_NEIGHBOUR_CHARACTERS))
+                table[name] = list(map(line, rows.tolist()))
     table = table.sort_values(["suspect", "p_wrong"], ascending=False)
     return table.round({"p_wrong": 6, "confidence": 6})

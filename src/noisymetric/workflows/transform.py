@@ -1,6 +1,6 @@
 """Embedding the rows of a file with a saved model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Floats, to_numpy
+from noisymetric.io.embeddings import ARRAYS
 from noisymetric.io.write import name_rows, write_embedding, write_table
 from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
 from noisymetric.workflows.saved import SavedModel
-
-_ARRAYS = (".npy", ".npz")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +32,14 @@ class TransformResult:
         return name_rows(frame, self.id_heading, self.ids)
 
 
-def _write(result: TransformResult, output: Path) -> None:
-    if output.suffix.lower() not in _ARRAYS:
-        write_table(result.table, output)
+def write_vectors(result: TransformResult, output: Path, beside: Mapping[str, Any]) -> None:
+    """``beside`` holds more columns, for any format but ``.npy``."""
+    if output.suffix.lower() not in ARRAYS:
+        write_table(result.table.assign(**beside), output)
     elif output.suffix.lower() == ".npy" and result.contents.dropped_rows:
         raise ValueError(f"{output} could not say which rows were dropped. Write a .npz file.")
     else:
-        write_embedding(result.embedding, result.ids, output)
+        write_embedding(result.embedding, {"id": result.ids, **beside}, output)
 
 
 def transform_file(
@@ -59,12 +59,12 @@ def transform_file(
     """Map rows to the learned space, as ``noisymetric transform`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_outputs([output], [model, table])
-    check_suffix(output, TABLES + _ARRAYS)
+    check_suffix(output, TABLES + ARRAYS)
     saved = SavedModel.open(model, device)
     saved.check_embeds()
     data = saved.read(table, reading)
     E, (heading, names) = to_numpy(saved.embed(data.X)), data.row_names()
     result = TransformResult(E, names[data.rows], heading, Contents.of(data))
     if output is not None:
-        _write(result, Path(output))
+        write_vectors(result, Path(output), {})
     return result

@@ -9,6 +9,9 @@ import scipy.sparse
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from noisymetric.columns.frames import Table, needs_encoding
+from noisymetric.columns.showing import simple_columns
+from noisymetric.columns.telling import warn_of_giveaways
 from noisymetric.core.arrays import Array, Floats, Ints, take_rows, to_numpy
 from noisymetric.core.blocks import map_blocks
 from noisymetric.core.rows import MAX_REDUCED_WIDTH
@@ -22,6 +25,7 @@ from noisymetric.inference.verdicts import Verdicts, noise_range
 from noisymetric.learners.base import EmbeddingLearner, Learner
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
+from noisymetric.learners.table_encoder import TableEncoder
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import MIN_RATE, Transition
 from noisymetric.supervision.kinds import check_comparable
@@ -70,6 +74,8 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     Attributes
     ----------
     metric_ : learner
+    encoder_ : TableEncoder or None
+        How the columns are read, if they are not all numbers without gaps.
     label_proba_ : array of shape (n, c)
         P(true class | features, given label), with columns as in ``classes_``. It is not saved.
     noise_matrix_ : array of shape (c, c)
@@ -106,7 +112,8 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
 
         Parameters
         ----------
-        X : array, sparse matrix or DataFrame of shape (n, d)
+        X : array, sparse matrix or table of shape (n, d)
+            A pandas or polars table may have gaps, and columns of any kind: see `TableEncoder`.
         y : array of shape (n,)
             None or NaN marks a row without a label, which is not learned from.
         groups : array of shape (n,), optional
@@ -118,7 +125,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         return self._fit(X, y, groups, sample_weight, None)
 
     def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any, proba: Any) -> Self:
-        X = self._start_fit(X)
+        raw, X = X, self._start_fit(X)
         rng, host = check_rng(self.random_state), to_numpy(X)
         metric = self._unfitted_metric(rng)
         training = gather_training(host, y, groups, sample_weight)
@@ -130,8 +137,6 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         warn_if_unlabelled(X, labels)
 
         self.metric_: EmbeddingLearner = clone(metric).fit(X, labels.codes)
-        if self.projection_ is None:
-            self.metric_.record_columns(self._columns.names)
         trials = Trials(
             to_numpy(X),
             labels,
@@ -142,6 +147,13 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         learned = learn(trials, proba)
         self.ensemble_ = learned.ensemble
         self._set_verdicts(host, training, learned)
+        if self.encoder_ is not None:
+            self._record_encoder(self.encoder_)
+            table = simple_columns(Table.of(raw), self.encoder_.kinds_)
+            if len(self.encoder_.columns_) > 1:
+                warn_of_giveaways(table, self.posterior_.likeliest())
+        elif self.projection_ is None:
+            self.metric_.record_columns(self._columns.names)
         self._check_result()
         self.classes_ = labels.classes
         return self
@@ -176,7 +188,10 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             warn("The features say too little about the labels to judge them or to predict them.")
 
     def _check_features(self, X: Any, reset: bool = False) -> Array:
-        if scipy.sparse.issparse(X):
+        if reset and needs_encoding(X):
+            self.encoder_ = TableEncoder()
+            return self.encoder_._encode(Table.of(X), fit=True)[0]
+        if self.encoder_ is None and scipy.sparse.issparse(X):
             if not reset:
                 check_is_fitted(self)
             X = validate_data(
@@ -196,6 +211,10 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     def record_columns(self, names: Sequence[str] | None, medians: Floats | None = None) -> None:
         super().record_columns(names, medians)
         self.metric_.record_columns(names, medians)
+
+    def _record_encoder(self, encoder: TableEncoder) -> None:
+        super()._record_encoder(encoder)
+        self.metric_._record_encoder(encoder)
 
     @property
     def _metric(self) -> Learner:

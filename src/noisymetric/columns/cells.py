@@ -2,16 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.core.arrays import Floats
+from noisymetric.core.arrays import Floats, Ints
 
 Cells: TypeAlias = list[str] | NDArray[Any]
 """Text as a CSV file holds it, or the typed values of another format."""
+
+MAX_CHARACTERS = 100_000
+"""In one text."""
 
 _GAPS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "—", "."}
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -35,6 +40,20 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def fold(text: str) -> str:
+    """``text`` without what people do not mean: letter case, odd spaces and Unicode form."""
+    return " ".join(composed(text).casefold().split())
+
+
+def quote(items: Iterable[str], limit: int = 8) -> str:
+    """The first few ``items`` in quotes, for a message of one line."""
+    items = list(items)
+    shown = ", ".join(
+        repr(item if len(item) <= 60 else item[:57] + "...") for item in items[:limit]
+    )
+    return shown + (f" and {len(items) - limit:,} more" if len(items) > limit else "")
+
+
 def cell_text(cell: Any) -> str:
     """A cell as a spreadsheet shows it, without outer spaces."""
     if isinstance(cell, bytes):
@@ -51,8 +70,14 @@ def as_text(cells: Cells) -> list[str]:
     return [cell_text(cell) for cell in cells.tolist()]
 
 
+def distinct_text(cells: Cells) -> tuple[list[str], Ints]:
+    """The different texts in a column, and each row's position among them."""
+    codes, texts = pd.factorize(np.array(as_text(cells), dtype=object))
+    return texts.tolist(), codes
+
+
 def is_gap(text: str) -> bool:
-    """Whether a cell of a number column says that the value is missing."""
+    """Whether a cell says that the value is missing."""
     return text.casefold() in _GAPS
 
 
@@ -131,6 +156,10 @@ def as_numbers(cells: Cells) -> Numbers:
         return Numbers(values, values)
     if isinstance(cells, list) and (plain := _plain_numbers(cells)):
         return plain
-    items = cells if isinstance(cells, list) else cells.tolist()
-    point, comma = (np.array([parse_number(cell, mark) for cell in items]) for mark in _GRAMMARS)
+    texts, codes = distinct_text(cells)
+    point, comma = (np.array([parse_number(t, mark) for t in texts])[codes] for mark in _GRAMMARS)
+    if isinstance(cells, np.ndarray):
+        # A cell that is a number already has no mark to be in doubt about.
+        typed = np.array([isinstance(cell, int | float) for cell in cells.tolist()])
+        point[typed] = comma[typed] = cells[typed]
     return Numbers(point, comma)

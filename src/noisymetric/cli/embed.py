@@ -1,0 +1,41 @@
+"""``noisymetric embed``."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from noisymetric import workflows
+from noisymetric.cli.options import Device, Encoding, Json, Output, Reading
+from noisymetric.cli.summary import Summary
+from noisymetric.report.wording import count
+
+
+def embed(
+    table: Path,
+    /,
+    *,
+    output: Output,
+    label: str | None = None,
+    device: Device = None,
+    json: Json = False,
+    columns: Encoding = Encoding(),  # noqa: B008
+    reading: Reading = Reading(),  # noqa: B008
+) -> None:
+    """Write the vectors that texts, pictures or mixed columns become, before any learning.
+
+    Parameters
+    ----------
+    table
+        A table, or a folder or archive of pictures.
+    output
+        The file to write: .npz, .npy, .csv, .tsv, .xlsx or .parquet.
+    label
+        The column that holds the labels. It stays out of the vectors, and is written beside them.
+    """
+    flags = columns.flags() | asdict(reading)
+    result = workflows.embed_file(table, output=output, label=label, device=device, **flags)
+    summary, (n, d) = Summary(), result.embedding.shape
+    summary.add_input(result.contents)
+    summary.recommend_text_model(result.contents)
+    summary.facts["dimensions"] = d
+    summary.add_output(output, f"{count(n, 'row')} in {count(d, 'dimension')}")
+    summary.show(json)

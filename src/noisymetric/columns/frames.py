@@ -1,0 +1,92 @@
+"""A pandas or polars table as named columns of cells."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import narwhals.stable.v1 as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.columns.cells import Cells
+
+
+def is_frame(X: Any) -> bool:
+    return bool(nw.dependencies.is_into_dataframe(X))
+
+
+def _cells(values: NDArray[Any]) -> Cells:
+    """Numbers with NaN for a gap, or objects with None."""
+    if values.ndim == 2:
+        return np.fromiter(values, object)
+    if values.dtype.kind in "biuf":
+        return values
+    if values.dtype.kind == "m":
+        return np.asarray(values / np.timedelta64(1, "s"))
+    plain = values.astype(str) if values.dtype.kind == "M" else values
+    return np.where(pd.isna(values), np.array(None), plain)
+
+
+def _place(row: int, name: str) -> str:
+    return f"Row {row} (counting from 0), column {name!r}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns, all of one length."""
+
+    columns: dict[str, Cells]
+    kinds: dict[str, str] = field(default_factory=dict)
+    """The kinds that are known already, as from a categorical dtype."""
+    place: Callable[[int, str], str] = _place
+    """Names a cell, for a message."""
+
+    @property
+    def n_rows(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    @classmethod
+    def of(cls, X: Any, names: list[str] | None = None) -> Self:
+        """From a table; or a Series, list or array, whose columns take ``names`` if those fit."""
+        if isinstance(X, cls):
+            return X
+        if not is_frame(X):
+            X = X.to_frame() if nw.dependencies.is_into_series(X) else pd.DataFrame(X)
+            if names is not None and len(names) == X.shape[1]:
+                X.columns = names
+        if isinstance(X, pd.DataFrame):
+            X = X.rename(columns=str)
+            if X.columns.has_duplicates:
+                name = X.columns[X.columns.duplicated()][0]
+                raise ValueError(f"Two columns of X are called {name!r}. Rename one.")
+        frame = nw.from_native(X, eager_only=True)
+        if 0 in frame.shape:
+            raise ValueError(f"X must have rows and columns, but its shape is {frame.shape}.")
+        return cls(
+            {name: _cells(frame[name].to_numpy()) for name in frame.columns},
+            {
+                n: "category"
+                for n, kind in frame.schema.items()
+                if kind in (nw.Categorical, nw.Enum)
+            },
+        )
+
+    def take(self, rows: NDArray[Any]) -> "Table":
+        def part(cells: Cells) -> Cells:
+            return [cells[row] for row in rows] if isinstance(cells, list) else cells[rows]
+
+        columns = {name: part(cells) for name, cells in self.columns.items()}
+        return Table(columns, self.kinds, lambda row, name: self.place(int(rows[row]), name))
+
+
+def needs_encoding(X: Any) -> bool:
+    """Whether ``X`` is a table that holds anything but numbers, or has gaps."""
+    if not is_frame(X) or 0 in X.shape:
+        return False
+    if isinstance(X, pd.DataFrame) and all(dtype.kind in "biufc" for dtype in X.dtypes):
+        return bool(X.isna().any(axis=None))
+    try:
+        return any(np.isnan(np.asarray(c, float)).any() for c in Table.of(X).columns.values())
+    except (TypeError, ValueError):
+        return True

@@ -1,0 +1,123 @@
+"""What kind of thing a column holds, from its name and its cells."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from itertools import groupby
+
+import numpy as np
+
+from noisymetric.columns.cells import Cells, as_numbers, as_text, cell_text, fold, is_gap
+from noisymetric.columns.dates import looks_like_date
+from noisymetric.columns.numbers import TRUTH, is_vector
+from noisymetric.columns.pictures import is_file, is_picture_name
+from noisymetric.core.arrays import Floats
+from noisymetric.core.rows import spread_sample
+from noisymetric.datasets.listing import Member
+
+NUMBER, BOOLEAN, CATEGORY, DATE = "number", "boolean", "category", "date"
+TEXT, VECTOR, PICTURE = "text", "vector", "picture"
+KINDS = (NUMBER, BOOLEAN, CATEGORY, DATE, "date-dmy", "date-mdy", TEXT, VECTOR, PICTURE)
+ROW_ID, EMPTY, IGNORED = "row id", "empty", "ignored"
+"""Reasons to leave a column out."""
+
+FEW_VALUES = 32
+"""Repeated values, however long, are categories if there are no more than this."""
+SENTENCE_WORDS = 4
+"""Values that typically have this many words share words, which a category would not see."""
+SHORTEST_RUN = 16
+"""This many columns numbered in a row, as in e_0, e_1, …, are one vector."""
+_SAMPLE_ROWS = 1000
+_MIN_COUNTER_ROWS = 10
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(uu|gu)?id|id[\W_].*)|.*[a-z](Id|ID)")
+_COUNTER_NAME = re.compile(
+    r"(?i)unnamed: \d+(\.\d+)?|__index_level_\d+__|index|idx|row|key|n[or]\.?|.*#|.*[\W_]no\.?"
+)
+_CODE = re.compile(r"[!-~]*\d[!-~]*|\w+[ #]+\d+")
+_NUMBERED = re.compile(r"(.*?)(\d*)", re.S)
+
+
+def _is_row_id(name: str, values: Floats, first: bool) -> bool:
+    known = values[np.isfinite(values)]
+    if np.any(known % 1):
+        return False
+    if _ID_NAME.fullmatch(name):
+        return True
+    if _COUNTER_NAME.fullmatch(name):
+        return name.startswith(("Unnamed: 0", "__")) or len(np.unique(known)) == len(known)
+    if len(known) < _MIN_COUNTER_ROWS:
+        return False
+    rising = first and len(known) >= 2 * _MIN_COUNTER_ROWS and np.all(np.diff(known) > 0)
+    return bool(rising or np.all(np.diff(np.sort(known)) == 1))
+
+
+def numeric_kind(name: str, cells: Cells, values: Floats, first: bool) -> str | None:
+    """The kind of a column that reads as ``values``; None if it has more words than numbers."""
+    unread = np.flatnonzero(~np.isfinite(values))
+    if sum(not is_gap(cell_text(cells[row])) for row in unread) > len(values) - len(unread):
+        return None
+    if len(unread) == len(values):
+        return EMPTY
+    if _is_row_id(name, values, first):
+        return ROW_ID
+    return BOOLEAN if cell_text(cells[int(np.isfinite(values).argmax())]).isalpha() else NUMBER
+
+
+def _words(text: str) -> float:
+    """Scripts with wide characters use no spaces, and about two characters a word."""
+    return len(text.split()) + sum(unicodedata.east_asian_width(c) == "W" for c in text[:40]) / 2
+
+
+def _most(test: Callable[[str], object], texts: list[str], share: float = 0.5) -> bool:
+    sample = [texts[at] for at in spread_sample(len(texts), _SAMPLE_ROWS)]
+    return sum(bool(test(text)) for text in sample) > share * len(sample)
+
+
+def word_kind(name: str, cells: Cells, exists: Callable[[str], bool]) -> str:
+    """The kind of a column that is mostly not numbers. ``exists`` looks for a file by name."""
+    texts = [text for text in as_text(cells) if not is_gap(text)]
+    if _most(is_vector, texts):
+        return VECTOR
+    if _most(lambda text: is_picture_name(text) and exists(text), texts):
+        return PICTURE
+    if _most(looks_like_date, texts):
+        return DATE
+    values = sorted(set(map(fold, set(texts))))
+    if set(values) <= TRUTH.keys():
+        return BOOLEAN
+    if _ID_NAME.fullmatch(name):
+        return ROW_ID
+    if 2 * len(values) <= len(texts) or len(values) == 1:
+        long = len(values) > FEW_VALUES and _most(lambda v: _words(v) >= SENTENCE_WORDS, values)
+        return TEXT if long else CATEGORY
+    if _most(is_picture_name, values) or _most(_CODE.fullmatch, values, 0.9):
+        return ROW_ID if len(values) > 0.9 * len(texts) else CATEGORY
+    return TEXT
+
+
+def holds_vectors(cells: Cells) -> bool:
+    """Whether the cells are lists or arrays of numbers."""
+    first = next((cell for cell in cells if cell is not None), None)
+    return isinstance(first, list | tuple | np.ndarray) and np.array(first).dtype.kind in "biuf"
+
+
+def find_kind(name: str, cells: Cells, first: bool) -> str:
+    """One of `KINDS`, or the reason to leave the column out."""
+    if holds_vectors(cells):
+        return VECTOR
+    if isinstance(cells[0], Member):
+        return PICTURE
+    numeric = numeric_kind(name, cells, as_numbers(cells).read("point"), first)
+    return numeric or word_kind(name, cells, is_file)
+
+
+def numbered_runs(names: Iterable[str]) -> list[list[str]]:
+    """The runs of at least `SHORTEST_RUN` names that differ only in a rising number."""
+
+    def key(entry: tuple[int, str]) -> tuple[str, int | None]:
+        found = _NUMBERED.fullmatch(entry[1])
+        assert found is not None
+        return found[1], int(found[2]) - entry[0] if found[2] else None
+
+    runs = ([name for _, name in run] for _, run in groupby(enumerate(names), key))
+    return [run for run in runs if len(run) >= SHORTEST_RUN]

@@ -1,0 +1,124 @@
+"""Texts and pictures as the vectors of a pretrained model, in batches and through the cache."""
+
+import hashlib
+import logging
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from noisymetric.columns import networks
+from noisymetric.columns.cache import open_cache
+from noisymetric.columns.cells import Cells
+from noisymetric.columns.ngrams import checked_text
+from noisymetric.columns.numbers import CellError
+from noisymetric.columns.pictures import TooLargeError, as_picture, open_picture, picture_bytes
+from noisymetric.core.arrays import Floats
+
+_log = logging.getLogger(__name__)
+
+PICTURE_MODEL = "facebook/dinov2-small"
+TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+"""The one to recommend. Without a choice, text becomes n-grams."""
+BATCH = 32
+_LEAST_SIDE = 512
+_NAMED_PICTURES = 10
+
+
+def _time_left(done: int, total: int, start: float) -> str:
+    if not done:
+        return ""
+    seconds = (time.monotonic() - start) * (total - done) / done
+    return (
+        f", about {seconds / 60:.0f} min left" if seconds > 90 else f", about {seconds:.0f} s left"
+    )
+
+
+def _warn_of_unreadable(problems: list[str]) -> None:
+    if problems:
+        more = len(problems) - _NAMED_PICTURES
+        listed = "; ".join(problems[:_NAMED_PICTURES]) + f"; and {more:,} more" * (more > 0)
+        warnings.warn(f"Skipped pictures that cannot be read: {listed}.", stacklevel=2)
+
+
+@dataclass(frozen=True)
+class PretrainedCoder:
+    """Names a model and its revision, and holds no weights."""
+
+    kind: Literal["text", "picture"]
+    model: str
+    revision: str
+
+    @classmethod
+    def of(cls, kind: Literal["text", "picture"], model: str) -> Self:
+        name = str(Path(model).resolve()) if Path(model).is_dir() else str(model)
+        return cls(kind, name, networks.find_revision(name))
+
+    def _key(self, content: bytes) -> bytes:
+        return hashlib.sha256(f"{self.kind} {self.revision} ".encode() + content).digest()
+
+    def _vectors(
+        self, items: Mapping[bytes, Any], prepare: Callable[[Any], Any], device: str | None
+    ) -> dict[bytes, Floats]:
+        """A vector for each of ``items``, by key, unless ``prepare`` gives None for it."""
+        load = networks.text_network if self.kind == "text" else networks.picture_network
+        with open_cache() as cache:
+            found = {key: vector for key in items if (vector := cache.get(key)) is not None}
+            if not (wanted := [key for key in items if key not in found]):
+                return found
+            _log.info("Loading %s", self.model)
+            network, start = load(self.model, self.revision, device), time.monotonic()
+            for done in range(0, len(wanted), BATCH):
+                left = _time_left(done, len(wanted), start)
+                _log.info("Embedding %ss: %s of %s%s", self.kind, done, len(wanted), left)
+                ready = {key: prepare(items[key]) for key in wanted[done : done + BATCH]}
+                if ready := {key: item for key, item in ready.items() if item is not None}:
+                    batch = dict(zip(ready, network(list(ready.values())), strict=True))
+                    cache.put(batch)
+                    found |= batch
+        return found
+
+    def _of_texts(self, cells: Cells, device: str | None) -> list[Floats | None]:
+        texts, codes = checked_text(cells)
+        texts = [" ".join(text.split()) for text in texts]
+        keys = [self._key(text.encode(errors="replace")) for text in texts]
+        # A batch of texts that are alike in length needs little padding.
+        order = sorted(range(len(texts)), key=lambda at: -len(texts[at]))
+        found = self._vectors({keys[at]: texts[at] for at in order if texts[at]}, str, device)
+        return [found.get(keys[code]) for code in codes]
+
+    def _of_pictures(self, cells: Cells, device: str | None) -> list[Floats | None]:
+        problems: list[str] = []
+
+        def attempt(read: Callable[[Any], Any], picture: Any) -> Any:
+            try:
+                return read(picture)
+            except (TooLargeError, MemoryError):
+                raise
+            except Exception as error:  # each decoder and archive format fails in its own way
+                problems.append(f"{picture} ({error})")
+                return None
+
+        keys, pictures = {}, {}
+        for row, picture in enumerate(map(as_picture, cells)):
+            try:
+                if picture and (content := attempt(picture_bytes, picture)):
+                    keys[row] = self._key(content)
+                    pictures[keys[row]] = picture
+            except TooLargeError as error:
+                raise CellError(row, str(error)) from None
+        found = self._vectors(
+            pictures, lambda one: attempt(lambda p: open_picture(p, _LEAST_SIDE), one), device
+        )
+        _warn_of_unreadable(problems)
+        return [found.get(keys.get(row, b"")) for row in range(len(cells))]
+
+    def __call__(self, cells: Cells, device: str | None = None) -> Floats:
+        """One column of NaN if no cell has a vector."""
+        vectors = (self._of_texts if self.kind == "text" else self._of_pictures)(cells, device)
+        gap = np.full(max((len(v) for v in vectors if v is not None), default=1), np.nan, "f4")
+        return np.array([gap if vector is None else vector for vector in vectors])

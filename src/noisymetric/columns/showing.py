@@ -1,0 +1,55 @@
+"""The few cells of each row that a person needs in order to judge its label."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from noisymetric.columns.cells import Cells, cell_text
+from noisymetric.columns.frames import Table
+from noisymetric.columns.kinds import PICTURE, TEXT, VECTOR, numbered_runs
+from noisymetric.columns.telling import most_telling
+from noisymetric.core.arrays import Ints
+
+SHOWN_COLUMNS, SHOWN_TEXTS, SHOWN_CHARACTERS = 5, 2, 1000
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def simple_columns(table: Table, kinds: Mapping[str, str]) -> Table:
+    """The columns that hold one value a row: no texts, pictures or entries of a vector."""
+    entries = {name for run in numbered_runs(table.columns) for name in run}
+    names = [n for n in table.columns if n in kinds and n not in entries]
+    return Table({n: table.columns[n] for n in names if kinds[n] not in (TEXT, PICTURE, VECTOR)})
+
+
+@dataclass(frozen=True)
+class Shown:
+    """Texts first, then the columns that say most about the classes."""
+
+    columns: dict[str, Cells]
+    texts: list[str]
+
+    @classmethod
+    def of(cls, table: Table, kinds: Mapping[str, str], codes: Ints | None) -> Self:
+        """``codes`` holds a class for each row. Without it, the first columns are shown."""
+        texts = [name for name in table.columns if kinds.get(name) == TEXT][:SHOWN_TEXTS]
+        simple, count = simple_columns(table, kinds), SHOWN_COLUMNS - len(texts)
+        others = (
+            list(simple.columns)[:count] if codes is None else most_telling(simple, codes, count)
+        )
+        return cls({name: table.columns[name] for name in texts + others}, texts)
+
+    def cell(self, row: int, name: str) -> str:
+        return clipped(cell_text(self.columns[name][row]), SHOWN_CHARACTERS)
+
+    def line(self, row: int, length: int = SHOWN_CHARACTERS) -> str:
+        """The row on one line, with each text cut to ``length``."""
+        cells = {
+            name: clipped(" ".join(self.cell(row, name).split()), length) for name in self.columns
+        }
+        parts = (
+            cell if name in self.texts else f"{name}: {cell or '–'}" for name, cell in cells.items()
+        )
+        return " · ".join(filter(None, parts))

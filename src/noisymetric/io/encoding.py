@@ -1,0 +1,118 @@
+"""From the columns of a sheet to the matrix that learners take."""
+
+import logging
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from noisymetric.columns.cells import Cells, quote
+from noisymetric.columns.frames import Table
+from noisymetric.columns.kinds import BOOLEAN, NUMBER, PICTURE
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.io.features import Features, read_features
+from noisymetric.io.gaps import close_gaps
+from noisymetric.io.sheet import Sheet, notify
+from noisymetric.learners.table_encoder import TableEncoder
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    X: NDArray[Any]
+    """Finite features."""
+    rows: Ints
+    """The position in the file, from 0, of each row of ``X``."""
+    kinds: dict[str, str] = field(default_factory=dict)
+    """How each column was read; empty for a matrix without names."""
+    table: Table | None = None
+    """The cells that ``X`` was made of."""
+    encoder: TableEncoder | None = None
+    """None if the columns are plain numbers, which are ``X`` as they are."""
+
+
+def _table(sheet: Sheet, found: Features, X: Floats, rows: Ints) -> Table:
+    """The ``rows`` of the feature columns, of which ``X`` holds the numeric ones."""
+
+    def cells(name: str) -> Cells:
+        pictures = found.kinds[name] == PICTURE
+        return np.fromiter(sheet.pictures(name), object) if pictures else sheet.columns[name]()
+
+    numbers = dict(zip(found.numeric, X.T, strict=True))
+    words = Table({n: cells(n) for n in found.kinds if n not in numbers}, {}, sheet.place).take(
+        rows
+    )
+    return Table(
+        {n: numbers.get(n, words.columns.get(n, [])) for n in found.kinds}, found.kinds, words.place
+    )
+
+
+def _encoded(encoder: TableEncoder, table: Table, rows: Ints, fit: bool) -> Encoded:
+    """Where pictures are all there is, a row whose picture cannot be read is dropped."""
+    _log.info("Encoding the columns")
+    X, blank = encoder._encode(table, fit)
+    if set(encoder.kinds_.values()) == {PICTURE} and blank.any():
+        if blank.all():
+            raise ValueError("None of the pictures can be read.")
+        X, rows, table = X[~blank], rows[~blank], table.take(np.flatnonzero(~blank))
+    return Encoded(X, rows, encoder.kinds_, table, encoder)
+
+
+def encode_sheet(
+    sheet: Sheet,
+    found: Features,
+    missing: str | None,
+    blank: TableEncoder | None,
+    medians: Floats | None = None,
+) -> Encoded:
+    """With a copy of ``blank``, unless all is plain numbers. Without one, ``medians`` fill gaps."""
+    keep = blank is not None
+    X, rows = close_gaps(sheet, found.X, found.numeric, missing, medians, keep_gaps=keep)
+    table = _table(sheet, found, X, rows)
+    if blank is None or not (found.worded or np.isnan(X).any()):
+        if blank is not None and blank.text_model:
+            notify(f"No column is read as text, so {blank.text_model} is not used.")
+        return Encoded(X, rows, found.kinds, table)
+    chosen = {name: kind for name, kind in (blank.kinds or {}).items() if name in found.kinds}
+    return _encoded(clone(blank).set_params(kinds=chosen or None), table, rows, fit=True)
+
+
+def encode_for_model(
+    sheet: Sheet, encoder: TableEncoder, missing: str | None, decimal: str | None
+) -> Encoded:
+    """With a fitted ``encoder``. Its columns are found whatever their case and underscores."""
+    kinds: dict[str, str] = {}
+    known_as: dict[str, str] = {}
+    for column in encoder.columns_:
+        for source in column.sources:
+            name = sheet.find(source, "the model") if column.is_needed else sheet.match(source)
+            if name is None and column.kind == PICTURE and sheet.files is not None:
+                name = next(iter(sheet.columns))
+            if name is not None:
+                kinds[name], known_as[name] = NUMBER if column.is_needed else column.kind, source
+    if not kinds:
+        sheet.find(encoder.columns_[0].sources[0], "the model")
+    found = read_features(sheet, list(kinds), (), decimal, kinds)
+    # The encoder fills gaps with the training data's medians, so a word need only become one.
+    unfilled = np.full(len(found.numeric), np.nan)
+    X, rows = close_gaps(sheet, found.X, found.numeric, missing, unfilled, keep_gaps=True)
+    read = _table(sheet, found, X, rows)
+    table = Table({known_as[name]: cells for name, cells in read.columns.items()}, {}, read.place)
+    return _encoded(encoder, table, rows, fit=False)
+
+
+def matrix_as_sheet(X: NDArray[Any], sheet: Sheet, encoder: TableEncoder) -> Sheet:
+    """A matrix without names as the numeric columns of ``encoder``, by position."""
+    numeric = (c for c in encoder.columns_ if c.is_needed or c.kind == BOOLEAN)
+    names = [name for column in numeric for name in column.sources]
+    if X.shape[1] != len(names):
+        raise ValueError(
+            f"{sheet.path} has {X.shape[1]:,} features without names, but the model takes a table "
+            f"with {quote(encoder.kinds_)}."
+        )
+    notify(f"Columns are matched by position, since those of {sheet.path} have no names.")
+    columns = {name: column.copy for name, column in zip(names, X.T, strict=True)}
+    return Sheet(sheet.path, {**sheet.columns, **columns}, len(X))

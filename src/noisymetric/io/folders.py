@@ -1,0 +1,41 @@
+"""A folder or archive of pictures, with one subfolder for each class, as a table."""
+
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+from noisymetric.columns.cells import quote
+from noisymetric.columns.pictures import SUFFIXES, is_picture_name
+from noisymetric.datasets.listing import list_files
+from noisymetric.io.sheet import Sheet, notify
+
+PATH, LABEL = "path", "label"
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() or path.name.lower().endswith(_ARCHIVES)
+
+
+def read_folder(path: Path) -> Sheet:
+    """The columns `PATH` and `LABEL`. A picture outside the subfolders has no label."""
+    files = list_files(path)
+    names = [name for name in files if is_picture_name(name)]
+    if not names:
+        raise ValueError(
+            f"{path} is a folder or archive without pictures ({', '.join(SUFFIXES)}). To read a "
+            "table, name its file."
+        )
+    if others := [name for name in files if not is_picture_name(name)]:
+        notify(f"{path}: skipped {quote(others, 3)}, not named as a picture.")
+    folders = [name.split("/")[:-1] for name in names]
+    # An archive often wraps everything in one more folder.
+    depth = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))))
+    labels = [folder[depth] if len(folder) > depth else "" for folder in folders]
+    if any(len(folder) > depth + 1 for folder in folders):
+        notify(
+            f"{path}: the classes are the folders {quote(sorted(set(labels) - {''}), 4)}. The "
+            "folders inside them are not told apart."
+        )
+    columns = {PATH: partial(list, names), LABEL: partial(list, labels)}
+    return Sheet(path, dict(columns), len(names), files=files)

@@ -1,0 +1,235 @@
+"""From a table with columns of any kind to a matrix of numbers."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from noisymetric.columns.cells import quote
+from noisymetric.columns.column import Column, fit_coder, read_values
+from noisymetric.columns.dates import OrderInDoubtError
+from noisymetric.columns.frames import Table
+from noisymetric.columns.kinds import (
+    DATE,
+    KINDS,
+    NUMBER,
+    PICTURE,
+    TEXT,
+    VECTOR,
+    find_kind,
+    numbered_runs,
+)
+from noisymetric.columns.networks import UnavailableError
+from noisymetric.columns.numbers import CellError
+from noisymetric.columns.pretrained import PretrainedCoder
+from noisymetric.core.arrays import Bools, Floats
+from noisymetric.core.validation import check_option
+from noisymetric.core.warn import warn
+from noisymetric.learners.persistence import Saveable
+
+TEXT_WIDTH, SIDE_TEXT_WIDTH = 512, 128
+"""The n-gram axes that the text columns share: on their own, and beside other columns."""
+ROWS_PER_AXIS = 4
+
+
+@contextmanager
+def _naming(table: Table, name: str) -> Iterator[None]:
+    """Add the place to what a coder raises."""
+    try:
+        yield
+    except CellError as error:
+        raise ValueError(f"{table.place(error.row, name)}: {error}.") from error
+    except ValueError as error:
+        raise ValueError(f"Column {name!r}: {error}.") from error
+
+
+def _blocks(kinds: dict[str, str]) -> list[tuple[list[str], str, str]]:
+    """The sources of each block, its kind, and the kind of its cells."""
+    runs = {run[0]: run for run in numbered_runs(n for n in kinds if kinds[n] == NUMBER)}
+    inside = {name for run in runs.values() for name in run[1:]}
+    return [
+        (runs[name], VECTOR, kind) if name in runs else ([name], kind.partition("-")[0], kind)
+        for name, kind in kinds.items()
+        if name not in inside
+    ]
+
+
+class TableEncoder(TransformerMixin, Saveable):
+    """Makes a matrix of numbers with gaps, booleans, categories, dates, text, vectors and pictures.
+
+    Each column gets the same total variance, however many numbers it becomes. Ids and running
+    numbers are left out. It uses no labels. See docs/columns.md.
+
+    Parameters
+    ----------
+    text_model : str, optional
+        A pretrained model on the Hugging Face hub or in a folder. By default, text becomes
+        character n-grams, which need no download.
+    picture_model : str, optional
+        The same for picture paths. By default, ``facebook/dinov2-small``.
+    kinds : dict, optional
+        For the columns that it names, one of "number", "boolean", "category", "date", "date-dmy",
+        "date-mdy", "text", "vector" and "picture". The others are recognised.
+    device : str, optional
+        The PyTorch device for pretrained models. It is not saved.
+
+    Attributes
+    ----------
+    kinds_ : dict
+        How each column is read.
+    models_ : dict
+        The pretrained model of each column that has one.
+    left_out_ : dict
+        The other columns, with the reason.
+    """
+
+    _saved = ("columns_", "left_out_", "n_features_in_", "feature_names_in_")
+
+    def __init__(
+        self,
+        text_model: str | None = None,
+        picture_model: str | None = None,
+        *,
+        kinds: Mapping[str, str] | None = None,
+        device: str | None = None,
+    ) -> None:
+        self.text_model = text_model
+        self.picture_model = picture_model
+        self.kinds = kinds
+        self.device = device
+
+    def _saved_params(self) -> dict[str, Any]:
+        names = {key: value and str(value) for key, value in self.get_params().items()}
+        return {**names, "kinds": self.kinds and self._chosen_kinds(), "device": None}
+
+    def _chosen_kinds(self) -> dict[str, str]:
+        return {str(name): kind for name, kind in (self.kinds or {}).items()}
+
+    @property
+    def kinds_(self) -> dict[str, str]:
+        return {column.name: column.kind for column in self.columns_}
+
+    @property
+    def models_(self) -> dict[str, str]:
+        coders = {column.name: column.coder for column in self.columns_}
+        return {name: c.model for name, c in coders.items() if isinstance(c, PretrainedCoder)}
+
+    def _find_kinds(self, table: Table) -> dict[str, str]:
+        chosen = self._chosen_kinds()
+        for name, kind in chosen.items():
+            check_option(f"The kind of {name!r}", kind, KINDS)
+            if name not in table.columns:
+                raise ValueError(f"kinds names {name!r}, but X has only {quote(table.columns)}.")
+        return {
+            name: chosen.get(name) or table.kinds.get(name) or find_kind(name, cells, not at)
+            for at, (name, cells) in enumerate(table.columns.items())
+        }
+
+    def _fit(self, table: Table) -> list[Floats]:
+        """Fit, and return what each of ``columns_`` read."""
+        found = self._find_kinds(table)
+        kinds = {name: kind for name, kind in found.items() if kind in KINDS}
+        left_out = {name: found[name] for name in found if name not in kinds}
+        texts, blocks = list(kinds.values()).count(TEXT), _blocks(kinds)
+        shared = TEXT_WIDTH if texts == len(kinds) else SIDE_TEXT_WIDTH
+        width = max(min(shared, table.n_rows // ROWS_PER_AXIS) // max(texts, 1), 8)
+        columns, read = [], []
+        for sources, kind, cell_kind in blocks:
+            cells, name = [table.columns[name] for name in sources], sources[0]
+            # A column that nobody asked for is no reason to refuse a table that has others.
+            optional = len(blocks) > 1 and name not in self._chosen_kinds()
+            with _naming(table, name):
+                try:
+                    coder = fit_coder(
+                        cell_kind, cells[0], width, self.text_model, self.picture_model
+                    )
+                    values = read_values(coder, cells, self.device)
+                except OrderInDoubtError as error:
+                    advice = "Give its kind as date-dmy or date-mdy"
+                    if not optional:
+                        raise CellError(error.row, f"{error}. {advice}") from None
+                    left_out[name] = f"{DATE} in doubt"
+                    warn(f"Left out {name!r}: {error}. {advice}.")
+                    continue
+                except UnavailableError as error:
+                    if not optional or kind != PICTURE or self.picture_model:
+                        raise
+                    left_out[name] = "no picture model"
+                    warn(f"Left out the pictures in {name!r}: {error}.")
+                    continue
+                columns.append(Column.of(sources, kind, coder, values, len(blocks) == 1))
+            read.append(values)
+        if self.text_model and not texts:
+            warn(f"No column is read as text, so {self.text_model} is not used.")
+        if not columns:
+            reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
+            raise ValueError(f"X has no column to learn from. Left out: {reasons}.")
+        self.columns_, self.left_out_, self.n_features_in_ = columns, left_out, len(found)
+        self.feature_names_in_ = np.array(list(found), dtype=object)
+        return read
+
+    def _read(self, table: Table) -> list[Floats]:
+        """What each of ``columns_`` reads. One that is absent, and no number, reads gaps."""
+        absent = [name for c in self.columns_ for name in c.sources if name not in table.columns]
+        read = []
+        for column in self.columns_:
+            lacks = [name for name in column.sources if name in absent]
+            if lacks and (column.is_needed or set(absent) >= set(self._sources)):
+                raise ValueError(f"X has no column {lacks[0]!r}. It has {quote(table.columns)}.")
+            if lacks:
+                read.append(np.full((table.n_rows, 1), np.nan))
+                continue
+            cells = [table.columns[name] for name in column.sources]
+            with _naming(table, column.name):
+                read.append(read_values(column.coder, cells, self.device))
+        if absent:
+            warn(f"The table lacks the column {quote(absent)}, which counts as gaps.")
+        return read
+
+    @property
+    def _sources(self) -> list[str]:
+        return [name for column in self.columns_ for name in column.sources]
+
+    def _encode(self, table: Table, fit: bool) -> tuple[Floats, Bools]:
+        """The matrix, and which rows hold nothing but gaps."""
+        read = self._fit(table) if fit else self._read(table)
+        X = np.empty((table.n_rows, sum(c.width for c in self.columns_)), np.float32)
+        blank, start = np.ones(table.n_rows, bool), 0
+        for column in self.columns_:
+            values = read.pop(0)
+            blank &= np.isnan(values).all(axis=1)
+            X[:, start : start + column.width] = column.finish(values)
+            start += column.width
+        return X, blank
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn how to read a pandas or polars table, or one column as a list or Series."""
+        self._fit(Table.of(X))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """`fit` and `transform`, reading each cell once."""
+        return self._encode(Table.of(X), fit=True)[0]
+
+    def transform(self, X: Any) -> Floats:
+        """A row of float32 numbers for each row. Columns are matched by name."""
+        check_is_fitted(self, "columns_")
+        return self._encode(Table.of(X, self.feature_names_in_.tolist()), fit=False)[0]
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """A name for each column of the result."""
+        check_is_fitted(self, "columns_")
+        return np.array([name for c in self.columns_ for name in c.output_names], dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "columns_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags

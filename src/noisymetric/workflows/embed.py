@@ -1,0 +1,65 @@
+"""Writing the vectors that a file's texts, pictures or columns become."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noisymetric.columns.kinds import TEXT
+from noisymetric.columns.showing import clipped
+from noisymetric.io.dataset import Dataset
+from noisymetric.io.embeddings import ARRAYS
+from noisymetric.workflows.inputs import Contents, Decimal, Encoding, Missing, Reading
+from noisymetric.workflows.methods import check_torch_device
+from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
+from noisymetric.workflows.transform import TransformResult, write_vectors
+
+_KEPT_CHARACTERS = 300
+"""An array of text is as wide as its longest entry."""
+
+
+def _beside(data: Dataset, output: Path) -> dict[str, Any]:
+    """What an audit of the vectors needs in order to name and show each row."""
+    columns = {} if data.labels is None else {"label": data.y}
+    if output.suffix.lower() == ".npz":
+        if text := next((name for name, kind in data.kinds.items() if kind == TEXT), None):
+            texts = [clipped(cell, _KEPT_CHARACTERS) for cell in data.sheet.text(text)]
+            columns["text"] = np.array(texts)[data.rows]
+        paths = [picture for picture in data.pictures() or () if isinstance(picture, Path)]
+        if len(paths) == len(data.rows):
+            columns["path"] = np.array([os.path.relpath(path, output.parent) for path in paths])
+    return columns
+
+
+def embed_file(
+    table: File,
+    *,
+    output: File | None = None,
+    label: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    text_model: str | None = None,
+    picture_model: str | None = None,
+    device: str | None = None,
+    id: str | None = None,
+    ignore: Sequence[str] = (),
+    features: Sequence[str] = (),
+    missing: Missing = None,
+    encoding: str = "utf-8",
+    decimal: Decimal = None,
+    sheet: str | None = None,
+) -> TransformResult:
+    """Turn each row into the numbers that an audit sees, as ``noisymetric embed`` does."""
+    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
+    check_outputs([output], [table])
+    check_suffix(output, TABLES + ARRAYS)
+    check_torch_device(device)
+    data = reading.read(
+        table, label=label, **Encoding(kinds, text_model, picture_model, device).options
+    )
+    heading, names = data.row_names()
+    result = TransformResult(data.X, names[data.rows], heading, Contents.of(data))
+    if output is not None:
+        write_vectors(result, Path(output), _beside(data, Path(output)))
+    return result
