@@ -81,7 +81,9 @@ def test_useless_features_accuse_nobody(n, d, c, seed):
     assert not table["suspect"].any() and found.confusions.empty
     assert table["likeliest"].tolist() == table["suggested"].tolist() == y.tolist()
     assert (found.noise_rate, found.noise_range) == (0, (0, 1))
-    assert table["confidence"].mean() < 0.8
+    commonest = np.unique(y, return_counts=True)[1].max() / n
+    assert table["confidence"].max() < commonest + 0.15
+    assert found.model.predict_proba(rng.normal(size=(500, d))).max(1).mean() < commonest + 0.15
 
 
 def test_a_faint_signal_in_many_rows_is_still_too_little():

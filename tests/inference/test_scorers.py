@@ -1,7 +1,6 @@
 """Each scorer against a slow version, and what its held-out scores may depend on."""
 
 import numpy as np
-import pytest
 from reference.robust import planted
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import euclidean_distances
@@ -9,7 +8,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from noisymetric.inference.gaussians import MEAN_PRIOR
 from noisymetric.inference.scorers import gaussian, ridge
 from noisymetric.inference.scorers.gaussian import GaussianScorer
-from noisymetric.inference.scorers.ridge import RidgeScorer, SharpRidgeScorer
+from noisymetric.inference.scorers.ridge import RidgeScorer
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
@@ -25,17 +24,16 @@ def train(cls, labels=LABELS):
     return cls(X, labels, FOLDS).train(Posterior.certain(labels.codes), cleaned=False)
 
 
-@pytest.mark.parametrize("cls", [RidgeScorer, SharpRidgeScorer])
-def test_exact_ridge_is_weighted_kernel_ridge_without_the_group(cls):
+def test_exact_ridge_is_weighted_kernel_ridge_without_the_group():
     t = euclidean_distances(X) / np.sqrt(2 * X.var(axis=0).sum())
-    K = np.exp(-2 * t**2 if cls is RidgeScorer else -t) + ridge.OFFSET
+    K = np.exp(-2 * t**2) + ridge.OFFSET
 
     def slow(rows):
         peer = KernelRidge(alpha=ridge.PENALTY, kernel="precomputed")
         peer.fit(K[np.ix_(rows, rows)], TARGETS[rows], LABELS.weights[rows])
         return 10 * peer.predict(K[:, rows])
 
-    trained = train(cls)
+    trained = train(RidgeScorer)
     np.testing.assert_allclose(trained.fitted(X), slow(ALL), atol=1e-5)
     expected = [slow(ALL[GROUPS[i] != GROUPS])[i] for i in ALL]
     np.testing.assert_allclose(trained.held_out(ALL), expected, atol=1e-5)

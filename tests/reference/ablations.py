@@ -31,7 +31,6 @@ WITHOUT = {
     **{one.name: _scorer(one.name) for one in candidates.PLAIN + candidates.OTHERS},
     "metric refits": patch.object(candidates.Trials, "_fits", lambda self, one: 1),
     "the metric's noise as a start": patch.object(candidates, "starting_noise", _uniform_start),
-    "peaked kernel": patch.object(ridge.SharpRidgeScorer, "kind", "gauss"),
     "kernel offset": patch.multiple(
         ridge, OFFSET=0.0, kernel_matrix=lambda *a, f=ridge.kernel_matrix: f(*(*a, 0.0)[:5])
     ),

@@ -15,7 +15,7 @@ from noisymetric.core.rows import prepare
 from noisymetric.inference.latent_classes import solve_latent_classes
 from noisymetric.inference.scorers.base import HeldOut, Scorer
 from noisymetric.inference.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
-from noisymetric.inference.scorers.ridge import EXACT_ROWS, RidgeScorer, SharpRidgeScorer
+from noisymetric.inference.scorers.ridge import EXACT_ROWS, RidgeScorer
 from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace
 from noisymetric.inference.weighing import Weighed, weigh_scorers
 from noisymetric.noise.labels import START_RATE
@@ -66,7 +66,7 @@ PLAIN = [Candidate("standard", "ridge", RidgeScorer), Candidate("sphere", "ridge
 OTHERS = [
     Candidate("ranks", "ridge", RidgeScorer),
     Candidate("ranks", "gaussian", GaussianScorer),
-    Candidate("metric", "ridge", SharpRidgeScorer),
+    Candidate("metric", "ridge", RidgeScorer),
     Candidate("metric", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True),
 ]
 FOR_MANY_CLASSES = Candidate("standard", "gaussian", CorrelatedGaussianScorer)

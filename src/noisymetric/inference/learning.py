@@ -85,7 +85,8 @@ def learn(trials: Trials, proba: Floats | None = None) -> Learned:
     scores = np.sum([own.weights[one.name] * trained[one].held_out(few) for one in chosen], axis=0)
     log_prior = np.log(verdicts.posterior.scaled(labels.weights).class_sizes(labels.n_classes) + 1)
     predicted = (account if proba is None else own).sample_logits.argmax(axis=1)
-    accuracy = np.average(verdicts.posterior[sample].of(predicted), weights=labels.weights[sample])
+    believed = verdicts if reliable else verdicts.trusting(labels.codes)
+    accuracy = np.average(believed.posterior[sample].of(predicted), weights=labels.weights[sample])
     likelihood = noise.likelihood(labels, few)
     sharpness, of_prior = calibrate(scores, log_prior, likelihood, float(accuracy))
     members = [

@@ -36,7 +36,7 @@ class Verdicts:
     p_wrong_at_most: Floats
     """The probability that the label is wrong, if classes do not overlap."""
     support: Floats
-    """The probability of the given label, from the features alone."""
+    """The probability that the row would get the given label, from its features and the noise."""
 
     @classmethod
     def of(cls, proba: Floats, likelihood: Floats, given: Ints, keep: int) -> Self:
@@ -48,7 +48,7 @@ class Verdicts:
         sharp = proba.astype(np.float64) ** 2
         sharp[own] *= GIVEN_ODDS
         at_most = np.maximum(1 - sharp[own] / sharp.sum(axis=1), posterior.against(given))
-        return cls(posterior, at_most, proba[own])
+        return cls(posterior, at_most, np.sum(proba * likelihood, axis=1))
 
     @classmethod
     def joined(cls, parts: Iterable["Verdicts"]) -> Self:

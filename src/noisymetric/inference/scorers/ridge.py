@@ -26,6 +26,7 @@ OFFSET = 1.0
 _SCALE = 10.0
 
 Kernel = Literal["laplace", "gauss"]
+"""Only models that are upgraded from version 1 have the first."""
 
 
 def kernel_matrix(
@@ -87,13 +88,13 @@ def _centred(targets: Posterior, labels: Labels) -> Callable[[Ints | slice], Flo
 class _Exact:
     """A kernel on every row. Each group is left out in closed form."""
 
-    def __init__(self, rows: Floats, labels: Labels, kind: Kernel) -> None:
-        self.rows, self.labels, self.kind, self.width = rows, labels, kind, _width(rows)
+    def __init__(self, rows: Floats, labels: Labels) -> None:
+        self.rows, self.labels, self.width = rows, labels, _width(rows)
 
     def train(self, targets: Posterior, penalty: float) -> Trained:
         """With ``G = (K + penalty / weights)⁻¹``, the coefficients are ``a = Gy``, and a group g
         is left out by ``y_g − (G_gg)⁻¹ a_g``."""
-        K = kernel_matrix(self.rows, self.rows, self.kind, self.width)
+        K = kernel_matrix(self.rows, self.rows, "gauss", self.width)
         y = _centred(targets, self.labels)(slice(None)).astype(K.dtype)
         K[np.diag_indices_from(K)] += penalty / self.labels.weights + _rounding(K)
         lower = scipy.linalg.cholesky(K.T, lower=True, overwrite_a=True, check_finite=False)
@@ -108,7 +109,7 @@ class _Exact:
                 scores[at] = y[at] - np.linalg.solve(R[:, at].T @ R[:, at], a[at])
             return np.asarray(_SCALE * scores)
 
-        fitted = FittedRidge(self.rows, a, self.kind, self.width, OFFSET, _SCALE)
+        fitted = FittedRidge(self.rows, a, "gauss", self.width, OFFSET, _SCALE)
         return Trained(fitted, lambda at: held_out()[at])
 
 
@@ -116,14 +117,14 @@ class _OnLandmarks:
     """Kernels on landmarks (Nyström), fitted to all rows. Each fold's sums are kept, and a fold is
     left out by subtracting them."""
 
-    def __init__(self, rows: Floats, labels: Labels, kind: Kernel, folds: Ints) -> None:
+    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
         self.rows, self.labels, self.folds = rows.astype(np.float32, copy=False), labels, folds
         sample = self.rows[spread_sample(len(rows), 10 * LANDMARKS)]
         landmarks, width = cluster_centres(sample, LANDMARKS), _width(sample)
-        self.prior = kernel_matrix(landmarks, landmarks, kind, width, 0.0)
+        self.prior = kernel_matrix(landmarks, landmarks, "gauss", width, 0.0)
         # Centred kernels keep their products accurate in single precision.
         self.blank = FittedRidge(
-            landmarks, np.empty(0), kind, width, -self.prior.mean().item(), _SCALE
+            landmarks, np.empty(0), "gauss", width, -self.prior.mean().item(), _SCALE
         )
         self.grams: dict[int, Floats] = {}
 
@@ -166,20 +167,10 @@ class _OnLandmarks:
 
 
 class RidgeScorer:
-    kind: Kernel = "gauss"
-
     def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
         self.solver = (
-            _Exact(rows, labels, self.kind)
-            if len(rows) <= EXACT_ROWS
-            else _OnLandmarks(rows, labels, self.kind, folds)
+            _Exact(rows, labels) if len(rows) <= EXACT_ROWS else _OnLandmarks(rows, labels, folds)
         )
 
     def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
         return self.solver.train(targets, CLEANED_PENALTY if cleaned else PENALTY)
-
-
-class SharpRidgeScorer(RidgeScorer):
-    """A kernel with a peak, for a space of few dimensions, where a smooth one is nearly linear."""
-
-    kind = "laplace"

@@ -1,0 +1,28 @@
+"""The formulas behind the verdicts, against slow versions."""
+
+import numpy as np
+import pytest
+
+from noisymetric.inference.verdicts import noise_range, rows_per_witness
+from noisymetric.noise.transition import Transition
+from noisymetric.supervision.labels import Labels
+
+
+def test_the_design_effect_compares_the_groups_sums_with_single_rows():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(12, size=200)
+    codes = np.where(rng.random(200) < 0.7, groups % 3, rng.integers(3, size=200))
+    residuals = np.eye(3)[codes] - np.bincount(codes) / 200
+    sums = np.array([residuals[groups == group].sum(axis=0) for group in range(12)])
+    labels = Labels(np.arange(3), codes, np.ones(200), groups)
+    assert rows_per_witness(labels) == pytest.approx(np.sum(sums**2) / np.sum(residuals**2))
+
+
+def test_finding_nothing_in_few_rows_proves_little():
+    assert noise_range(np.zeros(96), np.zeros(96), 96) == (0, pytest.approx(0.04))
+
+
+def test_true_shares_undo_uniform_noise():
+    noise, true = Transition.uniform(0.3, 3), np.array([0.6, 0.3, 0.1])
+    labels = Labels(np.arange(3), np.arange(3), 3 * true @ noise.matrix, np.arange(3))
+    np.testing.assert_allclose(noise.true_shares(labels), true)
