@@ -17,9 +17,9 @@ _ROWS, _LEAST_ROWS, _BINS = 2000, 20, 10
 
 def _levels(cells: Cells, binned: bool) -> Ints:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
-        values, codes = np.unique(cells, return_inverse=True)
+        values, ranks = np.unique(cells, return_inverse=True)
         many = binned and len(values) > _BINS
-        return np.searchsorted(np.sort(cells), cells) * _BINS // len(cells) if many else codes
+        return np.searchsorted(np.sort(cells), cells) * _BINS // len(cells) if many else ranks
     names, codes = category_names(cells)
     return np.asarray(pd.factorize(np.array(names, object))[0][codes])
 

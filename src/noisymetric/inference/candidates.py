@@ -71,7 +71,7 @@ OTHERS = [
     Candidate("metric", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True),
 ]
 FOREST = Candidate("standard", "forest", ForestScorer)
-"""For tables with a yes-or-no column, as every category gives: a sign of columns unlike each other."""
+"""For tables with a yes-or-no column, as a category gives: a sign of columns of unlike kinds."""
 FOR_MANY_CLASSES = Candidate("standard", "gaussian", CorrelatedGaussianScorer)
 
 Tried = dict[Candidate, HeldOut]

@@ -1,10 +1,11 @@
 """A folder or archive of pictures, with one subfolder for each class, as a table."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from noisymetric.columns.cells import quote
+from noisymetric.columns.cells import Cells, quote
 from noisymetric.columns.pictures import SUFFIXES, is_picture_name
 from noisymetric.datasets.listing import list_files
 from noisymetric.io.sheet import Sheet, notify
@@ -37,5 +38,8 @@ def read_folder(path: Path) -> Sheet:
             f"{path}: the classes are the folders {quote(sorted(set(labels) - {''}), 4)}. The "
             "folders inside them are not told apart."
         )
-    columns = {PATH: partial(list, names), LABEL: partial(list, labels)}
-    return Sheet(path, dict(columns), len(names), files=files)
+    columns: dict[str, Callable[[], Cells]] = {
+        PATH: partial(list, names),
+        LABEL: partial(list, labels),
+    }
+    return Sheet(path, columns, len(names), files=files)

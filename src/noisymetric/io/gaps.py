@@ -91,7 +91,8 @@ def close_gaps(
             raise ValueError(f"{first}, and --missing drop leaves no row. Try --ignore.")
         notify(f"Dropped {count:,} of {len(X):,} rows for lack of a number. The first: {first}.")
         return X[~broken], rows[~broken]
-    if medians is None and np.isnan(medians := column_medians(X)).any():
+    medians = column_medians(X) if medians is None else medians
+    if np.isnan(medians).any() and not keep_gaps:
         j = int(np.isnan(medians).argmax())
         raise ValueError(f"{sheet.path}: column {names[j] if names else j!r} holds no number.")
     X = np.require(X, working_dtype(X), ["W"])

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from noisymetric.columns.cells import as_text, fold, is_gap, is_number, parse_number, quote
+from noisymetric.columns.kinds import NUMBER
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.embeddings import ARRAYS, archive_columns, array_shapes, load_array
@@ -177,7 +178,7 @@ def read_proba(
     else:
         rows = _rows_by_id(sheet, id_name, data, used)
     names = [columns.pop(label) for label in sorted(needed)] + list(columns.values())
-    P = read_features(sheet, names, (), decimal)[0][rows]
+    P = read_features(sheet, names, (), decimal, dict.fromkeys(sheet.columns, NUMBER)).X[rows]
     _check_values(sheet, names, rows, P)
     # A row may have put everything on a class that was dropped.
     P = P[:, : len(needed)] + 1e-12

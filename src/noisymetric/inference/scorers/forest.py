@@ -42,7 +42,7 @@ class FittedForest:
             above = rows[each, self.feature[nodes]] > self.threshold[nodes]
             nodes, before = self.children[nodes, above.view(np.int8)], nodes
             if np.array_equal(nodes, before):
-                return np.asarray(sum(self.values[leaves] for leaves in nodes.T)) / len(self.roots)
+                return np.asarray(sum(self.values[leaves] for leaves in nodes.T) / len(self.roots))
 
 
 def _as_arrays(trees: list[Any], values: list[Floats]) -> FittedForest:

@@ -151,7 +151,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             self._record_encoder(self.encoder_)
             table = simple_columns(Table.of(raw), self.encoder_.kinds_)
             if len(self.encoder_.columns_) > 1:
-                warn_of_giveaways(table, self.posterior_.likeliest())
+                warn_of_giveaways(table, self.judged_.verdicts.posterior.likeliest())
         elif self.projection_ is None:
             self.metric_.record_columns(self._columns.names)
         self._check_result()
