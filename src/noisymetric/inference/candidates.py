@@ -70,8 +70,9 @@ OTHERS = [
     Candidate("metric", "ridge", RidgeScorer),
     Candidate("metric", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True),
 ]
-FOREST = Candidate("standard", "forest", ForestScorer)
-"""For tables with a yes-or-no column, as a category gives: a sign of columns of unlike kinds."""
+FOR_TABLES = [Candidate("standard", "forest", ForestScorer), OTHERS[1]]
+"""For tables with a yes-or-no column, as a category gives. They skip the pilot, whose few rows
+cannot see the small gains that such tables allow."""
 FOR_MANY_CLASSES = Candidate("standard", "gaussian", CorrelatedGaussianScorer)
 
 Tried = dict[Candidate, HeldOut]
@@ -241,8 +242,9 @@ class Trials:
         if sphere := SphereSpace.of(self.X):
             self.spaces["sphere"] = sphere
         candidates = [one for one in PLAIN + OTHERS if one.space in self.spaces]
-        candidates += [FOREST] * has_indicator(self.X)
+        sure = FOR_TABLES if has_indicator(self.X) else []
         if len(self.X) > EXACT_ROWS:
-            return self._held_out(self._piloted(candidates)) or self._held_out(PLAIN[:1])
-        tried = self._held_out(candidates)
+            chosen = list(dict.fromkeys(self._piloted(candidates) + sure))
+            return self._held_out(chosen) or self._held_out(PLAIN[:1])
+        tried = self._held_out(list(dict.fromkeys(candidates + sure)))
         return with_better_plain(tried, self._likelihood(tried, self.labels))
