@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse
 from reference.robust import planted
@@ -102,6 +103,8 @@ def test_a_users_probabilities_see_what_the_features_do_not():
     assert found.model.predict_proba(useless).max(axis=1).mean() < 0.5
     by_name = audit(useless, names[given], proba=pd.DataFrame(proba[:, ::-1], columns=names[::-1]))
     pd.testing.assert_frame_equal(by_name.table, found.table)
+    polars = pl.DataFrame(proba[:, ::-1], schema=names[::-1].tolist(), orient="row")
+    pd.testing.assert_frame_equal(audit(useless, names[given], proba=polars).table, found.table)
 
 
 def test_useless_probabilities_do_no_harm():

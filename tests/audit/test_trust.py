@@ -56,6 +56,38 @@ def test_equal_rows_of_a_discrete_table_are_evidence_for_each_other():
     assert found.copies.empty and found.table["likeliest"].tolist() == true.tolist()
 
 
+def test_a_discrete_table_that_was_appended_to_itself_gives_the_verdicts_of_one():
+    X = np.random.default_rng(0).integers(2, size=(600, 10))
+    given = flip_labels(X[:, :3].sum(axis=1) > 1, 0.15, random_state=0)
+    once, thrice = audit(X, given), audit(np.tile(X, (3, 1)), np.tile(given, 3))
+    assert len(thrice.copies) == 1800
+    assert thrice.noise_rate == pytest.approx(once.noise_rate, abs=0.02)
+
+
+def test_tight_classes_with_wrong_labels_are_no_copies():
+    rng, true = np.random.default_rng(0), np.repeat(np.arange(100), 6)
+    X = rng.normal(size=(100, 32))[true] + 0.15 * rng.normal(size=(600, 32))
+    given = np.where(rng.random(600) < 0.2, rng.integers(100, size=600), true)
+    found = audit(X, given)
+    assert found.copies.empty and f1_score(given != true, found.table["suspect"]) > 0.95
+
+
+def test_a_class_within_one_group_is_judged_by_its_own_rows_with_a_warning():
+    X, y = planted(gap=6.0)
+    with pytest.warns(UserWarning, match="Only one group has the class 0"):
+        found = audit(X, y, groups=np.where(y == 0, -1, np.arange(300) // 5))
+    assert not found.table["suspect"].any()
+    with pytest.raises(ValueError, match="Each class lies within one group"):
+        audit(X, y, groups=y)
+
+
+def test_a_rare_class_that_overlaps_is_not_mostly_accused():
+    rng = np.random.default_rng(2)
+    y, X = rng.random(1000) < 0.1, rng.normal(size=(1000, 10))
+    X[:, 0] += y
+    assert audit(X, y).table["suspect"][y].mean() < 0.4
+
+
 @pytest.mark.parametrize("n_groups", [90, 480])
 def test_named_groups_do_not_vouch(n_groups):
     rng = np.random.default_rng(0)

@@ -9,6 +9,7 @@ from reference.ablations import WITHOUT
 from sklearn.metrics import f1_score
 
 import noisymetric as nm
+from noisymetric.audit.flags import flag_suspects
 from noisymetric.core.neighbors import nearest
 from noisymetric.inference import verdicts
 from noisymetric.inference.scorers import ridge
@@ -29,6 +30,7 @@ NEEDED = {
     "ranks-gaussian": (cases.skewed_and_wide, 80, "accuracy", 2),
     "metric-ridge": (cases.stripes_among_useless_columns, 400, "accuracy", 2),
     "metric-gaussian": (cases.correlated, 400, "accuracy", 2),
+    "Gaussians for small classes": (cases.identities, 400, "f1", 15),
     "metric refits": (blobs(d=60, gap=4), 150, "accuracy", 2),
     "the metric's noise as a start": (cases.one_confusion_among_many, 1200, "f1", 3),
     "kernel offset": (cases.scattered_class, 200, "accuracy", 5),
@@ -38,6 +40,12 @@ NEEDED = {
     "Gaussian floor": (cases.two_views, 400, "f1", 3),
     "prior on the weights": (blobs(), 90, "modesty", 4),
     "early stop": (cases.slips, 600, "f1", 1),
+    "late stop on falling noise": (
+        blobs(c=2, gap=1, rate=0, shares=[0.9, 0.1]),
+        1000,
+        "unflagged",
+        1,
+    ),
     "shares before noise": (blobs(c=2, gap=2.5, shares=[0.85, 0.15]), 200, "accuracy", 1),
     "floor on shares": (
         blobs(c=4, d=5, gap=1.5, rate=0, shares=[0.4, 0.4, 0.17, 0.03]),
@@ -51,7 +59,7 @@ NEEDED = {
     "calibration": (blobs(c=6, d=15, gap=2.5), 150, "modesty", 5),
     "odds for the given label": (blobs(gap=2, rate=0), 300, "narrowness", 3),
     "hidden share": (cases.slips, 600, "f1", 10),
-    "lowest threshold": (blobs(gap=2.5, rate=0), 300, "unflagged", 3),
+    "least doubt": (blobs(c=20, d=20, gap=2.5, rate=0), 300, "unflagged", 3),
 }
 
 
@@ -106,6 +114,19 @@ def test_a_gain_that_chance_or_a_faint_signal_gives_is_not_enough(part, n, group
         assert verdicts.says_enough(*arguments)
 
 
+def test_marks_that_are_all_a_little_doubtful_are_not_flagged():
+    p_wrong = np.linspace(0, 0.25, 100)
+    assert not flag_suspects(p_wrong).any()
+    with WITHOUT["lowest threshold"]:
+        assert flag_suspects(p_wrong).any()
+
+
 def test_every_part_has_a_case():
-    others = {"cluster centres", "least gain", "least share", "groups as witnesses"}
+    others = {
+        "cluster centres",
+        "lowest threshold",
+        "least gain",
+        "least share",
+        "groups as witnesses",
+    }
     assert set(WITHOUT) == {*NEEDED, *others}

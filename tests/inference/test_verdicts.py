@@ -26,3 +26,9 @@ def test_true_shares_undo_uniform_noise():
     noise, true = Transition.uniform(0.3, 3), np.array([0.6, 0.3, 0.1])
     labels = Labels(np.arange(3), np.arange(3), 3 * true @ noise.matrix, np.arange(3))
     np.testing.assert_allclose(noise.true_shares(labels), true)
+
+
+def test_vague_verdicts_leave_the_rate_less_certain_than_clear_ones():
+    clear, vague = np.repeat([0.0, 1.0], [700, 300]), np.repeat([0.24, 0.44], [700, 300])
+    assert noise_range(clear, clear, 1000)[1] == pytest.approx(0.33, abs=0.002)
+    assert noise_range(vague, vague, 1000)[1] == pytest.approx(0.437, abs=0.002)

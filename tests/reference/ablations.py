@@ -29,6 +29,7 @@ def _uniform_start(labels, cleaned):
 
 WITHOUT = {
     **{one.name: _scorer(one.name) for one in candidates.PLAIN + candidates.OTHERS},
+    "Gaussians for small classes": patch.object(candidates, "SMALL_CLASS", 0),
     "metric refits": patch.object(candidates.Trials, "_fits", lambda self, one: 1),
     "the metric's noise as a start": patch.object(candidates, "starting_noise", _uniform_start),
     "kernel offset": patch.multiple(
@@ -45,6 +46,7 @@ WITHOUT = {
         weighing, EACH_PRECISION=0.0, SUM_PRECISION=0.0, SHARES_PRECISION=0.0
     ),
     "early stop": patch.object(weighing, "ROUNDS", 40),
+    "late stop on falling noise": patch.object(weighing, "MOST_ROUNDS", 0),
     "shares before noise": patch.object(Transition, "true_shares", lambda self, seen: seen.shares),
     "floor on shares": patch.object(transition, "LEAST_KEPT", 0.0),
     "pseudo-counts": patch.object(Transition, "_strength", 0.01),
@@ -56,5 +58,6 @@ WITHOUT = {
     "least share": patch.object(verdicts, "LEAST_SHARE", 0.0),
     "groups as witnesses": patch.object(verdicts, "rows_per_witness", lambda labels: 1.0),
     "hidden share": patch.object(flags, "HIDDEN_SHARE", 0.0),
+    "least doubt": patch.object(flags, "LEAST_DOUBT", 0.0),
     "lowest threshold": patch.object(flags, "LOWEST_THRESHOLD", 0.0),
 }

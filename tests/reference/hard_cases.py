@@ -88,3 +88,10 @@ def two_views(rng, n):
     X, y, given = blobs(rng, n, d=8, c=4, gap=5.0, rate=0.15)
     look = np.where(rng.random(n) < 0.04, (y + 1) % 4, y)
     return np.hstack([X, np.eye(4)[look] + 0.05 * rng.normal(size=(n, 4))]), y, given
+
+
+def identities(rng, n):
+    """Two rows a class among the first 400."""
+    y = np.arange(n) % 200
+    X = rng.normal(size=(200, 32))[y] + 0.6 * rng.normal(size=(n, 32))
+    return X, y, np.where(rng.random(n) < 0.1, (y + rng.integers(1, 200, n)) % 200, y)

@@ -5,6 +5,8 @@ import numpy as np
 from noisymetric.core.arrays import Bools, Floats
 
 LOWEST_THRESHOLD = 0.3
+LEAST_DOUBT = 0.1
+"""However ambiguous its row, a label that is less likely than this to be wrong is no suspect."""
 HIDDEN_SHARE = 0.25
 """How far to lean toward the reading without overlap. People err most on ambiguous rows, whose
 errors the posterior misses; leaning further would flag too many clean rows."""
@@ -24,4 +26,4 @@ def flag_suspects(p_wrong: Floats) -> Bools:
 def flag_labels(p_wrong: Floats, p_wrong_at_most: Floats) -> Bools:
     """The rows with the highest ``p_wrong``: as many as a mix of the two readings would flag."""
     count = flag_suspects(p_wrong + HIDDEN_SHARE * (p_wrong_at_most - p_wrong)).sum()
-    return np.asarray(p_wrong >= (np.sort(p_wrong)[-count] if count else np.inf))
+    return np.asarray(p_wrong >= (max(np.sort(p_wrong)[-count], LEAST_DOUBT) if count else np.inf))

@@ -26,7 +26,7 @@ def audit_pairs(X: Any, pairs: Any, similar: Any, *, random_state: Seed = None) 
     # Bayes' rule backwards: what everything but the mark itself says of the pair.
     others = np.column_stack([1 - model.pair_proba_, model.pair_proba_]) / likelihood
     others /= others.sum(axis=1, keepdims=True)
-    verdicts = Verdicts.of(others, likelihood, given, keep=2)
+    verdicts = Verdicts.of(others, likelihood, given, marks.shares, keep=2)
     explained = np.log(np.sum(others * likelihood, axis=1)).sum()
     if not (reliable := says_enough(float(explained), marks, marks.shares)):
         verdicts = verdicts.trusting(given)

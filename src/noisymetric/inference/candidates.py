@@ -69,7 +69,9 @@ OTHERS = [
     Candidate("metric", "ridge", RidgeScorer),
     Candidate("metric", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True),
 ]
-FOR_MANY_CLASSES = Candidate("standard", "gaussian", CorrelatedGaussianScorer)
+FOR_IDENTITIES = Candidate("standard", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True)
+SMALL_CLASS = 10
+"""In classes this small, one wrong label spoils its class for a scorer that learns them raw."""
 
 Tried = dict[Candidate, HeldOut]
 Likelihood = Callable[[list[Candidate]], float]
@@ -225,12 +227,14 @@ class Trials:
         """
         if self.labels.n_classes > MANY_CLASSES:
             cleaned = self.metric.cleaned or solve_latent_classes(self.rows, self.labels).posterior
-            trained = self.scorer(FOR_MANY_CLASSES).train(cleaned, cleaned=True)
-            return {FOR_MANY_CLASSES: trained.held_out}
+            trained = self.scorer(FOR_IDENTITIES).train(cleaned, cleaned=True)
+            return {FOR_IDENTITIES: trained.held_out}
         self.spaces["ranks"] = RankSpace.of(self.rows)
         if sphere := SphereSpace.of(self.X):
             self.spaces["sphere"] = sphere
         candidates = [one for one in PLAIN + OTHERS if one.space in self.spaces]
+        if np.median(np.bincount(self.labels.codes)) <= SMALL_CLASS:
+            candidates.append(FOR_IDENTITIES)
         if len(self.X) > EXACT_ROWS:
             return self._held_out(self._piloted(candidates)) or self._held_out(PLAIN[:1])
         tried = self._held_out(candidates)

@@ -106,7 +106,8 @@ def every_verdict(X: Floats, training: Training, learned: Learned) -> Verdicts:
     def as_new(block: slice) -> Verdicts:
         codes = given[others[block]]
         likelihood = np.where(codes[:, None] == UNLABELLED, 1, learned.noise.columns(codes))
-        return Verdicts.of(learned.ensemble(X[others[block]]), likelihood, codes, keep)
+        proba = learned.ensemble(X[others[block]])
+        return Verdicts.of(proba, likelihood, codes, training.labels.shares, keep)
 
     new = map_blocks(as_new, len(others), max(c, 256), X) if len(others) else ()
     place = training.place.copy()

@@ -19,7 +19,7 @@ from noisymetric.noise.labels import softmax
 from noisymetric.noise.posterior import Posterior, kept_classes
 from noisymetric.supervision.labels import Labels
 
-GIVEN_ODDS = np.e
+GIVEN_ODDS = 3.0
 """Even without overlap the scores are uncertain, so a near tie goes to the given label."""
 Z = 1.645
 """Standard errors for a one-sided bound at 95%."""
@@ -39,13 +39,14 @@ class Verdicts:
     """The probability that the row would get the given label, from its features and the noise."""
 
     @classmethod
-    def of(cls, proba: Floats, likelihood: Floats, given: Ints, keep: int) -> Self:
-        """From P(true class | features) and P(given label | true class)."""
+    def of(cls, proba: Floats, likelihood: Floats, given: Ints, shares: Floats, keep: int) -> Self:
+        """From P(true class | features), P(given label | true class) and the classes' shares."""
         posterior, own = (
             Posterior.from_dense(proba * likelihood, keep),
             (np.arange(len(given)), given),
         )
-        sharp = proba.astype(np.float64) ** 2
+        # The features count twice and the shares once, or rare labels would all be wrong.
+        sharp = proba.astype(np.float64) ** 2 / shares
         sharp[own] *= GIVEN_ODDS
         at_most = np.maximum(1 - sharp[own] / sharp.sum(axis=1), posterior.against(given))
         return cls(posterior, at_most, np.sum(proba * likelihood, axis=1))
@@ -72,12 +73,12 @@ class Verdicts:
 
 def judge(weighed: Weighed[Any], labels: Labels) -> Verdicts:
     """The verdict on every row."""
-    n, c = len(labels), labels.n_classes
+    n, c, shares = len(labels), labels.n_classes, labels.shares
 
     def verdicts(block: slice) -> Verdicts:
         proba = softmax(weighed.logits(np.arange(block.start, block.stop)))
         likelihood = weighed.noise.likelihood(labels, block)
-        return Verdicts.of(proba, likelihood, labels.codes[block], kept_classes(n, c))
+        return Verdicts.of(proba, likelihood, labels.codes[block], shares, kept_classes(n, c))
 
     return Verdicts.joined(map_blocks(verdicts, n, max(c, 64), labels.codes))
 
@@ -103,10 +104,12 @@ def says_enough(log_likelihood: float, labels: Labels, shares: Floats) -> bool:
 def noise_range(p_wrong: Floats, p_wrong_at_most: Floats, n: int) -> tuple[float, float]:
     """From a lower bound on the posterior's rate, in whole rows, to the rate without overlap.
 
-    The upper end is at least Wilson's, so that finding nothing in ``n`` rows proves little.
+    The upper end is at least two standard errors up. Those are Wilson's, so that finding nothing
+    in ``n`` rows proves little, or Fisher's, which grow as the verdicts get vaguer.
     """
     rate = float(p_wrong.mean())
     variance = n * rate * (1 - rate)
     low = np.floor(n * rate - Z * variance**0.5) / n
     wilson = (n * rate + 2 + 2 * (variance + 1) ** 0.5) / (n + 4)
-    return max(float(low), 0.0), min(max(float(p_wrong_at_most.mean()), wilson), 1.0)
+    fisher = rate + 2 * rate * (1 - rate) / (n * float(p_wrong.var()) + 1) ** 0.5
+    return max(float(low), 0.0), min(max(float(p_wrong_at_most.mean()), wilson, fisher), 1.0)

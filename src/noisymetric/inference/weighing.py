@@ -16,7 +16,7 @@ from noisymetric.supervision.labels import Labels
 
 Noise = TypeVar("Noise", bound=NoiseModel[Any])
 
-ROUNDS = 4
+ROUNDS, MOST_ROUNDS, SETTLED = 4, 20, 0.05
 _EM_STEPS = 3
 EACH_PRECISION, SUM_PRECISION, SHARES_PRECISION = 12.0, 15.0, 3.0
 """How firmly each weight is held near an equal share, their sum near one, and the weight of the
@@ -53,8 +53,9 @@ def _with_shares(scores: list[Floats], log_shares: Floats) -> Floats:
 def weigh_scorers(evidence: Mapping[str, HeldOut], labels: Labels, start: Noise) -> Weighed[Noise]:
     """On a bounded sample, alternate the weights with EM steps on the noise, from ``start``.
 
-    The number of rounds is fixed. Where classes overlap, the likelihood is nearly flat along a
-    ridge that trades steeper scores for more noise, and running to its end only follows chance.
+    Where classes overlap, the likelihood is nearly flat along a ridge that trades steeper scores
+    for more noise, and running to its end only follows chance. So it stops after `ROUNDS`, unless
+    the noise is still falling by more than the share `SETTLED` a round, as on clean labels.
     """
     sample = calibration_sample(len(labels), labels.n_classes)
     seen, keep = labels[sample], kept_classes(len(sample), labels.n_classes)
@@ -62,13 +63,16 @@ def weigh_scorers(evidence: Mapping[str, HeldOut], labels: Labels, start: Noise)
     zero, counts = np.zeros(1, scores.dtype), seen.weights.astype(scores.dtype)
     prior, noise = weight_prior(len(evidence)), start
     weights, likelihood = prior.mean, noise.likelihood(labels, sample)
-    for _ in range(ROUNDS):
+    for done in range(1, max(ROUNDS, MOST_ROUNDS) + 1):
+        before = noise.rate
         scores[-1] = log_shares = np.log(noise.true_shares(labels) + 1 / len(labels))
         weights = refit_weights(scores, zero, likelihood, prior, weights, counts)
         proba = combine(weights, scores)
         for _ in range(_EM_STEPS):
             noise = noise.refit(seen, Posterior.from_dense(proba * likelihood, keep))
             likelihood = noise.likelihood(labels, sample)
+        if done >= ROUNDS and noise.rate > (1 - SETTLED) * before:
+            break
 
     def weighted(scores: Floats) -> Floats:
         return np.tensordot(weights.astype(np.float32), scores, axes=1)

@@ -11,6 +11,11 @@ Observed = TypeVar("Observed", contravariant=True)
 class NoiseModel(Protocol[Observed]):
     """Each item is in one true state, such as a class, which is seen only through observations."""
 
+    @property
+    def rate(self) -> float:
+        """The share of the observations that are wrong."""
+        ...
+
     def likelihood(self, observed: Observed, items: Ints | slice) -> Floats:
         """P(what was observed of the item | its true state), of shape (items, states)."""
         ...

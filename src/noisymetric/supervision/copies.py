@@ -115,13 +115,27 @@ def _only_copies(first: Ints, codes: Ints) -> Ints:
     def in_set(which: Bools) -> Bools:
         return np.asarray(np.bincount(first, which)[first] > 0)
 
-    # A set that is most of a class, and mostly that class, is the class itself.
-    twin = (size > 1) & ~in_set(
-        (alike > 1) & (2 * alike > np.maximum(np.bincount(codes)[codes], size))
-    )
+    # A set that is most of a class, and mostly that class, is the class itself. Where most sets
+    # are, so are the rest, which only have more wrong labels.
+    whole = in_set((alike > 1) & (2 * alike > np.maximum(np.bincount(codes)[codes], size)))
+    if 2 * len(np.unique(first[whole])) > max(len(np.unique(first[size > 1])), 2):
+        return rows
+    twin = (size > 1) & ~whole
     # Copied labels conflict by accident. Where most sets repeat two labels, rows have their own.
     disputed = np.bincount(first, (alike > 1) / alike)[first] > 1.5
     return np.where(twin & (2 * np.sum(twin & disputed) <= twin.sum()), first, rows)
+
+
+def _repeated_whole(equal: Ints, codes: Ints) -> Ints:
+    """Where rows are equal by chance, copies still show if every row and label comes in multiples
+    of one number, as in a table that was appended to itself."""
+    cell = first_alike(equal * (codes.max() + 1) + codes)
+    counts, order = np.unique_counts(cell).counts, np.argsort(cell, kind="stable")
+    # A designed experiment repeats a few cells evenly too.
+    times = np.gcd.reduce(counts) if len(counts) > MOST_NEAR_COPIES else 1
+    first = np.empty_like(order)
+    first[order] = np.repeat(order[::times], times)
+    return first
 
 
 def find_copies(X: Floats, codes: Ints) -> Ints:
@@ -129,7 +143,7 @@ def find_copies(X: Floats, codes: Ints) -> Ints:
     equal, rows = _equal_rows(X), np.arange(len(X))
     twins = np.mean(np.bincount(equal)[equal] > 1)
     if twins and twins <= BEYOND_CHANCE * _chance_of_a_twin(X):
-        return rows
+        return _repeated_whole(equal, codes)
     distinct, position = np.unique(equal, return_inverse=True)
     exact = _only_copies(equal, codes)
     if len(distinct) <= MOST_NEAR_COPIES:

@@ -27,9 +27,9 @@ def _in_class_order(frame: pd.DataFrame, classes: NDArray[Any]) -> pd.DataFrame:
 
 def check_proba(proba: Any, classes: NDArray[Any], n_rows: int, rows: Ints) -> Floats:
     """The probabilities of ``rows``, with a column for each class. Other rows may hold anything."""
-    if isinstance(proba, pd.DataFrame):
-        proba = _in_class_order(proba, classes)
     values = to_numpy(proba)
+    if (names := getattr(proba, "columns", None)) is not None:
+        values = _in_class_order(pd.DataFrame(values, columns=names), classes).to_numpy()
     if values.shape != (n_rows, len(classes)):
         raise ValueError(
             f"proba must have a row for each of the {n_rows} rows and a column for each of the "

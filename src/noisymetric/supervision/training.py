@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
+from noisymetric.core.warn import warn
 from noisymetric.supervision.copies import connect, find_copies, first_alike
 from noisymetric.supervision.labels import Labels, check_labels
 
@@ -82,6 +83,21 @@ def joint_groups(*firsts: Ints) -> Ints:
     return connect(n, np.tile(np.arange(n), len(firsts)), np.concatenate(firsts))
 
 
+def _without_whole_classes(named: Ints, labels: Labels) -> Ints:
+    """``named``, with the rows of a class that only one group has each on its own."""
+    codes, n = labels.codes, len(labels)
+    holders = np.bincount(np.unique(codes * n + named) // n)
+    confined = (holders == 1) & (np.bincount(codes) > 1)
+    if confined.all():
+        raise ValueError(
+            "Each class lies within one group, so no other can judge it. Leave the groups out."
+        )
+    if confined.any():
+        names = " or ".join(map(repr, labels.classes[confined][:5].tolist()))
+        warn(f"Only one group has the class {names}, so its rows do vouch for each other.")
+    return first_alike(np.where(confined[codes], n + np.arange(n), named))
+
+
 def gather_training(X: Floats, y: Any, groups: Any, sample_weight: Any) -> Training:
     """Leave out rows without a label or a weight, and count each set of copies as one row."""
     n = len(X)
@@ -92,6 +108,12 @@ def gather_training(X: Floats, y: Any, groups: Any, sample_weight: Any) -> Train
     used = np.flatnonzero(known & (weights > 0))
     check_labels(found.classes[given[used]])
 
+    if len(np.unique(named[used])) > 1:
+        apart = _without_whole_classes(
+            first_alike(named[used]), Labels.plain(found.classes, given[used])
+        )
+        named = np.arange(n)
+        named[used] = used[apart]
     original = np.arange(n)
     original[used] = used[find_copies(X if len(used) == n else X[used], given[used])]
     # One row stands for all the copies that share a label, with their share of the set's weight.
