@@ -17,7 +17,7 @@ from noisymetric.inference.scorers.base import HeldOut, Scorer
 from noisymetric.inference.scorers.forest import ForestScorer
 from noisymetric.inference.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
 from noisymetric.inference.scorers.ridge import EXACT_ROWS, RidgeScorer
-from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace
+from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace, StepSpace
 from noisymetric.inference.weighing import Weighed, weigh_scorers
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior
@@ -70,10 +70,16 @@ OTHERS = [
     Candidate("metric", "ridge", RidgeScorer),
     Candidate("metric", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True),
 ]
-FOR_TABLES = [Candidate("standard", "forest", ForestScorer), OTHERS[1]]
+FOR_TABLES = [
+    Candidate("standard", "forest", ForestScorer),
+    Candidate("steps", "gaussian", GaussianScorer),
+    OTHERS[1],
+]
 """For tables with a yes-or-no column, as a category gives. They skip the pilot, whose few rows
 cannot see the small gains that such tables allow."""
-FOR_MANY_CLASSES = Candidate("standard", "gaussian", CorrelatedGaussianScorer)
+FOR_IDENTITIES = Candidate("standard", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True)
+SMALL_CLASS = 10
+"""In classes this small, one wrong label spoils its class for a scorer that learns them raw."""
 
 Tried = dict[Candidate, HeldOut]
 Likelihood = Callable[[list[Candidate]], float]
@@ -236,13 +242,17 @@ class Trials:
         """
         if self.labels.n_classes > MANY_CLASSES:
             cleaned = self.metric.cleaned or solve_latent_classes(self.rows, self.labels).posterior
-            trained = self.scorer(FOR_MANY_CLASSES).train(cleaned, cleaned=True)
-            return {FOR_MANY_CLASSES: trained.held_out}
+            trained = self.scorer(FOR_IDENTITIES).train(cleaned, cleaned=True)
+            return {FOR_IDENTITIES: trained.held_out}
         self.spaces["ranks"] = RankSpace.of(self.rows)
         if sphere := SphereSpace.of(self.X):
             self.spaces["sphere"] = sphere
         candidates = [one for one in PLAIN + OTHERS if one.space in self.spaces]
         sure = FOR_TABLES if has_indicator(self.X) else []
+        if sure:
+            self.spaces["steps"] = StepSpace.of(self.X)
+        if np.median(np.bincount(self.labels.codes)) <= SMALL_CLASS:
+            candidates.append(FOR_IDENTITIES)
         if len(self.X) > EXACT_ROWS:
             chosen = list(dict.fromkeys(self._piloted(candidates) + sure))
             return self._held_out(chosen) or self._held_out(PLAIN[:1])

@@ -16,7 +16,13 @@ from noisymetric.inference.scorers.forest import FittedForest
 from noisymetric.inference.scorers.gaussian import FittedGaussian
 from noisymetric.inference.scorers.ridge import FittedRidge
 from noisymetric.inference.scorers.vote import FittedVote
-from noisymetric.inference.spaces import LearnedSpace, RankSpace, SphereSpace, StandardSpace
+from noisymetric.inference.spaces import (
+    LearnedSpace,
+    RankSpace,
+    SphereSpace,
+    StandardSpace,
+    StepSpace,
+)
 from noisymetric.noise.transition import Transition
 
 PARTS: dict[str, type] = {
@@ -28,6 +34,7 @@ PARTS: dict[str, type] = {
     "vote-scorer": FittedVote,
     "standard-space": StandardSpace,
     "rank-space": RankSpace,
+    "step-space": StepSpace,
     "sphere-space": SphereSpace,
     "learned-space": LearnedSpace,
     "projection": Projection,
