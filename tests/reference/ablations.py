@@ -40,6 +40,8 @@ WITHOUT = {
     ),
     "strong first penalty": patch.object(ridge, "PENALTY", ridge.CLEANED_PENALTY),
     "weak second penalty": patch.object(ridge, "CLEANED_PENALTY", ridge.PENALTY),
+    "bent estimates": patch.object(ridge, "KNEE", 1e4),
+    "landmarks for each class": patch.object(ridge, "LANDMARKS_PER_CLASS", 0),
     "cluster centres": patch.object(
         ridge, "cluster_centres", lambda rows, count: rows[spread_sample(len(rows), count)]
     ),

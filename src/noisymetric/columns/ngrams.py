@@ -16,7 +16,7 @@ from noisymetric.columns.numbers import CellError
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import map_jobs
 
-SHORTEST, LONGEST = 2, 5
+SHORTEST, LONGEST = 2, 4
 VOCABULARY = 30_000
 SAMPLE_CHARACTERS = 1_500_000
 """The vocabulary and the axes come from this much text, which bounds time and file size."""

@@ -94,10 +94,11 @@ def starting_noise(labels: Labels, cleaned: Posterior | None) -> Transition:
 
 
 def has_indicator(X: Floats) -> bool:
-    """Whether a column takes just two values, and not only because it is nearly constant."""
-    sample = X[spread_sample(len(X), PILOT_ROWS)]
-    low, high = (np.mean(sample == end, axis=0) for end in (sample.min(0), sample.max(0)))
-    return bool(np.any((np.abs(low + high - 1) < 1e-9) & (np.minimum(low, high) >= 0.05)))
+    """Whether a column takes just two values, both common and more than a rounding apart."""
+    sample = X[spread_sample(len(X), PILOT_ROWS)].astype(np.float64)
+    low, high = (np.sum(sample == end, axis=0) for end in (sample.min(0), sample.max(0)))
+    common = np.minimum(low, high) >= 0.05 * len(sample)
+    return bool(np.any((low + high == len(sample)) & common & (np.ptp(sample, axis=0) > 1e-5)))
 
 
 def with_better_plain(tried: Tried, likelihood: Likelihood) -> Tried:

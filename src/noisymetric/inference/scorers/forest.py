@@ -13,7 +13,7 @@ from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
 TREES, TREE_ROWS, LEAVES = 100, 8000, 256
-LEAF_ROWS, CLEANED_LEAF_ROWS = 8, 3
+LEAF_ROWS, CLEANED_LEAF_ROWS = 16, 3
 """The fewest rows in a leaf, which must outvote the wrong labels among them."""
 TRIED_SHARE, MOST_TRIED = 0.3, 32
 """How many columns each split chooses among."""
