@@ -107,4 +107,4 @@ def rules(rng, n):
 def wavy_columns(rng, n):
     X = rng.uniform(-1, 1, size=(n, 9))
     X[:, 0] = X[:, 0] > 0
-    return _flipped(X, (np.sin(7 * X[:, 1:]).sum(axis=1) > 0).astype(int), 0.1, rng)
+    return _flipped(X, (np.sin(4 * X[:, 1:] + np.arange(8)).sum(axis=1) > 0).astype(int), 0.1, rng)

@@ -1,5 +1,7 @@
 """Text in any script, as TF-IDF weights of its character n-grams on their leading axes."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,6 +23,7 @@ VOCABULARY = 30_000
 SAMPLE_CHARACTERS = 1_500_000
 """The vocabulary and the axes come from this much text, which bounds time and file size."""
 _BLOCK_CHARACTERS = 100_000
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _PRIME = np.uint64(0x100000001B3)
 
 
@@ -32,6 +35,11 @@ def checked_text(cells: Cells) -> tuple[list[str], Ints]:
             problem = f"it has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}"
             raise CellError(int(np.argmax(codes == at)), problem)
     return ["" if is_gap(text) else text for text in texts], codes
+
+
+def plain(text: str) -> str:
+    """`fold`, and without accents, which people type or leave out."""
+    return fold(text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def ngram_keys(texts: list[str], shortest: int, longest: int) -> tuple[Ints, NDArray[np.uint64]]:
@@ -76,7 +84,7 @@ class NgramCoder:
 
     @classmethod
     def of(cls, cells: Cells, width: int) -> Self:
-        texts = sorted(set(map(fold, checked_text(cells)[0])) - {""})
+        texts = sorted(set(map(plain, checked_text(cells)[0])) - {""})
         if not texts:
             raise ValueError("it holds no text")
         texts = [texts[at] for at in np.random.default_rng(0).permutation(len(texts))]
@@ -96,7 +104,7 @@ class NgramCoder:
         axes = self.axes.astype(np.float32)
 
         def project(texts: list[str]) -> Floats:
-            rows, found = ngram_keys(list(map(fold, texts)), self.shortest, self.longest)
+            rows, found = ngram_keys(list(map(plain, texts)), self.shortest, self.longest)
             at = np.minimum(np.searchsorted(self.keys, found), len(self.keys) - 1)
             known = self.keys[at] == found
             counts = _counts(rows[known], at[known], (len(texts), len(self.keys)))

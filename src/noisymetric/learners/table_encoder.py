@@ -33,7 +33,7 @@ from noisymetric.learners.persistence import Saveable
 
 TEXT_WIDTH, SIDE_TEXT_WIDTH = 512, 128
 """The n-gram axes that the text columns share: on their own, and beside other columns."""
-ROWS_PER_AXIS = 4
+ROWS_PER_AXIS = 2
 
 
 @contextmanager
