@@ -13,6 +13,9 @@ from noisymetric.audit.flags import flag_suspects
 from noisymetric.core.neighbors import nearest
 from noisymetric.inference import verdicts
 from noisymetric.inference.scorers import ridge
+from noisymetric.inference.weighing import weigh_scorers
+from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import Transition
 from noisymetric.supervision.labels import Labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -30,6 +33,8 @@ NEEDED = {
     "ranks-gaussian": (cases.skewed_and_wide, 80, "accuracy", 2),
     "metric-ridge": (cases.stripes_among_useless_columns, 400, "accuracy", 2),
     "metric-gaussian": (cases.correlated, 400, "accuracy", 2),
+    "standard-forest": (cases.rules, 600, "accuracy", 2),
+    "steps-gaussian": (cases.wavy_columns, 800, "f1", 2),
     "Gaussians for small classes": (cases.identities, 400, "f1", 15),
     "metric refits": (blobs(d=60, gap=4), 150, "accuracy", 2),
     "the metric's noise as a start": (cases.one_confusion_among_many, 1200, "f1", 3),
@@ -90,6 +95,24 @@ def test_it_goes_worse_without(part):
         assert 100 * (whole - score()) > points
 
 
+@pytest.mark.parametrize(
+    ("part", "n"), [("bent estimates", 1200), ("landmarks for each class", 2400)]
+)
+def test_ridge_explains_the_labels_of_many_classes_worse_without(part, n, monkeypatch):
+    monkeypatch.setattr(ridge, "LANDMARKS", 40)
+    X, _, given = cases.blobs(np.random.default_rng(0), n, d=40, c=40, gap=5, rate=0.1)
+    labels = Labels.plain(np.arange(40), given)
+
+    def explained():
+        scorer = ridge.RidgeScorer(X - X.mean(axis=0), labels, np.arange(n) % 5)
+        scores = scorer.train(Posterior.certain(given), cleaned=False).held_out
+        return weigh_scorers({"": scores}, labels, Transition.uniform(0.2, 40)).log_likelihood
+
+    whole = explained()
+    with WITHOUT[part]:
+        assert whole > explained() + 5
+
+
 def test_cluster_centres_lie_nearer_to_the_rows_than_a_sample():
     X = cases.digits(np.random.default_rng(0), 1000)[0]
 
@@ -123,6 +146,8 @@ def test_marks_that_are_all_a_little_doubtful_are_not_flagged():
 
 def test_every_part_has_a_case():
     others = {
+        "bent estimates",
+        "landmarks for each class",
         "cluster centres",
         "lowest threshold",
         "least gain",

@@ -4,11 +4,13 @@ import numpy as np
 from reference.robust import planted
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.tree import DecisionTreeRegressor
 
 from noisymetric.inference.gaussians import MEAN_PRIOR
-from noisymetric.inference.scorers import gaussian, ridge
+from noisymetric.inference.scorers import forest, gaussian, ridge
 from noisymetric.inference.scorers.gaussian import GaussianScorer
 from noisymetric.inference.scorers.ridge import RidgeScorer
+from noisymetric.inference.spaces import StepSpace
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
@@ -18,6 +20,13 @@ GROUPS = np.random.default_rng(0).integers(25, size=60)
 LABELS = Labels(np.arange(3), Y, np.random.default_rng(0).uniform(0.2, 2, 60), GROUPS)
 FOLDS, ALL = GROUPS % 4, np.arange(60)
 TARGETS = np.eye(3)[Y] - LABELS.shares
+
+
+def scores(estimates):
+    def curve(p):
+        return np.log(1 + p / (ridge.KNEE / 3)) / np.log(1 + 1 / (ridge.KNEE / 3))
+
+    return 10 * (curve(estimates + LABELS.shares) - curve(LABELS.shares))
 
 
 def train(cls, labels=LABELS):
@@ -31,7 +40,7 @@ def test_exact_ridge_is_weighted_kernel_ridge_without_the_group():
     def slow(rows):
         peer = KernelRidge(alpha=ridge.PENALTY, kernel="precomputed")
         peer.fit(K[np.ix_(rows, rows)], TARGETS[rows], LABELS.weights[rows])
-        return 10 * peer.predict(K[:, rows])
+        return scores(peer.predict(K[:, rows]))
 
     trained = train(RidgeScorer)
     np.testing.assert_allclose(trained.fitted(X), slow(ALL), atol=1e-5)
@@ -41,6 +50,7 @@ def test_exact_ridge_is_weighted_kernel_ridge_without_the_group():
 
 def test_ridge_on_landmarks_is_least_squares_without_the_fold(monkeypatch):
     monkeypatch.setattr(ridge, "LANDMARKS", 12)
+    monkeypatch.setattr(ridge, "LANDMARKS_PER_CLASS", 0)
     monkeypatch.setattr(ridge, "EXACT_ROWS", 12)
     trained = train(RidgeScorer)
     marks, width, offset = trained.fitted.landmarks, trained.fitted.width, trained.fitted.offset
@@ -49,7 +59,7 @@ def test_ridge_on_landmarks_is_least_squares_without_the_fold(monkeypatch):
     def slow(rows):
         weighted = (K + offset)[rows].T * LABELS.weights[rows]
         system = weighted @ (K + offset)[rows] + ridge.PENALTY * prior
-        return 10 * (K + offset) @ np.linalg.solve(system, weighted @ TARGETS[rows])
+        return scores((K + offset) @ np.linalg.solve(system, weighted @ TARGETS[rows]))
 
     np.testing.assert_allclose(trained.fitted(X), slow(ALL), atol=0.01)
     expected = [slow(ALL[FOLDS[i] != FOLDS])[i] for i in ALL]
@@ -68,3 +78,26 @@ def test_gaussians_are_weighted_and_leave_out_the_fold():
     expected = (4 * sizes / (sizes + MEAN_PRIOR) ** 2 - distances) / 2
     expected = np.maximum(expected - expected.max(axis=1, keepdims=True), -8)
     np.testing.assert_allclose(train(GaussianScorer).held_out(ALL[~rest]), expected, atol=1e-4)
+
+
+def test_a_forest_of_plain_arrays_answers_as_its_trees_do():
+    trees = [DecisionTreeRegressor(max_depth=depth).fit(X, TARGETS) for depth in (1, 3, 6)]
+    arrays = forest._as_arrays([t.tree_ for t in trees], [t.tree_.value[:, :, 0] for t in trees])
+    new = np.random.default_rng(1).normal(size=(200, 4))
+    np.testing.assert_allclose(arrays(new), np.mean([t.predict(new) for t in trees], axis=0))
+
+
+def test_a_forests_held_out_scores_do_not_depend_on_the_groups_own_labels(monkeypatch):
+    monkeypatch.setattr(forest, "LEAF_ROWS", 1)
+    own = GROUPS[0] == GROUPS
+    changed = Labels(np.arange(3), np.where(own, (Y + 1) % 3, Y), LABELS.weights, GROUPS)
+    before, after = (train(forest.ForestScorer, one).held_out(ALL) for one in (LABELS, changed))
+    np.testing.assert_array_equal(before[own], after[own])
+    assert not np.allclose(before[~own], after[~own])
+
+
+def test_steps_reach_the_tail_of_a_column_that_is_mostly_zero():
+    table = np.column_stack([np.arange(1000) % 2, np.maximum(np.arange(1000) - 950, 0)])
+    space = StepSpace.of(table)
+    assert space.thresholds[space.columns == 0].tolist() == [0.5]
+    assert np.sum(space.thresholds[space.columns == 1] > 1) == 9

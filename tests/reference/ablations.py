@@ -18,7 +18,7 @@ from noisymetric.noise.transition import Transition
 def _scorer(name):
     lists = {
         key: [one for one in vars(candidates)[key] if one.name != name]
-        for key in ("PLAIN", "OTHERS")
+        for key in ("PLAIN", "OTHERS", "FOR_TABLES")
     }
     return patch.multiple(candidates, **lists)
 
@@ -28,7 +28,10 @@ def _uniform_start(labels, cleaned):
 
 
 WITHOUT = {
-    **{one.name: _scorer(one.name) for one in candidates.PLAIN + candidates.OTHERS},
+    **{
+        one.name: _scorer(one.name)
+        for one in candidates.PLAIN + candidates.OTHERS + candidates.FOR_TABLES
+    },
     "Gaussians for small classes": patch.object(candidates, "SMALL_CLASS", 0),
     "metric refits": patch.object(candidates.Trials, "_fits", lambda self, one: 1),
     "the metric's noise as a start": patch.object(candidates, "starting_noise", _uniform_start),
@@ -37,6 +40,8 @@ WITHOUT = {
     ),
     "strong first penalty": patch.object(ridge, "PENALTY", ridge.CLEANED_PENALTY),
     "weak second penalty": patch.object(ridge, "CLEANED_PENALTY", ridge.PENALTY),
+    "bent estimates": patch.object(ridge, "KNEE", 1e4),
+    "landmarks for each class": patch.object(ridge, "LANDMARKS_PER_CLASS", 0),
     "cluster centres": patch.object(
         ridge, "cluster_centres", lambda rows, count: rows[spread_sample(len(rows), count)]
     ),

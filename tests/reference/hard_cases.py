@@ -95,3 +95,16 @@ def identities(rng, n):
     y = np.arange(n) % 200
     X = rng.normal(size=(200, 32))[y] + 0.6 * rng.normal(size=(n, 32))
     return X, y, np.where(rng.random(n) < 0.1, (y + rng.integers(1, 200, n)) % 200, y)
+
+
+def rules(rng, n):
+    """A yes-or-no column says which of two others decides, among many useless ones."""
+    X = rng.normal(size=(n, 25))
+    X[:, 0] = X[:, 0] > 0
+    return _flipped(X, np.where(X[:, 0], X[:, 1] > 0.3, X[:, 2] > -0.3).astype(int), 0.1, rng)
+
+
+def wavy_columns(rng, n):
+    X = rng.uniform(-1, 1, size=(n, 9))
+    X[:, 0] = X[:, 0] > 0
+    return _flipped(X, (np.sin(4 * X[:, 1:] + np.arange(8)).sum(axis=1) > 0).astype(int), 0.1, rng)

@@ -79,3 +79,12 @@ def test_a_tight_class_is_no_set_of_copies():
     _, y = identities(60)
     rng = np.random.default_rng(0)
     assert repeats(rng.normal(size=(60, 12))[y] + 0.02 * rng.normal(size=(len(y), 12)), y) == 0
+
+
+@pytest.mark.parametrize("numbers", [0, 2])
+def test_rows_that_share_their_categories_are_no_copies(numbers):
+    rng = np.random.default_rng(0)
+    count, levels = (8, 3) if numbers else (4, 5)
+    one_hot = [np.eye(levels)[rng.integers(levels, size=1000)] for _ in range(count)]
+    X = np.hstack([*one_hot, rng.normal(size=(1000, numbers))])
+    assert np.mean(find_copies(X, rng.integers(2, size=1000)) != np.arange(1000)) < 0.005

@@ -7,7 +7,7 @@ from noisymetric.core.arrays import Bools, Floats
 LOWEST_THRESHOLD = 0.3
 LEAST_DOUBT = 0.1
 """However ambiguous its row, a label that is less likely than this to be wrong is no suspect."""
-HIDDEN_SHARE = 0.25
+HIDDEN_SHARE = 0.3
 """How far to lean toward the reading without overlap. People err most on ambiguous rows, whose
 errors the posterior misses; leaning further would flag too many clean rows."""
 

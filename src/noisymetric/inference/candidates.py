@@ -11,12 +11,13 @@ from noisymetric.core.arrays import Floats, Ints, working_dtype
 from noisymetric.core.blocks import map_jobs
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.passes import collect_over_rows
-from noisymetric.core.rows import prepare
+from noisymetric.core.rows import prepare, spread_sample
 from noisymetric.inference.latent_classes import solve_latent_classes
 from noisymetric.inference.scorers.base import HeldOut, Scorer
+from noisymetric.inference.scorers.forest import ForestScorer
 from noisymetric.inference.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
 from noisymetric.inference.scorers.ridge import EXACT_ROWS, RidgeScorer
-from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace
+from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace, StepSpace
 from noisymetric.inference.weighing import Weighed, weigh_scorers
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior
@@ -69,6 +70,13 @@ OTHERS = [
     Candidate("metric", "ridge", RidgeScorer),
     Candidate("metric", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True),
 ]
+FOR_TABLES = [
+    Candidate("standard", "forest", ForestScorer),
+    Candidate("steps", "gaussian", GaussianScorer),
+    OTHERS[1],
+]
+"""For tables with a yes-or-no column, as a category gives. They skip the pilot, whose few rows
+cannot see the small gains that such tables allow."""
 FOR_IDENTITIES = Candidate("standard", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True)
 SMALL_CLASS = 10
 """In classes this small, one wrong label spoils its class for a scorer that learns them raw."""
@@ -83,6 +91,14 @@ def starting_noise(labels: Labels, cleaned: Posterior | None) -> Transition:
     once the scorers have learned it. So it starts from what the metric found, with more added."""
     uniform = Transition.uniform(START_RATE, labels.n_classes)
     return uniform if cleaned is None else uniform.refit(labels, cleaned).at_least(START_RATE)
+
+
+def has_indicator(X: Floats) -> bool:
+    """Whether a column takes just two values, both common and more than a rounding apart."""
+    sample = X[spread_sample(len(X), PILOT_ROWS)].astype(np.float64)
+    low, high = (np.sum(sample == end, axis=0) for end in (sample.min(0), sample.max(0)))
+    common = np.minimum(low, high) >= 0.05 * len(sample)
+    return bool(np.any((low + high == len(sample)) & common & (np.ptp(sample, axis=0) > 1e-5)))
 
 
 def with_better_plain(tried: Tried, likelihood: Likelihood) -> Tried:
@@ -233,9 +249,13 @@ class Trials:
         if sphere := SphereSpace.of(self.X):
             self.spaces["sphere"] = sphere
         candidates = [one for one in PLAIN + OTHERS if one.space in self.spaces]
+        sure = FOR_TABLES if has_indicator(self.X) else []
+        if sure:
+            self.spaces["steps"] = StepSpace.of(self.X)
         if np.median(np.bincount(self.labels.codes)) <= SMALL_CLASS:
             candidates.append(FOR_IDENTITIES)
         if len(self.X) > EXACT_ROWS:
-            return self._held_out(self._piloted(candidates)) or self._held_out(PLAIN[:1])
-        tried = self._held_out(candidates)
+            chosen = list(dict.fromkeys(self._piloted(candidates) + sure))
+            return self._held_out(chosen) or self._held_out(PLAIN[:1])
+        tried = self._held_out(list(dict.fromkeys(candidates + sure)))
         return with_better_plain(tried, self._likelihood(tried, self.labels))

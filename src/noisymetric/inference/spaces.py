@@ -20,6 +20,8 @@ from noisymetric.core.rows import (
 
 RANK_KNOTS = 200
 RANK_SAMPLE = 2000
+STEPS = 256
+"""About how many steps the columns with more than two values share."""
 
 
 class Space(Protocol):
@@ -79,6 +81,38 @@ class RankSpace:
 
     def __call__(self, X: Floats) -> Floats:
         return self.rank(self.standard(X))
+
+
+@dataclass(frozen=True)
+class StepSpace:
+    """Whether ``X[:, columns]`` is above ``thresholds``, less the ``mean`` of that. A linear score
+    here is a sum of one curve of any shape for each column."""
+
+    columns: Ints
+    thresholds: Floats
+    mean: Floats
+
+    @classmethod
+    def of(cls, X: Floats) -> Self:
+        """Steps at the quantiles of a column's rows, and of its distinct values, which reach the
+        tail of a column that is mostly zero."""
+        sample = np.asarray(X[spread_sample(len(X), RANK_SAMPLE)], np.float64)
+        distinct = [np.unique(column) for column in sample.T]
+        graded = sum(len(values) > 2 for values in distinct)
+        levels = np.linspace(0, 1, min(max(STEPS // max(2 * graded, 1), 1), 9) + 2)[1:-1]
+        steps = []
+        for j, values in enumerate(distinct):
+            lower = [np.quantile(a, levels, method="lower") for a in (sample[:, j], values)]
+            # Halfway to the next value, so that rounding cannot move a row across.
+            at = np.unique(np.searchsorted(values, lower))
+            steps += [(j, values[k : k + 2].mean()) for k in at[at < len(values) - 1]]
+        columns, thresholds = map(np.array, zip(*steps, strict=True))
+        kept = spread_sample(len(steps), 2 * STEPS)
+        columns, thresholds = columns[kept], thresholds[kept]
+        return cls(columns, thresholds, np.mean(sample[:, columns] > thresholds, axis=0))
+
+    def __call__(self, X: Floats) -> Floats:
+        return np.asarray((X[:, self.columns] > self.thresholds) - self.mean, working_dtype(X))
 
 
 def _directions(X: Floats) -> Floats:

@@ -6,10 +6,17 @@ that is added later needs a default that gives older files their old answers.
 
 from noisymetric.core.sparse import Projection
 from noisymetric.inference.ensemble import Ensemble, Member
+from noisymetric.inference.scorers.forest import FittedForest
 from noisymetric.inference.scorers.gaussian import FittedGaussian
 from noisymetric.inference.scorers.ridge import FittedRidge
 from noisymetric.inference.scorers.vote import FittedVote
-from noisymetric.inference.spaces import LearnedSpace, RankSpace, SphereSpace, StandardSpace
+from noisymetric.inference.spaces import (
+    LearnedSpace,
+    RankSpace,
+    SphereSpace,
+    StandardSpace,
+    StepSpace,
+)
 from noisymetric.noise.transition import Transition
 
 PARTS: dict[str, type] = {
@@ -17,9 +24,11 @@ PARTS: dict[str, type] = {
     "member": Member,
     "gaussian-scorer": FittedGaussian,
     "ridge-scorer": FittedRidge,
+    "forest-scorer": FittedForest,
     "vote-scorer": FittedVote,
     "standard-space": StandardSpace,
     "rank-space": RankSpace,
+    "step-space": StepSpace,
     "sphere-space": SphereSpace,
     "learned-space": LearnedSpace,
     "projection": Projection,

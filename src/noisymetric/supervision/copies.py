@@ -4,6 +4,8 @@ A copy vouches for its twin in every held-out score. But rows can also be equal 
 table of a few discrete columns, and are then different cases with labels of their own.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 import scipy.sparse
@@ -22,6 +24,8 @@ GAP = 3.0
 """Near copies are this many times closer to each other than to any other row."""
 FALSE_SHARE = 0.1
 """At most this share of the near copies may be expected by chance."""
+TIED = 0.05
+"""A column is discrete if two rows have the same value this often."""
 MOST_NEAR_COPIES = 24
 PART_ROWS = 512
 SEARCHES = 4
@@ -51,14 +55,39 @@ def _equal_rows(X: Floats) -> Ints:
     return first_alike(collect_over_rows(keys, X)[0])
 
 
+def _variables(sample: Floats) -> Iterator[Floats]:
+    """The columns, with each run of one-hot columns joined into its category."""
+    category = np.zeros(len(sample))
+    for at, column in enumerate(sample.T, 1):
+        hot = column > column.min()
+        if np.any(column[hot] < column.max()):
+            yield column
+            continue
+        if category[hot].any():
+            yield category
+            category = np.zeros(len(sample))
+        category[hot] = at
+    yield category
+
+
+def _share_alike(column: Floats) -> Floats:
+    """For each row, the share of rows that have its value."""
+    _, _, value, counts = np.unique_all(column)
+    return np.asarray(counts[value] / len(column))
+
+
 def _chance_of_a_twin(X: Floats) -> float:
     """The share of rows that would equal another if the columns were independent."""
     sample = X[spread_sample(len(X), _CHANCE_SAMPLE)]
-    log_twins = np.full(len(sample), np.log(len(X)))
-    for column in sample.T:
-        _, _, value, counts = np.unique_all(column)
-        log_twins += np.log(counts[value] / len(sample))
+    log_twins = np.log(len(X)) + sum(np.log(_share_alike(one)) for one in _variables(sample))
     return float(-np.expm1(-np.exp(log_twins)).mean())
+
+
+def _continuous_columns(X: Floats) -> Bools:
+    """Of distinct rows: the columns in which no value is common."""
+    sample = X[spread_sample(len(X), _CHANCE_SAMPLE)]
+    alike = np.array([_share_alike(column).mean() for column in sample.T])
+    return np.asarray(alike < TIED + 1 / len(sample))
 
 
 def _parts(Z: Floats, rows: Ints, rng: np.random.Generator) -> list[Ints]:
@@ -148,6 +177,11 @@ def find_copies(X: Floats, codes: Ints) -> Ints:
     exact = _only_copies(equal, codes)
     if len(distinct) <= MOST_NEAR_COPIES:
         return exact
-    (Z,) = prepare(X[distinct] if twins else X).collect(lambda Z: (Z.astype(np.float32),))
-    near = _only_copies(distinct[_near_rows(Z)][position], codes)
-    return connect(len(X), np.tile(rows, 2), np.concatenate([exact, near]))
+    X = X[distinct] if twins else X
+    near = _near_rows(prepare(X).collect(lambda Z: (Z.astype(np.float32),))[0])
+    # Discrete columns leave wide gaps around any rows that agree in them. So near copies must
+    # also stand out in the other columns alone.
+    if np.any(near != np.arange(len(X))) and 0 < (kept := _continuous_columns(X)).mean() < 1:
+        near = first_alike(near * len(X) + find_copies(X[:, kept], codes[distinct]))
+    near = _only_copies(distinct[near][position], codes)
+    return connect(len(rows), np.tile(rows, 2), np.concatenate([exact, near]))

@@ -36,6 +36,10 @@ def main():
     model = CLASSIFIER.build(0).fit(scipy.sparse.csr_array(stretched), y)
     model.save(folder / "classifier-sparse.npz")
     expected["classifier-sparse"] = model.predict_proba(np.pad(X_new, ((0, 0), (0, 600))))
+    # A yes-or-no column: the file holds a forest and steps.
+    model = CLASSIFIER.build(0).fit(np.column_stack([X[:, :3], X[:, 3] > 0]), y)
+    model.save(folder / "classifier-table.npz")
+    expected["classifier-table"] = model.predict_proba(X_new)
     # An upgraded model holds the vote, which is no longer trained.
     load(HERE / "v1" / "classifier.npz").save(folder / "classifier-upgraded.npz")
     expected["classifier-upgraded"] = load(HERE / "v1" / "classifier.npz").predict_proba(X_new)

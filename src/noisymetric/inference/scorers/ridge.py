@@ -1,6 +1,5 @@
 """Kernel ridge regression on class targets, with held-out scores from one pass over the rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Literal
@@ -19,6 +18,10 @@ from noisymetric.supervision.labels import Labels
 
 EXACT_ROWS, LANDMARKS = 2000, 1200
 """Past that many rows, the function is built on this many landmarks, and fitted to all rows."""
+LANDMARKS_PER_CLASS, MOST_LANDMARKS = 32, 2500
+"""Many classes need more, or each would be left with a handful."""
+KNEE = 4.0
+"""In equal shares of the classes: where an estimate starts to count by its logarithm."""
 PENALTY, CLEANED_PENALTY = 2.0, 0.3
 OFFSET = 1.0
 """A constant in the kernel: it lets a scattered class claim the space far from all rows."""
@@ -42,9 +45,21 @@ def kernel_matrix(
     return result
 
 
+def bent(estimates: Floats, shares: Floats, knee: float) -> Floats:
+    """Centred estimates of class probabilities, on a curve that still takes 0 to 0 and 1 to 1.
+
+    With two classes it is nearly straight. Among a hundred, the step from 1% to 10% says far more
+    than that from 50% to 60%, and it is nearly a logarithm.
+    """
+    shares = shares.astype(estimates.dtype)
+    above = np.log1p(np.maximum((estimates + shares) / knee, -0.5)) - np.log1p(shares / knee)
+    return np.asarray(above / float(np.log1p(1 / knee)))
+
+
 @dataclass(frozen=True)
 class FittedRidge:
-    """``scale`` times the centred class targets, as a sum of kernels on the landmarks."""
+    """``scale`` times the centred class targets, as a sum of kernels on the landmarks. They are
+    `bent` first if there are ``shares``."""
 
     landmarks: Floats
     coefficients: Floats
@@ -52,10 +67,16 @@ class FittedRidge:
     width: float
     offset: float
     scale: float
+    shares: Floats | None = None
+    knee: float = 1.0
+
+    def scores(self, estimates: Floats) -> Floats:
+        curved = estimates if self.shares is None else bent(estimates, self.shares, self.knee)
+        return self.scale * curved
 
     def __call__(self, rows: Floats) -> Floats:
         K = kernel_matrix(rows, self.landmarks, self.kind, self.width, self.offset)
-        return np.asarray(self.scale * (K @ self.coefficients.astype(K.dtype)))
+        return self.scores(K @ self.coefficients.astype(K.dtype))
 
 
 def _width(rows: Floats) -> float:
@@ -78,11 +99,9 @@ def cluster_centres(rows: Floats, count: int) -> Floats:
     return centres
 
 
-def _centred(targets: Posterior, labels: Labels) -> Callable[[Ints | slice], Floats]:
-    """The targets of some rows, less each class's share of all."""
-    c = labels.n_classes
-    shares = targets.scaled(labels.weights).class_sizes(c) / labels.weights.sum()
-    return lambda at: targets[at].dense(c) - shares
+def _shares(targets: Posterior, labels: Labels) -> Floats:
+    sizes = targets.scaled(labels.weights).class_sizes(labels.n_classes)
+    return np.asarray(sizes / labels.weights.sum())
 
 
 class _Exact:
@@ -95,7 +114,8 @@ class _Exact:
         """With ``G = (K + penalty / weights)⁻¹``, the coefficients are ``a = Gy``, and a group g
         is left out by ``y_g − (G_gg)⁻¹ a_g``."""
         K = kernel_matrix(self.rows, self.rows, "gauss", self.width)
-        y = _centred(targets, self.labels)(slice(None)).astype(K.dtype)
+        shares = _shares(targets, self.labels)
+        y = (targets.dense(len(shares)) - shares).astype(K.dtype)
         K[np.diag_indices_from(K)] += penalty / self.labels.weights + _rounding(K)
         lower = scipy.linalg.cholesky(K.T, lower=True, overwrite_a=True, check_finite=False)
         a = scipy.linalg.cho_solve((lower, True), y, check_finite=False)
@@ -107,9 +127,11 @@ class _Exact:
             for group in np.flatnonzero(np.bincount(self.labels.groups) > 1):
                 at = self.labels.groups == group
                 scores[at] = y[at] - np.linalg.solve(R[:, at].T @ R[:, at], a[at])
-            return np.asarray(_SCALE * scores)
+            return fitted.scores(scores)
 
-        fitted = FittedRidge(self.rows, a, "gauss", self.width, OFFSET, _SCALE)
+        fitted = FittedRidge(
+            self.rows, a, "gauss", self.width, OFFSET, _SCALE, shares, KNEE / len(shares)
+        )
         return Trained(fitted, lambda at: held_out()[at])
 
 
@@ -119,8 +141,9 @@ class _OnLandmarks:
 
     def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
         self.rows, self.labels, self.folds = rows.astype(np.float32, copy=False), labels, folds
-        sample = self.rows[spread_sample(len(rows), 10 * LANDMARKS)]
-        landmarks, width = cluster_centres(sample, LANDMARKS), _width(sample)
+        count = max(min(LANDMARKS_PER_CLASS * labels.n_classes, MOST_LANDMARKS), LANDMARKS)
+        sample = self.rows[spread_sample(len(rows), 10 * count)]
+        landmarks, width = cluster_centres(sample, count), _width(sample)
         self.prior = kernel_matrix(landmarks, landmarks, "gauss", width, 0.0)
         # Centred kernels keep their products accurate in single precision.
         self.blank = FittedRidge(
@@ -128,7 +151,7 @@ class _OnLandmarks:
         )
         self.grams: dict[int, Floats] = {}
 
-    def _sums(self, targets: Callable[[Ints | slice], Floats], fold: int) -> Floats:
+    def _sums(self, targets: Posterior, shares: Floats, fold: int) -> Floats:
         """``KᵀWy`` of a fold. The first pass also keeps its ``KᵀWK``."""
         blank, first = self.blank, fold not in self.grams
 
@@ -136,7 +159,7 @@ class _OnLandmarks:
             root = np.sqrt(self.labels.weights[at, None]).astype(np.float32)
             K = kernel_matrix(block, blank.landmarks, blank.kind, blank.width, blank.offset)
             K *= root
-            inner = K.T @ (root * targets(at).astype(np.float32))
+            inner = K.T @ (root * (targets[at].dense(len(shares)) - shares).astype(np.float32))
             return (inner, K.T @ K) if first else (inner,)
 
         members = np.flatnonzero(self.folds == fold)
@@ -146,9 +169,10 @@ class _OnLandmarks:
         return np.asarray(inner)
 
     def train(self, targets: Posterior, penalty: float) -> Trained:
-        centred = _centred(targets, self.labels)
+        shares = _shares(targets, self.labels)
+        blank = replace(self.blank, shares=shares, knee=KNEE / len(shares))
         folds = np.unique(self.folds).tolist()
-        sums = dict(zip(folds, map_jobs(partial(self._sums, centred), folds), strict=True))
+        sums = dict(zip(folds, map_jobs(partial(self._sums, targets, shares), folds), strict=True))
         system, inner = penalty * self.prior, np.sum(list(sums.values()), axis=0)
         for fold in folds:
             system += self.grams[fold]
@@ -157,7 +181,7 @@ class _OnLandmarks:
         def solve(A: Floats, b: Floats) -> FittedRidge:
             factor = scipy.linalg.cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
             return replace(
-                self.blank, coefficients=scipy.linalg.cho_solve(factor, b, check_finite=False)
+                blank, coefficients=scipy.linalg.cho_solve(factor, b, check_finite=False)
             )
 
         def without(fold: int) -> FittedRidge:

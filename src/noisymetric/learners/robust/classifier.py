@@ -58,7 +58,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     """Predicts true classes from training labels that are partly wrong, with nothing to tune.
 
     `transform` and the distance methods are those of its metric. Its model file holds up to
-    2,000 training rows: see docs/model-files.md.
+    2,500 training rows: see docs/model-files.md.
 
     Parameters
     ----------

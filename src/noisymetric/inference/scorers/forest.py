@@ -1,0 +1,98 @@
+"""Class scores from a forest, whose trees each learn from half of the groups."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.blocks import map_jobs
+from noisymetric.inference.scorers.base import Trained
+from noisymetric.noise.posterior import Posterior
+from noisymetric.supervision.labels import Labels
+
+TREES, TREE_ROWS, LEAVES = 100, 8000, 256
+LEAF_ROWS, CLEANED_LEAF_ROWS = 16, 3
+"""The fewest rows in a leaf, which must outvote the wrong labels among them."""
+TRIED_SHARE, MOST_TRIED = 0.3, 32
+"""How many columns each split chooses among."""
+_SCALE = 10.0
+
+
+@dataclass(frozen=True)
+class FittedForest:
+    """The nodes of all trees, one after another. The scores are the mean of the leaves' ``values``.
+
+    A row goes to ``children[node, 1]`` if its ``feature`` is above the ``threshold``, and otherwise
+    to ``children[node, 0]``. A leaf is its own child.
+    """
+
+    roots: Ints
+    children: Ints
+    feature: Ints
+    threshold: Floats
+    values: Floats
+
+    def __call__(self, rows: Floats) -> Floats:
+        # In single precision, as the trees were grown.
+        rows, each = rows.astype(np.float32, copy=False), np.arange(len(rows))[:, None]
+        nodes = np.tile(self.roots, (len(rows), 1))
+        while True:
+            above = rows[each, self.feature[nodes]] > self.threshold[nodes]
+            nodes, before = self.children[nodes, above.view(np.int8)], nodes
+            if np.array_equal(nodes, before):
+                return np.asarray(sum(self.values[leaves] for leaves in nodes.T) / len(self.roots))
+
+
+def _as_arrays(trees: list[Any], values: list[Floats]) -> FittedForest:
+    roots = np.cumsum([0, *map(len, values)])[:-1]
+    links = np.vstack([np.column_stack([t.children_left, t.children_right]) for t in trees])
+    first = np.repeat(roots, list(map(len, values)))[:, None]
+    return FittedForest(
+        roots,
+        np.where(links < 0, np.arange(len(links))[:, None], links + first).astype(np.int32),
+        np.maximum(np.concatenate([tree.feature for tree in trees]), 0).astype(np.int32),
+        np.concatenate([tree.threshold for tree in trees]),
+        np.vstack(values),
+    )
+
+
+class ForestScorer:
+    """A training row is scored by the half of the trees that did not see its group."""
+
+    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
+        self.rows, self.labels = np.ascontiguousarray(rows, np.float32), labels
+        self.groups = np.unique(labels.groups, return_inverse=True)[1]
+        rng, count = np.random.default_rng(folds[:64]), self.groups.max() + 1
+        halves = np.array([rng.permutation(count) % 2 == 0 for _ in range(TREES // 2)])
+        self.sees = np.vstack([halves, ~halves])
+        self.seeds = rng.integers(2**31, size=len(self.sees))
+
+    def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
+        codes, weights, c = targets.likeliest(), self.labels.weights, self.labels.n_classes
+        tried = int(np.clip(TRIED_SHARE * self.rows.shape[1], 1, MOST_TRIED))
+
+        def grow(at: int) -> tuple[Any, Floats]:
+            seen = np.flatnonzero(self.sees[at, self.groups])
+            seen = np.random.default_rng(self.seeds[at]).permutation(seen)[:TREE_ROWS]
+            tree = DecisionTreeClassifier(
+                min_samples_leaf=CLEANED_LEAF_ROWS if cleaned else LEAF_ROWS,
+                max_leaf_nodes=LEAVES,
+                max_features=tried,
+                random_state=self.seeds[at],
+            ).fit(self.rows[seen], codes[seen], weights[seen])
+            shares = np.zeros((tree.tree_.node_count, c), np.float32)
+            shares[:, tree.classes_] = tree.tree_.value[:, 0]
+            return tree, _SCALE * (shares - shares[0])
+
+        trees, values = zip(*map_jobs(grow, range(len(self.sees))), strict=True)
+
+        def held_out(at: Ints) -> Floats:
+            total = np.zeros((len(at), c), np.float32)
+            for tree, value, sees in zip(trees, values, self.sees, strict=True):
+                unseen = ~sees[self.groups[at]]
+                total[unseen] += value[tree.tree_.apply(self.rows[at[unseen]])]
+            return total / (len(trees) // 2)
+
+        return Trained(_as_arrays([tree.tree_ for tree in trees], list(values)), held_out)
