@@ -52,12 +52,6 @@ NEEDED = {
         1,
     ),
     "shares before noise": (blobs(c=2, gap=2.5, shares=[0.85, 0.15]), 200, "accuracy", 1),
-    "floor on shares": (
-        blobs(c=4, d=5, gap=1.5, rate=0, shares=[0.4, 0.4, 0.17, 0.03]),
-        1500,
-        "unflagged",
-        0.5,
-    ),
     "pseudo-counts": (blobs(c=6, rate=0), 100, "unflagged", 2),
     "second account": (cases.to_the_next_class, 600, "f1", 5),
     "its margin": (blobs(d=4), 100, "modesty", 2),

@@ -11,7 +11,6 @@ from noisymetric.audit import flags
 from noisymetric.core.rows import spread_sample
 from noisymetric.inference import candidates, confusions, learning, verdicts, weighing
 from noisymetric.inference.scorers import gaussian, ridge
-from noisymetric.noise import transition
 from noisymetric.noise.transition import Transition
 
 
@@ -53,7 +52,6 @@ WITHOUT = {
     "early stop": patch.object(weighing, "ROUNDS", 40),
     "late stop on falling noise": patch.object(weighing, "MOST_ROUNDS", 0),
     "shares before noise": patch.object(Transition, "true_shares", lambda self, seen: seen.shares),
-    "floor on shares": patch.object(transition, "LEAST_KEPT", 0.0),
     "pseudo-counts": patch.object(Transition, "_strength", 0.01),
     "second account": patch.object(confusions, "MARGIN", np.inf),
     "its margin": patch.object(confusions, "MARGIN", 0.0),

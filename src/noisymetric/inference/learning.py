@@ -15,8 +15,7 @@ from noisymetric.core.blocks import map_blocks
 from noisymetric.inference.candidates import MANY_CLASSES, Trials
 from noisymetric.inference.confusions import with_confusions
 from noisymetric.inference.ensemble import Ensemble, Member
-from noisymetric.inference.scorers.ridge import EXACT_ROWS
-from noisymetric.inference.scorers.vote import vote_scores
+from noisymetric.inference.scorers.ridge import EXACT_ROWS, scores_of_probabilities
 from noisymetric.inference.verdicts import Verdicts, judge, says_enough
 from noisymetric.inference.weighing import SHARES_PRECISION
 from noisymetric.noise.labels import ScorePrior, refit_weights, softmax
@@ -66,9 +65,8 @@ def learn(trials: Trials, proba: Floats | None = None) -> Learned:
     labels, chosen = trials.labels, trials.choose()
     account = own = trials.weigh({one.name: scores for one, scores in chosen.items()}, labels)
     if proba is not None:
-        account = trials.weigh(
-            {"own": own.logits, "user": lambda at: vote_scores(proba[at])}, labels
-        )
+        user = scores_of_probabilities(proba, labels.shares)
+        account = trials.weigh({"own": own.logits, "user": user.__getitem__}, labels)
     sample = own.sample
     reliable = says_enough(account.log_likelihood, labels[sample], labels.shares)
     if reliable and labels.n_classes <= MANY_CLASSES:

@@ -14,8 +14,6 @@ from noisymetric.supervision.labels import Labels
 DENSE_CLASSES = 512
 MIN_RATE = 1e-3
 PSEUDO_COUNTS_PER_CLASS = 5
-LEAST_KEPT = 0.25
-"""However rare a label is, at least this share of its rows is expected to be right."""
 
 
 def max_rate(n_classes: int) -> float:
@@ -107,7 +105,7 @@ class Transition:
     def true_shares(self, observed: Labels) -> Floats:
         """The classes' shares before uniform noise at this rate evened them out."""
         shares, wrong = observed.shares, self.rate / (self.n_classes - 1)
-        return np.clip((shares - wrong) / (1 - self.rate - wrong), LEAST_KEPT * shares, None)
+        return np.clip((shares - wrong) / (1 - self.rate - wrong), 0, None)
 
     def refit(self, observed: Labels, posterior: Posterior) -> Self:
         """The M-step."""

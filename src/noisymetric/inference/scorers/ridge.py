@@ -56,6 +56,12 @@ def bent(estimates: Floats, shares: Floats, knee: float) -> Floats:
     return np.asarray(above / float(np.log1p(1 / knee)))
 
 
+def scores_of_probabilities(proba: Floats, shares: Floats) -> Floats:
+    """Another model's estimates on the same scale. They were learned from the given labels, so
+    their plain logarithm would explain the noise away as overlap."""
+    return _SCALE * bent(proba - shares.astype(proba.dtype), shares, KNEE / len(shares))
+
+
 @dataclass(frozen=True)
 class FittedRidge:
     """``scale`` times the centred class targets, as a sum of kernels on the landmarks. They are
