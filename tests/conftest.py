@@ -1,11 +1,40 @@
 import os
+import string
 from pathlib import Path
+from uuid import uuid4
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
+from noisymetric.columns import networks
+
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("NOISYMETRIC_CACHE", str(tmp_path_factory.getbasetemp() / uuid4().hex))
+
+
+@pytest.fixture
+def toy_models(monkeypatch):
+    """Stand-ins for pretrained models: letter counts, and mean colours. Lists what they saw."""
+    seen = []
+
+    def network(describe):
+        def run(items):
+            seen.extend(items)
+            return np.array([describe(item) for item in items], np.float32)
+
+        return lambda *_: run
+
+    letters = network(lambda text: [text.count(letter) for letter in string.ascii_lowercase])
+    monkeypatch.setattr(networks, "find_revision", lambda name: f"{name}-1")
+    monkeypatch.setattr(networks, "text_network", letters)
+    monkeypatch.setattr(networks, "picture_network", network(lambda p: np.mean(p, axis=(0, 1))))
+    return seen
 
 
 @pytest.fixture(scope="session")

@@ -78,7 +78,7 @@ def write_pairs(names):
 def test_fit_then_predict_and_transform(run):
     summary = run(FIT)
     assert (summary["rows"], summary["features"], summary["classes"]) == (150, 12, 3)
-    assert (summary["method"], summary["left_out"]) == ("latent-kissme", {"name": "text"})
+    assert (summary["method"], summary["left_out"]) == ("latent-kissme", {"name": "row id"})
     assert summary["noise_rate"] == pytest.approx(len(WRONG) / 150, abs=0.03)
     assert summary["held_out"]["verdict"] == "learning helped"
     assert summary["held_out"]["learned"] > 0.85 > summary["held_out"]["euclidean"]
@@ -98,7 +98,7 @@ def test_the_text_summary_says_that_scores_are_against_noisy_labels(capsys):
     assert main(FIT.split()) == 0
     out, err = capsys.readouterr()
     assert "150 rows, 12 features, 3 classes" in out and "against the given labels" in out
-    assert err.startswith("Note: t.csv: left out 'name' as text")
+    assert err.startswith("Note: t.csv: left out 'name' as a row id")
 
 
 @pytest.mark.parametrize("method", LEARNERS)
@@ -140,13 +140,13 @@ def test_audit_lists_every_row_most_suspect_first(run):
     table.to_csv("t.csv", index=False)
     summary = run("audit t.csv --label KIND --id name --missing drop -o s.csv --html r.html")
     listed = read("s.csv")
-    assert list(listed) == ["name", *COLUMNS]
+    assert list(listed)[:8] == ["name", *COLUMNS, "a"]
     assert set(listed["name"][: len(WRONG)]) == {f"n{i}" for i in WRONG}
     assert summary["suspects"] == (listed["suspect"] == "True").sum() == len(WRONG)
     rows = listed["name"][:-2].str[1:].astype(int)
     assert listed["given"][:-2].tolist() == WRITTEN[GIVEN[rows]].tolist()
     assert listed["suggested"][:-2].tolist() == WRITTEN[TRUE[rows]].tolist()
-    assert listed.iloc[-2:, :-1].to_numpy().tolist() == [
+    assert listed.iloc[-2:, :6].to_numpy().tolist() == [
         ["n1", "", "007", "", "False", "007"],
         ["n2", "'=1+1", "", "", "False", ""],
     ]
@@ -195,7 +195,7 @@ def test_copies_are_counted_and_named(run, suffix, flag):
     summary = run(f"audit t.csv --label kind --missing drop -o s.{suffix} {flag}")
     assert (summary["copies"], summary["conflicting_copies"]) == (3, 1)
     sheet = read_sheet(Path(f"s.{suffix}"))
-    assert list(sheet.columns)[1:] == [*COLUMNS, "copy_of", "conflict"]
+    assert list(sheet.columns)[1:9] == [*COLUMNS, "copy_of", "conflict"]
     cells = zip(*map(sheet.text, ["name" if flag else "row", "copy_of", "conflict"]), strict=True)
     names = table["name"] if flag else table.index.astype(str)
     sets = [(3, 3), (150, 3), (4, 4), (151, 4), (152, 4)]
@@ -244,7 +244,7 @@ def test_pairs_by_id(run):
     assert listed[["first", "second"]].to_numpy().tolist() == pairs[listed["row"]].tolist()
     assert flipped[listed["row"][:90]].mean() > 0.9
     assert (listed["given"] != listed["suggested"])[listed["suspect"]].all()
-    assert list(listed) == ["row", "first", "second", *COLUMNS]
+    assert list(listed) == ["row", "first", "second", *COLUMNS, "first_row", "second_row"]
     assert (listed["likeliest"] == listed["given"]).equals(listed["p_wrong"] < 0.5)
 
 

@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from noisymetric.io import formats, sheet
 from noisymetric.io.dataset import read_dataset
 from noisymetric.io.write import write_table
+from noisymetric.learners.base import Columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -15,6 +18,10 @@ CLEAN = "a,b,label\n1.5,-20,NA\n2.25,1300,007\n0.5,7,yes\n4,8,NA\n"
 X = [[1.5, -20], [2.25, 1300], [0.5, 7], [4, 8]]
 Y = ["NA", "007", "yes", "NA"]
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def columns(names, medians=None):
+    return Columns(len(names), names, medians, None)
 
 
 @pytest.fixture
@@ -63,14 +70,14 @@ BROKEN = {
     "word": (CLEAN.replace("1300", "many"), "row 3, column 'b': 'many'.*--missing drop"),
     "underscore": (CLEAN.replace("1300", "1_3"), "row 3, column 'b': '1_3'"),
     "infinity": (CLEAN.replace("1300", "inf"), "row 3, column 'b': 'inf'"),
-    "gap below a title": ("T\n\n" + CLEAN.replace("1300", ""), "row 5, column 'b'.*--missing"),
+    "word below a title": ("T\n\n" + CLEAN.replace("1300", "x"), "row 5, column 'b'.*--missing"),
     "open quote": (CLEAN.replace("007", '"007'), "row 3 opens a quotation mark"),
     "no header": (CLEAN.partition("\n")[2], "row 1 holds numbers"),
     "twin columns": (CLEAN.replace("a,b", "a,a"), "two columns are called 'a'"),
     "mistyped": (CLEAN.replace("label", "lables"), "Did you mean 'lables'"),
     "header only": ("a,b,label\n", "no rows"),
     "empty": ("\n", "is empty"),
-    "only text": ("a,label\nx,y\nz,w\n", "no column of numbers"),
+    "only ids": ("id,label\nx,y\nz,w\n", "no column to learn from"),
     "sums": ("a,b,label\n" + "1,2,x\n" * 10 + "10,20,Summe\n", "row 12 holds the sums"),
 }
 
@@ -111,19 +118,20 @@ def test_a_class_called_total_is_kept(read):
     assert read("label,a\ntotal,1\npart,5\ntotal,3\n").y.tolist() == ["total", "part", "total"]
 
 
-def test_text_and_ids_are_left_out_unless_asked_for(read):
+def test_ids_are_left_out_unless_asked_for(read):
     rows = (f"{i + 5},{i * 7 % 12},n{i},{i * i},{i % 2 == 0},c{i % 2}\n" for i in range(12))
     text = "count,user_id,note,f_1,f_2,label\n" + "".join(rows)
-    with pytest.warns(UserWarning, match="'count', 'user_id' as a row id"):
+    with pytest.warns(UserWarning, match="'count', 'user_id', 'note' as a row id"):
         data = read(text)
-    assert data.left_out == {"count": "row id", "user_id": "row id", "note": "text"}
+    assert data.left_out == {"count": "row id", "user_id": "row id", "note": "row id"}
     assert data.X[:3].tolist() == [[0, 1], [1, 0], [4, 1]]
     assert read(text, features=["count,F_*"]).feature_names == ["count", "f_1", "f_2"]
     assert read(text, ignore=["f_1"]).feature_names == ["f_2"]
     heading, names = read(text, id="NOTE").row_names()
     assert (heading, names[3]) == ("note", "n3")
+    assert read(text, kinds={"USER_ID": "category"}).kinds["user_id"] == "category"
     with pytest.raises(ValueError, match="'n0' is not a number"):
-        read(text, features=["note"])
+        read(text, kinds={"note": "number"})
 
 
 def test_missing_values_are_dropped_or_filled(read):
@@ -131,15 +139,32 @@ def test_missing_values_are_dropped_or_filled(read):
     dropped = read(text, missing="drop")
     assert (dropped.rows.tolist(), dropped.y.tolist()) == ([0, 2, 3], ["NA", "yes", "NA"])
     assert read(text, missing="median").X[1].tolist() == [2.25, 7]
-    assert read(text, missing="median", medians=np.array([0, 99.0])).X[1].tolist() == [2.25, 99]
+    for missing in ("median", None):
+        filled = read(text, missing=missing, model=columns(["a", "b"], np.array([0, 99.0])))
+        assert filled.X[1].tolist() == [2.25, 99]
+
+
+def test_a_gap_needs_no_option(read):
+    data = read(CLEAN.replace("1300", "n/a"))
+    assert data.encoder.get_feature_names_out().tolist() == ["a", "b", "b_gap"]
+    assert data.X[:, 2].tolist() == [0, 1, 0, 0] and data.X[1, 1] == data.X[2, 1]
+
+
+def test_gzip(tmp_path):
+    packed = gzip.compress(CLEAN.encode())
+    (tmp_path / "t.csv.gz").write_bytes(packed)
+    assert read_dataset(tmp_path / "t.csv.gz", label="label").X.tolist() == X
+    (tmp_path / "t.csv.gz").write_bytes(packed[:-12])
+    with pytest.raises(ValueError, match="not a whole gzip file"):
+        read_dataset(tmp_path / "t.csv.gz", label="label")
 
 
 def test_columns_follow_the_model(read):
-    assert read(CLEAN, model_columns=["B", "a"]).X.tolist() == [row[::-1] for row in X]
+    assert read(CLEAN, model=columns(["B", "a"])).X.tolist() == [row[::-1] for row in X]
     with pytest.raises(ValueError, match="no column 'c', which the model names"):
-        read(CLEAN, model_columns=["a", "c"])
+        read(CLEAN, model=columns(["a", "c"]))
     with pytest.raises(ValueError, match="2 features, but the model takes 3"):
-        read(CLEAN, model_columns=3)
+        read(CLEAN, model=Columns(3, None, None, None))
 
 
 def test_workbook(tmp_path):
@@ -168,8 +193,7 @@ def test_parquet_with_vectors_and_nulls(tmp_path):
     path = tmp_path / "t[1].parquet"
     query = "FROM (VALUES ([1.5, 2]::FLOAT[], 3, 7), ([4, 5], NULL, NULL)) t(v, n, label)"
     formats.open_duckdb().sql(query).write_parquet(str(path))
-    with pytest.raises(ValueError, match=r"row 1 \(counting from 0\), column 'n'"):
-        read_dataset(path, label="label")
+    assert read_dataset(path, label="label").X[:, -1].tolist() == [0, 1]
     data = read_dataset(path, label="label", missing="median")
     assert (data.X.tolist(), data.y.tolist()) == ([[1.5, 2, 3], [4, 5, 3]], ["7", ""])
 
@@ -215,7 +239,8 @@ def test_a_stray_leading_space_gets_a_notice(read):
 
 def test_prose_over_several_lines_is_one_cell(read):
     data = read('a,note,label\n1,"Dear all,\nthis, that, and more",x\n5, "b, c",y\n')
-    assert (data.X.tolist(), data.y.tolist()) == ([[1], [5]], ["x", "y"])
+    assert data.sheet.text("note") == ["Dear all,\nthis, that, and more", "b, c"]
+    assert data.y.tolist() == ["x", "y"]
 
 
 @pytest.mark.parametrize("ids", [[3 * i for i in range(20)], [7 * i % 20 for i in range(20)]])
@@ -225,4 +250,4 @@ def test_ids_of_a_filtered_or_shuffled_table_are_left_out(read, ids):
 
 
 def test_spaces_may_stand_for_underscores_in_a_name(read):
-    assert read(CLEAN.replace("a,b", "a,Top Speed"), model_columns=["top_speed"]).X[0] == [-20]
+    assert read(CLEAN.replace("a,b", "a,Top Speed"), model=columns(["top_speed"])).X[0] == [-20]

@@ -28,6 +28,15 @@ def test_released_files_still_give_their_results(path):
             np.testing.assert_allclose(model.noise_matrix_, expected[f"{path.stem}-noise"])
 
 
+def test_a_released_encoder_still_reads_its_table():
+    folder = SAVED / "v2-table"
+    table, model = nm.read_table(folder / "table.csv"), nm.load(folder / "model.npz")
+    with pytest.warns(UserWarning, match="lacks the column 'photo'"):
+        np.testing.assert_allclose(
+            model.predict_proba(table), np.load(folder / "proba.npy"), atol=1e-4
+        )
+
+
 def test_every_estimator_has_a_saved_file_and_a_public_name():
     saved = {path.stem for path in (SAVED / f"v{VERSION}").iterdir()}
     assert saved >= {*LEARNERS, CLASSIFIER.name}
@@ -88,7 +97,9 @@ def test_unknown_tags_and_keys_are_refused(change, tmp_path):
 
 
 def test_every_part_is_in_a_saved_file():
-    held = "".join(repr(read_archive(path)) for path in SAVED.glob("v[2-9]/*.npz"))
+    held = "".join(repr(read_archive(path)) for path in SAVED.glob("v[2-9]*/model.npz")) + "".join(
+        repr(read_archive(path)) for path in SAVED.glob("v[2-9]/*.npz")
+    )
     assert [tag for tag in PARTS if f"'part': '{tag}'" not in held] == []
 
 

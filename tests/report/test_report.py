@@ -3,6 +3,7 @@ import io
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from PIL import Image
@@ -225,3 +226,16 @@ def test_a_row_is_not_its_own_neighbour_even_among_twins():
     E = np.array([[0.0], [0.0], [0.0], [1.0], [5.0]])
     assert neighbours(E, np.array([1, 4]), 2)[0].tolist() == [0, 2]
     assert neighbours(E, np.array([4]), 1).tolist() == [[3]]
+
+
+def test_a_tables_text_is_shown_as_text_with_that_of_the_neighbours(visit):
+    words = np.array(["apples and pears", "boats on the sea", "cars in the street"])[TRUE]
+    table = pd.DataFrame(
+        {"note": [f"{HOSTILE} {w} {i}" for i, w in enumerate(words)], "x": X[:, 0]}
+    )
+    page = visit(nm.audit_labels(table, GIVEN, random_state=0), table)
+    first = page.locator("#list tbody tr").first
+    assert first.locator(".own").inner_text().startswith(HOSTILE)
+    assert first.locator(".near").count() == 5 and page.evaluate("window.hacked") is None
+    page.fill("#filter", "boats")
+    assert page.locator("#list tbody tr").count() == 10

@@ -25,6 +25,7 @@ def empty_folder(tmp_path, monkeypatch):
 def test_keywords_are_the_commands_flags(name, capsys):
     assert main([name.partition("_")[0], "--help"]) == 0
     flags = set(re.findall(r"^│[ *]{1,4}--?([a-z-]+)", capsys.readouterr().out, re.M)) - {"json"}
+    flags = {"kinds" if flag == "as" else flag for flag in flags}
     parameters = inspect.signature(getattr(workflows, name)).parameters.values()
     assert {p.name.replace("_", "-") for p in parameters if p.kind is p.KEYWORD_ONLY} == flags
 
@@ -54,10 +55,12 @@ def test_fitted_models_know_the_files_columns():
 
 
 def test_a_report_alone_repeats_the_warnings():
-    with pytest.warns(UserWarning, match="left out 'kind'"):
-        result = workflows.audit_file(TRAIN, pairs=FOLDER / "pairs.csv", id="name", html="r.html")
+    with pytest.warns(UserWarning, match="not used"):
+        result = workflows.audit_file(
+            TRAIN, pairs=FOLDER / "pairs.csv", id="name", text_model="m", html="r.html"
+        )
     assert result.audit.kind == "pairs" and result.contents.pairs == len(result.table) == 120
-    assert "as text" in Path("r.html").read_text("utf-8")
+    assert "m is not used" in Path("r.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("option", [{"k": 0}, {"missing": "mean"}, {"decimal": ","}])

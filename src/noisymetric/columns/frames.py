@@ -1,6 +1,6 @@
 """A pandas or polars table as named columns of cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -47,14 +47,13 @@ class Table:
         return len(next(iter(self.columns.values())))
 
     @classmethod
-    def of(cls, X: Any, names: list[str] | None = None) -> Self:
-        """From a table; or a Series, list or array, whose columns take ``names`` if those fit."""
+    def of(cls, X: Any, namings: Sequence[list[str]] = ()) -> Self:
+        """From a table; or from a Series, list or array, under the first of ``namings`` to fit."""
         if isinstance(X, cls):
             return X
         if not is_frame(X):
             X = X.to_frame() if nw.dependencies.is_into_series(X) else pd.DataFrame(X)
-            if names is not None and len(names) == X.shape[1]:
-                X.columns = names
+            X.columns = next((names for names in namings if len(names) == X.shape[1]), X.columns)
         if isinstance(X, pd.DataFrame):
             X = X.rename(columns=str)
             if X.columns.has_duplicates:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from noisymetric.columns.cells import Cells, quote
 from noisymetric.columns.frames import Table
-from noisymetric.columns.kinds import BOOLEAN, NUMBER, PICTURE
+from noisymetric.columns.kinds import NUMBER, PICTURE
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.io.features import Features, read_features
 from noisymetric.io.gaps import close_gaps
@@ -106,8 +106,7 @@ def encode_for_model(
 
 def matrix_as_sheet(X: NDArray[Any], sheet: Sheet, encoder: TableEncoder) -> Sheet:
     """A matrix without names as the numeric columns of ``encoder``, by position."""
-    numeric = (c for c in encoder.columns_ if c.is_needed or c.kind == BOOLEAN)
-    names = [name for column in numeric for name in column.sources]
+    names = encoder._numeric_sources
     if X.shape[1] != len(names):
         raise ValueError(
             f"{sheet.path} has {X.shape[1]:,} features without names, but the model takes a table "

@@ -14,6 +14,7 @@ from noisymetric.columns.column import Column, fit_coder, read_values
 from noisymetric.columns.dates import OrderInDoubtError
 from noisymetric.columns.frames import Table
 from noisymetric.columns.kinds import (
+    BOOLEAN,
     DATE,
     KINDS,
     NUMBER,
@@ -194,6 +195,12 @@ class TableEncoder(TransformerMixin, Saveable):
     def _sources(self) -> list[str]:
         return [name for column in self.columns_ for name in column.sources]
 
+    @property
+    def _numeric_sources(self) -> list[str]:
+        """What a plain matrix is taken to hold."""
+        numeric = (c for c in self.columns_ if c.is_needed or c.kind == BOOLEAN)
+        return [name for column in numeric for name in column.sources]
+
     def _encode(self, table: Table, fit: bool) -> tuple[Floats, Bools]:
         """The matrix, and which rows hold nothing but gaps."""
         read = self._fit(table) if fit else self._read(table)
@@ -218,7 +225,8 @@ class TableEncoder(TransformerMixin, Saveable):
     def transform(self, X: Any) -> Floats:
         """A row of float32 numbers for each row. Columns are matched by name."""
         check_is_fitted(self, "columns_")
-        return self._encode(Table.of(X, self.feature_names_in_.tolist()), fit=False)[0]
+        table = Table.of(X, [self.feature_names_in_.tolist(), self._numeric_sources])
+        return self._encode(table, fit=False)[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """A name for each column of the result."""

@@ -1,4 +1,5 @@
-"""What the commands do, callable from Python. Keyword arguments are named like their flags.
+"""What the commands do, callable from Python. Keyword arguments are named like their flags,
+except that ``kinds`` stands for ``--as``.
 
 Names are imported on first use, which keeps ``noisymetric --help`` quick.
 """

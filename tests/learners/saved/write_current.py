@@ -1,19 +1,39 @@
 """Write a small model of each kind in the current format, and the results that it gives.
 
-Run it only while that format is unreleased: the files of a release are never regenerated.
+Run it with PYTHONPATH=tests, and only while that format is unreleased: the files of a release are never regenerated.
 """
 
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
+from reference.tables import mixed_table
 
+from noisymetric.columns.column import Column
+from noisymetric.columns.pretrained import PretrainedCoder
 from noisymetric.core.archive import VERSION
+from noisymetric.io.table import read_table
 from noisymetric.learners.catalog import CLASSIFIER, LEARNERS
 from noisymetric.learners.persistence import load
 from noisymetric.noise import flip_labels
 
 HERE = Path(__file__).parent
+
+
+def write_table_model():
+    """A column of each kind. The picture model is only named, so the answers go without it."""
+    folder, (table, y) = HERE / f"v{VERSION}-table", mixed_table(24)
+    folder.mkdir(exist_ok=True)
+    table.to_csv(folder / "table.csv", index=False)
+    table = read_table(folder / "table.csv")
+    model = CLASSIFIER.build(0).fit(table, y)
+    nothing = np.empty(0)
+    coder = PretrainedCoder("picture", "facebook/dinov2-small", "main")
+    model.encoder_.columns_.append(
+        Column(["photo"], "picture", coder, nothing, nothing, 1.0, False)
+    )
+    model.save(folder / "model.npz")
+    np.save(folder / "proba.npy", model.predict_proba(table))
 
 
 def main():
@@ -48,3 +68,4 @@ def main():
 
 if __name__ == "__main__":
     main()
+    write_table_model()

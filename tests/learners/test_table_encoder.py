@@ -1,0 +1,158 @@
+"""Tables with columns of any kind, in Python."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from reference.tables import mixed_table, sentences
+from sklearn.base import clone
+from sklearn.metrics import f1_score
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+import noisymetric as nm
+from noisymetric.noise import flip_labels, flip_marks, sample_pairs
+
+(TABLE, TRUE), (NEW, NEW_TRUE) = mixed_table(240), mixed_table(150, seed=1)
+GIVEN = flip_labels(TRUE, 0.2, random_state=0)
+ENCODER = nm.TableEncoder().fit(TABLE)
+
+
+@pytest.fixture(scope="module")
+def audit():
+    return nm.audit_labels(TABLE, GIVEN, random_state=0)
+
+
+def test_it_says_how_each_column_is_read():
+    kinds = ["number", "boolean", "category", "date", "text", "vector"]
+    assert ENCODER.kinds_ == dict(zip(TABLE.columns[1:], kinds, strict=True))
+    assert ENCODER.left_out_ == {"customer_id": "row id"}
+    names = ENCODER.get_feature_names_out()
+    assert names[:4].tolist() == ["age", "age_gap", "member", "city_new york"]
+    assert list(clone(ENCODER).set_output(transform="pandas").fit_transform(TABLE)) == list(names)
+
+
+def test_each_column_varies_equally_whatever_its_width():
+    run = pd.DataFrame(np.random.default_rng(0).normal(0, 50, (240, 64))).add_prefix("e_")
+    table = TABLE.drop(columns="age").join(run)
+    encoder = nm.TableEncoder().fit(table)
+    edges = np.cumsum([column.width for column in encoder.columns_])[:-1]
+    blocks = np.split(encoder.transform(table), edges, axis=1)
+    np.testing.assert_allclose([block.var(axis=0).sum() for block in blocks], [1] * 6, rtol=1e-3)
+
+
+def test_wide_useless_columns_do_not_swamp_a_useful_number():
+    rng, y = np.random.default_rng(0), np.arange(900) % 2
+    table = pd.DataFrame(
+        {
+            "x": 4 * y + rng.normal(size=900),
+            "shop": rng.choice([f"shop {i}" for i in range(200)], 900),
+            "note": sentences(rng.integers(3, size=900), rng),
+        }
+    )
+    model = nm.RobustMetricClassifier(random_state=0)
+    model.fit(table[:600], flip_labels(y[:600], 0.2, random_state=0))
+    assert model.score(table[600:], y[600:]) > 0.94
+
+
+def test_typed_columns_and_polars_give_the_same_numbers():
+    typed = TABLE.assign(
+        member=TABLE["member"].eq("yes").astype("boolean"),
+        city=TABLE["city"].str.upper().astype("category"),
+        joined=pd.to_datetime(TABLE["joined"]),
+        age=TABLE["age"].astype("Float64"),
+        vector=TABLE["vector"].map(np.array),
+    )
+    polars = pl.DataFrame(TABLE.to_dict("list"), nan_to_null=True)
+    changes = pl.col("joined").str.to_date(), pl.col("vector").cast(pl.Array(pl.Float64, 3))
+    for table in (
+        typed,
+        polars,
+        polars.with_columns(*changes, pl.col("city").cast(pl.Categorical)),
+    ):
+        np.testing.assert_allclose(nm.TableEncoder().fit_transform(table), ENCODER.transform(TABLE))
+
+
+def test_columns_are_matched_by_name_and_rows_are_independent():
+    np.testing.assert_allclose(
+        ENCODER.transform(NEW[NEW.columns[::-1]].assign(more=1)[:1]), ENCODER.transform(NEW)[:1]
+    )
+
+
+def test_an_absent_column_counts_as_gaps_unless_it_holds_numbers():
+    with pytest.warns(UserWarning, match="lacks the column 'city', 'note'"):
+        absent = ENCODER.transform(NEW.drop(columns=["city", "note"]))
+    np.testing.assert_array_equal(absent, ENCODER.transform(NEW.assign(city=None, note="")))
+    with pytest.raises(ValueError, match="no column 'age'"):
+        ENCODER.transform(NEW.drop(columns="age"))
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ({"x": ["1", "2", "many"]}, {}, r"Row 2 \(counting from 0\), column 'x': 'many' is not"),
+        ({"x": [1, np.inf], "y": ["a", "a"]}, {}, "Row 1 .* 'inf' is not a number"),
+        ({"x": ["1,234", "5,678"]}, {}, "decimals or a thousands separator"),
+        ({"x": ["01/02/2024", "03/04/2024"]}, {}, "date-dmy or date-mdy"),
+        ({"id": ["a", "b"]}, {}, r"no column to learn from.*'id' \(row id\)"),
+        ({"x": [1, 2]}, {"kinds": {"y": "text"}}, "kinds names 'y'"),
+        ({"x": [1, 2]}, {"kinds": {"x": "words"}}, "The kind of 'x' must be one of"),
+        ({"x": [1e200, -1e200]}, {}, "Column 'x': it holds values too large"),
+        ({"x": []}, {}, "must have rows and columns"),
+    ],
+)
+def test_bad_input_is_named(table, options, message):
+    with pytest.raises(ValueError, match=message):
+        nm.TableEncoder(**options).fit(pd.DataFrame(table))
+
+
+def test_dates_in_doubt_do_not_stop_a_table_that_has_other_columns():
+    table = pd.DataFrame({"x": [1.5, 2], "day": ["01/02/2024", "03/04/2024"]})
+    with pytest.warns(UserWarning, match="Left out 'day'.*date-dmy"):
+        assert list(nm.TableEncoder().fit(table).kinds_) == ["x"]
+    assert nm.TableEncoder(kinds={"day": "date-dmy"}).fit(table).kinds_["day"] == "date"
+
+
+def test_the_audit_takes_the_table_and_its_model_takes_raw_rows(audit, tmp_path):
+    assert f1_score(GIVEN != TRUE, audit.table["suspect"]) > 0.95
+    audit.model.save(tmp_path / "model.npz")
+    audit.model.metric_.save(tmp_path / "metric.npz")
+    model, metric = nm.load(tmp_path / "model.npz"), nm.load(tmp_path / "metric.npz")
+    assert model.score(NEW, NEW_TRUE) > 0.97
+    assert model.feature_names_in_.tolist() == list(TABLE)
+    np.testing.assert_array_equal(model.predict_proba(NEW), audit.model.predict_proba(NEW))
+    np.testing.assert_array_equal(metric.transform(NEW), model.transform(NEW))
+
+
+def test_a_refit_on_numbers_forgets_the_encoder():
+    model = nm.RobustMetricClassifier(random_state=0).fit(TABLE[:60], TRUE[:60])
+    assert model.fit(np.vstack(TABLE["vector"]), TRUE).encoder_ is None
+
+
+def test_pairs_of_raw_rows():
+    pairs, true = sample_pairs(TRUE, 1000, random_state=0)
+    given = flip_marks(true, 0.15, random_state=0)
+    found = nm.audit_pairs(TABLE, pairs, given, random_state=0)
+    assert f1_score(given != true, found.table["suspect"]) > 0.9
+    assert len(found.model.transform(NEW)) == len(NEW)
+
+
+def test_other_learners_follow_it_in_a_pipeline():
+    pipeline = make_pipeline(nm.TableEncoder(), nm.LatentKISSME(), KNeighborsClassifier())
+    assert cross_val_score(pipeline, TABLE, TRUE, cv=3, error_score="raise").mean() > 0.95
+
+
+@pytest.mark.parametrize("start", [0x4E00, 0x0430, 0x0E01, 0x0627], ids=hex)
+def test_text_in_other_scripts_without_spaces(start):
+    rng = np.random.default_rng(0)
+    words = ["".join(map(chr, start + rng.integers(20, size=3))) for _ in range(28)]
+    texts = sentences(TRUE, rng, [words[:6], words[6:12], words[12:18]], words[18:], space="")
+    found = nm.audit_labels(pd.DataFrame({"text": texts}), GIVEN, random_state=0)
+    assert f1_score(GIVEN != TRUE, found.table["suspect"]) > 0.9
+
+
+@pytest.mark.parametrize("leak", [np.array(["x", "y", "z"])[GIVEN], 10 * GIVEN])
+def test_a_column_that_gives_the_label_away_gets_a_warning(leak):
+    with pytest.warns(UserWarning, match="The column 'leak' gives the label away"):
+        nm.audit_labels(TABLE[["age", "city"]].assign(leak=leak), GIVEN, random_state=0)
