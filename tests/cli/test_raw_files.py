@@ -70,7 +70,12 @@ def test_other_spellings_and_formats_give_the_same_result(run, suffix):
 def test_python_gives_the_command_lines_result(run):
     run(AUDIT)
     table = nm.read_table("t.csv")
-    audit = nm.audit_labels(table.drop(columns="topic"), table["topic"], random_state=0)
+    audit = nm.audit_labels(
+        table.drop(columns="topic"),
+        table["topic"],
+        metric=nm.LatentKISSME(random_state=0),
+        random_state=0,
+    )
     listed = pd.read_csv("s.csv").sort_values("row")
     np.testing.assert_allclose(audit.table["p_wrong"], listed["p_wrong"], atol=1e-5)
 

@@ -12,7 +12,7 @@ from reference.tables import picture_folder
 import noisymetric as nm
 from noisymetric.columns import networks, pictures, pretrained
 
-TEXTS = pd.DataFrame({"text": [f"some words {'a' * i}" for i in range(70)]})
+TEXTS = pd.DataFrame({"text": [f"some more words b{'a' * i}" for i in range(70)]})
 downloads = pytest.mark.skipif(
     not os.environ.get("NOISYMETRIC_DOWNLOADS"),
     reason="downloads models: set NOISYMETRIC_DOWNLOADS",

@@ -59,7 +59,7 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, bytes):
         cell = cell.decode(errors="backslashreplace")
     if isinstance(cell, float):
-        return "" if cell != cell else str(int(cell)) if cell.is_integer() else repr(cell)
+        return "" if cell != cell else str(int(cell)) if cell.is_integer() else repr(float(cell))
     return "" if cell is None else composed(str(cell).strip())
 
 

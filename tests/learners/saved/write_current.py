@@ -1,6 +1,7 @@
 """Write a small model of each kind in the current format, and the results that it gives.
 
-Run it with PYTHONPATH=tests, and only while that format is unreleased: the files of a release are never regenerated.
+Run it with PYTHONPATH=tests, and only while that format is unreleased:
+the files of a release are never regenerated.
 """
 
 from pathlib import Path
