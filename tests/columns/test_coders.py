@@ -80,7 +80,7 @@ def test_a_text_past_the_limit_is_refused():
 
 
 def test_spellings_are_one_category_and_a_new_one_is_a_gap():
-    coder = CategoryCoder.of(["New York", "new  york", "7", "7.0", "", "n/a", "once"])
+    coder = CategoryCoder.of(["New York", "new  york", "Ｎew York.", "7", "7.0", "", "n/a", "once"])
     assert coder.names == ["", "7", "new york"]
     found = coder([" NEW YORK", "once", "never", "?"])
     np.testing.assert_array_equal(found, [[0, 0, 1], [np.nan] * 3, [np.nan] * 3, [1, 0, 0]])

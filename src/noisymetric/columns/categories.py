@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from typing import Self
@@ -16,11 +17,15 @@ WIDTH = 128
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
+def _name(text: str) -> str:
+    name = fold(unicodedata.normalize("NFKC", text)).removesuffix(".")
+    return "" if is_gap(name) else found[1] if (found := _WHOLE.fullmatch(name)) else name
+
+
 def category_names(cells: Cells) -> tuple[list[str], Ints]:
     """`distinct_text`, without what people do not mean. Every kind of gap is ``""``."""
     texts, codes = distinct_text(cells)
-    whole = (found[1] if (found := _WHOLE.fullmatch(text)) else text for text in texts)
-    return ["" if is_gap(text) else fold(text) for text in whole], codes
+    return list(map(_name, texts)), codes
 
 
 def _signs(name: str, width: int) -> Floats:

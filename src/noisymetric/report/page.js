@@ -19,7 +19,7 @@ function element(tag, properties, ...children) {
 
 const small = (text) => element("small", {}, text);
 const chip = (kind, ...content) => element("span", { className: `chip ${kind}` }, ...content);
-const percent = (p) => (p > 0.995 ? ">99%" : p < 0.005 ? "<1%" : `${Math.round(100 * p)}%`);
+const percent = (p) => (p >= 0.995 ? ">99%" : p < 0.005 ? "<1%" : `${Math.round(100 * p)}%`);
 const rowsOf = (item) => item.ends ?? [item.at];
 const rowName = (row) => (idHeading === "row" ? `row ${ids[row]}` : ids[row]);
 
@@ -246,6 +246,8 @@ for (const column of columns) {
   column.header = element("th", { className }, column.key ? button() : column.heading);
   byId("list").tHead.rows[0].append(column.header);
 }
+byId("list").classList.toggle("wide", showsRows || Object.keys(pictures).length > 0);
+byId("list").style.setProperty("--columns", columns.length - 1);
 for (const link of document.querySelectorAll("#confusions a")) {
   link.onclick = () => showConfusion([Number(link.dataset.given), Number(link.dataset.suggested)]);
 }
