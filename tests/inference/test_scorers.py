@@ -66,6 +66,15 @@ def test_ridge_on_landmarks_is_least_squares_without_the_fold(monkeypatch):
     np.testing.assert_allclose(trained.held_out(ALL[::-1])[::-1], expected, atol=0.01)
 
 
+def test_a_diagonal_is_raised_no_further_than_rounding_needs():
+    rows = np.exp(3 * np.random.default_rng(0).normal(size=(3000, 2))).astype(np.float32)
+    K = ridge.kernel_matrix(rows, rows[:300], "gauss", rows.var(), 0.0)
+    singular, sound = K.T @ K, np.diag(np.float32([1e7, 1]))
+    lower = ridge._cholesky(singular.copy())
+    np.testing.assert_allclose(lower @ lower.T, singular, atol=2e-3 * singular.max())
+    assert ridge._cholesky(sound)[1, 1] ** 2 < 1.5
+
+
 def test_gaussians_are_weighted_and_leave_out_the_fold():
     rest = FOLDS != 0
     Q = (np.eye(3)[Y] * LABELS.weights[:, None])[rest]

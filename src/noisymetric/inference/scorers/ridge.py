@@ -90,9 +90,19 @@ def _width(rows: Floats) -> float:
     return max(2 * float(rows.var(axis=0, dtype=np.float64).sum()), 1e-30)
 
 
-def _rounding(K: Floats) -> float:
-    """More than rounding can have taken from any eigenvalue of ``K``."""
-    return float(4 * np.finfo(K.dtype).eps * np.trace(K))
+def _cholesky(A: Floats) -> Floats:
+    """The lower factor of ``A``, which rounding may have left indefinite.
+
+    Its diagonal is raised as little as will do: on many rows, a safe amount outweighs the penalty.
+    """
+    diagonal, added = A.diagonal().copy(), np.finfo(A.dtype).eps * np.trace(A) / 4
+    while np.isfinite(added):
+        np.fill_diagonal(A, diagonal + added)
+        lower, failed = scipy.linalg.get_lapack_funcs("potrf", [A])(A.T, lower=True)
+        if not failed:
+            return np.asarray(lower)
+        added *= 4
+    raise ValueError("The features are too large or too small to compute with. Rescale them.")
 
 
 def cluster_centres(rows: Floats, count: int) -> Floats:
@@ -122,8 +132,8 @@ class _Exact:
         K = kernel_matrix(self.rows, self.rows, "gauss", self.width)
         shares = _shares(targets, self.labels)
         y = (targets.dense(len(shares)) - shares).astype(K.dtype)
-        K[np.diag_indices_from(K)] += penalty / self.labels.weights + _rounding(K)
-        lower = scipy.linalg.cholesky(K.T, lower=True, overwrite_a=True, check_finite=False)
+        K[np.diag_indices_from(K)] += penalty / self.labels.weights
+        lower = _cholesky(K)
         a = scipy.linalg.cho_solve((lower, True), y, check_finite=False)
 
         @cache
@@ -182,10 +192,9 @@ class _OnLandmarks:
         system, inner = penalty * self.prior, np.sum(list(sums.values()), axis=0)
         for fold in folds:
             system += self.grams[fold]
-        system[np.diag_indices_from(system)] += _rounding(system)
 
         def solve(A: Floats, b: Floats) -> FittedRidge:
-            factor = scipy.linalg.cho_factor(A.T, lower=True, overwrite_a=True, check_finite=False)
+            factor = _cholesky(A), True
             return replace(
                 blank, coefficients=scipy.linalg.cho_solve(factor, b, check_finite=False)
             )
