@@ -3,6 +3,7 @@
 import numpy as np
 
 from noisymetric.core.arrays import Bools, Floats
+from noisymetric.inference.reviews.rejudging import Rejudged
 
 LOWEST_THRESHOLD = 0.3
 LEAST_DOUBT = 0.1
@@ -27,3 +28,9 @@ def flag_labels(p_wrong: Floats, p_wrong_at_most: Floats) -> Bools:
     """The rows with the highest ``p_wrong``: as many as a mix of the two readings would flag."""
     count = flag_suspects(p_wrong + HIDDEN_SHARE * (p_wrong_at_most - p_wrong)).sum()
     return np.asarray(p_wrong >= (max(np.sort(p_wrong)[-count], LEAST_DOUBT) if count else np.inf))
+
+
+def flag_reviewed(rejudged: Rejudged, reliable: bool) -> Bools:
+    """A label that was found wrong is suspect. Unreliable features accuse no other."""
+    p_wrong = np.nan_to_num(rejudged.p_wrong)
+    return np.asarray(flag_suspects(p_wrong) & (reliable | rejudged.settled))

@@ -1,17 +1,22 @@
 """Auditing class labels."""
 
+import copy
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from noisymetric.audit.flags import flag_labels
+from noisymetric.audit.flags import flag_labels, flag_reviewed
 from noisymetric.audit.result import Audit
-from noisymetric.audit.table import audit_table
-from noisymetric.core.arrays import Bools
+from noisymetric.audit.table import audit_table, index_of, reviewed_table
+from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
+from noisymetric.inference.reviews.evidence import Evidence, items_of
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
+from noisymetric.supervision.reviews import Reviews, check_reviewed_labels
 from noisymetric.supervision.training import UNLABELLED, Training
 
 CONDEMNED_SHARE, CONDEMNED_ROWS = 0.9, 10
@@ -36,6 +41,63 @@ def _warn_of_condemned_classes(training: Training, suspect: Bools) -> None:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class LabelBasis:
+    model: RobustMetricClassifier
+    X: Floats
+    index: pd.Index | None
+
+    @property
+    def item(self) -> Ints:
+        return items_of(self.model.judged_.training)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self.model._evidence(self.X)
+
+    @property
+    def noise_range(self) -> tuple[float, float]:
+        return tuple(self.model.noise_range_.tolist())
+
+    def check(self, reviewed: Any) -> Reviews | None:
+        return check_reviewed_labels(reviewed, self.model.classes_, len(self.X))
+
+    def _unreviewed_table(self) -> pd.DataFrame:
+        training, verdicts = self.model.judged_.training, self.model.judged_.verdicts
+        given, suspect = training.given, np.zeros(len(training.given), bool)
+        known = np.flatnonzero(given != UNLABELLED)
+        p_wrong = verdicts.posterior[known].against(given[known])
+        suspect[known] = flag_labels(p_wrong, verdicts.p_wrong_at_most[known])
+        _warn_of_condemned_classes(training, suspect)
+        classes, reliable = self.model.classes_, self.model.reliable_
+        return audit_table(classes, given, verdicts, suspect, reliable, self.index)
+
+    def audit(self, reviews: Reviews | None) -> Audit:
+        # The user may fit the audit's model again, which must leave this one as it is.
+        model, top_only = copy.copy(self.model), False
+        if reviews is None:
+            table = self._unreviewed_table()
+        else:
+            rejudged = model._learn_reviews(self.X, self.evidence, reviews)
+            suspect, top_only = flag_reviewed(rejudged, model.reliable_), rejudged.top_only
+            table = reviewed_table(reviews, rejudged, suspect, self.index)
+        training, posterior = model.judged_.training, model.judged_.verdicts.posterior
+        known = np.flatnonzero(training.given != UNLABELLED)
+        return Audit(
+            table,
+            model.noise_rate_,
+            model.classes_,
+            model,
+            posterior[known].counts(training.given[known], len(model.classes_)),
+            "labels",
+            model.reliable_,
+            tuple(model.noise_range_.tolist()),
+            _copies(training),
+            self,
+            top_only,
+        )
+
+
 def audit_labels(
     X: Any,
     y: Any,
@@ -45,6 +107,7 @@ def audit_labels(
     groups: Any = None,
     sample_weight: Any = None,
     proba: Any = None,
+    reviewed: Any = None,
 ) -> Audit:
     """Find the class labels that are probably wrong.
 
@@ -62,23 +125,9 @@ def audit_labels(
     proba : array or DataFrame of shape (n, c), optional
         Class probabilities from a model of your own, which count as one more scorer. They must be
         held out, as from ``cross_val_predict``. Columns are the classes, sorted or by name.
+    reviewed : array of shape (n,), optional
+        The checked true label of some rows, and None or NaN for the others: see `Audit.review`.
     """
     model = RobustMetricClassifier(metric, random_state=random_state)
-    model._fit(X, y, groups, sample_weight, proba)
-    training, verdicts, classes = model.judged_.training, model.judged_.verdicts, model.classes_
-    known = np.flatnonzero(training.given != UNLABELLED)
-    given, posterior = training.given[known], verdicts.posterior[known]
-    suspect = np.zeros(len(training.given), bool)
-    suspect[known] = flag_labels(posterior.against(given), verdicts.p_wrong_at_most[known])
-    _warn_of_condemned_classes(training, suspect)
-    return Audit(
-        audit_table(classes, training.given, verdicts, suspect, model.reliable_, X),
-        model.noise_rate_,
-        classes,
-        model,
-        posterior.counts(given, len(classes)),
-        "labels",
-        model.reliable_,
-        tuple(model.noise_range_.tolist()),
-        _copies(training),
-    )
+    features, reviews = model._fit(X, y, groups, sample_weight, proba, reviewed)
+    return LabelBasis(model, features, index_of(X)).audit(reviews)

@@ -8,7 +8,10 @@ import pandas as pd
 import scipy.sparse
 from numpy.typing import NDArray
 
-from noisymetric.core.arrays import Floats
+from noisymetric.audit.basis import Basis
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.validation import Seed, check_number, check_rng
+from noisymetric.inference.reviews.choosing import choose, open_rows
 
 
 def no_copies() -> pd.DataFrame:
@@ -26,14 +29,16 @@ class Audit:
         and ``confidence``. A suspect's suggestion is the likeliest other label, for a person to
         check; any other row's is its own. ``likeliest`` is the likeliest label of all, and
         ``confidence`` its probability: use those to correct labels unchecked. A row without a
-        label gets a suggestion, and no ``p_wrong``.
+        label gets a suggestion, and no ``p_wrong``. With reviews, the flag ``reviewed`` follows; a
+        label that was found wrong stays suspect.
     reliable : bool
         False if the features say too little to judge. Nothing is then suspect.
     noise_range : (float, float)
         The share of wrong labels or marks. One label a row cannot tell overlap from noise, so it
-        runs from putting every doubtful label down to overlap, to counting all as wrong.
+        runs from putting every doubtful label down to overlap, to counting all as wrong. With
+        reviews, it is a 90% interval.
     noise_rate : float
-        The mean of ``p_wrong``, which lies near the low end of that range.
+        The mean of ``p_wrong``, which without reviews lies near the low end of that range.
     copies : DataFrame
         The rows that have an exact or near copy, indexed by position: ``copy_of``, the position of
         the first of them, and ``conflict``, whether their labels differ.
@@ -54,6 +59,37 @@ class Audit:
     reliable: bool = True
     noise_range: tuple[float, float] = (0.0, 1.0)
     copies: pd.DataFrame = field(default_factory=no_copies)
+    _basis: Basis | None = None
+    _top_only: bool = False
+
+    def review(self, reviewed: Any) -> "Audit":
+        """A new audit that has learned from checked labels or marks.
+
+        A reviewed label is final, and teaches the model how the others go wrong. `noise_range`
+        becomes a 90% interval. It warns if the reviews cover only the top of the list.
+
+        Parameters
+        ----------
+        reviewed : array with an entry for each row of `table`
+            The true label or mark, and None or NaN where there is no review. It holds all the
+            reviews so far: those that this audit was given are not carried over.
+        """
+        assert self._basis is not None
+        audit: Audit = self._basis.audit(self._basis.check(reviewed))
+        return audit
+
+    def next_to_review(self, n: int = 50, *, random_state: Seed = None) -> Ints:
+        """The positions of ``n`` rows to check next, or of all that are left.
+
+        They are drawn so as both to find errors and to pin down the noise rate, and are best
+        checked in this order. None has been reviewed, nor is a copy of another or of one that has.
+        """
+        assert self._basis is not None
+        check_number("n", n, 0, integer=True)
+        p_wrong, item = self.table["p_wrong"].to_numpy(float), self._basis.item
+        done = np.asarray(self.table.get("reviewed", np.zeros(len(item), bool)))
+        rows = open_rows(p_wrong, item, np.isin(item, item[done]))
+        return rows[choose(p_wrong[rows], int(n), check_rng(random_state))]
 
     @property
     def noise_matrix(self) -> Floats:
@@ -79,7 +115,7 @@ class Audit:
         )
 
     def __repr__(self) -> str:
-        if not self.reliable:
+        if not self.reliable and "reviewed" not in self.table:
             return (
                 f"Audit(the features say too little to judge the {len(self.table):,} {self.kind})"
             )

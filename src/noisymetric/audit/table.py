@@ -7,7 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Bools, Ints
+from noisymetric.inference.reviews.rejudging import Rejudged
 from noisymetric.inference.verdicts import Verdicts
+from noisymetric.supervision.reviews import UNREVIEWED, Reviews
 from noisymetric.supervision.training import UNLABELLED
 
 
@@ -24,9 +26,9 @@ def audit_table(
     verdicts: Verdicts,
     suspect: Bools,
     reliable: bool,
-    like: Any,
+    index: pd.Index | None,
 ) -> pd.DataFrame:
-    """A row for each label or mark, with the index of ``like`` if that has one."""
+    """A row for each label or mark."""
     posterior, known = verdicts.posterior, given != UNLABELLED
     likeliest = posterior.likeliest()
     columns = {
@@ -40,5 +42,15 @@ def audit_table(
             float
         ),
     }
-    indexed = isinstance(like, pd.DataFrame | pd.Series)
-    return pd.DataFrame(columns, index=like.index if indexed else None)
+    return pd.DataFrame(columns, index=index)
+
+
+def reviewed_table(
+    reviews: Reviews, rejudged: Rejudged, suspect: Bools, index: pd.Index | None
+) -> pd.DataFrame:
+    table = audit_table(reviews.classes, rejudged.given, rejudged.verdicts, suspect, True, index)
+    return table.assign(reviewed=reviews.truth != UNREVIEWED)
+
+
+def index_of(data: Any) -> pd.Index | None:
+    return data.index if isinstance(data, pd.DataFrame | pd.Series) else None

@@ -78,6 +78,7 @@ FOR_TABLES = [
 """For tables with a yes-or-no column, as a category gives. They skip the pilot, whose few rows
 cannot see the small gains that such tables allow."""
 FOR_IDENTITIES = Candidate("standard", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True)
+BY_NAME = {one.name: one for one in [*PLAIN, *OTHERS, *FOR_TABLES, FOR_IDENTITIES]}
 SMALL_CLASS = 10
 """In classes this small, one wrong label spoils its class for a scorer that learns them raw."""
 

@@ -12,13 +12,15 @@ import scipy.optimize
 
 from noisymetric.core.arrays import Floats
 from noisymetric.core.blocks import map_blocks
-from noisymetric.inference.candidates import MANY_CLASSES, Trials
+from noisymetric.inference.candidates import MANY_CLASSES, Candidate, Trials
 from noisymetric.inference.confusions import with_confusions
 from noisymetric.inference.ensemble import Ensemble, Member
+from noisymetric.inference.latent_classes import calibration_sample
 from noisymetric.inference.scorers.ridge import EXACT_ROWS, scores_of_probabilities
 from noisymetric.inference.verdicts import Verdicts, judge, says_enough
 from noisymetric.inference.weighing import SHARES_PRECISION
 from noisymetric.noise.labels import ScorePrior, refit_weights, softmax
+from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
 from noisymetric.supervision.training import UNLABELLED, Training
 
@@ -60,6 +62,31 @@ def calibrate(scores: Floats, log_prior: Floats, likelihood: Floats, accuracy: f
     return factors * fit_sharpness(np.tensordot(factors, both, axes=1), accuracy)
 
 
+def train_ensemble(
+    trials: Trials,
+    weights: dict[Candidate, float],
+    posterior: Posterior,
+    noise: Transition,
+    accuracy: float,
+) -> Ensemble:
+    """Scorers that have learned ``posterior``, scaled to be as sure as ``accuracy`` allows."""
+    logger.info("Classifier: fitting to the inferred labels")
+    labels, c = trials.labels, trials.labels.n_classes
+    trained = {one: trials.scorer(one).train(posterior, cleaned=True) for one in weights}
+    # From as few folds as will do, since each costs a fit.
+    sample = calibration_sample(len(labels), c)
+    few = sample[np.argsort(trials.folds[sample], kind="stable")[:EXACT_ROWS]]
+    scores = np.sum([weights[one] * trained[one].held_out(few) for one in weights], axis=0)
+    log_prior = np.log(posterior.scaled(labels.weights).class_sizes(c) + 1)
+    sharpness, of_prior = calibrate(scores, log_prior, noise.likelihood(labels, few), accuracy)
+    members = [
+        Member(one.name, one.space, trained[one].fitted, float(sharpness * weights[one]))
+        for one in weights
+    ]
+    spaces = {member.space: trials.spaces[member.space] for member in members}
+    return Ensemble(spaces, members, of_prior * log_prior)
+
+
 def learn(trials: Trials, proba: Floats | None = None) -> Learned:
     """``proba`` is the user's own held-out probabilities, which judge but cannot predict."""
     labels, chosen = trials.labels, trials.choose()
@@ -76,23 +103,12 @@ def learn(trials: Trials, proba: Floats | None = None) -> Learned:
     verdicts = judge(account, labels)
     noise = account.noise.refit(labels, verdicts.posterior)
 
-    logger.info("Classifier: fitting to the inferred labels")
-    trained = {one: trials.scorer(one).train(verdicts.posterior, cleaned=True) for one in chosen}
-    # From as few folds as will do, since each costs a fit.
-    few = sample[np.argsort(trials.folds[sample], kind="stable")[:EXACT_ROWS]]
-    scores = np.sum([own.weights[one.name] * trained[one].held_out(few) for one in chosen], axis=0)
-    log_prior = np.log(verdicts.posterior.scaled(labels.weights).class_sizes(labels.n_classes) + 1)
     predicted = (account if proba is None else own).sample_logits.argmax(axis=1)
     believed = verdicts if reliable else verdicts.trusting(labels.codes)
     accuracy = np.average(believed.posterior[sample].of(predicted), weights=labels.weights[sample])
-    likelihood = noise.likelihood(labels, few)
-    sharpness, of_prior = calibrate(scores, log_prior, likelihood, float(accuracy))
-    members = [
-        Member(one.name, one.space, trained[one].fitted, float(sharpness * own.weights[one.name]))
-        for one in chosen
-    ]
-    spaces = {member.space: trials.spaces[member.space] for member in members}
-    return Learned(Ensemble(spaces, members, of_prior * log_prior), verdicts, noise, reliable)
+    weights = {one: own.weights[one.name] for one in chosen}
+    ensemble = train_ensemble(trials, weights, verdicts.posterior, noise, float(accuracy))
+    return Learned(ensemble, verdicts, noise, reliable)
 
 
 def every_verdict(X: Floats, training: Training, learned: Learned) -> Verdicts:

@@ -98,6 +98,11 @@ class Transition:
         """``T[k, given[i]]`` at [i, k]."""
         return self.weigh(np.ones((len(given), self.n_classes), np.float32), given)
 
+    def at(self, true: Ints, given: Ints) -> Floats:
+        """``T[true[i, k], given[i]]`` at [i, k]."""
+        cells = np.repeat(given, true.shape[1]), true.ravel()
+        return np.asarray(self._cells[0][true] + self._by_given[cells].reshape(true.shape))
+
     def likelihood(self, observed: Labels, items: Ints | slice) -> Floats:
         """P(given label | true class) for the rows ``items``."""
         return self.columns(observed.codes[items])

@@ -13,14 +13,14 @@ _KINDS = {"string": "text", "bytes": "bytes"} | dict.fromkeys(
 )
 
 
-def check_comparable(y: Any, classes: NDArray[Any]) -> None:
+def check_comparable(y: Any, classes: NDArray[Any], name: str = "y") -> None:
     """Raise if the labels ``y`` are numbers and ``classes`` are text, or the other way round."""
     labels = np.ravel(to_numpy(y))
     given, known = (_KINDS.get(infer_dtype(values)) for values in (labels, classes))
     if len(labels) and given and known and given != known:
-        remedy = "y.astype(str)" if known == "text" else "the type of classes_"
+        remedy = f"{name}.astype(str)" if known == "text" else "the type of classes_"
         raise ValueError(
-            f"y holds {given}, such as {labels[:1].tolist()[0]!r}, but the model's classes are "
-            f"{known}, such as {classes[:1].tolist()[0]!r}, so none can match. Convert y to "
-            f"{remedy}."
+            f"{name} holds {given}, such as {labels[:1].tolist()[0]!r}, but the model's classes "
+            f"are {known}, such as {classes[:1].tolist()[0]!r}, so none can match. Convert {name} "
+            f"to {remedy}."
         )

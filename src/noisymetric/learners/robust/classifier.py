@@ -1,6 +1,7 @@
 """A classifier that does not trust its training labels. The method is in `inference.learning`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,13 +15,22 @@ from noisymetric.columns.showing import simple_columns
 from noisymetric.columns.telling import warn_of_giveaways
 from noisymetric.core.arrays import Array, Floats, Ints, take_rows, to_numpy
 from noisymetric.core.blocks import map_blocks
-from noisymetric.core.rows import MAX_REDUCED_WIDTH
+from noisymetric.core.rows import MAX_REDUCED_WIDTH, prepare
 from noisymetric.core.sparse import Projection
 from noisymetric.core.validation import Seed, check_rng
 from noisymetric.core.warn import warn
 from noisymetric.inference.candidates import Metric, Trials
 from noisymetric.inference.learning import Learned, every_verdict, learn
-from noisymetric.inference.spaces import LearnedSpace
+from noisymetric.inference.reviews.evidence import Evidence, label_evidence
+from noisymetric.inference.reviews.rejudging import Rejudged, rejudge, warn_if_top_only
+from noisymetric.inference.reviews.retraining import (
+    noise_of,
+    predicted_before,
+    retrain,
+    suggest_anew,
+    with_reviews,
+)
+from noisymetric.inference.spaces import LearnedSpace, StandardSpace
 from noisymetric.inference.verdicts import Verdicts, noise_range
 from noisymetric.learners.base import EmbeddingLearner, Learner
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
@@ -31,6 +41,7 @@ from noisymetric.noise.transition import MIN_RATE, Transition
 from noisymetric.supervision.kinds import check_comparable
 from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.proba import check_proba
+from noisymetric.supervision.reviews import Reviews, check_reviewed_labels
 from noisymetric.supervision.training import UNLABELLED, Training, gather_training
 from noisymetric.supervision.unlabelled import warn_if_unlabelled
 
@@ -83,7 +94,8 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     noise_rate_ : float
         The expected share of wrong labels, if labels that half fit are put down to overlap.
     noise_range_ : array of shape (2,)
-        What that share may be, from that reading to one in which classes do not overlap.
+        What that share may be, from that reading to one in which classes do not overlap. With
+        reviews, it is a 90% interval.
     reliable_ : bool
         False if the features say too little about the labels. No label is then doubted, and the
         range is 0 to 1.
@@ -107,7 +119,9 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         super().set_params(**params)
         return self
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, reviewed: Any = None
+    ) -> Self:
         """Learn from labels that are partly wrong. Copies of a row count once.
 
         Parameters
@@ -121,15 +135,25 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             other's labels.
         sample_weight : array of shape (n,), optional
             How much each label counts, relative to the others. The metric heeds only zeros.
+        reviewed : array of shape (n,), optional
+            The checked true label of some rows, and None or NaN for the others. Such a label is
+            final, and teaches the model how the other labels go wrong.
         """
-        return self._fit(X, y, groups, sample_weight, None)
+        features, reviews = self._fit(X, y, groups, sample_weight, None, reviewed)
+        if reviews is not None:
+            self._learn_reviews(features, self._evidence(features), reviews)
+        return self
 
-    def _fit(self, X: Any, y: Any, groups: Any, sample_weight: Any, proba: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, groups: Any, sample_weight: Any, proba: Any, reviewed: Any
+    ) -> tuple[Floats, Reviews | None]:
+        """Fit as if nothing were reviewed. It returns the checked features and reviews."""
         raw, X = X, self._start_fit(X)
         rng, host = check_rng(self.random_state), to_numpy(X)
         metric = self._unfitted_metric(rng)
         training = gather_training(host, y, groups, sample_weight)
         labels, rows = training.labels, training.rows
+        reviews = check_reviewed_labels(reviewed, labels.classes, len(host))
         if proba is not None:
             proba = check_proba(proba, labels.classes, len(host), rows)
         X = X if "device" in metric._libraries else host
@@ -147,16 +171,53 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         learned = learn(trials, proba)
         self.ensemble_ = learned.ensemble
         self._set_verdicts(host, training, learned)
-        if self.encoder_ is not None:
-            self._record_encoder(self.encoder_)
+        self._share_columns()
+        if self.encoder_ is not None and len(self.encoder_.columns_) > 1:
             table = simple_columns(Table.of(raw), self.encoder_.kinds_)
-            if len(self.encoder_.columns_) > 1:
-                warn_of_giveaways(table, self.judged_.verdicts.posterior.likeliest())
-        elif self.projection_ is None:
-            self.metric_.record_columns(self._columns.names)
+            warn_of_giveaways(table, self.judged_.verdicts.posterior.likeliest())
         self._check_result()
         self.classes_ = labels.classes
-        return self
+        return host, reviews
+
+    def _evidence(self, X: Floats) -> Evidence:
+        """What this fit, without reviews, knows of its own training rows ``X``."""
+        spaces, judged = self.ensemble_.spaces, self.judged_
+        space = spaces.get("sphere") or spaces.get("standard") or StandardSpace.of(prepare(X))
+        posterior = judged.verdicts.posterior if self.reliable_ else None
+        return label_evidence(X, space, judged.training, posterior, self.transition_)
+
+    def _learn_reviews(self, X: Floats, evidence: Evidence, reviews: Reviews) -> Rejudged:
+        """Go on from a fit without reviews. Attributes are replaced and never changed, so a shallow
+        copy can do so on its own."""
+        rejudged = rejudge(evidence, reviews, tuple(self.noise_range_.tolist()))
+        warn_if_top_only(rejudged, "label")
+        training, posterior = (
+            with_reviews(self.judged_.training, reviews, rejudged),
+            rejudged.posterior,
+        )
+        labels, rows = training.labels, training.rows
+        seen = X if np.array_equal(rows, np.arange(len(X))) else X[rows]
+        # Reviews may leave too few classes to learn a metric from.
+        with suppress(ValueError):
+            self.metric_ = clone(self.metric_).fit(seen, labels.codes)
+        self._share_columns()
+        self.transition_ = noise = noise_of(training, posterior)
+        space, predicted = LearnedSpace(self.metric_), predicted_before(evidence, reviews)[rows]
+        self.ensemble_ = retrain(
+            self.ensemble_, seen, labels, space, posterior[rows], noise, predicted
+        )
+        suggest_anew(self.ensemble_, X, rejudged)
+        self.judged_, self.posterior_ = Judged(training, rejudged.verdicts), posterior
+        self.noise_rate_ = float(np.nanmean(rejudged.p_wrong))
+        self.noise_range_, self.classes_ = np.array(rejudged.noise_range), reviews.classes
+        return rejudged
+
+    def _share_columns(self) -> None:
+        """Let the metric take the rows that this model takes."""
+        if self.encoder_ is not None:
+            self._record_encoder(self.encoder_)
+        elif self.projection_ is None:
+            self.metric_.record_columns(self._columns.names, self._columns.medians)
 
     def _fit_labels(self, X: Array, labels: Labels) -> None:
         self.fit(X, labels.codes)

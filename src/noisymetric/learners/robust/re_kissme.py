@@ -6,9 +6,10 @@ default solver judges each pair by a metric fitted to the other pairs. docs/re-k
 departures from the paper; `re_kissme_paper` holds the algorithm as printed.
 """
 
+import copy
 import logging
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -194,6 +195,18 @@ def judging_rows(rows: Rows, pairs: Ints, q: Floats) -> Rows:
     return as_rows(ranks if isinstance(rows.data, np.ndarray) else like(ranks, rows.data))
 
 
+def metric_for(
+    rows: Rows, pairs: Ints, q: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The metric and its link, for pairs that are similar with the known probabilities ``q``."""
+    folds, sample = FoldedPairs(rows, pairs, rng), spread_sample(len(pairs), MAX_SAMPLE)
+    learned, euclidean = first_distances(folds, q)[sample], euclidean_distances(rows, pairs)[sample]
+    blend = choose_blend(learned, euclidean, q[sample], rows.shape)
+    return folds.final_metric(q, blend), distance_link(
+        blended(learned, euclidean, blend), q[sample]
+    )
+
+
 def solve_cross_fitted(
     rows: Rows, votes: Votes, max_iter: int, tol: float, transitive: bool, rng: np.random.Generator
 ) -> PairFit:
@@ -226,12 +239,17 @@ def solve_cross_fitted(
     q, blend, rates, learned = best
     if judged is not rows:
         # The metric that is returned is linear in the user's columns.
-        folds = FoldedPairs(rows, votes.pairs, rng)
-        learned = first_distances(folds, q)[sample]
-        euclidean = euclidean_distances(rows, votes.pairs)
-        blend = choose_blend(learned, euclidean[sample], q[sample], rows.shape)
-    link = distance_link(blended(learned, euclidean[sample], blend), q[sample])
-    return PairFit(folds.final_metric(q, blend), q, rates, link, n_iter, converged)
+        L, link = metric_for(rows, votes.pairs, q, rng)
+    else:
+        L = folds.final_metric(q, blend)
+        link = distance_link(blended(learned, euclidean[sample], blend), q[sample])
+    return PairFit(L, q, rates, link, n_iter, converged)
+
+
+def standardised(X: Array) -> Rows:
+    """Principal components are standardised too: that is the better distance to blend in."""
+    n, d = X.shape
+    return prepare(X, True if d <= FEW_COLUMNS * n else "auto", support=n)
 
 
 class ReKISSME(PairLearner, LinearLearner):
@@ -302,10 +320,7 @@ class ReKISSME(PairLearner, LinearLearner):
             rows = prepare(X, support=int(min(similar.sum(), (~similar).sum())))
             fit = solve_as_printed(rows, votes, self.max_iter, self.tol)
         else:
-            # Principal components are standardised too: that is the better distance to blend in.
-            n, d = X.shape
-            rows = prepare(X, True if d <= FEW_COLUMNS * n else "auto", support=n)
-            rng = check_rng(self.random_state)
+            rows, rng = standardised(X), check_rng(self.random_state)
             fit = solve_cross_fitted(rows, votes, self.max_iter, self.tol, transitive, rng)
         if self.n_components is not None:
             fit = _truncated(fit, self.n_components, rows, votes)
@@ -317,6 +332,18 @@ class ReKISSME(PairLearner, LinearLearner):
         self.noise_rate_ = float(np.abs(self.pair_proba_ - similar).mean())
         self.link_ = fit.link
         self._record_convergence(fit.n_iter, fit.converged)
+
+    def _refitted(self, X: Array, pairs: Ints, similar: Bools, q: Floats) -> Self:
+        """A copy that takes its training pairs to be similar with the probabilities ``q``."""
+        model, rows, used = copy.copy(self), standardised(X), pairs[:, 0] != pairs[:, 1]
+        votes = merge_votes(pairs[used], similar[used], X.shape[0])
+        merged = np.bincount(votes.position, q[used]) / (votes.same + votes.different)
+        L, model.link_ = metric_for(rows, votes.pairs, merged, check_rng(0))
+        model._set_metric(rows, L)
+        counts = np.array([np.bincount(similar, weights, 2) for weights in (1 - q, q)]) + 1e-9
+        model.noise_matrix_ = counts / counts.sum(axis=1, keepdims=True)
+        model.pair_proba_, model.noise_rate_ = q, float(np.abs(q - similar).mean())
+        return model
 
     def predict_pair_proba(self, X: Any, pairs: Any) -> Array:
         """P(similar | features) for pairs of rows, if as many are similar as in training."""

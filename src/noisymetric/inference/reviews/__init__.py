@@ -1,0 +1,1 @@
+"""What a few checked labels teach about all the others."""

@@ -1,0 +1,48 @@
+"""Which items to review: enough doubtful ones to find errors, and enough others to count them."""
+
+import numpy as np
+
+from noisymetric.core.arrays import Bools, Floats, Ints
+
+LEAST_DOUBT = 0.01
+"""Added to every ``p_wrong``, since an unreviewed audit can be sure and wrong."""
+ENOUGH_BELOW, FAIR_SHARE = 10, 1 / 3
+"""Reviews in the less suspect half of the list that will do: this many, or this share of those
+that `choose` would have put there."""
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def review_weights(p_wrong: Floats) -> Floats:
+    return np.asarray(np.sqrt(p_wrong + LEAST_DOUBT))
+
+
+def open_rows(p_wrong: Floats, item: Ints, settled: Bools) -> Ints:
+    """The most doubtful row of each item that has a label and is not ``settled``."""
+    rows = np.flatnonzero(~settled & ~np.isnan(p_wrong))
+    rows = rows[np.argsort(-p_wrong[rows], kind="stable")]
+    return np.asarray(rows[np.sort(np.unique(item[rows], return_index=True)[1])])
+
+
+def choose(p_wrong: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Positions drawn without repeats, in proportion to `review_weights`.
+
+    Steps of the golden ratio along the ranked list spread every run of draws evenly over it, so
+    whoever stops early still has a fair sample.
+    """
+    left = rng.permutation(len(p_wrong))
+    left, chosen = left[np.argsort(p_wrong[left], kind="stable")], [np.empty(0, np.intp)]
+    while count > 0 and len(left):
+        edges = np.cumsum(review_weights(p_wrong[left]))
+        points = (rng.random() + _GOLDEN * np.arange(min(count, len(left)))) % 1
+        drawn = np.searchsorted(edges, points * edges[-1])
+        drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
+        chosen.append(left[drawn])
+        left, count = np.delete(left, drawn), count - len(drawn)
+    return np.concatenate(chosen)
+
+
+def covers_the_list(p_wrong: Floats, reviewed: Bools) -> bool:
+    """Whether the reviews reach the less suspect half. The top says nothing of the errors there."""
+    below, weights = p_wrong <= np.median(p_wrong), review_weights(p_wrong)
+    expected = reviewed.sum() * weights[below].sum() / weights.sum()
+    return bool(np.sum(reviewed & below) >= np.clip(FAIR_SHARE * expected, 1, ENOUGH_BELOW))

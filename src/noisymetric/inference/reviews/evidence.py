@@ -1,0 +1,157 @@
+"""What an audit knew before any review, in the form in which reviews can weigh it again.
+
+An item is whatever has one true class: a row with those of its copies that carry the same label, or
+a pair with all its votes. Only an item's few likeliest classes, its candidates, are scored.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.blocks import map_blocks
+from noisymetric.core.rows import spread_sample
+from noisymetric.inference.candidates import MANY_CLASSES
+from noisymetric.inference.reviews import run_on
+from noisymetric.inference.spaces import Space
+from noisymetric.noise.labels import START_RATE
+from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import Transition
+from noisymetric.supervision.training import UNLABELLED, Training
+
+CANDIDATES = 6
+POSTERIOR_DEPTH, DEPTH = 12.0, 8.0
+"""How far a candidate's log probability may fall below the best one's."""
+MOST_CELLS = 400
+"""The kinds of mistake that get a parameter of their own: all of them, up to 20 classes."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    given: Ints
+    """For each row, its class code or `UNLABELLED`."""
+    item: Ints
+    """For each row, the item that it belongs to."""
+    labelled: Ints
+    """The items that have a label."""
+    candidates: Ints
+    """(items, K). An item's label comes first."""
+    scores: Floats
+    """(items, K, scores). The first is the logarithm of the unreviewed posterior."""
+    cells: Ints
+    """(items, K): a number from 1 for each common kind of mistake, [label, candidate]; else 0."""
+
+
+def _relative(scores: Floats, depth: float) -> Floats:
+    return np.asarray(np.maximum(scores - scores.max(axis=1, keepdims=True), -depth))
+
+
+def _log(proba: Floats) -> Floats:
+    return np.asarray(np.log(np.maximum(proba, 1e-30)))
+
+
+def choose_candidates(label: Ints, posterior: Posterior) -> Posterior:
+    """Each item's label, then its likeliest other classes."""
+    label = np.where(label == UNLABELLED, posterior.likeliest(), label)
+    others = np.where(posterior.classes == label[:, None], -1, posterior.proba)
+    order = np.argsort(-others, axis=1, kind="stable")[:, : min(CANDIDATES, others.shape[1]) - 1]
+    classes, proba = (np.take_along_axis(a, order, axis=1) for a in (posterior.classes, others))
+    return Posterior(
+        np.column_stack([label, classes]), np.column_stack([posterior.of(label), proba])
+    )
+
+
+def _common_cells(label: Ints, chosen: Posterior) -> Ints:
+    keys = label[:, None].astype(np.int64) * (chosen.classes.max() + 1) + chosen.classes
+    keys, inverse = np.unique(keys, return_inverse=True)
+    mass = np.bincount(inverse.ravel(), chosen.proba.ravel() + 0.01) * (keys >= 0)
+    common = np.argsort(-mass, kind="stable")[: min(MOST_CELLS, np.count_nonzero(mass))]
+    number = np.zeros(len(keys), np.int16)
+    number[common] = 1 + np.arange(len(common))
+    return np.asarray(number[inverse].reshape(chosen.classes.shape))
+
+
+def gather_evidence(
+    given: Ints, item: Ints, label: Ints, chosen: Posterior, unseen: Floats, *more: Floats
+) -> Evidence:
+    """``label`` and the rest are by item. ``unseen`` is the posterior without the label."""
+    own = (label != UNLABELLED)[:, None] & (np.arange(chosen.classes.shape[1]) == 0)
+    scores = [
+        _relative(_log(chosen.proba), POSTERIOR_DEPTH),
+        own,
+        _relative(_log(unseen), DEPTH),
+        *(_relative(extra, DEPTH) for extra in more),
+    ]
+    return Evidence(
+        given,
+        item,
+        np.flatnonzero(label != UNLABELLED),
+        chosen.classes,
+        np.stack(scores, axis=2, dtype=np.float32),
+        _common_cells(label, chosen),
+    )
+
+
+def without_features(label: Ints, shares: Floats) -> Posterior:
+    """Where the features say too little: a label is probably right, and else any class will do."""
+    common = np.argsort(-shares, kind="stable")[:CANDIDATES]
+    classes, proba = (np.tile(a, (len(label), 1)) for a in (common, shares[common] + 1e-9))
+    chosen = choose_candidates(label, Posterior(classes, proba))
+    others = chosen.proba[:, 1:] / chosen.proba[:, 1:].sum(axis=1, keepdims=True)
+    proba = np.column_stack([np.full(len(label), 1 - START_RATE), START_RATE * others])
+    return Posterior(chosen.classes, proba)
+
+
+def items_of(training: Training) -> Ints:
+    """The item of each row. A row that was not learned from is one of its own."""
+    alone = training.place < 0
+    return np.where(alone, len(training.rows) + np.cumsum(alone) - 1, training.place)
+
+
+def _rival_scores(
+    X: Floats, space: Space, training: Training, first: Ints, chosen: Posterior
+) -> Floats:
+    sample, labels = spread_sample(len(training.rows), run_on.SAMPLE), training.labels
+    Z = space(X[training.rows[sample]])
+    centre = Z.mean(axis=0)
+    weights, bias = run_on.run_on(
+        Z - centre, labels.codes[sample], chosen[sample], labels.n_classes
+    )
+
+    def scores(block: slice) -> Floats:
+        every = (space(X[first[block]]) - centre) @ weights.astype(Z.dtype) + bias
+        return np.take_along_axis(every, chosen.classes[block], axis=1)
+
+    return np.vstack(list(map_blocks(scores, len(first), max(X.shape[1], len(bias)), X)))
+
+
+def label_evidence(
+    X: Floats, space: Space, training: Training, posterior: Posterior | None, noise: Transition
+) -> Evidence:
+    """``posterior`` is by row, and None if the features say too little."""
+    item = items_of(training)
+    first = np.unique(item, return_index=True)[1]
+    label = training.given[first]
+    if posterior is None:
+        chosen = without_features(label, training.labels.shares)
+        return gather_evidence(training.given, item, label, chosen, np.ones(chosen.proba.shape))
+    chosen = choose_candidates(label, posterior[first])
+    likelihood = np.where(label[:, None] == UNLABELLED, 1, noise.at(chosen.classes, label))
+    many = training.labels.n_classes > MANY_CLASSES
+    rival = [] if many else [_rival_scores(X, space, training, first, chosen)]
+    return gather_evidence(training.given, item, label, chosen, chosen.proba / likelihood, *rival)
+
+
+def pair_evidence(given: Ints, item: Ints, posterior: Posterior | None, others: Floats) -> Evidence:
+    """A pair's label is the mark that most of its votes carry. ``others`` is, for each vote, what
+    all but that vote says of the two marks."""
+    label = (np.bincount(item, 2.0 * given - 1) > 0).astype(np.intp)
+    agreeing = np.flatnonzero(given == label[item])
+    first = agreeing[np.unique(item[agreeing], return_index=True)[1]]
+    if posterior is None:
+        chosen = without_features(label, np.ones(2))
+        return gather_evidence(given, item, label, chosen, np.ones(chosen.proba.shape))
+    chosen = choose_candidates(label, posterior[first])
+    return gather_evidence(
+        given, item, label, chosen, np.take_along_axis(others[first], chosen.classes, axis=1)
+    )

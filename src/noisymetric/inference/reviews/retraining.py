@@ -1,0 +1,79 @@
+"""The ensemble, trained again on the labels as the reviews have left them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.blocks import map_blocks
+from noisymetric.inference.candidates import BY_NAME, Metric, Trials
+from noisymetric.inference.ensemble import Ensemble
+from noisymetric.inference.learning import train_ensemble
+from noisymetric.inference.reviews.evidence import Evidence
+from noisymetric.inference.reviews.rejudging import Rejudged
+from noisymetric.inference.spaces import Space
+from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import MIN_RATE, Transition
+from noisymetric.supervision.labels import Labels
+from noisymetric.supervision.reviews import UNREVIEWED, Reviews
+from noisymetric.supervision.training import UNLABELLED, Training
+
+
+def with_reviews(training: Training, reviews: Reviews, rejudged: Rejudged) -> Training:
+    """A reviewed row is learned from by its checked label, even if it had no label before."""
+    added = np.flatnonzero((training.given == UNLABELLED) & (reviews.truth != UNREVIEWED))
+    rows, old, new = np.append(training.rows, added), training.labels, np.arange(len(added))
+    labels = Labels(
+        reviews.classes,
+        np.where(rejudged.settled, rejudged.posterior.likeliest(), rejudged.given)[rows],
+        np.append(old.weights, np.ones(len(added))),
+        np.append(old.groups, old.groups.max() + 1 + new),
+    )
+    place = training.place.copy()
+    place[added] = len(old) + new
+    return Training(labels, rows, rejudged.given, training.original, place)
+
+
+def noise_of(training: Training, posterior: Posterior) -> Transition:
+    """How the given labels arose from the true ones, whose ``posterior`` is by input row."""
+    given = replace(training.labels, codes=training.given[training.rows])
+    known = np.flatnonzero(given.codes != UNLABELLED)
+    blank = Transition.uniform(MIN_RATE, given.n_classes)
+    return blank.refit(given[known], posterior[training.rows[known]])
+
+
+def predicted_before(evidence: Evidence, reviews: Reviews) -> Ints:
+    """For each row, the class that its features alone favoured."""
+    best = evidence.scores[:, :, 2].argmax(axis=1)
+    return reviews.recode(evidence.candidates[np.arange(len(best)), best][evidence.item])
+
+
+def retrain(
+    before: Ensemble,
+    X: Floats,
+    labels: Labels,
+    metric: Space,
+    posterior: Posterior,
+    noise: Transition,
+    predicted: Ints,
+) -> Ensemble:
+    """The members of ``before``, in the same proportions. All else is by row of ``labels``."""
+    # The folds serve only to calibrate, so any will do.
+    trials = Trials(X, labels, Metric(metric), lambda _: None, np.random.default_rng(0))
+    trials.spaces = before.spaces | {"metric": metric}
+    weights = {BY_NAME[member.name]: member.weight for member in before.members}
+    accuracy = np.average(posterior.of(predicted), weights=labels.weights)
+    return train_ensemble(trials, weights, posterior, noise, float(accuracy))
+
+
+def suggest_anew(ensemble: Ensemble, X: Floats, rejudged: Rejudged) -> None:
+    """Let ``ensemble`` say what the rows are that have neither a label nor a review."""
+    blank = np.flatnonzero(~rejudged.settled & (rejudged.given == UNLABELLED))
+    posterior = rejudged.posterior
+
+    def fill(block: slice) -> None:
+        guess = Posterior.from_dense(ensemble(X[blank[block]]), posterior.proba.shape[1])
+        posterior.classes[blank[block]], posterior.proba[blank[block]] = guess.classes, guess.proba
+
+    if len(blank):
+        list(map_blocks(fill, len(blank), max(len(ensemble.log_prior), 256), X))
