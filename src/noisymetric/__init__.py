@@ -10,6 +10,7 @@ from noisymetric.learners.catalog import SAVEABLE as _ESTIMATORS
 
 if TYPE_CHECKING:
     from noisymetric.audit import audit_labels, audit_pairs
+    from noisymetric.decisions.frames import apply_decisions
     from noisymetric.io.table import read_table
     from noisymetric.learners.classic.dml_eig import DMLEig
     from noisymetric.learners.classic.itml import ITML
@@ -46,6 +47,7 @@ __all__ = [
     "RobustMetricClassifier",
     "RobustNCA",
     "TableEncoder",
+    "apply_decisions",
     "audit_labels",
     "audit_pairs",
     "load",
@@ -53,6 +55,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "apply_decisions": "decisions.frames",
     "load": "learners.persistence",
     "read_table": "io.table",
     "audit_labels": "audit",

@@ -8,7 +8,19 @@ from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
-from noisymetric.cli import audit, bench, demo, embed, fit, lomo, predict, search, transform
+from noisymetric.cli import (
+    apply,
+    audit,
+    bench,
+    demo,
+    embed,
+    fit,
+    lomo,
+    predict,
+    review,
+    search,
+    transform,
+)
 from noisymetric.cli.console import command_console, tell
 
 
@@ -21,7 +33,10 @@ def _build_app() -> App:
         result_action="return_value",
     )
     app.command(demo.demo)
-    for command in (audit.audit, fit.fit, predict.predict, transform.transform, search.search):
+    app.command(audit.audit)
+    app.command(review.review)
+    app.command(apply.apply)
+    for command in (fit.fit, predict.predict, transform.transform, search.search):
         app.command(command)
     app.command(embed.embed)
     app.command(lomo.lomo)

@@ -4,10 +4,19 @@ from dataclasses import asdict
 from pathlib import Path
 
 from noisymetric import workflows
-from noisymetric.cli.noise import add_copies, add_noise, leave_verdict_to_summary
-from noisymetric.cli.options import Device, Encoding, Json, Output, Reading, Seed, Supervision
+from noisymetric.cli.noise import add_copies, add_decisions, add_noise, leave_verdict_to_summary
+from noisymetric.cli.options import (
+    Decisions,
+    Device,
+    Encoding,
+    Json,
+    Output,
+    Reading,
+    Seed,
+    Supervision,
+)
 from noisymetric.cli.summary import Summary
-from noisymetric.report.wording import count
+from noisymetric.report.wording import count, from_reviews
 
 
 def audit(
@@ -17,6 +26,7 @@ def audit(
     output: Output,
     html: Path | None = None,
     supervision: Supervision = Supervision(),  # noqa: B008
+    decisions: Decisions = None,
     proba: Path | None = None,
     method: str | None = None,
     seed: Seed = 0,
@@ -49,6 +59,7 @@ def audit(
         output=output,
         html=html,
         proba=proba,
+        decisions=decisions,
         method=method,
         seed=seed,
         device=device,
@@ -65,9 +76,14 @@ def audit(
         noise_rate=found.noise_rate,
         suspects=suspects,
     )
-    add_noise(summary, found.reliable, found.noise_range, contents.judged, noun)
+    reviewed = found.table.get("reviewed")
+    basis = None if reviewed is None else from_reviews(int(reviewed.sum()), found._top_only)
+    add_noise(summary, found.reliable, found.noise_range, contents.judged, noun, basis)
+    add_decisions(summary, result.tally, noun)
     if found.reliable:
-        summary.add("Suspects", f"{count(suspects, noun)} to check")
+        known = 0 if reviewed is None else int((reviewed & found.table["suspect"]).sum())
+        more = f", and {known:,} found wrong already" if known else ""
+        summary.add("Suspects", f"{count(suspects - known, noun)} to check{more}")
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
     summary.recommend_text_model(contents)
@@ -78,4 +94,6 @@ def audit(
     summary.add_output(output, order + "; 'row' counts data rows from 0" * counted)
     if html is not None:
         summary.add_output(html, "the report; open it in a browser", key="html")
+    if reviewed is None:
+        summary.add("Next", f"noisymetric review: a few checked {noun}s narrow the range")
     summary.show(json)

@@ -70,6 +70,12 @@ def end_progress() -> None:
     _live.close()
 
 
+def announce(line: str, as_json: bool) -> None:
+    """Print at once what a user needs while a command runs. Beside JSON it goes to stderr."""
+    end_progress()
+    print(printable(line), file=sys.stderr if as_json else sys.stdout, flush=True)
+
+
 @contextmanager
 def command_console() -> Iterator[None]:
     """While a command runs, show warnings as notices and, on a terminal, progress."""

@@ -7,8 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from noisymetric import workflows
-from noisymetric.cli.noise import add_copies, add_noise, leave_verdict_to_summary
-from noisymetric.cli.options import Device, Encoding, Flag, Json, Output, Reading, Seed, Supervision
+from noisymetric.cli.noise import add_copies, add_decisions, add_noise, leave_verdict_to_summary
+from noisymetric.cli.options import (
+    Decisions,
+    Device,
+    Encoding,
+    Flag,
+    Json,
+    Output,
+    Reading,
+    Seed,
+    Supervision,
+)
 from noisymetric.cli.summary import Summary
 from noisymetric.learners.catalog import LEARNERS
 from noisymetric.report.wording import count
@@ -27,10 +37,13 @@ def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
         noise_range=result.noise_range,
         noise_rate=None if rate is None else float(rate),
     )
+    basis = "The model has learned from the reviews." if result.learned_from_reviews else None
     if result.noise_range is not None:
-        add_noise(summary, bool(result.reliable), result.noise_range, n, noun)
+        add_noise(summary, bool(result.reliable), result.noise_range, n, noun, basis)
         if not result.reliable:
             summary.explain("The model's predictions will be little better than guesses.")
+    elif rate is not None and basis:
+        summary.add("Noise", f"about {rate:.1%} of the {noun}s are wrong. {basis}")
     elif rate is not None:
         counts = f"{round(rate * n):,} of {n:,}"
         summary.add(
@@ -65,6 +78,7 @@ def fit(
     *,
     output: Output,
     supervision: Supervision = Supervision(),  # noqa: B008
+    decisions: Decisions = None,
     method: Annotated[str | None, Parameter(help=_METHOD_HELP)] = None,
     metric_only: Flag = False,
     seed: Seed = 0,
@@ -90,6 +104,7 @@ def fit(
     result = workflows.fit_file(
         table,
         output=output,
+        decisions=decisions,
         method=method,
         metric_only=metric_only,
         seed=seed,
@@ -99,6 +114,7 @@ def fit(
     summary, contents = Summary(), result.contents
     noun = "label" if contents.pairs is None else "mark"
     _add_estimate(summary, result, noun)
+    add_decisions(summary, result.tally, noun)
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
     summary.recommend_text_model(contents)

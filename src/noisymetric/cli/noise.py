@@ -1,6 +1,7 @@
 """What a summary says of wrong labels and of copies."""
 
 import warnings
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 from noisymetric.cli.summary import Summary
@@ -8,6 +9,7 @@ from noisymetric.report import wording
 
 if TYPE_CHECKING:
     from noisymetric.report.copies import Copies
+    from noisymetric.workflows.decided import Tally
 
 _NAMED_SETS = 3
 
@@ -19,16 +21,30 @@ def leave_verdict_to_summary(as_json: bool) -> None:
 
 
 def add_noise(
-    summary: Summary, reliable: bool, noise_range: tuple[float, float], n: int, noun: str
+    summary: Summary,
+    reliable: bool,
+    noise_range: tuple[float, float],
+    n: int,
+    noun: str,
+    basis: str | None,
 ) -> None:
-    """The range of the noise, or that there is no telling."""
-    if reliable:
-        shares, counts = wording.share_range(noise_range), wording.count_range(noise_range, n)
-        summary.add("Noise", f"{shares} of the {noun}s are wrong ({counts})")
-        summary.explain(wording.why_a_range(noun))
-    else:
+    """The range of the noise, or that there is no telling. ``basis`` is None without reviews."""
+    if not reliable:
         summary.add("No verdict", wording.unreliable(noun))
         summary.explain(wording.what_might_help(noun))
+    if reliable or basis:
+        shares, counts = wording.share_range(noise_range), wording.count_range(noise_range, n)
+        summary.add("Noise", f"{shares} of the {noun}s are wrong ({counts})")
+        summary.explain(basis or wording.why_a_range(noun))
+
+
+def add_decisions(summary: Summary, tally: "Tally | None", noun: str) -> None:
+    reviewed, changed, removed = astuple(tally) if tally else (0, 0, 0)
+    summary.facts.update(reviewed=reviewed, changed=changed, removed=removed)
+    if tally is not None:
+        gone = wording.count(removed, "row" if noun == "label" else "pair")
+        kept = wording.count(reviewed - changed, noun)
+        summary.add("Decisions", f"{kept} kept, {changed:,} changed, {gone} removed")
 
 
 def add_copies(summary: Summary, copies: "Copies | None", by_id: bool) -> None:

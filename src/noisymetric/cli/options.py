@@ -17,6 +17,10 @@ Seed = Annotated[
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print the summary as JSON.", show_default=False)]
+Decisions = Annotated[
+    Path | None,
+    Parameter(help="A file of decisions, from review or the report. The model learns from them."),
+]
 Device = Annotated[str | None, Parameter(help="Compute on this PyTorch device, such as cuda.")]
 
 

@@ -18,6 +18,12 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() or path.name.lower().endswith(_ARCHIVES)
 
 
+def class_depth(names: list[str]) -> int:
+    """How many folders lie above the classes: an archive often wraps everything in one more."""
+    levels = zip(*(name.split("/")[:-1] for name in names), strict=False)
+    return len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+
+
 def read_folder(path: Path) -> Sheet:
     """The columns `PATH` and `LABEL`. A picture outside the subfolders has no label."""
     files = list_files(path)
@@ -30,8 +36,7 @@ def read_folder(path: Path) -> Sheet:
     if others := [name for name in files if not is_picture_name(name)]:
         notify(f"{path}: skipped {quote(others, 3)}, not named as a picture.")
     folders = [name.split("/")[:-1] for name in names]
-    # An archive often wraps everything in one more folder.
-    depth = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))))
+    depth = class_depth(names)
     labels = [folder[depth] if len(folder) > depth else "" for folder in folders]
     if any(len(folder) > depth + 1 for folder in folders):
         notify(

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -103,7 +104,7 @@ def text_rows(path: Path, encoding: str) -> Iterator[tuple[Iterator[list[str]], 
         raise ValueError(f"{path} is not a whole gzip file ({error}).") from error
 
 
-def _workbook_rows(path: Path, name: str | None) -> Iterator[list[Any]]:
+def _workbook_rows(path: Path, name: str | None) -> tuple[Iterator[list[Any]], str]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -125,7 +126,7 @@ def _workbook_rows(path: Path, name: str | None) -> Iterator[list[Any]]:
     if len(filled) > 1:
         others = quote(other.name for other in filled if other is not sheet)
         notify(f"{path}: read the largest sheet, {sheet.name!r}. --sheet chooses {others}.")
-    return iter(sheet.to_python(skip_empty_area=False))
+    return iter(sheet.to_python(skip_empty_area=False)), sheet.name
 
 
 def _typed_cells(values: NDArray[Any]) -> Cells:
@@ -207,7 +208,8 @@ def read_sheet(
     check_readable(path)
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:
-        return sheet_from_rows(path, _workbook_rows(path, sheet), is_data=is_data)
+        cells, name = _workbook_rows(path, sheet)
+        return replace(sheet_from_rows(path, cells, is_data=is_data), name=name)
     if suffix in PARQUET:
         return _read_parquet(path)
     with text_rows(path, encoding) as (rows, separator):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from noisymetric.columns.cells import cell_text, fold, quote
 from noisymetric.io.embeddings import archive_columns, load_array
 from noisymetric.io.formats import PARQUET, WORKBOOKS, check_readable, read_sheet, text_rows
+from noisymetric.io.formulas import restore
 from noisymetric.io.sheet import Sheet, notify
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,18}")
@@ -65,13 +66,13 @@ def index_ids(sheet: Sheet, name: str) -> dict[str, int]:
     return positions
 
 
-def _plain_list(path: Path, n_rows: int, encoding: str) -> list[str]:
+def _plain_list(path: Path, n_rows: int, encoding: str) -> Sheet:
     """A file with one label a line, with or without a header."""
-    with text_rows(path, encoding) as (rows, _):
+    with text_rows(path, encoding) as (rows, separator):
         cells = list(rows)
     if any(any(row[1:]) for row in cells):
         raise ValueError(f"{path} has several columns. Name the one with the labels: --label.")
-    labels = [row[0] if row else "" for row in cells]
+    labels, first = [restore(row[0]) if row else "" for row in cells], 1
     while len(labels) > n_rows and not labels[-1].strip():
         labels.pop()
     if labels and labels[0] not in labels[1:]:
@@ -80,8 +81,9 @@ def _plain_list(path: Path, n_rows: int, encoding: str) -> list[str]:
                 f"{path} has {len(labels):,} lines for {n_rows:,} rows, and {labels[0]!r} in its "
                 "first line may be a header. Give it a header and one label for each row."
             )
-        del labels[0]
-    return labels
+        labels, first = labels[1:], 2
+    lines = first + np.arange(len(labels))
+    return Sheet(path, {"label": partial(list, labels)}, len(labels), lines, separator=separator)
 
 
 def open_label_file(path: Path, label: str | None, n_rows: int, encoding: str) -> tuple[Sheet, str]:
@@ -96,8 +98,7 @@ def open_label_file(path: Path, label: str | None, n_rows: int, encoding: str) -
     if suffix == ".npz":
         sheet = archive_columns(path, n_rows)
     elif label is None and suffix not in WORKBOOKS + PARQUET:
-        labels = _plain_list(path, n_rows, encoding)
-        return Sheet(path, {"label": partial(list, labels)}, len(labels)), "label"
+        return _plain_list(path, n_rows, encoding), "label"
     else:
         sheet = read_sheet(path, encoding)
     if label is None and len(sheet.columns) != 1:

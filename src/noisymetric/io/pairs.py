@@ -35,22 +35,39 @@ class MarkedPairs:
     similar: Bools
     rows: Ints
     """The position of each pair in its file, from 0."""
+    source: str
+    """The name of that file."""
+    lines: Ints | None
+    """The number that a spreadsheet shows beside each pair."""
+    by_id: bool
+
+    def __getitem__(self, at: Ints) -> "MarkedPairs":
+        lines = None if self.lines is None else self.lines[at]
+        parts = self.pairs[at], self.similar[at], self.rows[at]
+        return MarkedPairs(*parts, self.source, lines, self.by_id)
 
 
-def _row_finder(data: Dataset, by_id: bool) -> Callable[[str], int]:
+def mark_word(cell: str) -> str | None:
+    """The mark as "same" or "different", if it is one."""
+    mark = _MARKS.get(cell.casefold())
+    return None if mark is None else "same" if mark == 1 else "different"
+
+
+def row_finder(table: Sheet, id_name: str | None) -> Callable[[str], int]:
     """A function from a cell to a position in the table's file, or to −1."""
-    if by_id and data.id_name is not None:
-        positions = index_ids(data.sheet, data.id_name)
+    if id_name is not None:
+        positions = index_ids(table, id_name)
         return lambda cell: positions.get(cell, -1)
 
     def position(cell: str) -> int:
         value = parse_number(cell, "point") if is_number(cell) else -1.0
-        return int(value) if 0 <= value < data.sheet.n_rows and value.is_integer() else -1
+        return int(value) if 0 <= value < table.n_rows and value.is_integer() else -1
 
     return position
 
 
-def _open(path: Path, encoding: str, find: Callable[[str], int]) -> Sheet:
+def open_pairs(path: Path, encoding: str, names_rows: Callable[[list[str]], bool]) -> Sheet:
+    """There is no header if the first three cells end in a mark and ``names_rows`` accepts them."""
     if path.suffix.lower() == ".npy":
         array = load_array(path)
         if array.ndim != 2 or array.shape[1] != 3 or not len(array):
@@ -60,15 +77,12 @@ def _open(path: Path, encoding: str, find: Callable[[str], int]) -> Sheet:
 
     def is_pair(row: list[str]) -> bool:
         cells = [cell for cell in row if cell]
-        if len(cells) != 3:
-            return False
-        marked = cells[2].casefold() in _MARKS
-        return marked and any(find(cell) >= 0 for cell in cells[:2])
+        return len(cells) == 3 and cells[2].casefold() in _MARKS and names_rows(cells)
 
     return read_sheet(path, encoding, is_data=is_pair)
 
 
-def _choose_columns(sheet: Sheet, find: Callable[[str], int]) -> tuple[str, str, str]:
+def choose_columns(sheet: Sheet, find: Callable[[str], int]) -> tuple[str, str, str]:
     """The two columns that name rows, and the column of marks."""
     sample = {name: [cell for cell in sheet.text(name)[:1000] if cell] for name in sheet.columns}
     names = [name for name in sample if sample[name]]
@@ -99,9 +113,9 @@ def read_pairs(
     A pair with an empty cell is an error unless ``drop``.
     """
     _log.info("Reading %s", path.name)
-    find = _row_finder(data, by_id)
-    sheet = _open(path, encoding, find)
-    first, second, mark = _choose_columns(sheet, find)
+    find = row_finder(data.sheet, data.id_name if by_id else None)
+    sheet = open_pairs(path, encoding, lambda cells: any(find(c) >= 0 for c in cells[:2]))
+    first, second, mark = choose_columns(sheet, find)
     empty = np.zeros(sheet.n_rows, bool)
 
     def decode(name: str, parse: Callable[[str], int], bad: int, problem: str) -> Ints:
@@ -148,4 +162,5 @@ def read_pairs(
             f"{path}: left out {np.sum(~usable):,} of {len(usable):,} pairs, which have an empty "
             "cell or name a dropped row."
         )
-    return MarkedPairs(pairs[usable], marks[usable] == 1, np.flatnonzero(usable))
+    rows, lines = np.flatnonzero(usable), None if sheet.lines is None else sheet.lines[usable]
+    return MarkedPairs(pairs[usable], marks[usable] == 1, rows, path.name, lines, by_id)

@@ -15,6 +15,7 @@ from noisymetric.columns.cells import Cells, as_text, cell_text, fold, is_gap, q
 from noisymetric.columns.pictures import is_file
 from noisymetric.core.arrays import Ints
 from noisymetric.datasets.listing import Stored
+from noisymetric.io.formulas import restore
 from noisymetric.io.layout import SAMPLE_ROWS, find_header, is_summary, looks_like_data, unnamed
 
 MAX_COLUMNS = 100_000
@@ -54,6 +55,8 @@ class Sheet:
     separator: str | None = None
     files: Mapping[str, Stored] | None = None
     """What it holds, if it is a folder or an archive."""
+    name: str | None = None
+    """Its name in its workbook."""
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:
@@ -109,7 +112,9 @@ class Sheet:
 
 def _unpack(blocks: list[Any]) -> Cells:
     if isinstance(blocks[0], str):
-        return "\0".join(blocks).split("\0")
+        joined = "\0".join(blocks)
+        cells = joined.split("\0")
+        return list(map(restore, cells)) if "'" in joined else cells
     return np.array(list(chain.from_iterable(blocks)), dtype=object)
 
 
@@ -167,6 +172,7 @@ def sheet_from_rows(
         raise ValueError(f"{path} is empty.")
     at = find_header([[cell_text(cell) for cell in row] for _, row in sample])
     line, header = sample[at][0], [cell_text(cell) for cell in sample[at][1]]
+    header = list(map(restore, header)) if separator else header
     check_limit(path, len(header), MAX_COLUMNS, "columns")
     if at:
         notify(f"{path}: the table starts at row {line}; what stands above it is skipped.")

@@ -9,19 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.columns.cells import is_number
 from noisymetric.core.files import atomic_path
 from noisymetric.io.formats import open_duckdb
+from noisymetric.io.formulas import defuse
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_384
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _defuse(cell: object) -> object:
-    """A cell that a spreadsheet would run as a formula, behind an apostrophe."""
-    if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not is_number(cell):
-        return f"'{cell}" if len(cell) > 1 else cell
-    return cell
+    return defuse(cell) if isinstance(cell, str) else cell
 
 
 def _text_columns(frame: pd.DataFrame) -> list[str]:
@@ -73,8 +69,11 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
         frame.to_excel(book, sheet_name="Sheet1", index=False, freeze_panes=(1, 0))
 
 
-def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write ``frame`` without its index, as its suffix says; any unknown suffix gives CSV."""
+def write_table(
+    frame: pd.DataFrame, path: str | os.PathLike[str], always_mark: bool = False
+) -> None:
+    """Write ``frame`` without its index, as its suffix says; any unknown suffix gives CSV. That
+    begins with a byte-order mark if it is not ASCII, or with ``always_mark``."""
     suffix = Path(path).suffix.lower()
     with atomic_path(path) as temporary:
         if suffix == ".xlsx":
@@ -85,6 +84,6 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
                 database.from_df(frame.astype(text)).write_parquet(str(temporary))
         else:
             # Excel reads CSV as UTF-8 only after a byte-order mark.
-            encoding = "utf-8" if _is_ascii(frame) else "utf-8-sig"
+            encoding = "utf-8" if not always_mark and _is_ascii(frame) else "utf-8-sig"
             with temporary.open("w", encoding=encoding, newline="") as file:
                 write_csv(frame, file, "\t" if suffix == ".tsv" else ",")

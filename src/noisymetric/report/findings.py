@@ -72,6 +72,10 @@ class Findings:
         return int(np.sum(self.given != UNLABELLED))
 
     @property
+    def reviewed(self) -> Bools:
+        return np.asarray(self.audit.table.get("reviewed", np.zeros(len(self.given), bool)))
+
+    @property
     def training(self) -> Training:
         """For labels: the rows that were learned from, with their copies and groups."""
         training: Training = self.audit.model.judged_.training
@@ -89,6 +93,6 @@ class Findings:
         return to_numpy(self.audit.model.transform(self.features))
 
     def most_suspect(self, limit: int) -> Ints:
-        """The first ``limit`` suspects, most suspect first."""
-        suspects = np.flatnonzero(self.suspect)
+        """The first ``limit`` suspects that are still to be checked, most suspect first."""
+        suspects = np.flatnonzero(self.suspect & ~self.reviewed)
         return suspects[np.argsort(-self.p_wrong[suspects], kind="stable")[:limit]]

@@ -6,12 +6,12 @@ import io
 import logging
 import os
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
-from importlib.resources import files
+import zlib
+from collections import Counter
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import jinja2
 import matplotlib
 import matplotlib.style
 import numpy as np
@@ -19,12 +19,13 @@ from matplotlib.figure import Figure
 
 from noisymetric.columns.frames import Table, is_frame
 from noisymetric.columns.kinds import NUMBER, PICTURE
-from noisymetric.columns.showing import SHOWN_CHARACTERS, Shown
-from noisymetric.core.arrays import Ints
+from noisymetric.columns.showing import Shown
 from noisymetric.core.files import atomic_path
+from noisymetric.decisions.file import PAIR
+from noisymetric.decisions.matching import Cases
 from noisymetric.report import wording
+from noisymetric.report.cards import as_record, cards, settings
 from noisymetric.report.copies import Copies
-from noisymetric.report.evidence import examples, label_evidence, pair_evidence
 from noisymetric.report.findings import Findings, noun_of
 from noisymetric.report.plots import (
     MAP_CLASSES,
@@ -33,29 +34,13 @@ from noisymetric.report.plots import (
     plot_scores,
     plot_spaces,
 )
+from noisymetric.report.source import Source
+from noisymetric.report.templates import fill
 from noisymetric.report.thumbnails import thumbnails
 
 _log = logging.getLogger(__name__)
 MAX_LISTED, MAX_PICTURED, _CONFUSIONS = 5000, 300, 8
-_NEIGHBOUR_CHARACTERS = 160
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where the rows came from. Each sequence has one entry for each row of ``X``."""
-
-    title: str
-    id_heading: str
-    ids: Any
-    lines: Ints | None = None
-    """The number that a spreadsheet shows beside each row."""
-    pictures: Sequence[Any] | None = None
-    full_list: str | None = None
-    """The name of the file that lists every row."""
-    notices: Sequence[str] = ()
-    shown: Shown | None = None
-    n_features: int = 0
-    """The columns that were encoded as ``X``, if any were."""
+MAX_FINGERPRINTS = 500_000
 
 
 def _svg(figure: Figure) -> str:
@@ -66,8 +51,8 @@ def _svg(figure: Figure) -> str:
 
 def _plots(found: Findings) -> dict[str, str]:
     # Text is left to the browser, whose fonts cover the scripts that matplotlib's do not.
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "noisymetric"}
-    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
+    style = {"svg.fonttype": "none", "svg.hashsalt": "noisymetric"}
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         return {
             "matrix": _svg(plot_noise_matrix(found.audit)),
@@ -88,84 +73,62 @@ def _confusions(found: Findings) -> list[dict[str, Any]]:
     ]
 
 
-def _page_data(found: Findings, source: Source) -> dict[str, Any]:
-    """What the page's script needs: the listed suspects, and the rows that they mention."""
-    listed = found.most_suspect(MAX_LISTED)
-    if found.pairs is None:
-        items = label_evidence(found, listed)
-    else:
-        items = pair_evidence(found, found.pairs, listed)
-    named: set[int] = set()
-    pictured: set[int] = set()
-    for rank, (at, item) in enumerate(zip(listed.tolist(), items, strict=True)):
-        given, suggested = int(found.given[at]), int(found.suggested[at])
-        item.update(at=at, given=given, suggested=suggested, p=round(float(found.p_wrong[at]), 4))
-        shown = item.get("ends", [at])
-        named.update(shown, (row for row, *_ in item.get("near", [])), *item.get("around", []))
-        if source.lines is not None:
-            item["line"] = int(source.lines[at])
-        if source.pictures is not None and rank < MAX_PICTURED:
-            item["like"] = []
-            if found.pairs is None:
-                item["like"] = [examples(found, at, label) for label in (given, suggested)]
-            pictured.update(shown, *item["like"])
-    pictures, lines = source.pictures or [], {}
-    if source.shown and source.shown.columns:
-        judged = {row for item in items for row in item.get("ends", [item["at"]])}
-        lengths = dict.fromkeys(named, _NEIGHBOUR_CHARACTERS) | dict.fromkeys(
-            judged, SHOWN_CHARACTERS
-        )
-        lines = {row: source.shown.line(row, lengths[row]) for row in sorted(lengths)}
+def _fingerprints(cases: Cases) -> str:
+    """A checksum of each case's name and label, by which the page knows a decision that has gone
+    stale. A name that is missing or shared is joined by the position."""
+    if len(cases.rows) > MAX_FINGERPRINTS:
+        return ""
+    names = list(map("\n".join, zip(*cases.names, strict=True)))
+    counts, keys = Counter(names), cases.rows.tolist()
+    if cases.names:
+        keys = [n if counts[n] == 1 else f"{n}\n{r}" for n, r in zip(names, keys, strict=True)]
+    texts = (f"{key}\n{given}" for key, given in zip(keys, cases.given, strict=True))
+    sums = [zlib.crc32(text.encode(errors="replace")) for text in texts]
+    return base64.b64encode(np.array(sums, "<u4").tobytes()).decode()
+
+
+def _page_data(found: Findings, source: Source) -> dict[str, Any] | None:
+    """What the page's script needs; None if there is no suspect to list."""
+    if not len(listed := found.most_suspect(MAX_LISTED)):
+        return None
     return {
-        "pairs": found.pairs is not None,
-        "idHeading": source.id_heading,
-        "classes": found.names,
-        "ids": {row: str(source.ids[row]) for row in sorted(named | pictured)},
-        "items": items,
-        "rows": lines,
-        "pictures": thumbnails({row: pictures[row] for row in sorted(pictured)}),
+        **settings(found, source),
+        **cards(found, source, listed, MAX_PICTURED, partial(thumbnails, source.pictures or [])),
+        "scope": hashlib.sha256(source.scope.encode(errors="replace")).hexdigest()[:24],
+        "fingerprints": _fingerprints(source.every_case or source.cases),
+        "decided": [as_record(one) for one in source.decided],
     }
 
 
 def render(audit: Any, X: Any, pairs: Any, source: Source) -> str:
     """The report as HTML."""
+    return _render(Findings.of(audit, X, pairs), source)
+
+
+def _render(found: Findings, source: Source) -> str:
     _log.info("Gathering evidence for the report")
-    found = Findings.of(audit, X, pairs)
-    for name, values in (("ids", source.ids), ("pictures", source.pictures)):
-        if values is not None and len(values) != len(found.X):
-            raise ValueError(f"X has {len(found.X):,} rows, but there are {len(values):,} {name}.")
-    data = _page_data(found, source)
+    audit, data, to_check = found.audit, _page_data(found, source), found.suspect & ~found.reviewed
     _log.info("Drawing the report")
-    folder = files(__package__)
-    template, style, script = (
-        (folder / f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")
-    )
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["grouped"] = "{:,}".format
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.from_string(template).render(
+    reviews = int(found.reviewed.sum())
+    return fill(
+        "report",
         source=source,
         data=data,
-        # Decisions kept in the browser belong to one list of suspects.
-        key=hashlib.sha256(
-            repr([data[k] for k in ("classes", "ids", "items")]).encode()
-        ).hexdigest(),
-        wording=wording,
+        pairs=found.pairs is not None,
+        classes=found.names,
+        basis=wording.from_reviews(reviews, audit._top_only) if reviews else None,
         noun=noun_of(audit),
         n=found.n_judged,
         shape=(len(found.X), source.n_features or audit.model.n_features_in_),
         reliable=audit.reliable,
         noise_range=audit.noise_range,
-        copies=None if data["pairs"] else Copies.of(found.training, source.ids),
+        copies=None if found.pairs is not None else Copies.of(found.training, source.ids),
         notices=[text for text in source.notices if not text.startswith(wording.TOO_LITTLE)],
-        n_suspects=int(found.suspect.sum()),
-        n_expected=round(float(found.p_wrong[found.suspect].sum())),
+        n_suspects=int(to_check.sum()),
+        n_expected=round(float(found.p_wrong[to_check].sum())),
         confusions=_confusions(found),
         plots=_plots(found) if audit.reliable else None,
         limits={"classes": MAP_CLASSES, "rows": MAP_ROWS, "pictured": MAX_PICTURED},
-        style=style,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
@@ -177,6 +140,16 @@ def _from_table(audit: Any, X: Any) -> tuple[Shown, list[Any] | None]:
     shown = Shown.of(table, kinds, audit.model.posterior_.likeliest() if judged else None)
     name = next((name for name in table.columns if kinds.get(name) == PICTURE), None)
     return shown, None if name is None else list(table.columns[name])
+
+
+def _cases(found: Findings, ids: Any) -> Cases:
+    given, rows = np.array([*found.names, ""], object)[found.given], np.arange(len(found.given))
+    names = np.array([str(one) for one in (range(len(found.X)) if ids is None else ids)], object)
+    if found.pairs is not None:
+        return Cases("", PAIR, tuple(names[end] for end in found.pairs.T), given, rows)
+    if ids is None:
+        return Cases("", (), (), given, rows)
+    return Cases("", ("id",), (names,), given, rows)
 
 
 def write_report(
@@ -205,13 +178,23 @@ def write_report(
         The picture behind each row, to show beside the suspects.
     """
     shown, own_pictures = _from_table(audit, X) if is_frame(X) else (None, None)
+    found = Findings.of(audit, X, pairs)
+    ids, pictures = (None if values is None else list(values) for values in (ids, pictures))
+    for name, values in (("ids", ids), ("pictures", pictures)):
+        if values is not None and len(values) != len(found.X):
+            raise ValueError(f"X has {len(found.X):,} rows, but there are {len(values):,} {name}.")
+    named = "" if pairs is not None else ", label=…" + ", id=…" * (ids is not None)
+    call = f'noisymetric.apply_decisions(table, "decisions.csv"{named})'
     source = Source(
         title="",
         id_heading="row" if ids is None else "id",
-        ids=range(np.shape(X)[0]) if ids is None else list(ids),
-        pictures=own_pictures if pictures is None else list(pictures),
+        ids=range(len(found.X)) if ids is None else ids,
+        cases=_cases(found, ids),
+        scope=str(Path(path).resolve()),
+        pictures=own_pictures if pictures is None else pictures,
         shown=shown,
+        commands=[("To get a corrected table", call)],
     )
-    html = render(audit, X, pairs, source)
+    html = _render(found, source)
     with atomic_path(path) as temporary:
         temporary.write_text(html, encoding="utf-8")

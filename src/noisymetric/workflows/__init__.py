@@ -8,14 +8,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from noisymetric.workflows.apply import apply_file
     from noisymetric.workflows.audit import audit_file
     from noisymetric.workflows.embed import embed_file
     from noisymetric.workflows.fit import fit_file
     from noisymetric.workflows.predict import predict_file
+    from noisymetric.workflows.review import review_file
     from noisymetric.workflows.search import search_files
     from noisymetric.workflows.transform import transform_file
 
-__all__ = ["audit_file", "embed_file", "fit_file", "predict_file", "search_files", "transform_file"]
+__all__ = [
+    "apply_file",
+    "audit_file",
+    "embed_file",
+    "fit_file",
+    "predict_file",
+    "review_file",
+    "search_files",
+    "transform_file",
+]
 
 
 def __getattr__(name: str) -> Any:

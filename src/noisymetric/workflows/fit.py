@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
+from noisymetric.audit import audit_pairs
+from noisymetric.core.arrays import Bools
 from noisymetric.io.labels import typed_labels
+from noisymetric.io.pairs import MarkedPairs
 from noisymetric.learners.catalog import CLASSIFIER
+from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.report.copies import Copies
 from noisymetric.workflows.compare import Comparison, compare_on_labels, compare_on_pairs
+from noisymetric.workflows.decided import Decided, Tally, optional_decisions, tally
 from noisymetric.workflows.inputs import Contents, Decimal, Encoding, Missing, Reading, Supervision
 from noisymetric.workflows.methods import check_device, choose_method, on_device
 from noisymetric.workflows.paths import File, check_outputs, check_suffix, optional_path
@@ -39,6 +44,44 @@ class FitResult:
     alone."""
     noise_range: tuple[float, float] | None
     copies: Copies | None
+    tally: Tally | None = None
+    """Of the decisions; None without any."""
+    learned_from_reviews: bool = False
+    """Whether they also taught the model how the other labels or marks go wrong."""
+
+
+def _fit_labels(model: Any, X: Any, decided: Decided, rows: Bools, groups: Any) -> Any:
+    """Only the classifier learns from reviews. Another method gets the corrected labels."""
+    given, corrected = decided.data.y[rows], decided.corrected()[0].y[rows]
+    names = np.unique(
+        np.append(corrected, given[given != ""]) if is_classifier(model) else corrected
+    )
+    typed = typed_labels(names)
+
+    def as_typed(labels: Any) -> Any:
+        return typed[np.searchsorted(names, labels)]
+
+    def with_gaps(labels: Any) -> Any:
+        known, values = labels.astype(bool), np.full(len(labels), None, object)
+        values[known] = as_typed(labels[known])
+        return values
+
+    if not is_classifier(model):
+        model.fit(X, as_typed(corrected))
+    elif decided.reviewed is None:
+        model.fit(X, as_typed(given), groups=groups)
+    else:
+        model.fit(X, with_gaps(given), groups=groups, reviewed=with_gaps(decided.reviewed[rows]))
+    if typed is not names:
+        model._record_class_names(names[np.unique(typed, return_index=True)[1]])
+    return model
+
+
+def _fit_pairs(model: Any, X: Any, decided: Decided, corrected: MarkedPairs, seed: int) -> Any:
+    if decided.marked is None or decided.reviewed is None or not isinstance(model, ReKISSME):
+        return model.fit_pairs(X, corrected.pairs, corrected.similar)
+    pairs, similar = decided.marked.pairs, decided.marked.similar
+    return audit_pairs(X, pairs, similar, random_state=seed, reviewed=decided.reviewed).model
 
 
 def fit_file(
@@ -49,6 +92,7 @@ def fit_file(
     label_file: File | None = None,
     pairs: File | None = None,
     group: str | None = None,
+    decisions: File | None = None,
     method: str | None = None,
     metric_only: bool = False,
     seed: int = 0,
@@ -68,32 +112,32 @@ def fit_file(
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
     chosen = choose_method(method, for_pairs=pairs is not None)
-    check_outputs([output], [table, pairs, label_file])
+    check_outputs([output], [table, pairs, label_file, decisions])
     check_suffix(output, (".npz",))
     blank = chosen.build(seed)
     check_device(device, blank)
-    data, marked = supervision.read(
-        table, reading, Encoding(kinds, text_model, picture_model, device)
+    read, columns = (
+        optional_decisions(decisions, encoding, id),
+        Encoding(kinds, text_model, picture_model, device),
     )
+    decided = Decided.of(*supervision.read(table, reading, columns), read)
+    # All but the fit itself sees the checked labels or marks in the place of the given ones.
+    data, marked = decided.corrected()
     predicts = marked is None and chosen.embeds and not metric_only
     if predicts:
         blank = CLASSIFIER.build(seed, metric=blank)
 
     groups = None if marked is not None else data.groups_at(data.has_label)
-    grouping = {"groups": groups} if predicts else {}
 
     _log.info("Fitting %s", chosen.name)
     if marked is None:
         X, y = data.labelled()
-        typed = typed_labels(y)
-        model = clone(blank).fit(on_device(X, device), typed, **grouping)
-        if typed is not y:
-            model._record_class_names(y[np.unique(typed, return_index=True)[1]])
+        model = _fit_labels(clone(blank), on_device(X, device), decided, data.has_label, groups)
     else:
-        model = clone(blank).fit_pairs(on_device(data.X, device), marked.pairs, marked.similar)
+        model = _fit_pairs(clone(blank), on_device(data.X, device), decided, marked, seed)
     data.record_in(model)
     if marked is None:
-        data.warn_of_giveaways(model.posterior_.likeliest() if predicts else typed, data.has_label)
+        data.warn_of_giveaways(model.posterior_.likeliest() if predicts else y, data.has_label)
 
     held_out, not_compared = None, None
     try:
@@ -109,6 +153,7 @@ def fit_file(
     rate = model.noise_rate_ if predicts or chosen.robust else None
     drew_pairs = marked is None and not predicts and chosen.pairs
     ids = data.row_names()[1][data.rows]
+    counts = tally(decided.by_row.values())
     return FitResult(
         model=model,
         method=chosen.name,
@@ -121,4 +166,7 @@ def fit_file(
         reliable=bool(model.reliable_) if predicts else None,
         noise_range=tuple(model.noise_range_.tolist()) if predicts else None,
         copies=Copies.of(model.judged_.training, ids[data.has_label]) if predicts else None,
+        tally=counts,
+        learned_from_reviews=bool(counts and counts.reviewed)
+        and (predicts or bool(marked and chosen.robust)),
     )

@@ -14,6 +14,13 @@ def optional_path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
 
 
+def beside(path: Path, what: str) -> Path:
+    """Such as songs.decisions.csv for songs.xlsx."""
+    whole = path if path.name not in ("", "..") else path.resolve()
+    stem = whole.name if whole.is_dir() else Path(whole.name.removesuffix(".gz")).stem
+    return whole.with_name(f"{stem}.{what}.csv")
+
+
 def _same_file(a: Path, b: Path) -> bool:
     return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 

@@ -16,6 +16,7 @@ from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.write import name_rows
 from noisymetric.report.evidence import label_evidence
 from noisymetric.report.findings import Findings
+from noisymetric.workflows.decided import Decided
 
 NEIGHBOURS, WITH_NEIGHBOURS = 3, 1000
 """How many neighbours are listed, and for how many of the first suspects."""
@@ -90,10 +91,9 @@ def _with_rows(table: pd.DataFrame, data: Dataset, result: Audit, shown: Shown) 
     return table.join(neighbours)
 
 
-def list_suspects(
-    data: Dataset, marked: MarkedPairs | None, result: Audit, shown: Shown
-) -> pd.DataFrame:
-    if marked is None:
+def list_suspects(data: Dataset, decided: Decided, result: Audit, shown: Shown) -> pd.DataFrame:
+    """``data`` still has the labels of the rows that were removed."""
+    if (marked := decided.marked) is None:
         table = _with_rows(_label_table(data, result), data, result, shown)
     else:
         table = _pair_table(data, marked, result)
@@ -101,5 +101,9 @@ def list_suspects(
             if shown.columns:
                 line = cache(partial(shown.line, length=_NEIGHBOUR_CHARACTERS))
                 table[name] = list(map(line, rows.tolist()))
+    if decided.by_row:
+        rows = table.index if marked is None else marked.rows
+        heading = "reviewed" + "_by_decision" * ("reviewed" in table)
+        table[heading] = [row in decided.by_row for row in rows]
     table = table.sort_values(["suspect", "p_wrong"], ascending=False)
     return table.round({"p_wrong": 6, "confidence": 6})

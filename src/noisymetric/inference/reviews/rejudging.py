@@ -88,9 +88,9 @@ def errors_left(
     sample, rng = items[spread_sample(len(items), DRAWN_ITEMS)], np.random.default_rng(0)
     logits = design(evidence, sample) @ correction.draws(DRAWS, rng)
     drawn = softmax(logits.astype(np.float32).reshape(len(sample), -1, DRAWS), axis=1)
-    shifts = (
-        (np.tensordot(errors[sample], drawn, 2) - each[sample].sum()) * len(items) / len(sample)
-    )
+    totals = np.tensordot(errors[sample], drawn, 2) * len(items) / len(sample)
+    # Gaussian draws drift toward even odds, which the reviews rule out: only their spread counts.
+    shifts = totals - np.median(totals)
     chance = variance**0.5 * rng.permutation(ndtri((np.arange(DRAWS) + 0.5) / DRAWS))
     low, high = np.quantile(each.sum() + shifts + chance, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     ends = np.floor(min(low, each.sum())), np.ceil(max(high, each.sum()))

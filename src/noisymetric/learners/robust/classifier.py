@@ -105,6 +105,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     _saved = ("metric_", "ensemble_", "projection_", "noise_range_", "reliable_")
     projection_: Projection | None = None
     judged_: Judged
+    noise_range_: Floats
 
     def __init__(
         self, metric: EmbeddingLearner | None = None, *, random_state: Seed = None

@@ -325,7 +325,7 @@ class ReKISSME(PairLearner, LinearLearner):
         if self.n_components is not None:
             fit = _truncated(fit, self.n_components, rows, votes)
         self._set_metric(rows, fit.L)
-        self.pair_proba_ = np.ones(len(pairs))
+        self.pair_proba_: Floats = np.ones(len(pairs))
         self.pair_proba_[used] = fit.proba[votes.position]
         r01, r10 = fit.rates
         self.noise_matrix_ = np.array([[1 - r01, r01], [r10, 1 - r10]])

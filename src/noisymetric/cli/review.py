@@ -1,0 +1,78 @@
+"""``noisymetric review``."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from noisymetric import workflows
+from noisymetric.cli.console import announce
+from noisymetric.cli.noise import add_decisions
+from noisymetric.cli.options import Device, Encoding, Flag, Json, Reading, Seed, Supervision
+from noisymetric.cli.summary import Summary
+from noisymetric.report import wording
+
+
+def review(
+    table: Path,
+    /,
+    *,
+    supervision: Supervision = Supervision(),  # noqa: B008
+    decisions: Path | None = None,
+    port: int = 0,
+    no_browser: Flag = False,
+    proba: Path | None = None,
+    method: str | None = None,
+    seed: Seed = 0,
+    device: Device = None,
+    json: Json = False,
+    columns: Encoding = Encoding(),  # noqa: B008
+    reading: Reading = Reading(),  # noqa: B008
+) -> None:
+    """Check labels or pairs one at a time in a browser, while the model learns from each decision.
+
+    Parameters
+    ----------
+    table
+        The file or folder, as for audit.
+    decisions
+        The CSV file that keeps the decisions. If it exists, the review goes on from there. By
+        default it lies beside the input, as NAME.decisions.csv.
+    port
+        The port on this machine. 0 takes any that is free.
+    no_browser
+        Only print the address.
+    proba
+        Class probabilities from a model of your own, as for audit.
+    method
+        The distance by which labels are judged, as for audit.
+    """
+
+    def ready(address: str, path: Path) -> None:
+        announce(f"Review at {address}", json)
+        announce(f"Each decision is saved at once in {path}. Press Ctrl-C to stop.", json)
+
+    flags = asdict(supervision) | columns.flags() | asdict(reading)
+    result = workflows.review_file(
+        table,
+        decisions=decisions,
+        port=port,
+        browser=not no_browser,
+        ready=ready,
+        proba=proba,
+        method=method,
+        seed=seed,
+        device=device,
+        **flags,
+    )
+    summary, noun = Summary(), "label" if supervision.pairs is None else "mark"
+    summary.facts.update(noise_range=result.noise_range, remaining=result.remaining)
+    add_decisions(summary, result.tally, noun)
+    if result.tally is None:
+        summary.add("Reviewed", "nothing yet")
+    else:
+        left = " to ".join(dict.fromkeys(f"{end:,}" for end in result.remaining))
+        shares = wording.share_range(result.noise_range)
+        summary.add("Noise", f"{shares} of the {noun}s are wrong; {left} are still to be found")
+        summary.explain(result.basis)
+        summary.add_output(result.decisions, "the decisions", key="decisions")
+        summary.add("Next", result.next_command)
+    summary.show(json)

@@ -1,0 +1,1 @@
+"""What a person decided about each row, and the corrected copy that follows from it."""

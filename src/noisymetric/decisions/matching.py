@@ -1,0 +1,153 @@
+"""Finding the row that each decision is about, or saying why that cannot be done."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.columns.cells import fold
+from noisymetric.core.arrays import Ints
+from noisymetric.decisions.file import KEEP, PAIR, REMOVE, Decision, Decisions
+from noisymetric.io.pairs import mark_word
+from noisymetric.io.sheet import notify
+
+
+@dataclass(frozen=True)
+class Cases:
+    """The rows of a table, or the pairs of a file, as decisions name them. All is text."""
+
+    source: str
+    headings: tuple[str, ...]
+    names: tuple[NDArray[Any], ...]
+    """An array for each heading."""
+    given: NDArray[Any]
+    rows: Ints
+    """The position of each in its file, rising."""
+
+    def __getitem__(self, at: Ints) -> "Cases":
+        names = tuple(column[at] for column in self.names)
+        return replace(self, names=names, given=self.given[at], rows=self.rows[at])
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {fold(label): label for label in set(self.given)}
+
+    def spelled(self, label: str) -> str:
+        """A label as the file spells it. A new class is left as it is."""
+        if self.headings == PAIR:
+            return mark_word(label) or label
+        return self._spellings.get(fold(label), label)
+
+    def decision(self, at: int, corrected: str | None, suggested: str = "") -> Decision:
+        """That case ``at`` has the label ``corrected``, or with None is to be removed."""
+        given, label = self.given[at], self.spelled(corrected or "")
+        action = REMOVE if corrected is None else KEEP if label == given else "change"
+        names = tuple(column[at] for column in self.names)
+        return Decision(names, int(self.rows[at]), given, suggested, action, label, self.source)
+
+
+def _described(one: Decision) -> str:
+    if len(one.names) == 2:
+        return f"the pair of {one.names[0]!r} and {one.names[1]!r}"
+    return f"the id {one.names[0]!r}" if one.names else f"row {one.row} (counting from 0)"
+
+
+def _by_name(cases: Cases, entries: list[Decision]) -> dict[tuple[str, ...], list[int]]:
+    found: dict[tuple[str, ...], list[int]] = {}
+    wanted = pd.Series(cases.names[0]).isin({one.names[0] for one in entries})
+    for at in np.flatnonzero(wanted).tolist():
+        found.setdefault(tuple(column[at] for column in cases.names), []).append(at)
+    return found
+
+
+def _at_position(cases: Cases, row: int | None) -> list[int]:
+    if row is None or row > cases.rows[-1]:
+        return []
+    at = int(np.searchsorted(cases.rows, row))
+    return [at] if cases.rows[at] == row else []
+
+
+def _narrowed(cases: Cases, one: Decision, fitting: list[int]) -> list[int]:
+    """Rows with one id are told apart by position; votes on one pair also by their mark."""
+    if exact := [at for at in _at_position(cases, one.row) if at in fitting]:
+        return exact
+    marked = [at for at in fitting if cases.given[at] == cases.spelled(one.given)]
+    return marked if cases.headings == PAIR and len(marked) == 1 else fitting
+
+
+def _check_kind(decisions: Decisions, cases: Cases) -> None:
+    first = decisions.entries[0].place
+    if decisions.of_pairs != (cases.headings == PAIR):
+        kinds = ("pairs", "labels")[:: 1 if decisions.of_pairs else -1]
+        raise ValueError(f"{first}: these decisions are about {kinds[0]}, not {kinds[1]}.")
+    if decisions.headings and not cases.headings:
+        raise ValueError(
+            f"{first}: the rows are named by {decisions.headings[0]!r}. Say which column of "
+            f"{cases.source} holds those ids, with --id."
+        )
+    others = {one.source for one in decisions.entries} - {"", cases.source}
+    if others and cases.source:
+        notify(f"The decisions were made on {min(others)}, and are used on {cases.source}.")
+
+
+def match(decisions: Decisions, cases: Cases, *, applied: bool = False) -> dict[int, Decision]:
+    """The decision on each case that has one, in the file's order and the table's spelling.
+
+    With ``applied``, a decision that has been carried out already is no error: its row may carry
+    the corrected label or, if it has a name, be gone.
+    """
+    if not decisions.entries:
+        return {}
+    _check_kind(decisions, cases)
+    named = _by_name(cases, decisions.entries) if decisions.headings else None
+    table, found = cases.source or "the table", dict[int, Decision]()
+    for one in decisions.entries:
+        fitting = _at_position(cases, one.row) if named is None else named.get(one.names, [])
+        fitting, corrected = _narrowed(cases, one, fitting), cases.spelled(one.corrected)
+        if not fitting and applied and one.action == REMOVE and one.names:
+            continue
+        if not fitting:
+            raise ValueError(f"{one.place}: {_described(one)} is not in {table}.")
+        if len(fitting) > 1:
+            raise ValueError(
+                f"{one.place}: {_described(one)} occurs {len(fitting)} times in {table}. Say which "
+                "is meant, by its position from 0 in a column 'row'."
+            )
+        at, now = fitting[0], cases.given[fitting[0]]
+        if now != cases.spelled(one.given) and not (applied and now and now == corrected):
+            raise ValueError(
+                f"{one.place}: {_described(one)} was labelled {one.given!r}, but in {table} it is "
+                f"now {now!r}. Has the file changed? Delete or mend that decision."
+            )
+        if one.action != REMOVE and not corrected:
+            continue  # an empty label was kept, which says nothing
+        if decisions.of_pairs and corrected and not mark_word(corrected):
+            raise ValueError(f"{one.place}: {corrected!r} is not a mark. Use same or different.")
+        made = cases.decision(at, corrected or None, one.suggested)
+        if found.setdefault(at, replace(made, place=one.place)).corrected != made.corrected:
+            raise ValueError(f"{one.place} and {found[at].place} disagree on {_described(one)}.")
+    return _with_one_spelling(found)
+
+
+def _with_one_spelling(found: dict[int, Decision]) -> dict[int, Decision]:
+    """A new class keeps the spelling that it is first given."""
+    first: dict[str, str] = {}
+    return {
+        at: replace(one, corrected=first.setdefault(fold(one.corrected), one.corrected))
+        for at, one in found.items()
+    }
+
+
+def names_by_id(decisions: Decisions, id_name: str | None) -> Decisions:
+    """Version 1 heads the ids with their column's name, even if that is ``row``."""
+    if (
+        decisions.headings
+        or fold(id_name or "") != "row"
+        or any(o.source for o in decisions.entries)
+    ):
+        return decisions
+    entries = [replace(one, names=(str(one.row),), row=None) for one in decisions.entries]
+    return Decisions(("id",), entries)

@@ -1,0 +1,207 @@
+"""An Excel workbook, edited in the XML of its one sheet.
+
+Libraries that load and save a workbook drop its charts, and the results of its formulas, which
+other programs then read as empty. Here every other part is copied as it is.
+"""
+
+import posixpath
+import re
+import zipfile
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape
+
+from python_calamine import CalamineWorkbook
+
+from noisymetric.columns.cells import cell_text
+from noisymetric.decisions.patch.edits import Change, Edits
+from noisymetric.io.sheet import Sheet, notify
+
+_ROW = re.compile(r'<(\w+:|)row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</\1row>)', re.S)
+_CELL = re.compile(r'<(\w+:|)c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>(.*?)</\1c>)', re.S)
+_FORMULA = re.compile(r"<(\w+:|)f\b[^>]*?(?:/>|>.*?</\1f>)", re.S)
+_ANCHORED = re.compile(r"<(?:\w+:|)(?:f|formula\d?|drawing|legacyDrawing|rowBreaks)[ />]")
+_FILTER = re.compile(r'(name="_xlnm\._FilterDatabase"[^>]*>)([^<]*!)([^<]*)')
+_RANGE = re.compile(r"(\$?[A-Z]+\$?)(\d+)(?::(\$?[A-Z]+\$?)(\d+))?")
+
+
+def _letters(position: int) -> str:
+    return (_letters(position // 26 - 1) if position >= 26 else "") + chr(65 + position % 26)
+
+
+def _related(archive: zipfile.ZipFile, part: str) -> dict[str, str]:
+    """The parts that ``part`` refers to, by the id of the reference."""
+    folder, name = posixpath.split(part)
+    listing = posixpath.join(folder, "_rels", f"{name}.rels")
+    links = ElementTree.fromstring(archive.read(listing)) if listing in archive.namelist() else ()
+    return {
+        link.attrib["Id"]: posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))[
+            1:
+        ]
+        for link in links
+    }
+
+
+def _sheet_part(archive: zipfile.ZipFile, name: str) -> str:
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    found = next(sheet for sheet in sheets if sheet.get("name") == name)
+    reference = next(value for key, value in found.items() if key.endswith("}id"))
+    return _related(archive, "xl/workbook.xml")[reference]
+
+
+def _attribute(attributes: str, name: str) -> str:
+    found = re.search(rf'\s{name}="[^"]*"', attributes)
+    return found[0] if found else ""
+
+
+def _cell_in(row: str, column: str) -> re.Match[str] | None:
+    """The cell in ``column``, or else the first to its right."""
+    order = len(column), column
+    return next((c for c in _CELL.finditer(row) if (len(c[3]), c[3]) >= order), None)
+
+
+def _changed_row(row: re.Match[str], column: str, edit: Change, like: str | None) -> str:
+    """The cell keeps its style. ``like`` is the row whose value it takes, if there is one."""
+    xml, tag, old = row[0], row[1], _cell_in(row[0], column)
+    if like is not None and (model := _cell_in(like, column)):
+        kind, content = _attribute(model[2], "t"), _FORMULA.sub("", model[4] or "")
+    elif re.fullmatch(r"0|-?[1-9]\d{0,14}", edit.label):
+        kind, content = "", f"<{tag}v>{edit.label}</{tag}v>"
+    else:
+        text = f"<{tag}t>{escape(edit.label)}</{tag}t>"
+        kind, content = ' t="inlineStr"', f"<{tag}is>{text}</{tag}is>"
+    start = end = old.start() if old else xml.rindex("</")
+    style = ""
+    if old and old[3] == column:
+        if _FORMULA.search(old[0]):
+            raise ValueError(f"The label in {column}{row[2]} is a formula. Paste its value first.")
+        end, style = old.end(), _attribute(old[2], "s")
+    cell = f'<{tag}c r="{column}{row[2]}"{style}{kind}>{content}</{tag}c>'
+    return xml[:start] + cell + xml[end:]
+
+
+def _shifter(removed: list[int]) -> Callable[[str], str]:
+    """What ranges such as "A2:C9 E4" become once the sorted rows ``removed`` are gone."""
+
+    def shift(cells: re.Match[str]) -> str:
+        top, bottom = int(cells[2]), int(cells[4] or cells[2])
+        top, bottom = top - bisect_left(removed, top), bottom - bisect_right(removed, bottom)
+        return f"{cells[1]}{top}" + (f":{cells[3]}{max(top, bottom)}" if cells[3] else "")
+
+    return lambda ranges: _RANGE.sub(shift, ranges)
+
+
+def _shifted(xml: str, shift: Callable[[str], str]) -> str:
+    def tag(found: re.Match[str]) -> str:
+        return re.sub(r'( (?:r|ref|sqref)=")([^"]*)', lambda a: a[1] + shift(a[2]), found[0])
+
+    return re.sub(r'<[^>]* (?:r|ref|sqref)="[A-Z][^>]*>', tag, xml)
+
+
+def _rows_can_move(archive: zipfile.ZipFile, part: str, name: str, removed: list[int]) -> bool:
+    """Not if a formula, chart, comment, link or merged cell is tied to the rows' numbers."""
+    xml = archive.read(part).decode()
+    tied = re.findall(r'<(?:\w+:|)(?:mergeCell|hyperlink)\b[^>]*\bref="([^"]*)', xml)
+    numbers = {int(number) for cells in tied for number in re.findall(r"\d+", cells)}
+    if _ANCHORED.search(xml) or not numbers.isdisjoint(removed):
+        return False
+    spelled = re.escape(escape(name).replace("'", "''"))
+    reference = re.compile(rf"{spelled}(?:'|&apos;)?!\$?[A-Z]*\$?\d")
+    others = (n for n in archive.namelist() if n.endswith(".xml") and "sharedStrings" not in n)
+    texts = (_FILTER.sub("", archive.read(n).decode(errors="replace")) for n in others)
+    return not any(map(reference.search, texts))
+
+
+def _patched_sheet(
+    xml: str, column: str, edits: Mapping[int, Change | None], lines: list[int], gone: list[int]
+) -> str:
+    """``edits`` are by the rows' numbers. Rows to remove that are not ``gone`` are emptied."""
+    wanted = {lines[edit.like] for edit in edits.values() if edit and edit.like is not None}
+    models = {int(row[2]): row[0] for row in _ROW.finditer(xml) if int(row[2]) in wanted}
+
+    def patched(row: re.Match[str]) -> str:
+        number, text = int(row[2]), row[0]
+        if number in edits:
+            if (edit := edits[number]) is None:
+                if not gone and re.search(r"<(?:\w+:|)f\b[^>]*\bref=", text):
+                    raise ValueError(
+                        f"Row {number} holds a formula that other rows share, so it cannot be "
+                        "removed here. Paste the formulas' values first, or remove it in Excel."
+                    )
+                return ""
+            like = None if edit.like is None else models.get(lines[edit.like])
+            text = _changed_row(row, column, edit, like)
+        return text.replace(f' r="{number}"', f' r="{number - bisect_left(gone, number)}"', 1)
+
+    return _ROW.sub(patched, xml)
+
+
+def _check_copy(sheet: Sheet, at: int, edits: Edits, output: Path) -> None:
+    """The XML is matched by patterns, so the copy is read back and compared with the original."""
+    assert sheet.lines is not None and sheet.name is not None
+
+    def rows(path: Path) -> list[list[str]]:
+        with CalamineWorkbook.from_path(path) as book:
+            cells = book.get_sheet_by_name(sheet.name or "").to_python(skip_empty_area=False)
+        return [[cell_text(cell) for cell in row] for row in cells]
+
+    def filled(table: list[list[str]]) -> list[dict[int, str]]:
+        return [{j: cell for j, cell in enumerate(row) if cell} for row in table if any(row)]
+
+    expected, lines = rows(sheet.path), sheet.lines - 1
+    before = [row[at] for row in expected]
+    for row, edit in edits.items():
+        if edit is None:
+            expected[lines[row]] = []
+        else:
+            expected[lines[row]][at] = edit.label if edit.like is None else before[lines[edit.like]]
+    if filled(rows(output)) != filled(expected):
+        raise ValueError(
+            f"{sheet.path} is laid out in a way that cannot be edited safely. Open it in a "
+            "spreadsheet and save it again as .xlsx or .csv."
+        )
+
+
+def patch_workbook(sheet: Sheet, column: str, edits: Edits, output: Path) -> None:
+    assert sheet.lines is not None and sheet.name is not None
+    lines, at = sheet.lines.tolist(), list(sheet.columns).index(column)
+    by_line = {lines[row]: edit for row, edit in edits.items()}
+    gone = sorted(line for line, edit in by_line.items() if edit is None)
+    with zipfile.ZipFile(sheet.path) as archive:
+        part = _sheet_part(archive, sheet.name)
+        if gone and not _rows_can_move(archive, part, sheet.name, gone):
+            gone = []
+            notify(
+                f"{sheet.path}: the removed rows are left empty and not closed up, because "
+                "formulas, charts, comments or links depend on where the rows are."
+            )
+        xml = _patched_sheet(archive.read(part).decode(), _letters(at), by_line, lines, gone)
+        new, shift = {part: xml}, _shifter(gone)
+        if gone:
+            tables = [p for p in _related(archive, part).values() if p.startswith("xl/tables/")]
+            new = {
+                p: _shifted(new.get(p) or archive.read(p).decode(), shift) for p in [part, *tables]
+            }
+            ours = {f"{escape(sheet.name)}!", f"'{escape(sheet.name)}'!"}
+            new["xl/workbook.xml"] = _FILTER.sub(
+                lambda f: f[1] + f[2] + (shift(f[3]) if f[2] in ours else f[3]),
+                archive.read("xl/workbook.xml").decode(),
+            )
+        new |= _without_formula_order(archive, emptied=None in edits.values())
+        with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as copy:
+            for name in archive.namelist():
+                if new.get(name) != "":
+                    copy.writestr(name, new.get(name) or archive.read(name))
+    _check_copy(sheet, at, edits, output)
+
+
+def _without_formula_order(archive: zipfile.ZipFile, emptied: bool) -> dict[str, str]:
+    """Excel's list of formula cells must not name one that is gone. It makes a new list if there is
+    none. An empty text stands for a part that is left out."""
+    if not emptied or "xl/calcChain.xml" not in archive.namelist():
+        return {}
+    listings = ("[Content_Types].xml", "xl/_rels/workbook.xml.rels")
+    cut = {n: re.sub(r"<[^<>]*calcChain[^<>]*/>", "", archive.read(n).decode()) for n in listings}
+    return {"xl/calcChain.xml": "", **cut}

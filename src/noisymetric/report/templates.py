@@ -1,0 +1,32 @@
+"""Filling in a page. The report and the review page share a frame, a style and a script."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+
+from noisymetric.report import wording
+
+
+def _read(name: str) -> str:
+    return (files(__package__) / "web" / name).read_text(encoding="utf-8")
+
+
+def fill(page: str, **values: Any) -> str:
+    """``page`` is "report" or "review". Only its own script may run."""
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_read), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters["grouped"] = "{:,}".format
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    own = ["store.js"] * (page == "report")
+    script = "\n".join(map(_read, ["card.js", *own, f"{page}.js"]))
+    return environment.get_template(f"{page}.html").render(
+        wording=wording,
+        style=_read("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **values,
+    )

@@ -1,0 +1,184 @@
+"""A review in progress: the case to show next, and figures that keep up in the background."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from noisymetric.columns.cells import cell_text, fold
+from noisymetric.core.arrays import Ints
+from noisymetric.decisions.file import CHANGE, REMOVE
+from noisymetric.inference.reviews.choosing import choose, open_rows
+from noisymetric.report.cards import as_record, cards
+from noisymetric.report.findings import Findings
+from noisymetric.report.source import Source
+from noisymetric.review.estimate import Estimate, estimate
+from noisymetric.review.ledger import Ledger
+
+QUEUE, REDRAW = 40, 10
+"""The cases that are kept ready, and after how many of them the rest are drawn anew. Successive
+cases of one draw are spread evenly over the list, which a draw for each would lose."""
+RECENT = 20
+MAX_LABEL = 200
+
+Card = dict[str, Any]
+
+
+class Session:
+    """Its methods may be called from any thread. ``worst`` asks for the most suspect cases, and
+    not for a mix that also measures the rate."""
+
+    def __init__(
+        self, found: Findings, source: Source, ledger: Ledger, token: str, seed: int
+    ) -> None:
+        self.found, self.source, self.ledger, self.token = found, source, ledger, token
+        self._item: Ints = found.audit._basis.item
+        self._rng = np.random.default_rng([seed, len(ledger.decided)])
+        self._lock, self._wake, self._stopped = threading.Lock(), threading.Event(), False
+        self._skipped: set[int] = set()
+        self._failure: str | None = None
+        self._before_reviews = estimate(found, {})
+        self.estimate = estimate(found, ledger.decided)
+        self._queues = {worst: self._draw(self.estimate, worst) for worst in (False, True)}
+
+    def _cards(self, now: Estimate, listed: Ints) -> dict[int, Card]:
+        def addresses(large: set[int], small: set[int]) -> dict[int, str]:
+            return {row: f"picture/{row}?token={self.token}" for row in large | small}
+
+        made = cards(now.findings, self.source, listed, len(listed), addresses)
+        return {item["at"]: made | {"items": [item]} for item in made["items"]}
+
+    def _closed(self) -> set[int]:
+        """The items that need no review. A removed row says nothing of its copies."""
+        taught = [at for at, one in self.ledger.decided.items() if one.action != REMOVE]
+        return set(self._item[[*taught, *self._skipped]].tolist())
+
+    def _draw(self, now: Estimate, worst: bool) -> dict[int, Card]:
+        p_wrong, closed = now.findings.p_wrong, np.isin(self._item, list(self._closed()))
+        closed[list(self.ledger.decided)] = True
+        rows = open_rows(p_wrong, self._item, closed)
+        return self._cards(
+            now, rows[:QUEUE] if worst else rows[choose(p_wrong[rows], QUEUE, self._rng)]
+        )
+
+    def _next(self, worst: bool) -> Card | None:
+        closed, decided = self._closed(), self.ledger.decided
+        queue = self._queues[worst].items()
+        ready = {at: c for at, c in queue if at not in decided and self._item[at] not in closed}
+        self._queues[worst] = ready = ready or self._draw(self.estimate, worst)
+        return next(iter(ready.values()), None)
+
+    def catch_up(self) -> None:
+        """Learn from the decisions so far, and renew the queues that have been drawn on."""
+        if self.estimate.decided is not self.ledger.decided:
+            self.estimate = estimate(self.found, self.ledger.decided)
+        for worst in (False, True):
+            if len(self._queues[worst]) <= QUEUE - REDRAW:
+                drawn = self._draw(self.estimate, worst)
+                with self._lock:
+                    # The first is on a screen, and must be there still after a reload.
+                    first = dict(list(self._queues[worst].items())[:1])
+                    self._queues[worst] = first | drawn | first
+
+    def _work(self) -> None:
+        while self._wake.wait() and not self._stopped:
+            self._wake.clear()
+            try:
+                self.catch_up()
+                self._failure = None
+            except Exception as error:  # decisions are still saved, and the page says what failed
+                self._failure = f"The figures are out of date, because updating failed: {error}"
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        worker = threading.Thread(target=self._work, daemon=True)
+        worker.start()
+        try:
+            yield
+        finally:
+            self._stopped = True
+            self._wake.set()
+            worker.join()
+
+    def figures(self) -> dict[str, Any]:
+        now, decided = self.estimate, self.ledger.decided
+        changed = [one.action == CHANGE for one in decided.values() if one.action != REMOVE]
+        figures = {
+            "remaining": now.remaining,
+            "share": now.share,
+            "basis": self._failure or now.basis,
+            "reviewed": len(decided),
+            "found": sum(changed),
+            "hits": sum(changed[-RECENT:]),
+            "recent": len(changed[-RECENT:]),
+            "stale": now.decided is not decided and not self._failure,
+        }
+        return {"figures": figures}
+
+    def _added(self) -> list[str]:
+        named = {one.corrected for one in self.ledger.decided.values()}
+        return sorted(named - {"", *self.found.names})
+
+    def _state(self, worst: bool, **more: Any) -> dict[str, Any]:
+        last = next(reversed(self.ledger.decided), None)
+        state = {"case": self._next(worst), "added": self._added(), "last": last, **more}
+        self._wake.set()
+        return state | self.figures()
+
+    def _check(self, at: Any) -> int:
+        if type(at) is not int or not 0 <= at < len(self._item):
+            raise ValueError("There is no such case.")
+        return at
+
+    def _checked_label(self, label: Any) -> str:
+        text = cell_text(label) if isinstance(label, str) else ""
+        known = {fold(name): name for name in [*self._added(), *self.found.names]}
+        if fold(text) in known:
+            return known[fold(text)]
+        if self.found.pairs is not None:
+            raise ValueError("A mark is same or different.")
+        if not (text.isprintable() and 0 < len(text) <= MAX_LABEL):
+            raise ValueError(f"A new class needs a name of 1 to {MAX_LABEL} printable characters.")
+        return text
+
+    def next(self, worst: bool) -> dict[str, Any]:
+        with self._lock:
+            self.ledger.refresh()
+            return self._state(worst)
+
+    def decide(self, at: int, corrected: str | None, suggested: str, worst: bool) -> dict[str, Any]:
+        """``corrected`` is the true label, or None to remove the case."""
+        with self._lock:
+            self.ledger.refresh()
+            label = None if corrected is None else self._checked_label(corrected)
+            suggested = suggested if suggested in self.found.names else ""
+            made = self.source.cases.decision(self._check(at), label, suggested)
+            if (earlier := self.ledger.decided.get(at, made)).corrected != made.corrected:
+                problem = (
+                    "That case had been decided in another tab, and that decision stands: "
+                    f"{earlier.action} {earlier.corrected}".rstrip()
+                )
+                return self._state(worst, problem=f"{problem}.")
+            self.ledger.put(at, made)
+            return self._state(worst, saved=as_record(made))
+
+    def skip(self, at: int, worst: bool) -> dict[str, Any]:
+        """Until the server stops."""
+        with self._lock:
+            self._skipped = self._skipped | {self._check(at)}
+            return self._state(worst)
+
+    def undo(self, at: int, skipped: bool, worst: bool) -> dict[str, Any]:
+        """Take back a decision or a skip, and show its case again."""
+        with self._lock:
+            self.ledger.refresh()
+            self._skipped = self._skipped - {self._check(at)}
+            if at in self.ledger.decided and not skipped:
+                self.ledger.put(at, None)
+            if self.found.given[at] >= 0:
+                # The latest estimate may still hold the decision for a fact.
+                again = self._cards(self._before_reviews, np.array([at]))
+                self._queues[worst] = again | self._queues[worst] | again
+            return self._state(worst)

@@ -1,0 +1,145 @@
+"""Writing a corrected copy of a file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from noisymetric.core.files import atomic_path
+from noisymetric.core.validation import check_number
+from noisymetric.decisions import targets
+from noisymetric.decisions.file import KEEP, Decision, Decisions
+from noisymetric.decisions.matching import Cases, match
+from noisymetric.decisions.patch.copy import check_copy, write_copy
+from noisymetric.io.write import write_table
+from noisymetric.report.findings import class_codes, class_names
+from noisymetric.workflows.auditing import Auditor
+from noisymetric.workflows.decided import Decided, Tally, optional_decisions, tally
+from noisymetric.workflows.inputs import Decimal, Encoding, Missing, Reading, Supervision
+from noisymetric.workflows.paths import (
+    TABLES,
+    File,
+    beside,
+    check_outputs,
+    check_suffix,
+    optional_path,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class ApplyResult:
+    changes: pd.DataFrame
+    """What ``log`` holds: every changed label and removed row."""
+    log: Path
+    tally: Tally | None
+    """Of the decisions; None without any."""
+    accepted: int
+    """The labels that the model changed."""
+
+
+def _open_target(auditor: Auditor, decisions: Decisions) -> targets.Target:
+    table, by, reading = auditor.table, auditor.supervision, auditor.reading
+    if decisions.of_pairs and by.pairs is None:
+        return targets.lone_pair_target(table, reading.encoding, decisions)
+    sheet = targets.open_table(table, reading.encoding, reading.sheet)
+    if by.pairs is not None:
+        return targets.pair_target(sheet, reading.id, by.pairs, reading.encoding)
+    if by.label_file is not None:
+        return targets.label_file_target(
+            sheet, reading.id, by.label_file, by.label, reading.encoding, decisions
+        )
+    return targets.label_target(sheet, reading.id, by.label, decisions)
+
+
+def _accepted(
+    auditor: Auditor, decisions: Decisions, cases: Cases, least: float
+) -> tuple[dict[int, Decision], dict[int, float]]:
+    """The model's corrections, as decisions on ``cases``; and its confidence in each."""
+    decided = Decided.of(*auditor.read(), decisions)
+    audit, data = auditor.audit(decided), decided.data
+    given, likeliest = (class_codes(audit, audit.table[key]) for key in ("given", "likeliest"))
+    confidence, names = audit.table["confidence"].to_numpy(), class_names(audit)
+    sure = np.flatnonzero((given >= 0) & (likeliest != given) & (confidence >= least))
+    rows = (data.rows if decided.marked is None else decided.marked.rows)[sure]
+    if auditor.supervision.label_file and data.id_name and cases.headings:
+        # The file of labels may be in another order than the table.
+        ids = data.row_names()[1]
+        if not np.array_equal(ids, cases.names[0]):
+            rows = pd.Index(cases.names[0]).get_indexer(ids[rows])
+    places = dict(zip(rows.tolist(), sure.tolist(), strict=True))
+    made = {row: cases.decision(row, names[likeliest[at]]) for row, at in places.items()}
+    return made, {row: float(confidence[at]) for row, at in places.items()}
+
+
+def _changes(cases: Cases, made: dict[int, Decision], confidence: dict[int, float]) -> pd.DataFrame:
+    lines = [
+        (*one.names, row, one.given, one.action, one.corrected)
+        + (("model", round(confidence[row], 6)) if row in confidence else ("review", np.nan))
+        for row, one in sorted(made.items())
+        if one.action != KEEP
+    ]
+    more = ["row", "given", "decision", "corrected", "decided_by", "confidence"]
+    names = ["id" if name in more else name for name in cases.headings]
+    return pd.DataFrame(lines, columns=[*names, *more])
+
+
+def apply_file(
+    table: File,
+    decisions: File | None = None,
+    *,
+    output: File,
+    accept: float | None = None,
+    log: File | None = None,
+    label: str | None = None,
+    label_file: File | None = None,
+    pairs: File | None = None,
+    group: str | None = None,
+    proba: File | None = None,
+    method: str | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    text_model: str | None = None,
+    picture_model: str | None = None,
+    id: str | None = None,
+    ignore: Sequence[str] = (),
+    features: Sequence[str] = (),
+    missing: Missing = None,
+    encoding: str = "utf-8",
+    decimal: Decimal = None,
+    sheet: str | None = None,
+) -> ApplyResult:
+    """Write a corrected copy and a log of the changes, as ``noisymetric apply`` does."""
+    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
+    supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
+    columns = Encoding(kinds, text_model, picture_model, device)
+    auditor, output = (
+        Auditor.of(table, reading, supervision, columns, proba, method, seed),
+        Path(output),
+    )
+    if decisions is None and accept is None:
+        raise ValueError("Say what to change: a file of decisions, --accept P, or both.")
+    check_number("--accept", accept, 0.5, 1, optional=True)
+    log = beside(output, "changes") if log is None else Path(log)
+    check_copy(auditor.labelled_file, output)
+    check_outputs([output, log], [*auditor.inputs, decisions])
+    check_suffix(log, TABLES)
+
+    read = optional_decisions(decisions, encoding, id)
+    if accept is not None and read.of_pairs and pairs is None:
+        raise ValueError("--accept needs the features: give their table, and the pairs by --pairs.")
+    target = _open_target(auditor, read)
+    by_person = match(read, target.cases)
+    by_model, confidence = (
+        ({}, {}) if accept is None else _accepted(auditor, read, target.cases, accept)
+    )
+    confidence = {row: value for row, value in confidence.items() if row not in by_person}
+    made = by_model | by_person
+    changes = _changes(target.cases, made, confidence)
+    # The log takes its place only once the copy has.
+    with atomic_path(log) as temporary:
+        write_table(changes, temporary)
+        write_copy(target.sheet, target.column, target.edits(made), output, encoding)
+    return ApplyResult(changes, log, tally(by_person.values()), len(confidence))

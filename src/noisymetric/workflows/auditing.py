@@ -1,0 +1,127 @@
+"""The steps that audit, review and apply share: from files to an audit, and what to show of it."""
+
+import logging
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from noisymetric.audit import Audit, audit_labels, audit_pairs
+from noisymetric.columns.showing import Shown
+from noisymetric.io.dataset import Dataset
+from noisymetric.io.folders import is_folder
+from noisymetric.io.pairs import MarkedPairs
+from noisymetric.io.proba import read_proba
+from noisymetric.report.source import Source
+from noisymetric.workflows.decided import Decided, decision_cases
+from noisymetric.workflows.inputs import Encoding, Reading, Supervision
+from noisymetric.workflows.methods import check_device, choose_method, on_device
+from noisymetric.workflows.paths import File, optional_path
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Auditor:
+    """Its options are checked when it is made, before any file is read."""
+
+    table: Path
+    reading: Reading
+    supervision: Supervision
+    encoding: Encoding
+    proba: Path | None
+    method: str
+    metric: Any
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        table: File,
+        reading: Reading,
+        supervision: Supervision,
+        encoding: Encoding,
+        proba: File | None,
+        method: str | None,
+        seed: int,
+    ) -> Self:
+        for_pairs = supervision.pairs is not None
+        chosen = choose_method(method, for_pairs=for_pairs)
+        if for_pairs and not chosen.robust:
+            raise ValueError("Pairs are audited by re-kissme. Leave out --method.")
+        if for_pairs and proba is not None:
+            raise ValueError(
+                "--proba holds the probabilities of classes, so it needs labels, not --pairs."
+            )
+        if not chosen.embeds:
+            raise ValueError(f"{chosen.name} has no embedding, which an audit needs.")
+        metric = chosen.build(seed)
+        check_device(encoding.device, metric)
+        own = optional_path(proba)
+        return cls(Path(table), reading, supervision, encoding, own, chosen.name, metric, seed)
+
+    @property
+    def inputs(self) -> list[Path | None]:
+        return [self.table, self.supervision.pairs, self.supervision.label_file, self.proba]
+
+    @property
+    def labelled_file(self) -> Path:
+        """The file that decisions correct."""
+        return self.supervision.pairs or self.supervision.label_file or self.table
+
+    def read(self) -> tuple[Dataset, MarkedPairs | None]:
+        return self.supervision.read(self.table, self.reading, self.encoding)
+
+    def audit(self, decided: Decided) -> Audit:
+        data, marked, reading = decided.data, decided.marked, self.reading
+        X = on_device(data.X, self.encoding.device)
+        options: dict[str, Any] = {"random_state": self.seed, "reviewed": decided.reviewed}
+        if self.proba is not None:
+            options["proba"] = read_proba(
+                self.proba, data, encoding=reading.encoding, decimal=reading.decimal
+            )
+        _log.info("Auditing with %s", self.method)
+        if marked is not None:
+            return audit_pairs(X, marked.pairs, marked.similar, **options)
+        y, groups = [label or None for label in data.y], data.groups_at(slice(None))
+        result = audit_labels(X, y, metric=self.metric, groups=groups, **options)
+        data.warn_of_giveaways(result.model.posterior_.likeliest(), slice(None))
+        return result
+
+    def apply_command(self, decisions: File) -> str:
+        """The command that writes the corrected copy."""
+        by, reading, original = self.supervision, self.reading, self.labelled_file
+        flags = {"label": by.label, "label-file": by.label_file, "pairs": by.pairs}
+        flags |= {"id": reading.id, "sheet": reading.sheet}
+        flags["encoding"] = None if reading.encoding == "utf-8" else reading.encoding
+        name = original.resolve().name
+        copy = "corrected-" + (name.partition(".")[0] if is_folder(original) else name)
+        options = [w for key, v in flags.items() if v is not None for w in (f"--{key}", str(v))]
+        return shlex.join(
+            ["noisymetric", "apply", str(self.table), str(decisions), *options, "-o", copy]
+        )
+
+    def source(
+        self, decided: Decided, shown: Shown, decisions: File, notices: Sequence[str] = ()
+    ) -> Source:
+        data, marked, by = decided.data, decided.marked, self.supervision
+        (heading, names), lines = data.row_names(), data.sheet.lines
+        if marked is not None and not marked.by_id:
+            heading, names = "row", np.arange(data.sheet.n_rows)
+        where = str(self.labelled_file.resolve()), data.sheet.name, data.label_name or by.label
+        return Source(
+            title=data.sheet.path.name,
+            id_heading=heading,
+            ids=names[data.rows],
+            cases=decision_cases(data, marked),
+            scope=repr(where),
+            lines=marked.lines if marked else None if lines is None else lines[data.rows],
+            pictures=data.pictures(),
+            notices=notices,
+            shown=shown,
+            n_features=len(data.kinds),
+            commands=[("To write a corrected copy", self.apply_command(decisions))],
+        )

@@ -1,0 +1,101 @@
+"""Reviewing the labels or pairs of a file in a browser."""
+
+import logging
+import secrets
+import threading
+import webbrowser
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from noisymetric.report.findings import Findings
+from noisymetric.review.ledger import Ledger
+from noisymetric.review.server import listen, serve
+from noisymetric.review.session import Session
+from noisymetric.workflows.auditing import Auditor
+from noisymetric.workflows.decided import Decided, Tally, decision_cases, tally
+from noisymetric.workflows.inputs import Decimal, Encoding, Missing, Reading, Supervision
+from noisymetric.workflows.paths import File, beside, check_outputs, check_suffix, optional_path
+from noisymetric.workflows.suspects import shown_columns
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ReviewResult:
+    decisions: Path
+    tally: Tally | None
+    """None if nothing has been decided."""
+    noise_range: tuple[float, float]
+    remaining: tuple[int, int]
+    """How many wrong labels or marks are likely not to have been found."""
+    basis: str
+    """In words, how far those two can be trusted."""
+    next_command: str
+
+
+def open_session(auditor: Auditor, decisions: Path) -> Session:
+    """The audit is made without the decisions, so a resumed review goes on just where it was."""
+    data, marked = auditor.read()
+    undecided = Decided(data, marked, None, {})
+    cases = decision_cases(data, marked)
+    ledger = Ledger(decisions, cases, data.id_name, auditor.reading.encoding)
+    audit = auditor.audit(undecided)
+    _log.info("Choosing the first cases")
+    source = auditor.source(undecided, shown_columns(data, audit), decisions)
+    found = Findings.of(audit, data.X, None if marked is None else marked.pairs)
+    return Session(found, source, ledger, secrets.token_urlsafe(24), auditor.seed)
+
+
+def review_file(
+    table: File,
+    *,
+    decisions: File | None = None,
+    port: int = 0,
+    browser: bool = True,
+    ready: Callable[[str, Path], object] | None = None,
+    label: str | None = None,
+    label_file: File | None = None,
+    pairs: File | None = None,
+    group: str | None = None,
+    proba: File | None = None,
+    method: str | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    text_model: str | None = None,
+    picture_model: str | None = None,
+    id: str | None = None,
+    ignore: Sequence[str] = (),
+    features: Sequence[str] = (),
+    missing: Missing = None,
+    encoding: str = "utf-8",
+    decimal: Decimal = None,
+    sheet: str | None = None,
+) -> ReviewResult:
+    """Serve the review page until Ctrl-C, as ``noisymetric review`` does.
+
+    ``ready`` is called with the page's address and the file of decisions, once it can be opened.
+    """
+    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
+    supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
+    columns = Encoding(kinds, text_model, picture_model, device)
+    auditor = Auditor.of(table, reading, supervision, columns, proba, method, seed)
+    path = Path(decisions) if decisions is not None else beside(auditor.labelled_file, "decisions")
+    check_outputs([path], auditor.inputs)
+    check_suffix(path, (".csv",))
+
+    def announce(address: str) -> None:
+        if ready is not None:
+            ready(address, path)
+        if browser:
+            # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    with listen(port) as listener:
+        session = open_session(auditor, path)
+        serve(session, listener, announce)
+    session.catch_up()
+    last, counts = session.estimate, tally(session.ledger.decided.values())
+    command = auditor.apply_command(path)
+    return ReviewResult(path, counts, last.share, last.remaining, last.basis, command)
