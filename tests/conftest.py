@@ -1,4 +1,5 @@
 import os
+import shutil
 import string
 from pathlib import Path
 from uuid import uuid4
@@ -44,3 +45,15 @@ def data_dir():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs real data: set NOISYMETRIC_DATA")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("needs chromium on PATH")
+    offline = ["background-networking", "component-update", "sync", "quic"]
+    arguments = [*(f"--disable-{name}" for name in offline), "--no-first-run"]
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=arguments)

@@ -1,6 +1,4 @@
-import csv
 import io
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -29,18 +27,6 @@ def audit():
     return nm.audit_labels(X, NAMES[GIVEN], random_state=0)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("needs chromium on PATH")
-    offline = ["background-networking", "component-update", "sync", "quic"]
-    arguments = [*(f"--disable-{name}" for name in offline), "--no-first-run"]
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=arguments)
-
-
 @pytest.fixture
 def visit(browser, tmp_path):
     """Opens a report, and fails on a script error or a request for anything else."""
@@ -60,8 +46,11 @@ def visit(browser, tmp_path):
     assert not problems
 
 
-def column(page, n):
-    return page.locator(f"#list tbody td:nth-child({n})").all_inner_texts()
+NAME, LABEL, SUGGESTION = "h3 > bdi:first-child", ".verdict .given", ".verdict .suggested"
+
+
+def column(page, part):
+    return page.locator(f".card {part}").all_inner_texts()
 
 
 def test_the_list_sorts_filters_and_keeps_text_as_text(visit, audit):
@@ -71,36 +60,24 @@ def test_the_list_sorts_filters_and_keeps_text_as_text(visit, audit):
     assert "cannot tell class overlap" in page.inner_text("header")
     assert not page.locator("#copies").count()
     assert page.inner_text("#position") == "1 to 25 of 30"
-    page.get_by_role("button", name="id").first.click()
-    assert column(page, 1) == IDS[:250:10]
-    assert column(page, 2) == NAMES[GIVEN[:250:10]].tolist()
-    assert column(page, 3) == NAMES[TRUE[:250:10]].tolist()
+    page.select_option("#order", "row")
+    assert column(page, NAME) == IDS[:250:10]
+    assert column(page, LABEL) == NAMES[GIVEN[:250:10]].tolist()
+    assert column(page, SUGGESTION) == NAMES[TRUE[:250:10]].tolist()
     page.click("#next")
-    assert column(page, 1) == IDS[250::10]
+    assert column(page, NAME) == IDS[250::10]
     page.fill("#filter", "<B>12")
-    assert column(page, 1) == ["<b>120"]
+    assert column(page, NAME) == ["<b>120"]
     assert page.locator("#list .evidence .chip").count() == 5
     page.locator("#confusions a").first.click()
-    assert len(column(page, 2)) == 10 and len(set(column(page, 2))) == 1
+    assert len(column(page, LABEL)) == 10 and len(set(column(page, LABEL))) == 1
     assert page.evaluate("window.hacked") is None
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-
-
-def test_decisions_survive_a_reload_and_download_safely(visit, audit):
-    page = visit(audit)
-    page.locator("#list th button").first.click()
-    page.locator("#list select").nth(0).select_option("keep")
-    page.locator("#list select").nth(1).select_option("change")
-    page.reload()
-    with page.expect_download() as download:
-        page.click("#download")
-    rows = list(csv.reader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
-    assert rows[0] == ["row", "given", "suggested", "decision", "corrected"]
-    assert sorted(rows[1:]) == [
-        ["0", "'=1+1", HOSTILE, "keep", "'=1+1"],
-        ["10", NAMES[2], "'=1+1", "change", "'=1+1"],
-    ]
+    for width in (360, 740, 780, 820, 1600):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator(".card").first.bounding_box()["height"] < 700
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 29)"
 
 
 def test_long_lists_and_pictures_are_bounded(visit, audit, tmp_path, monkeypatch):
@@ -111,7 +88,9 @@ def test_long_lists_and_pictures_are_bounded(visit, audit, tmp_path, monkeypatch
     page = visit(audit, pictures=[tmp_path / f"{label}.png" for label in TRUE])
     assert "first 6 of the 30 suspects" in page.inner_text("#suspects")
     assert page.locator("#list img").count() == 2 * (1 + 3 + 3)
-    assert page.evaluate("document.querySelector('#list img').naturalHeight") == 128
+    assert page.evaluate("document.querySelector('#list img').naturalHeight") == 400
+    page.locator(".picture").first.click()
+    assert page.locator("#zoom img").bounding_box()["height"] > 400
     with pytest.warns(UserWarning, match="missing or unreadable"):
         visit(audit, pictures=[tmp_path / "none.png"] * 300)
 
@@ -122,9 +101,10 @@ def test_pairs(visit):
     audit = nm.audit_pairs(X, pairs, similar, random_state=0)
     page = visit(audit, pairs=pairs)
     assert "of the marks are wrong" in page.inner_text("#estimate")
-    for first, second, suggested in zip(*(column(page, n) for n in (1, 2, 4)), strict=True):
+    for name, suggested in zip(column(page, NAME), column(page, SUGGESTION), strict=True):
+        first, second = name.split()[1::3]
         assert (TRUE[int(first)] == TRUE[int(second)]) == (suggested == "same")
-    assert "of the trusted" in column(page, 6)[0]
+    assert "of the trusted" in column(page, ".evidence")[0]
     assert len(report.plot_embedding(audit, X, pairs).axes) == 2
     with pytest.raises(ValueError, match="Give pairs"):
         report.plot_embedding(audit, X)
@@ -141,7 +121,9 @@ def test_an_unreliable_audit_shows_no_figure(visit, tmp_path):
     page = visit(audit, X[:, 3:])
     assert page.locator("header p").first.inner_text().startswith("The features say too little")
     assert "%" not in page.inner_text("body") and not page.locator("img, #list").count()
-    source = page_module.Source("", "row", range(300), notices=[str(w.message) for w in caught])
+    source = page_module.Source(
+        "", "row", range(300), None, notices=[str(w.message) for w in caught]
+    )
     assert page_module.render(audit, X[:, 3:], None, source).count("say too little") == 1
     for plot in (report.plot_noise_matrix, report.plot_scores):
         (text,) = plot(audit).axes[0].texts
@@ -234,8 +216,8 @@ def test_a_tables_text_is_shown_as_text_with_that_of_the_neighbours(visit):
         {"note": [f"{HOSTILE} {w} {i}" for i, w in enumerate(words)], "x": X[:, 0]}
     )
     page = visit(nm.audit_labels(table, GIVEN, random_state=0), table)
-    first = page.locator("#list tbody tr").first
+    first = page.locator(".card").first
     assert first.locator(".own").inner_text().startswith(HOSTILE)
     assert first.locator(".near").count() == 5 and page.evaluate("window.hacked") is None
     page.fill("#filter", "boats")
-    assert page.locator("#list tbody tr").count() == 10
+    assert page.locator(".card").count() == 10

@@ -50,6 +50,10 @@ def check_reviewed_labels(reviewed: Any, classes: NDArray[Any], n_rows: int) -> 
     at, entries = _entries(reviewed, n_rows, "row")
     if not len(at):
         return None
+    if entries.dtype == bool and classes.dtype != bool:
+        raise ValueError(
+            "reviewed must hold the checked labels themselves, not a mask of the rows."
+        )
     named = encode_labels(entries, name="reviewed")
     check_comparable(named.classes, classes, "reviewed")
     known = set(classes.tolist())
@@ -69,8 +73,8 @@ def check_reviewed_marks(reviewed: Any, n_pairs: int) -> Reviews | None:
     at, entries = _entries(reviewed, n_pairs, "pair")
     if not len(at):
         return None
-    # Gaps borrow a mark for the check, so that its errors name the user's own pairs.
-    filled = np.full(n_pairs, entries[0], entries.dtype)
+    # Gaps get a mark for the check, so that its errors name the user's own pairs.
+    filled = np.ones(n_pairs, entries.dtype)
     filled[at] = entries
     truth = np.full(n_pairs, UNREVIEWED)
     truth[at] = decode_marks(filled)[at]

@@ -14,12 +14,13 @@ import scipy.linalg
 import scipy.sparse
 from scipy.special import logsumexp, softmax
 
-from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.arrays import Bools, Floats, Ints, exp_floored
 from noisymetric.core.optimize import minimize, warn_not_converged
 from noisymetric.inference.reviews.evidence import Evidence
 from noisymetric.noise.labels import ScorePrior
 
 SCORE_PRECISION, LABEL_PRECISION, CELL_PRECISION = 4.0, 1.0, 1.0
+METROPOLIS_STEPS = 25
 _MAX_ITER = 2000
 
 
@@ -59,17 +60,18 @@ def information(parameters: Floats, A: scipy.sparse.csr_array, n_candidates: int
 
 @dataclass(frozen=True)
 class Correction:
-    """The likeliest parameters, and the precision of a Gaussian around them (Laplace)."""
-
     parameters: Floats
-    precision: Floats
+    """The likeliest ones."""
+    A: scipy.sparse.csr_array
+    possible: Bools
+    prior: ScorePrior
 
     @classmethod
     def fit(cls, evidence: Evidence, items: Ints, possible: Bools) -> Self:
         A = design(evidence, items)
         prior = correction_prior(evidence.scores.shape[2], A.shape[1])
         if not len(items):
-            return cls(prior.mean, prior.precision)
+            return cls(prior.mean, A, possible, prior)
         # In units of the standard errors at the start, the problem is well scaled.
         start = information(prior.mean, A, possible.shape[1]) + prior.precision
         unit = start.diagonal() ** -0.5
@@ -83,8 +85,7 @@ class Correction:
         solution = minimize(loss, np.zeros(len(unit)), _MAX_ITER, 1e-8)
         if not solution.converged:
             warn_not_converged("The fit to the reviews", solution.n_iter, _MAX_ITER)
-        parameters = prior.mean + unit * solution.x
-        return cls(parameters, information(parameters, A, possible.shape[1]) + prior.precision)
+        return cls(prior.mean + unit * solution.x, A, possible, prior)
 
     def proba(self, evidence: Evidence) -> Floats:
         """For the candidates of every item."""
@@ -92,8 +93,35 @@ class Correction:
         logits = evidence.scores @ a.astype(np.float32) + np.append(0, D)[evidence.cells]
         return np.asarray(softmax(logits, axis=1))
 
+    def log_posterior(self, parameters: Floats) -> Floats:
+        """For each column, up to a constant."""
+        shape = (*self.possible.shape, parameters.shape[1])
+        logits = (self.A.astype(np.float32) @ parameters.astype(np.float32)).reshape(shape)
+        proba = exp_floored(logits - logits.max(axis=1, keepdims=True))
+        allowed = np.einsum("iks,ik->is", proba, self.possible.astype(np.float32))
+        penalty = self.prior.precision.diagonal() @ (parameters - self.prior.mean[:, None]) ** 2
+        return np.asarray(np.log(allowed / proba.sum(axis=1)).sum(0, np.float64) - penalty / 2)
+
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
-        """(parameters, count). They come in opposite pairs, which steadies their quantiles."""
-        normal = rng.normal(size=(len(self.parameters), count // 2))
-        steps = scipy.linalg.solve_triangular(scipy.linalg.cholesky(self.precision), normal)
-        return np.asarray(self.parameters[:, None] + np.hstack([steps, -steps]))
+        """(parameters, count), from the posterior.
+
+        A Gaussian around the peak (Laplace) ignores the reviews that the peak explains for certain,
+        though they rule out one whole side of it. So its draws only start Metropolis chains, whose
+        proposals leave that Gaussian as it is (Crank-Nicolson).
+        """
+        peak, precision = self.parameters[:, None], self.prior.precision
+        if len(self.possible):
+            precision = precision + information(self.parameters, self.A, self.possible.shape[1])
+        root = scipy.linalg.solve_triangular(scipy.linalg.cholesky(precision), np.eye(len(peak)))
+
+        def excess(normal: Floats) -> Floats:
+            return np.asarray(self.log_posterior(peak + root @ normal) + np.sum(normal**2, 0) / 2)
+
+        current = rng.normal(size=(len(peak), count))
+        height = excess(current)
+        for angle in np.pi / 2 * rng.random((METROPOLIS_STEPS, count)):
+            proposed = np.cos(angle) * current + np.sin(angle) * rng.normal(size=current.shape)
+            reached = excess(proposed)
+            taken = reached - height > -rng.exponential(size=count)
+            current[:, taken], height[taken] = proposed[:, taken], reached[taken]
+        return np.asarray(peak + root @ current)

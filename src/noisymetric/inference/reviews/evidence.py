@@ -34,6 +34,8 @@ class Evidence:
     """For each row, the item that it belongs to."""
     labelled: Ints
     """The items that have a label."""
+    doubt: Floats
+    """For each of those, the unreviewed probability that its label is wrong."""
     candidates: Ints
     """(items, K). An item's label comes first."""
     scores: Floats
@@ -86,6 +88,7 @@ def gather_evidence(
         given,
         item,
         np.flatnonzero(label != UNLABELLED),
+        chosen.against(label)[label != UNLABELLED],
         chosen.classes,
         np.stack(scores, axis=2, dtype=np.float32),
         _common_cells(label, chosen),

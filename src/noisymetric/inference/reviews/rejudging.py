@@ -17,7 +17,7 @@ from noisymetric.supervision.reviews import UNREVIEWED, Reviews
 from noisymetric.supervision.training import UNLABELLED
 
 LEVEL = 0.9
-DRAWS, DRAWN_ITEMS = 400, 3000
+DRAWS, DRAWN_ITEMS = 300, 2000
 
 
 @dataclass(frozen=True)
@@ -88,11 +88,10 @@ def errors_left(
     sample, rng = items[spread_sample(len(items), DRAWN_ITEMS)], np.random.default_rng(0)
     logits = design(evidence, sample) @ correction.draws(DRAWS, rng)
     drawn = softmax(logits.astype(np.float32).reshape(len(sample), -1, DRAWS), axis=1)
-    totals = np.tensordot(errors[sample], drawn, 2) * len(items) / len(sample)
-    # Gaussian draws drift toward even odds, which the reviews rule out: only their spread counts.
-    shifts = totals - np.median(totals)
+    shifts = np.tensordot(errors[sample], drawn, 2) - each[sample].sum()
+    totals = each.sum() + shifts * len(items) / len(sample)
     chance = variance**0.5 * rng.permutation(ndtri((np.arange(DRAWS) + 0.5) / DRAWS))
-    low, high = np.quantile(each.sum() + shifts + chance, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    low, high = np.quantile(totals + chance, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     ends = np.floor(min(low, each.sum())), np.ceil(max(high, each.sum()))
     return np.asarray(np.clip(ends, 0, errors.max(axis=1).sum()))
 
@@ -114,8 +113,7 @@ def rejudge(evidence: Evidence, reviews: Reviews, before: tuple[float, float]) -
     settled, known = truth != UNREVIEWED, given != UNLABELLED
     found, n = np.sum(settled & known & (truth != given)), known.sum()
     low, high = (found + errors_left(evidence, correction, proba, known & ~settled)) / n
-    doubt = softmax(evidence.scores[evidence.labelled, :, 0], axis=1)[:, 1:].sum(axis=1)
-    if top_only := not covers_the_list(doubt, checked):
+    if top_only := not covers_the_list(evidence.doubt, checked):
         most = (found + np.sum(known & ~settled)) / n
         low, high = max(min(low, before[0]), found / n), min(max(high, before[1]), most)
     return Rejudged(given, posterior, settled, (float(low), float(high)), top_only)

@@ -25,13 +25,13 @@ function keyOf({ names, row, given }) {
   return names.length && fits(named) ? named : fits(placed) ? placed : null;
 }
 
+try {
+  localStorage.setItem("noisymetric", "");
+} catch {
+  storageFailed = true;
+}
+
 function storedEntries() {
-  try {
-    localStorage.setItem(PREFIX.trim(), "");
-    localStorage.removeItem(PREFIX.trim());
-  } catch {
-    storageFailed = true;
-  }
   try {
     const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
     return keys.map((key) => JSON.parse(localStorage.getItem(key)));
