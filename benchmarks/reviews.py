@@ -58,7 +58,7 @@ def ours(audit, true, wrong, test, method, seed):
 
 
 def with_corrections(peer, rows, true, wrong, test):
-    """The peer once ``rows`` are checked: those are flagged if wrong, and trained on as corrected."""
+    """The peer once ``rows`` are checked: flagged if wrong, and trained on as corrected."""
     mended, flags = copy(peer), peer.flags.copy()
     mended.given, mended.flags = peer.given.copy(), peer.flags.copy()
     mended.given[rows], mended.flags[rows], flags[rows] = true[rows], False, wrong[rows]
@@ -125,7 +125,7 @@ def show_accuracy():
 
 
 def key_presses(X, given):
-    """Milliseconds from a key to the next case, in a browser, with a key every tenth of a second."""
+    """Milliseconds from a key to the next case in a browser, at ten keys a second."""
     from playwright.sync_api import sync_playwright
 
     timed = """() => new Promise((done) => {

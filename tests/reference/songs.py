@@ -1,4 +1,4 @@
-"""A small table with a tenth of its labels wrong, and names that a page or a spreadsheet might run."""
+"""A table with a tenth of its labels wrong, and names that a page or spreadsheet might run."""
 
 import numpy as np
 import pandas as pd
