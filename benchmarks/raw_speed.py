@@ -30,7 +30,7 @@ def texts(y, rng, words=12):
 
 
 def mixed(y, rng):
-    """Eight numbers with gaps, eight categories of 3 to 5,000 values, two booleans, a date, a text."""
+    """8 numbers with gaps, 8 categories of 3 to 5,000 values, 2 booleans, a date and a text."""
     n, columns = len(y), {}
     for j in range(8):
         values = rng.normal(size=CLASSES)[y] + rng.normal(size=n)
