@@ -94,6 +94,13 @@ def test_reviewing_only_the_top_is_pointed_out(audit):
         after.review(only([*top, *after.next_to_review(50, random_state=0)]))
 
 
+def test_corrections_alone_do_not_condemn_the_other_labels(audit):
+    hidden = np.flatnonzero(WRONG)[np.argsort(audit.table["p_wrong"].to_numpy()[WRONG])[:15]]
+    with pytest.warns(UserWarning, match="only mistakes"):
+        after = audit.review(only(hidden))
+    assert after.noise_rate == pytest.approx(audit.noise_rate + 15 / 900, abs=0.003)
+
+
 @pytest.mark.filterwarnings("ignore:The reviews cover")
 def test_new_classes_unlabelled_rows_and_copies():
     features = pd.DataFrame(np.vstack([X[:300], X[:300]]), index=np.arange(600) + 7).add_prefix("x")

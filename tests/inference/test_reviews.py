@@ -100,6 +100,7 @@ def test_many_classes_get_a_bounded_model_and_a_truth_outside_it_still_teaches()
     assert evidence.cells.max() == evidence_module.MOST_CELLS
     truth = np.full(2000, -1)
     truth[:100] = [min(set(range(60)) - set(row)) for row in evidence.candidates[:100]]
+    truth[0] = evidence.given[0]
     result = rejudging.rejudge(evidence, Reviews(np.arange(60), np.arange(60), truth), (0, 1))
     assert result.posterior.likeliest()[:100].tolist() == truth[:100].tolist()
     assert result.p_wrong[100:].mean() > 0.9

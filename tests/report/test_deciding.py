@@ -106,6 +106,7 @@ def test_blocked_storage_is_announced_and_a_download_can_be_imported(tabs):
     page.wait_for_selector("#imported:has-text('no column')")
 
 
+@pytest.mark.filterwarnings("ignore:The reviews cover")
 def test_an_audits_own_decisions_are_downloaded_with_the_new_ones(tabs):
     Path("d.csv").write_text(f"clip,given,decision\n@u0,{NAMES[1]},remove\n@u2,jazz,keep\n")
     page = report(tabs, decisions="d.csv")

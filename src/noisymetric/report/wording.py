@@ -45,8 +45,8 @@ def why_a_range(noun: str) -> str:
 def from_reviews(n: int, top_only: bool) -> str:
     if top_only:
         return (
-            f"So far the reviews ({n:,}) cover only the top of the list, which says little about "
-            "the rest. The estimate may be biased, so its range is kept wide."
+            f"So far the reviews ({n:,}) cover only the top of the list, or only mistakes, which "
+            "says little about the rest. The estimate may be biased, so its range is kept wide."
         )
     return f"That is a 90% interval, from the model and {count(n, 'review')}. More will narrow it."
 

@@ -46,9 +46,9 @@ class Rejudged:
 def warn_if_top_only(rejudged: Rejudged, noun: str) -> None:
     if rejudged.top_only:
         warn(
-            "The reviews cover only the top of the list, which says little about the rest. So the "
-            f"share of wrong {noun}s may be biased, and its range is kept wide. Review some that "
-            "next_to_review or the command noisymetric review chooses."
+            "The reviews cover only the top of the list, or only mistakes, which says little about "
+            f"the rest. So the share of wrong {noun}s may be biased, and its range is kept wide. "
+            "Review some that next_to_review or the command noisymetric review chooses.",
         )
 
 
@@ -103,6 +103,8 @@ def rejudge(evidence: Evidence, reviews: Reviews, before: tuple[float, float]) -
     of_item = np.full(len(candidates), UNREVIEWED)
     of_item[evidence.item[rows]] = reviews.truth[rows]
     checked = of_item[evidence.labelled] != UNREVIEWED
+    # Corrections alone were probably picked for being wrong, and would condemn every label.
+    checked &= np.any(of_item[evidence.labelled] == candidates[evidence.labelled, 0])
     taught = evidence.labelled[checked]
     correction = Correction.fit(evidence, taught, _possible(candidates[taught], of_item[taught]))
     proba = correction.proba(evidence)
