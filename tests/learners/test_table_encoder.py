@@ -156,3 +156,28 @@ def test_text_in_other_scripts_without_spaces(start):
 def test_a_column_that_gives_the_label_away_gets_a_warning(leak):
     with pytest.warns(UserWarning, match="The column 'leak' gives the label away"):
         nm.audit_labels(TABLE[["age", "city"]].assign(leak=leak), GIVEN, random_state=0)
+
+
+def test_records_are_matched_by_name_and_lists_by_position():
+    table = pd.DataFrame({"a": list("xy") * 3, "b": list("uvw") * 2})
+    encoder = nm.TableEncoder().fit(table)
+    for row in ([{"b": "u", "a": "x"}], {"b": ["u"], "a": ["x"]}, [["x", "u"]]):
+        np.testing.assert_array_equal(encoder.transform(row), encoder.transform(table[:1]))
+
+
+def test_columns_may_have_names_of_two_levels():
+    table = pd.DataFrame({("a", "x"): list("xy") * 3, ("a", "y"): list("uvw") * 2})
+    assert nm.TableEncoder().fit(table).transform(table).shape == (6, 5)
+
+
+def test_a_categorical_dtype_of_numbers_is_a_category():
+    table = pd.DataFrame({"x": NEW["age"].fillna(40), "zip": pd.Categorical(NEW.index % 5)})
+    model = nm.RobustMetricClassifier(random_state=0).fit(table, NEW_TRUE)
+    assert model.encoder_.kinds_ == {"x": "number", "zip": "category"}
+
+
+def test_a_series_of_texts_is_a_table():
+    texts = NEW["note"].set_axis(NEW["customer_id"])
+    found = nm.audit_labels(texts, NEW_TRUE, random_state=0)
+    assert found.table.index.equals(texts.index)
+    assert found.model.score(TABLE["note"], TRUE) > 0.9

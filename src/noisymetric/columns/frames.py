@@ -48,14 +48,17 @@ class Table:
 
     @classmethod
     def of(cls, X: Any, namings: Sequence[list[str]] = ()) -> Self:
-        """From a table; or from a Series, list or array, under the first of ``namings`` to fit."""
+        """From a table or records; or from a Series, list or array, under the first of ``namings``
+        to fit."""
         if isinstance(X, cls):
             return X
         if not is_frame(X):
-            X = X.to_frame() if nw.dependencies.is_into_series(X) else pd.DataFrame(X)
-            X.columns = next((names for names in namings if len(names) == X.shape[1]), X.columns)
+            series = nw.dependencies.is_into_series(X)
+            X = X.to_frame() if series else pd.DataFrame(X)
+            if series or isinstance(X.columns, pd.RangeIndex):
+                X.columns = next((n for n in namings if len(n) == X.shape[1]), X.columns)
         if isinstance(X, pd.DataFrame):
-            X = X.rename(columns=str)
+            X = X.set_axis(list(map(str, X.columns)), axis=1)
             if X.columns.has_duplicates:
                 name = X.columns[X.columns.duplicated()][0]
                 raise ValueError(f"Two columns of X are called {name!r}. Rename one.")
@@ -80,12 +83,15 @@ class Table:
 
 
 def needs_encoding(X: Any) -> bool:
-    """Whether ``X`` is a table that holds anything but numbers, or has gaps."""
+    """Whether ``X`` is a table or Series that holds anything but numbers, or has gaps."""
+    X = X.to_frame() if nw.dependencies.is_into_series(X) else X
     if not is_frame(X) or 0 in X.shape:
         return False
     if isinstance(X, pd.DataFrame) and all(dtype.kind in "biufc" for dtype in X.dtypes):
         return bool(X.isna().any(axis=None))
     try:
-        return any(np.isnan(np.asarray(c, float)).any() for c in Table.of(X).columns.values())
+        table = Table.of(X)
+        gaps = (np.isnan(np.asarray(cells, float)).any() for cells in table.columns.values())
+        return bool(table.kinds) or any(gaps)
     except (TypeError, ValueError):
         return True
