@@ -182,3 +182,12 @@ def test_read_table_types_numbers_and_keeps_codes():
     pd.testing.assert_frame_equal(
         nm.read_table("t.csv"), pd.DataFrame(expected).assign(e=[True, False])
     )
+
+
+def test_a_third_answer_at_prediction_counts_as_a_gap(run):
+    run(f"{FIT} --metric-only")
+    TABLE.assign(member="").to_csv("gap.csv", index=False)
+    TABLE.assign(member="maybe").to_csv("new.csv", index=False)
+    assert not run("transform m.npz gap.csv -o gap.npy")["notices"]
+    assert "'maybe' in a column of yes" in run("transform m.npz new.csv -o new.npy")["notices"][0]
+    np.testing.assert_array_equal(np.load("new.npy"), np.load("gap.npy"))

@@ -24,6 +24,7 @@ TEXTS = sentences(np.arange(40) % 3, np.random.default_rng(0))
         ("x", ["1.5", "", "n/a", "2"], "number"),
         ("x", ["Yes", "NO", "", "yes"], "boolean"),
         ("x", ["TRUE", "false"], "boolean"),
+        ("x", ["true", "false", "unknown"] * 2, "category"),
         ("x", ["a", "b", "A ", "b", "?"], "category"),
         ("x", ["May", "June"] * 5, "category"),
         ("x", ["1-5", "6-10"] * 5, "category"),

@@ -52,15 +52,19 @@ def _is_row_id(name: str, values: Floats, first: bool) -> bool:
 
 
 def numeric_kind(name: str, cells: Cells, values: Floats, first: bool) -> str | None:
-    """The kind of a column that reads as ``values``; None if it has more words than numbers."""
+    """The kind of a column that reads as ``values``; None if it has more words than numbers, or
+    words beside true and false."""
     unread = np.flatnonzero(~np.isfinite(values))
-    if sum(not is_gap(cell_text(cells[row])) for row in unread) > len(values) - len(unread):
+    words = sum(not is_gap(cell_text(cells[row])) for row in unread)
+    if words > len(values) - len(unread):
         return None
     if len(unread) == len(values):
         return EMPTY
     if _is_row_id(name, values, first):
         return ROW_ID
-    return BOOLEAN if cell_text(cells[int(np.isfinite(values).argmax())]).isalpha() else NUMBER
+    if cell_text(cells[int(np.isfinite(values).argmax())]).isalpha():
+        return None if words else BOOLEAN
+    return NUMBER
 
 
 def _words(text: str) -> float:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,8 +45,18 @@ def truth_as_digits(cells: Cells) -> Cells:
 
 @dataclass(frozen=True)
 class BooleanCoder:
+    """A third answer is a gap, as a new category is."""
+
     def __call__(self, cells: Cells) -> Floats:
-        return NumberCoder()(truth_as_digits(cells))
+        digits = truth_as_digits(cells)
+        values = as_numbers(digits).read("point")
+        unread = ~np.isfinite(values)
+        texts = dict.fromkeys(cell_text(digits[row]) for row in np.flatnonzero(unread))
+        if words := [text for text in texts if not is_gap(text)]:
+            warnings.warn(
+                f"{quote(words, 3)} in a column of yes and no counts as a gap.", stacklevel=2
+            )
+        return np.where(unread, np.nan, values)[:, None]
 
 
 def is_vector(text: str) -> bool:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from noisymetric.columns.cells import Cells, quote
 from noisymetric.columns.frames import Table
-from noisymetric.columns.kinds import NUMBER, PICTURE
+from noisymetric.columns.kinds import BOOLEAN, CATEGORY, NUMBER, PICTURE
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.io.features import Features, read_features
 from noisymetric.io.gaps import close_gaps
@@ -93,6 +93,8 @@ def encode_for_model(
                 name = next(iter(sheet.columns))
             if name is not None:
                 kinds[name], known_as[name] = NUMBER if column.is_needed else column.kind, source
+                if column.kind == BOOLEAN and missing is None:
+                    kinds[name] = CATEGORY  # as words, so that a third answer reaches the encoder
     if not kinds:
         sheet.find(encoder.columns_[0].sources[0], "the model")
     found = read_features(sheet, list(kinds), (), decimal, kinds)
