@@ -142,3 +142,12 @@ def test_dates_a_week_apart_share_their_place_in_the_week():
 def test_vectors_of_another_length_are_refused():
     with pytest.raises(CellError, match="not a list of 2 finite numbers"):
         VectorCoder(2)(["[1, 2]", "[1, 2, 3]"])
+
+
+def test_a_given_order_settles_a_mixed_column_and_is_never_overruled_silently():
+    mixed = ["13/02/2024", "02/14/2024", "01/02/2024"]
+    with pytest.warns(UserWarning, match="mixes both orders.*the day is taken"):
+        found = (coder := DateCoder.of(mixed, day_first=True))(mixed)
+    np.testing.assert_array_equal(found, coder(["2024-02-13", "2024-02-14", "2024-02-01"]))
+    with pytest.raises(ValueError, match="have the month first"):
+        DateCoder.of(mixed[1:], day_first=True)

@@ -32,17 +32,24 @@ def looks_like_date(text: str) -> bool:
 
 
 def day_comes_first(cells: Cells, otherwise: bool | None) -> bool | None:
-    """The order of dates such as 01/02/2024, if a cell shows it. Dots always put the day first."""
+    """The order of dates such as 01/02/2024, if the cells show one. Dots put the day first."""
     texts, codes = distinct_text(cells)
     found = {at: match for at, text in enumerate(texts) if (match := _IN_DOUBT.fullmatch(text))}
     day_first = any(int(m[1]) > 12 or (m[2] == "." and int(m[3]) <= 12) for m in found.values())
     month_first = any(int(m[3]) > 12 for m in found.values())
     if day_first != month_first:
         return day_first
-    if found and (otherwise is None or day_first):
+    if found and otherwise is None:
         at = next(iter(found))
         problem = f"{texts[at]!r} may have the day or the month first"
         raise OrderInDoubtError(int(np.argmax(codes == at)), problem)
+    if day_first:
+        first = "day" if otherwise else "month"
+        warnings.warn(
+            f"A column of dates mixes both orders of day and month. In doubt, the {first} is "
+            "taken to come first.",
+            stacklevel=2,
+        )
     return otherwise
 
 
@@ -71,7 +78,10 @@ class DateCoder:
 
     @classmethod
     def of(cls, cells: Cells, day_first: bool | None = None) -> Self:
-        day_first = day_comes_first(cells, None) if day_first is None else day_first
+        told, day_first = day_first, day_comes_first(cells, day_first)
+        if told not in (None, day_first):
+            first, kind = ("day", "date-dmy") if day_first else ("month", "date-mdy")
+            raise ValueError(f"its dates have the {first} first. Give its kind as {kind}")
         days = _days(distinct_text(cells)[0], bool(day_first))
         if not len(days := np.unique(days[np.isfinite(days)])):
             raise ValueError("it holds no date")
