@@ -14,12 +14,15 @@ from noisymetric.core.arrays import Floats
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
-_TIME = r"(?:,?[\st]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|[-+]\d\d:?\d*)?)?"
+_TIME = r"(?:,?[\st]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[-+]\d\d:?\d*)?)?"
 _IN_DOUBT = re.compile(rf"(\d\d?)([-/.])\s?(\d\d?)\2\s?{_YEAR}{_TIME}", re.I)
 _YEAR_FIRST = re.compile(rf"\d{{4}}(?:([-/.])\d\d?\1\d\d?{_TIME}|-(?:0\d|1[012]))", re.I)
 _NAMED = re.compile(
-    rf"(?:[a-z]{{3,9}},?\s+)?(?:{_DAY}[-\s]+{_MONTH}|{_MONTH}\s+{_DAY})[-,\s]+{_YEAR}{_TIME}", re.I
+    rf"(?:[a-z]{{3,9}},?\s+)?(?:{_DAY}[-/\s]*{_MONTH}[-/,\s]*{_YEAR}"
+    rf"|{_MONTH}[-/\s]+{_DAY}[-/,\s]+{_YEAR}|\d{{4}}[-/\s]{_MONTH}[-/\s]\d\d?){_TIME}",
+    re.I,
 )
+_WITH_UNITS = re.compile(r"^(\d{4})[年년.]\s?(\d\d?)[月월.]\s?(\d\d?)[日일.]")
 _DAYS = np.array([365.2425, 7.0, 1.0])
 
 
@@ -27,8 +30,13 @@ class OrderInDoubtError(CellError):
     """No date in the column shows whether the day or the month comes first."""
 
 
+def _without_units(text: str) -> str:
+    """2024年1月2日 and 2024. 1. 2. as 2024-1-2."""
+    return _WITH_UNITS.sub(r"\1-\2-\3", text)
+
+
 def looks_like_date(text: str) -> bool:
-    return any(form.fullmatch(text) for form in (_YEAR_FIRST, _IN_DOUBT, _NAMED))
+    return any(form.fullmatch(_without_units(text)) for form in (_YEAR_FIRST, _IN_DOUBT, _NAMED))
 
 
 def day_comes_first(cells: Cells, otherwise: bool | None) -> bool | None:
@@ -55,7 +63,7 @@ def day_comes_first(cells: Cells, otherwise: bool | None) -> bool | None:
 
 def _days(texts: list[str], day_first: bool) -> Floats:
     """Days since 1970, or NaN. pandas would apply ``dayfirst`` to 2024-01-02 as well."""
-    days = np.full(len(texts), np.nan)
+    texts, days = list(map(_without_units, texts)), np.full(len(texts), np.nan)
     for forms, first in (([_YEAR_FIRST, _NAMED], False), ([_IN_DOUBT], day_first)):
         at = [i for i, text in enumerate(texts) if any(form.fullmatch(text) for form in forms)]
         with warnings.catch_warnings():
