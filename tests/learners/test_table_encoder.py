@@ -181,3 +181,40 @@ def test_a_series_of_texts_is_a_table():
     found = nm.audit_labels(texts, NEW_TRUE, random_state=0)
     assert found.table.index.equals(texts.index)
     assert found.model.score(TABLE["note"], TRUE) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "message"),
+    [
+        (["[1, 2]", "[3]", "[4, 5, 6]"], "vector", "Row 1 .* not a list of 2"),
+        (["[1, 2]", "[3, 4]", "unknown"], "vector", "Row 2 .* 'unknown' is not a list"),
+        ([[], ["a"], ["a", "b"]], "vector", "Row 1 .* is not a list of numbers"),
+        (["2024-13-45"] * 3, "date", "Column 'odd': it holds no date"),
+    ],
+)
+def test_an_unreadable_column_is_left_out_unless_it_was_asked_for(cells, kind, message):
+    table = pd.DataFrame({"x": [1.5, 2, 4], "odd": cells})
+    with pytest.warns(UserWarning, match=f"{message}.*left out"):
+        assert nm.TableEncoder().fit(table).left_out_ == {"odd": f"unreadable {kind}"}
+    with pytest.raises(ValueError, match=message):
+        nm.TableEncoder(kinds={"odd": kind}).fit(table)
+
+
+@pytest.mark.parametrize("first", [[1.0, None], "[1.0, nan]", "[1. NaN]"])
+def test_a_gap_inside_a_vector_becomes_the_mean(first):
+    rest = [[2, 3], [4, 5]] if isinstance(first, list) else ["[2, 3]", "[4, 5]"]
+    found = nm.TableEncoder().fit_transform(pd.DataFrame({"v": [first, *rest]}))
+    assert found.tolist() == [[1, 4], [2, 3], [4, 5]]
+
+
+def test_an_empty_list_is_a_gap():
+    found = nm.TableEncoder().fit_transform(pd.DataFrame({"v": [[], [2, 3], [4, 5]]}))
+    assert found.tolist() == [[3, 4], [2, 3], [4, 5]]
+
+
+def test_later_dates_in_doubt_count_as_gaps():
+    with pytest.warns(UserWarning, match="'joined' counts as gaps.*Write dates as"):
+        found = ENCODER.transform(NEW.assign(joined="01/02/2024"))
+    np.testing.assert_array_equal(found, ENCODER.transform(NEW.assign(joined=None)))
+    with pytest.raises(ValueError, match="Write dates as"):
+        nm.TableEncoder().fit(TABLE["joined"]).transform(["01/02/2024"])

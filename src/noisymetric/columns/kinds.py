@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import groupby
+from numbers import Real
 
 import numpy as np
 
@@ -102,7 +103,9 @@ def word_kind(name: str, cells: Cells, exists: Callable[[str], bool]) -> str:
 def holds_vectors(cells: Cells) -> bool:
     """Whether the cells are lists or arrays of numbers."""
     first = next((cell for cell in cells if cell is not None), None)
-    return isinstance(first, list | tuple | np.ndarray) and np.array(first).dtype.kind in "biuf"
+    if isinstance(first, list | tuple):
+        return all(entry is None or isinstance(entry, Real | np.bool_) for entry in first)
+    return isinstance(first, np.ndarray) and first.dtype.kind in "biuf"
 
 
 def find_kind(name: str, cells: Cells, first: bool) -> str:

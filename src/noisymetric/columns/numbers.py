@@ -1,6 +1,5 @@
 """Numbers, booleans and vectors. Like every coder, each gives a row of NaN for a gap."""
 
-import json
 import re
 import warnings
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from noisymetric.columns.cells import Cells, as_numbers, as_text, cell_text, is_
 from noisymetric.core.arrays import Floats
 
 TRUTH = {"true": 1, "yes": 1, "y": 1, "1": 1, "false": 0, "no": 0, "n": 0, "0": 0}
-_VECTOR = re.compile(r"\[[-+\d.eE,\s]*\d[-+\d.eE,\s]*\]")
+_VECTOR = re.compile(r"\[(?=\D*\d)(?:[-+\d.e,\s]|nan)*\]", re.I)
 
 
 class CellError(ValueError):
@@ -64,14 +63,14 @@ def is_vector(text: str) -> bool:
 
 
 def _vector(cell: Any, row: int) -> Floats | None:
-    if isinstance(cell, list | tuple | np.ndarray):
-        return np.asarray(np.ma.filled(np.ma.array(cell, np.float32), np.nan))
-    if is_gap(text := cell_text(cell)):
-        return None
     try:
-        return np.array(json.loads(text) if "," in text else text.strip("[]").split(), np.float32)
+        if isinstance(cell, list | tuple | np.ndarray):
+            return np.asarray(np.ma.filled(np.ma.array(cell, np.float32), np.nan))
+        if is_gap(text := cell_text(cell)):
+            return None
+        return np.array(text.strip("[]").split("," if "," in text else None), np.float32)
     except (TypeError, ValueError):
-        raise CellError(row, f"{quote([text])} is not a list of numbers") from None
+        raise CellError(row, f"{quote([cell_text(cell)])} is not a list of numbers") from None
 
 
 @dataclass(frozen=True)
@@ -83,12 +82,14 @@ class VectorCoder:
     @classmethod
     def of(cls, cells: Cells) -> "VectorCoder":
         vectors = (_vector(cell, row) for row, cell in enumerate(cells))
-        return cls(next((vector.size for vector in vectors if vector is not None), 1))
+        return cls(
+            next((vector.size for vector in vectors if vector is not None and vector.size), 1)
+        )
 
     def __call__(self, cells: Cells) -> Floats:
         values = np.full((len(cells), self.width), np.nan, np.float32)
         for row, cell in enumerate(cells):
-            if (vector := _vector(cell, row)) is None:
+            if (vector := _vector(cell, row)) is None or not vector.size:
                 continue
             if vector.shape != (self.width,) or np.isinf(vector).any():
                 raise CellError(row, f"it is not a list of {self.width:,} finite numbers")

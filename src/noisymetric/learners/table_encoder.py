@@ -162,6 +162,13 @@ class TableEncoder(TransformerMixin, Saveable):
                     left_out[name] = "no picture model"
                     warn(f"Left out the pictures in {name!r}: {error}.")
                     continue
+                except ValueError as error:
+                    if not optional or cell_kind not in (DATE, VECTOR):
+                        raise
+                    left_out[name] = f"unreadable {kind}"
+                    where = table.place(error.row, name) if isinstance(error, CellError) else None
+                    warn(f"{where or f'Column {name!r}'}: {error}. The column is left out.")
+                    continue
                 columns.append(Column.of(sources, kind, coder, values, len(blocks) == 1))
             read.append(values)
         if self.text_model and not texts:
@@ -186,7 +193,14 @@ class TableEncoder(TransformerMixin, Saveable):
                 continue
             cells = [table.columns[name] for name in column.sources]
             with _naming(table, column.name):
-                read.append(read_values(column.coder, cells, self.device))
+                try:
+                    read.append(read_values(column.coder, cells, self.device))
+                except OrderInDoubtError as error:
+                    problem = f"{error}. Write dates as 2024-01-31"
+                    if len(self.columns_) == 1:
+                        raise CellError(error.row, problem) from None
+                    warn(f"The column {column.name!r} counts as gaps: {problem}.")
+                    read.append(np.full((table.n_rows, 1), np.nan))
         if absent:
             warn(f"The table lacks the column {quote(absent)}, which counts as gaps.")
         return read
