@@ -79,6 +79,10 @@ BROKEN = {
     "empty": ("\n", "is empty"),
     "only ids": ("id,label\nx,y\nz,w\n", "no column to learn from"),
     "sums": ("a,b,label\n" + "1,2,x\n" * 10 + "10,20,Summe\n", "row 12 holds the sums"),
+    "sums of a mixed table": (
+        "a,b,c,label\n" + "1,2,yes,x\n1,,no,y\n" * 5 + "10,10,,Summe\n",
+        "row 12 holds the sums",
+    ),
 }
 
 

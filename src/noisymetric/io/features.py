@@ -115,7 +115,7 @@ def is_text(sheet: Sheet, name: str) -> bool:
 
 def _refuse_row_of_sums(sheet: Sheet, X: Floats) -> None:
     if len(X) >= _MIN_SUMMED_ROWS and np.isfinite(X[-1]).all() and np.count_nonzero(X[-1]) > 1:
-        above = X[:-1].sum(axis=0)
+        above = np.nansum(X[:-1], axis=0)
         if np.allclose(X[-1], above, rtol=1e-4, atol=0):
             raise ValueError(
                 f"{sheet.path}, {sheet.row_name(len(X) - 1)} holds the sums of the rows above "
@@ -146,5 +146,6 @@ def read_features(
     X, numeric = np.empty((sheet.n_rows, len(columns))), list(columns)
     for j, name in enumerate(numeric):
         X[:, j] = columns.pop(name).read(decimal)
-    _refuse_row_of_sums(sheet, X)
+    written_out = [name not in worded for name in numeric]
+    _refuse_row_of_sums(sheet, X if all(written_out) else X[:, written_out])
     return Features(kinds, numeric, X, left_out, worded)
