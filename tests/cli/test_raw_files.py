@@ -191,3 +191,12 @@ def test_a_third_answer_at_prediction_counts_as_a_gap(run):
     assert not run("transform m.npz gap.csv -o gap.npy")["notices"]
     assert "'maybe' in a column of yes" in run("transform m.npz new.csv -o new.npy")["notices"][0]
     np.testing.assert_array_equal(np.load("new.npy"), np.load("gap.npy"))
+
+
+def test_embed_keeps_ids_whose_column_is_called_label(run):
+    TABLE.rename(columns={"customer_id": "label"}).to_csv("t.csv", index=False)
+    run("embed t.csv --label topic --id label -o v.csv")
+    written = pd.read_csv("v.csv")
+    assert (
+        written[["id", "label"]].values.tolist() == TABLE[["customer_id", "topic"]].values.tolist()
+    )

@@ -35,7 +35,10 @@ class TransformResult:
 def write_vectors(result: TransformResult, output: Path, beside: Mapping[str, Any]) -> None:
     """``beside`` holds more columns, for any format but ``.npy``."""
     if output.suffix.lower() not in ARRAYS:
-        write_table(result.table.assign(**beside), output)
+        table = result.table
+        if table.columns[0].casefold() in beside:
+            table = table.rename(columns={table.columns[0]: "id"})
+        write_table(table.assign(**beside), output)
     elif output.suffix.lower() == ".npy" and result.contents.dropped_rows:
         raise ValueError(f"{output} could not say which rows were dropped. Write a .npz file.")
     else:
