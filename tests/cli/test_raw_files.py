@@ -200,3 +200,10 @@ def test_embed_keeps_ids_whose_column_is_called_label(run):
     assert (
         written[["id", "label"]].values.tolist() == TABLE[["customer_id", "topic"]].values.tolist()
     )
+
+
+@pytest.mark.parametrize("kind", ["text", "picture"])
+@pytest.mark.parametrize("features", ["city", "age --missing median"])
+def test_a_model_that_no_column_uses_gets_a_notice(run, kind, features):
+    summary = run(f"embed t.csv --features {features} --{kind}-model toy -o v.npy")
+    assert f"No column is read as {kind}, so toy is not used." in summary["notices"]

@@ -73,8 +73,8 @@ def encode_sheet(
     X, rows = close_gaps(sheet, found.X, found.numeric, missing, medians, keep_gaps=keep)
     table = _table(sheet, found, X, rows)
     if blank is None or not (found.worded or np.isnan(X).any()):
-        if blank is not None and blank.text_model:
-            notify(f"No column is read as text, so {blank.text_model} is not used.")
+        if blank is not None:
+            blank._warn_of_unused_models(found.kinds.values())
         return Encoded(X, rows, found.kinds, table)
     chosen = {name: kind for name, kind in (blank.kinds or {}).items() if name in found.kinds}
     return _encoded(clone(blank).set_params(kinds=chosen or None), table, rows, fit=True)

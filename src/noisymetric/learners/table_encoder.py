@@ -1,6 +1,6 @@
 """From a table with columns of any kind to a matrix of numbers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -130,6 +130,11 @@ class TableEncoder(TransformerMixin, Saveable):
             for at, (name, cells) in enumerate(table.columns.items())
         }
 
+    def _warn_of_unused_models(self, kinds: Collection[str]) -> None:
+        for kind, model in ((TEXT, self.text_model), (PICTURE, self.picture_model)):
+            if model and kind not in kinds:
+                warn(f"No column is read as {kind}, so {model} is not used.")
+
     def _fit(self, table: Table) -> list[Floats]:
         """Fit, and return what each of ``columns_`` read."""
         found = self._find_kinds(table)
@@ -171,8 +176,7 @@ class TableEncoder(TransformerMixin, Saveable):
                     continue
                 columns.append(Column.of(sources, kind, coder, values, len(blocks) == 1))
             read.append(values)
-        if self.text_model and not texts:
-            warn(f"No column is read as text, so {self.text_model} is not used.")
+        self._warn_of_unused_models(kinds.values())
         if not columns:
             reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
             raise ValueError(f"X has no column to learn from. Left out: {reasons}.")
