@@ -76,8 +76,8 @@ def test_ngrams_ignore_case_spaces_and_accents_in_every_block(monkeypatch):
 
 
 def test_a_text_past_the_limit_is_refused():
-    with pytest.raises(CellError, match="100,001 characters, and the limit is 100,000"):
-        NgramCoder.of(["short", "x" * 100_001], 8)
+    with pytest.raises(CellError, match="131,073 characters, and the limit is 131,072"):
+        NgramCoder.of(["short", "x" * 131_073], 8)
 
 
 def test_spellings_are_one_category_and_a_new_one_is_a_gap():

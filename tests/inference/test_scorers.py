@@ -3,11 +3,12 @@
 import numpy as np
 from reference.robust import planted
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.tree import DecisionTreeRegressor
 
 from noisymetric.inference.gaussians import MEAN_PRIOR
-from noisymetric.inference.scorers import forest, gaussian, ridge
+from noisymetric.inference.scorers import forest, gaussian, linear, ridge
 from noisymetric.inference.scorers.gaussian import GaussianScorer
 from noisymetric.inference.scorers.ridge import RidgeScorer
 from noisymetric.inference.spaces import StepSpace
@@ -87,6 +88,17 @@ def test_gaussians_are_weighted_and_leave_out_the_fold():
     expected = (4 * sizes / (sizes + MEAN_PRIOR) ** 2 - distances) / 2
     expected = np.maximum(expected - expected.max(axis=1, keepdims=True), -8)
     np.testing.assert_allclose(train(GaussianScorer).held_out(ALL[~rest]), expected, atol=1e-4)
+
+
+def test_linear_scores_are_ridge_with_a_category_counted_in_whole_steps():
+    rows, rest = np.column_stack([X, ALL % 9 == 0]), FOLDS != 0
+    peer = Ridge(linear.PENALTY).fit(rows[rest], np.eye(3)[Y][rest], LABELS.weights[rest])
+    expected = 10 * (
+        peer.predict(rows[~rest]) - np.average(np.eye(3)[Y][rest], 0, LABELS.weights[rest])
+    )
+    scorer = linear.LinearScorer(rows * [1, 1, 1, 1, 3], LABELS, FOLDS)
+    found = scorer.train(Posterior.certain(Y), cleaned=False).held_out(ALL[~rest])
+    np.testing.assert_allclose(found, expected - expected.max(axis=1, keepdims=True), atol=1e-4)
 
 
 def test_a_forest_of_plain_arrays_answers_as_its_trees_do():

@@ -108,3 +108,11 @@ def wavy_columns(rng, n):
     X = rng.uniform(-1, 1, size=(n, 9))
     X[:, 0] = X[:, 0] > 0
     return _flipped(X, (np.sin(4 * X[:, 1:] + np.arange(8)).sum(axis=1) > 0).astype(int), 0.1, rng)
+
+
+def many_rare_categories(rng, n):
+    """Two numbers and six yes-or-no columns that each add a little, beside 60 rare categories."""
+    numbers, marks = rng.normal(size=(n, 2)), rng.random((n, 6)) < 0.5
+    true = (2 * numbers.sum(axis=1) + 2 * marks.sum(axis=1) - 6 > 0).astype(int)
+    X = np.column_stack([numbers, marks, rng.random((n, 60)) < 0.02])
+    return X, true, np.where(rng.random(n) < 0.2, 1 - true, true)

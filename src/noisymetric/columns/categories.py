@@ -18,7 +18,7 @@ _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
 def _name(text: str) -> str:
-    name = fold(unicodedata.normalize("NFKC", text)).removesuffix(".")
+    name = fold(unicodedata.normalize("NFKC", text).replace("\u200b", "")).removesuffix(".")
     return "" if is_gap(name) else found[1] if (found := _WHOLE.fullmatch(name)) else name
 
 

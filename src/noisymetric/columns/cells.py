@@ -15,8 +15,8 @@ from noisymetric.core.arrays import Floats, Ints
 Cells: TypeAlias = list[str] | NDArray[Any]
 """Text as a CSV file holds it, or the typed values of another format."""
 
-MAX_CHARACTERS = 100_000
-"""In one text."""
+MAX_CHARACTERS = 131_072
+"""In one text. It is also the most that Python reads from one cell of a CSV file."""
 
 _GAPS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "—", "."}
 _TRUTH = {"true": 1.0, "false": 0.0}

@@ -16,6 +16,7 @@ from noisymetric.inference.latent_classes import solve_latent_classes
 from noisymetric.inference.scorers.base import HeldOut, Scorer
 from noisymetric.inference.scorers.forest import ForestScorer
 from noisymetric.inference.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
+from noisymetric.inference.scorers.linear import LinearScorer
 from noisymetric.inference.scorers.ridge import EXACT_ROWS, RidgeScorer
 from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace, StepSpace
 from noisymetric.inference.weighing import Weighed, weigh_scorers
@@ -72,8 +73,8 @@ OTHERS = [
 ]
 FOR_TABLES = [
     Candidate("standard", "forest", ForestScorer),
-    Candidate("steps", "gaussian", GaussianScorer),
-    OTHERS[1],
+    Candidate("standard", "linear", LinearScorer),
+    Candidate("steps", "linear", LinearScorer),
 ]
 """For tables with a yes-or-no column, as a category gives. They skip the pilot, whose few rows
 cannot see the small gains that such tables allow."""
