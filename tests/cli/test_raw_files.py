@@ -182,3 +182,28 @@ def test_read_table_types_numbers_and_keeps_codes():
     pd.testing.assert_frame_equal(
         nm.read_table("t.csv"), pd.DataFrame(expected).assign(e=[True, False])
     )
+
+
+def test_a_third_answer_at_prediction_counts_as_a_gap(run):
+    run(f"{FIT} --metric-only")
+    TABLE.assign(member="").to_csv("gap.csv", index=False)
+    TABLE.assign(member="maybe").to_csv("new.csv", index=False)
+    assert not run("transform m.npz gap.csv -o gap.npy")["notices"]
+    assert "'maybe' in a column of yes" in run("transform m.npz new.csv -o new.npy")["notices"][0]
+    np.testing.assert_array_equal(np.load("new.npy"), np.load("gap.npy"))
+
+
+def test_embed_keeps_ids_whose_column_is_called_label(run):
+    TABLE.rename(columns={"customer_id": "label"}).to_csv("t.csv", index=False)
+    run("embed t.csv --label topic --id label -o v.csv")
+    written = pd.read_csv("v.csv")
+    assert (
+        written[["id", "label"]].values.tolist() == TABLE[["customer_id", "topic"]].values.tolist()
+    )
+
+
+@pytest.mark.parametrize("kind", ["text", "picture"])
+@pytest.mark.parametrize("features", ["city", "age --missing median"])
+def test_a_model_that_no_column_uses_gets_a_notice(run, kind, features):
+    summary = run(f"embed t.csv --features {features} --{kind}-model toy -o v.npy")
+    assert f"No column is read as {kind}, so toy is not used." in summary["notices"]

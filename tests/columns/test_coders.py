@@ -24,6 +24,7 @@ TEXTS = sentences(np.arange(40) % 3, np.random.default_rng(0))
         ("x", ["1.5", "", "n/a", "2"], "number"),
         ("x", ["Yes", "NO", "", "yes"], "boolean"),
         ("x", ["TRUE", "false"], "boolean"),
+        ("x", ["true", "false", "unknown"] * 2, "category"),
         ("x", ["a", "b", "A ", "b", "?"], "category"),
         ("x", ["May", "June"] * 5, "category"),
         ("x", ["1-5", "6-10"] * 5, "category"),
@@ -75,8 +76,8 @@ def test_ngrams_ignore_case_spaces_and_accents_in_every_block(monkeypatch):
 
 
 def test_a_text_past_the_limit_is_refused():
-    with pytest.raises(CellError, match="100,001 characters, and the limit is 100,000"):
-        NgramCoder.of(["short", "x" * 100_001], 8)
+    with pytest.raises(CellError, match="131,073 characters, and the limit is 131,072"):
+        NgramCoder.of(["short", "x" * 131_073], 8)
 
 
 def test_spellings_are_one_category_and_a_new_one_is_a_gap():
@@ -107,6 +108,9 @@ DATES = ["2024-01-02", "2024-03-25", "2022-11-30"]
         ["02.01.24", "25.03.24", "30.11.22"],
         ["2 Jan 2024", "March 25, 2024", "30-Nov-22"],
         ["2024/01/02", "2024-03-25 00:00:00", "2022-11-30T01:00:00+01:00"],
+        ["02JAN2024", "25/Mar/2024", "Nov-30-2022"],
+        ["2024-Jan-02", "Mon, 25 Mar 2024 00:00:00 GMT", "30nov22"],
+        ["2024年1月2日", "2024년 3월 25일", "2022. 11. 30."],
         ["Tuesday, January 2nd, 2024", "25/03/2024", "2022-11-30"],
     ],
 )
@@ -141,3 +145,12 @@ def test_dates_a_week_apart_share_their_place_in_the_week():
 def test_vectors_of_another_length_are_refused():
     with pytest.raises(CellError, match="not a list of 2 finite numbers"):
         VectorCoder(2)(["[1, 2]", "[1, 2, 3]"])
+
+
+def test_a_given_order_settles_a_mixed_column_and_is_never_overruled_silently():
+    mixed = ["13/02/2024", "02/14/2024", "01/02/2024"]
+    with pytest.warns(UserWarning, match="mixes both orders.*the day is taken"):
+        found = (coder := DateCoder.of(mixed, day_first=True))(mixed)
+    np.testing.assert_array_equal(found, coder(["2024-02-13", "2024-02-14", "2024-02-01"]))
+    with pytest.raises(ValueError, match="have the month first"):
+        DateCoder.of(mixed[1:], day_first=True)

@@ -156,3 +156,65 @@ def test_text_in_other_scripts_without_spaces(start):
 def test_a_column_that_gives_the_label_away_gets_a_warning(leak):
     with pytest.warns(UserWarning, match="The column 'leak' gives the label away"):
         nm.audit_labels(TABLE[["age", "city"]].assign(leak=leak), GIVEN, random_state=0)
+
+
+def test_records_are_matched_by_name_and_lists_by_position():
+    table = pd.DataFrame({"a": list("xy") * 3, "b": list("uvw") * 2})
+    encoder = nm.TableEncoder().fit(table)
+    for row in ([{"b": "u", "a": "x"}], {"b": ["u"], "a": ["x"]}, [["x", "u"]]):
+        np.testing.assert_array_equal(encoder.transform(row), encoder.transform(table[:1]))
+
+
+def test_columns_may_have_names_of_two_levels():
+    table = pd.DataFrame({("a", "x"): list("xy") * 3, ("a", "y"): list("uvw") * 2})
+    assert nm.TableEncoder().fit(table).transform(table).shape == (6, 5)
+
+
+def test_a_categorical_dtype_of_numbers_is_a_category():
+    table = pd.DataFrame({"x": NEW["age"].fillna(40), "zip": pd.Categorical(NEW.index % 5)})
+    model = nm.RobustMetricClassifier(random_state=0).fit(table, NEW_TRUE)
+    assert model.encoder_.kinds_ == {"x": "number", "zip": "category"}
+
+
+def test_a_series_of_texts_is_a_table():
+    texts = NEW["note"].set_axis(NEW["customer_id"])
+    found = nm.audit_labels(texts, NEW_TRUE, random_state=0)
+    assert found.table.index.equals(texts.index)
+    assert found.model.score(TABLE["note"], TRUE) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "message"),
+    [
+        (["[1, 2]", "[3]", "[4, 5, 6]"], "vector", "Row 1 .* not a list of 2"),
+        (["[1, 2]", "[3, 4]", "unknown"], "vector", "Row 2 .* 'unknown' is not a list"),
+        ([[], ["a"], ["a", "b"]], "vector", "Row 1 .* is not a list of numbers"),
+        (["2024-13-45"] * 3, "date", "Column 'odd': it holds no date"),
+    ],
+)
+def test_an_unreadable_column_is_left_out_unless_it_was_asked_for(cells, kind, message):
+    table = pd.DataFrame({"x": [1.5, 2, 4], "odd": cells})
+    with pytest.warns(UserWarning, match=f"{message}.*left out"):
+        assert nm.TableEncoder().fit(table).left_out_ == {"odd": f"unreadable {kind}"}
+    with pytest.raises(ValueError, match=message):
+        nm.TableEncoder(kinds={"odd": kind}).fit(table)
+
+
+@pytest.mark.parametrize("first", [[1.0, None], "[1.0, nan]", "[1. NaN]"])
+def test_a_gap_inside_a_vector_becomes_the_mean(first):
+    rest = [[2, 3], [4, 5]] if isinstance(first, list) else ["[2, 3]", "[4, 5]"]
+    found = nm.TableEncoder().fit_transform(pd.DataFrame({"v": [first, *rest]}))
+    assert found.tolist() == [[1, 4], [2, 3], [4, 5]]
+
+
+def test_an_empty_list_is_a_gap():
+    found = nm.TableEncoder().fit_transform(pd.DataFrame({"v": [[], [2, 3], [4, 5]]}))
+    assert found.tolist() == [[3, 4], [2, 3], [4, 5]]
+
+
+def test_later_dates_in_doubt_count_as_gaps():
+    with pytest.warns(UserWarning, match="'joined' counts as gaps.*Write dates as"):
+        found = ENCODER.transform(NEW.assign(joined="01/02/2024"))
+    np.testing.assert_array_equal(found, ENCODER.transform(NEW.assign(joined=None)))
+    with pytest.raises(ValueError, match="Write dates as"):
+        nm.TableEncoder().fit(TABLE["joined"]).transform(["01/02/2024"])

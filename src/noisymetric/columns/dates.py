@@ -14,12 +14,15 @@ from noisymetric.core.arrays import Floats
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
-_TIME = r"(?:,?[\st]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|[-+]\d\d:?\d*)?)?"
+_TIME = r"(?:,?[\st]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[-+]\d\d:?\d*)?)?"
 _IN_DOUBT = re.compile(rf"(\d\d?)([-/.])\s?(\d\d?)\2\s?{_YEAR}{_TIME}", re.I)
 _YEAR_FIRST = re.compile(rf"\d{{4}}(?:([-/.])\d\d?\1\d\d?{_TIME}|-(?:0\d|1[012]))", re.I)
 _NAMED = re.compile(
-    rf"(?:[a-z]{{3,9}},?\s+)?(?:{_DAY}[-\s]+{_MONTH}|{_MONTH}\s+{_DAY})[-,\s]+{_YEAR}{_TIME}", re.I
+    rf"(?:[a-z]{{3,9}},?\s+)?(?:{_DAY}[-/\s]*{_MONTH}[-/,\s]*{_YEAR}"
+    rf"|{_MONTH}[-/\s]+{_DAY}[-/,\s]+{_YEAR}|\d{{4}}[-/\s]{_MONTH}[-/\s]\d\d?){_TIME}",
+    re.I,
 )
+_WITH_UNITS = re.compile(r"^(\d{4})[年년.]\s?(\d\d?)[月월.]\s?(\d\d?)[日일.]")
 _DAYS = np.array([365.2425, 7.0, 1.0])
 
 
@@ -27,28 +30,40 @@ class OrderInDoubtError(CellError):
     """No date in the column shows whether the day or the month comes first."""
 
 
+def _without_units(text: str) -> str:
+    """2024年1月2日 and 2024. 1. 2. as 2024-1-2."""
+    return _WITH_UNITS.sub(r"\1-\2-\3", text)
+
+
 def looks_like_date(text: str) -> bool:
-    return any(form.fullmatch(text) for form in (_YEAR_FIRST, _IN_DOUBT, _NAMED))
+    return any(form.fullmatch(_without_units(text)) for form in (_YEAR_FIRST, _IN_DOUBT, _NAMED))
 
 
 def day_comes_first(cells: Cells, otherwise: bool | None) -> bool | None:
-    """The order of dates such as 01/02/2024, if a cell shows it. Dots always put the day first."""
+    """The order of dates such as 01/02/2024, if the cells show one. Dots put the day first."""
     texts, codes = distinct_text(cells)
     found = {at: match for at, text in enumerate(texts) if (match := _IN_DOUBT.fullmatch(text))}
     day_first = any(int(m[1]) > 12 or (m[2] == "." and int(m[3]) <= 12) for m in found.values())
     month_first = any(int(m[3]) > 12 for m in found.values())
     if day_first != month_first:
         return day_first
-    if found and (otherwise is None or day_first):
+    if found and otherwise is None:
         at = next(iter(found))
         problem = f"{texts[at]!r} may have the day or the month first"
         raise OrderInDoubtError(int(np.argmax(codes == at)), problem)
+    if day_first:
+        first = "day" if otherwise else "month"
+        warnings.warn(
+            f"A column of dates mixes both orders of day and month. In doubt, the {first} is "
+            "taken to come first.",
+            stacklevel=2,
+        )
     return otherwise
 
 
 def _days(texts: list[str], day_first: bool) -> Floats:
     """Days since 1970, or NaN. pandas would apply ``dayfirst`` to 2024-01-02 as well."""
-    days = np.full(len(texts), np.nan)
+    texts, days = list(map(_without_units, texts)), np.full(len(texts), np.nan)
     for forms, first in (([_YEAR_FIRST, _NAMED], False), ([_IN_DOUBT], day_first)):
         at = [i for i, text in enumerate(texts) if any(form.fullmatch(text) for form in forms)]
         with warnings.catch_warnings():
@@ -71,7 +86,10 @@ class DateCoder:
 
     @classmethod
     def of(cls, cells: Cells, day_first: bool | None = None) -> Self:
-        day_first = day_comes_first(cells, None) if day_first is None else day_first
+        told, day_first = day_first, day_comes_first(cells, day_first)
+        if told not in (None, day_first):
+            first, kind = ("day", "date-dmy") if day_first else ("month", "date-mdy")
+            raise ValueError(f"its dates have the {first} first. Give its kind as {kind}")
         days = _days(distinct_text(cells)[0], bool(day_first))
         if not len(days := np.unique(days[np.isfinite(days)])):
             raise ValueError("it holds no date")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import groupby
+from numbers import Real
 
 import numpy as np
 
@@ -52,15 +53,19 @@ def _is_row_id(name: str, values: Floats, first: bool) -> bool:
 
 
 def numeric_kind(name: str, cells: Cells, values: Floats, first: bool) -> str | None:
-    """The kind of a column that reads as ``values``; None if it has more words than numbers."""
+    """The kind of a column that reads as ``values``; None if it has more words than numbers, or
+    words beside true and false."""
     unread = np.flatnonzero(~np.isfinite(values))
-    if sum(not is_gap(cell_text(cells[row])) for row in unread) > len(values) - len(unread):
+    words = sum(not is_gap(cell_text(cells[row])) for row in unread)
+    if words > len(values) - len(unread):
         return None
     if len(unread) == len(values):
         return EMPTY
     if _is_row_id(name, values, first):
         return ROW_ID
-    return BOOLEAN if cell_text(cells[int(np.isfinite(values).argmax())]).isalpha() else NUMBER
+    if cell_text(cells[int(np.isfinite(values).argmax())]).isalpha():
+        return None if words else BOOLEAN
+    return NUMBER
 
 
 def _words(text: str) -> float:
@@ -98,7 +103,9 @@ def word_kind(name: str, cells: Cells, exists: Callable[[str], bool]) -> str:
 def holds_vectors(cells: Cells) -> bool:
     """Whether the cells are lists or arrays of numbers."""
     first = next((cell for cell in cells if cell is not None), None)
-    return isinstance(first, list | tuple | np.ndarray) and np.array(first).dtype.kind in "biuf"
+    if isinstance(first, list | tuple):
+        return all(entry is None or isinstance(entry, Real | np.bool_) for entry in first)
+    return isinstance(first, np.ndarray) and first.dtype.kind in "biuf"
 
 
 def find_kind(name: str, cells: Cells, first: bool) -> str:

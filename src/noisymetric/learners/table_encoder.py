@@ -1,6 +1,6 @@
 """From a table with columns of any kind to a matrix of numbers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -130,6 +130,11 @@ class TableEncoder(TransformerMixin, Saveable):
             for at, (name, cells) in enumerate(table.columns.items())
         }
 
+    def _warn_of_unused_models(self, kinds: Collection[str]) -> None:
+        for kind, model in ((TEXT, self.text_model), (PICTURE, self.picture_model)):
+            if model and kind not in kinds:
+                warn(f"No column is read as {kind}, so {model} is not used.")
+
     def _fit(self, table: Table) -> list[Floats]:
         """Fit, and return what each of ``columns_`` read."""
         found = self._find_kinds(table)
@@ -162,10 +167,16 @@ class TableEncoder(TransformerMixin, Saveable):
                     left_out[name] = "no picture model"
                     warn(f"Left out the pictures in {name!r}: {error}.")
                     continue
+                except ValueError as error:
+                    if not optional or cell_kind not in (DATE, VECTOR):
+                        raise
+                    left_out[name] = f"unreadable {kind}"
+                    where = table.place(error.row, name) if isinstance(error, CellError) else None
+                    warn(f"{where or f'Column {name!r}'}: {error}. The column is left out.")
+                    continue
                 columns.append(Column.of(sources, kind, coder, values, len(blocks) == 1))
             read.append(values)
-        if self.text_model and not texts:
-            warn(f"No column is read as text, so {self.text_model} is not used.")
+        self._warn_of_unused_models(kinds.values())
         if not columns:
             reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
             raise ValueError(f"X has no column to learn from. Left out: {reasons}.")
@@ -186,7 +197,14 @@ class TableEncoder(TransformerMixin, Saveable):
                 continue
             cells = [table.columns[name] for name in column.sources]
             with _naming(table, column.name):
-                read.append(read_values(column.coder, cells, self.device))
+                try:
+                    read.append(read_values(column.coder, cells, self.device))
+                except OrderInDoubtError as error:
+                    problem = f"{error}. Write dates as 2024-01-31"
+                    if len(self.columns_) == 1:
+                        raise CellError(error.row, problem) from None
+                    warn(f"The column {column.name!r} counts as gaps: {problem}.")
+                    read.append(np.full((table.n_rows, 1), np.nan))
         if absent:
             warn(f"The table lacks the column {quote(absent)}, which counts as gaps.")
         return read
