@@ -94,9 +94,25 @@ def test_reviewing_only_the_top_is_pointed_out(audit):
         after.review(only([*top, *after.next_to_review(50, random_state=0)]))
 
 
+def test_reviews_of_one_label_leave_the_others_alone(audit):
+    truth = np.where((GIVEN == 2) & (np.arange(900) % 4 > 0), 0, TRUE)
+    with pytest.warns(UserWarning, match="some of the labels"):
+        after = audit.review(only(np.flatnonzero(GIVEN == 2)[:40], truth))
+    before, now = (one.table["p_wrong"][GIVEN != 2] for one in (audit, after))
+    np.testing.assert_allclose(now, before, atol=1e-4)
+    assert after.table["p_wrong"][GIVEN == 2].mean() > 0.6
+
+
+@pytest.mark.filterwarnings("ignore:The reviews add")
+def test_rows_of_a_class_that_no_label_has_are_not_sent_to_another():
+    after, _ = loop(nm.audit_labels(X, np.minimum(TRUE, 1), random_state=0), TRUE)
+    assert np.mean(after.table["likeliest"][TRUE == 2] == 0) < 0.02
+    assert after.table["p_wrong"][TRUE == 2].mean() > 0.4
+
+
 def test_corrections_alone_do_not_condemn_the_other_labels(audit):
     hidden = np.flatnonzero(WRONG)[np.argsort(audit.table["p_wrong"].to_numpy()[WRONG])[:15]]
-    with pytest.warns(UserWarning, match="only mistakes"):
+    with pytest.warns(UserWarning, match="mistakes alone"):
         after = audit.review(only(hidden))
     assert after.noise_rate == pytest.approx(audit.noise_rate + 15 / 900, abs=0.003)
 
@@ -152,6 +168,7 @@ def test_pairs():
     ("reviewed", "message"),
     [
         ([1, 2], "one entry for each of the 900 rows"),
+        (pd.Series(TRUE)[::-1], "another order"),
         ({3: 1}, "one entry for each"),
         (["1"] + [None] * 899, "reviewed holds text"),
         ([0.5] + [None] * 899, "must hold classes"),

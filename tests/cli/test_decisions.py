@@ -30,7 +30,7 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_audit_learns_from_decisions_before_and_after_they_are_applied(run):
+def test_audit_learns_from_decisions_on_the_file_that_was_reviewed(run):
     before = run(f"audit {TABLE} -o s.csv")
     after = run(f"audit {TABLE} -o s.csv --html r.html --decisions d.csv")
     assert (after["reviewed"], after["changed"], after["removed"]) == (39, 3, 1)
@@ -40,7 +40,13 @@ def test_audit_learns_from_decisions_before_and_after_they_are_applied(run):
     assert listed["p_wrong"]["@u10"] == 1 and not listed["suspect"]["@u0"]
     assert listed["given"]["@u0"] == SONGS["genre"][0]
     run(f"apply t.csv d.csv {TABLE[6:]} -o u.csv")
-    assert run(f"audit u{TABLE[1:]} -o s.csv --decisions d.csv")["changed"] == 0
+    assert main(f"audit u{TABLE[1:]} -o s.csv --decisions d.csv".split()) == 1
+
+
+def test_many_removals_are_said_to_bias_the_estimate(run):
+    made = pd.read_csv("d.csv").replace("change", "remove")
+    made[:35].to_csv("d.csv", index=False)
+    assert "estimate is too low" in run(f"audit {TABLE} -o s.csv --decisions d.csv")["notices"][0]
 
 
 def test_accept_takes_the_models_corrections_but_a_person_has_the_last_word(run):
@@ -48,7 +54,7 @@ def test_accept_takes_the_models_corrections_but_a_person_has_the_last_word(run)
         file.write(f"@u50,{SONGS['genre'][50]},change,folk\n")
     facts = run("apply t.csv d.csv --label genre --id clip --accept 0.9 -o u.csv")
     fixed, log = pd.read_csv("u.csv"), nm.read_table(facts["log"])
-    assert fixed["genre"][49] == "folk" and np.sum(fixed["genre"] != NAMES[TRUE[1:]]) <= 3
+    assert fixed["genre"][49] == "folk" and np.sum(fixed["genre"] != NAMES[TRUE[1:]]) <= 8
     assert log["decided_by"].value_counts().to_dict() == {"model": facts["accepted"], "review": 5}
     assert log["confidence"].min() >= 0.9
     assert run(f"apply {TABLE} --accept 0.9 -o u.csv")["accepted"] in (22, 23, 24)

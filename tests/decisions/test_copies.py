@@ -18,6 +18,8 @@ from hypothesis import strategies as st
 import noisymetric as nm
 from noisymetric.workflows import apply_file
 
+pytestmark = pytest.mark.filterwarnings("ignore:The decisions add a class")
+
 DECISIONS = "id,given,decision,corrected\na,cat,change,dog\nb,dog,remove,\nd,dog,change,émeu\n"
 ROWS = [["id", "x", "y"], ["a", 1.5, "cat"], ["b", 2, "dog"], ["c", 3, "dog"], ["d", 4, "dog"]]
 FIXED = {"id": ["a", "c", "d"], "x": [1.5, 3, 4], "y": ["dog", "dog", "émeu"]}
@@ -109,6 +111,25 @@ def test_parquet_keeps_its_types():
     duckdb.sql(f"FROM (VALUES {rows}) t(id, x, y, v)").write_parquet("t.parquet")
     old, new = (duckdb.read_parquet(str(name)) for name in ("t.parquet", apply("t.parquet")))
     assert new.types == old.types and new.df()[["id", "x", "y"]].to_dict("list") == FIXED
+
+
+def test_parquet_keeps_what_pandas_put_in():
+    table = pd.DataFrame(ROWS[1:], pd.RangeIndex(100, 104, name="n"), ROWS[0])
+    kind = pd.CategoricalDtype(["émeu", "dog", "cat"], ordered=True)
+    table = table.assign(X=pd.to_timedelta(table["x"], "s")).astype({"y": kind, "x": "float32"})
+    table.to_parquet("t.parquet", compression="zstd")
+    expected = table.drop(101).assign(y=pd.Categorical(FIXED["y"], dtype=kind))
+    pd.testing.assert_frame_equal(pd.read_parquet(apply("t.parquet")), expected)
+
+
+def test_merged_cells_that_tie_a_decided_row_to_another_are_refused():
+    book = openpyxl.Workbook()
+    for row in ROWS:
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save("t.xlsx")
+    with pytest.raises(ValueError, match="B3:B4"):
+        apply("t.xlsx")
 
 
 def test_an_archive_loses_the_row_in_every_array():

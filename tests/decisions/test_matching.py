@@ -68,6 +68,16 @@ def test_rows_with_one_id_are_told_apart_by_position():
     )
     with pytest.raises(ValueError, match="'a' occurs 4 times"):
         nm.apply_decisions(table, decisions(header + "a,rock,remove,"), label="genre")
+    moved = TABLE.assign(clip=list("baca"))
+    with pytest.raises(ValueError, match="if no row has moved"):
+        nm.apply_decisions(moved, decisions(header + "a,rock,remove,3 b,-ve,keep,2"), label="genre")
+
+
+def test_a_new_class_gets_a_notice_but_a_lost_zero_makes_none():
+    made = decisions("row,given,decision,corrected 0,1,change,2 1,2,change,dgo")
+    with pytest.warns(UserWarning, match="no row has: 'dgo'.$"):
+        fixed = nm.apply_decisions(pd.DataFrame({"y": ["01", "02"]}), made, label="y")
+    assert fixed["y"].tolist() == ["02", "dgo"]
 
 
 @pytest.mark.parametrize(

@@ -160,6 +160,23 @@ def test_the_most_suspect_first_and_then_all_the_rest(pairs):
     assert pairs or (session.estimate.remaining, session.estimate.share) == ((0, 0), (0.1, 0.1))
 
 
+def test_copies_of_a_corrected_row_come_up_too_and_removed_rows_do_not_remain():
+    SONGS.iloc[np.tile(np.arange(60), 2)].to_csv("t.csv", index=False)
+    session = session_of(id=None)
+    state = session.decide(0, None, "", False)
+    while state["case"]:
+        state = session.decide(at := at_of(state), NAMES[TRUE[at % 60]], "", False)
+    session.catch_up()
+    assert len(on_disk()) == 54 + 12 and session.estimate.remaining == (0, 0)
+
+
+def test_undoing_does_not_take_back_what_another_tab_decided_since():
+    session = session_of()
+    session.decide(2, None, "", False)
+    assert "another tab" in session.undo(2, "jazz", False)["problem"]
+    assert on_disk() == [(2, "remove")]
+
+
 def test_two_servers_share_the_file_and_one_that_does_not_fit_is_left_alone():
     one, other = session_of(), session_of()
     one.decide(3, None, "", False)

@@ -15,7 +15,7 @@ from noisymetric.core.arrays import Array, Floats, Ints
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
 from noisymetric.inference.reviews.evidence import Evidence, pair_evidence
-from noisymetric.inference.reviews.rejudging import rejudge, warn_if_top_only
+from noisymetric.inference.reviews.rejudging import rejudge, warn_if_one_sided
 from noisymetric.inference.verdicts import Verdicts, noise_range, says_enough
 from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.learners.table_encoder import TableEncoder
@@ -59,18 +59,18 @@ class PairBasis:
     def audit(self, reviews: Reviews | None) -> Audit:
         if reviews is None:
             model, posterior, shares = self.model, self.verdicts.posterior, self.noise_range
-            suspect, top_only = flag_suspects(posterior.against(self.given)), False
+            suspect, one_sided = flag_suspects(posterior.against(self.given)), False
             table = audit_table(
                 MARKS, self.given, self.verdicts, suspect, self.reliable, self.index
             )
         else:
             rejudged = rejudge(self.evidence, reviews, self.noise_range)
-            posterior, shares, top_only = (
+            posterior, shares, one_sided = (
                 rejudged.posterior,
                 rejudged.noise_range,
-                rejudged.top_only,
+                rejudged.one_sided,
             )
-            warn_if_top_only(rejudged, "mark")
+            warn_if_one_sided(rejudged, "mark")
             q = posterior.of(np.ones(len(self.given), int))
             model = self.model._refitted(self.X, self.pairs, self.given == 1, q)
             suspect = flag_reviewed(rejudged, self.reliable)
@@ -85,7 +85,7 @@ class PairBasis:
             self.reliable,
             shares,
             _basis=self,
-            _top_only=top_only,
+            _one_sided=one_sided,
         )
 
 

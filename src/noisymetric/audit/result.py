@@ -60,7 +60,7 @@ class Audit:
     noise_range: tuple[float, float] = (0.0, 1.0)
     copies: pd.DataFrame = field(default_factory=no_copies)
     _basis: Basis | None = None
-    _top_only: bool = False
+    _one_sided: bool = False
 
     def review(self, reviewed: Any) -> "Audit":
         """A new audit that has learned from checked labels or marks.
@@ -75,6 +75,12 @@ class Audit:
             reviews so far: those that this audit was given are not carried over.
         """
         assert self._basis is not None
+        index = reviewed.index if isinstance(reviewed, pd.Series) else self.table.index
+        if not index.equals(self.table.index) and set(index) == set(self.table.index):
+            raise ValueError(
+                "reviewed has the rows of audit.table in another order. Pass "
+                "reviewed.reindex(audit.table.index), or reviewed.to_numpy() to go by position."
+            )
         audit: Audit = self._basis.audit(self._basis.check(reviewed))
         return audit
 

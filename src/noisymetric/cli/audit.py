@@ -77,7 +77,7 @@ def audit(
         suspects=suspects,
     )
     reviewed = found.table.get("reviewed")
-    basis = None if reviewed is None else from_reviews(int(reviewed.sum()), found._top_only)
+    basis = None if reviewed is None else from_reviews(int(reviewed.sum()), found._one_sided)
     add_noise(summary, found.reliable, found.noise_range, contents.judged, noun, basis)
     add_decisions(summary, result.tally, noun)
     if found.reliable:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from noisymetric.columns.cells import cell_text, is_number
+from noisymetric.columns.frames import is_frame
 from noisymetric.decisions.file import Decisions, decisions_of, read_decisions
 from noisymetric.decisions.matching import match, names_by_id
 from noisymetric.decisions.patch.edits import Edits
@@ -93,7 +94,7 @@ def apply_decisions(table: Any, decisions: Any, *, label: Any = None, id: Any = 
         The column that names the rows, if it is not called as in ``decisions``.
     """
     table = read_table(table) if isinstance(table, str | os.PathLike) else table
-    if not hasattr(table, "columns"):
+    if not is_frame(table):
         raise TypeError(f"table must be a DataFrame or a path; got {type(table).__name__}.")
     is_path = isinstance(decisions, str | os.PathLike)
     read: Decisions = (
@@ -111,4 +112,9 @@ def apply_decisions(table: Any, decisions: Any, *, label: Any = None, id: Any = 
     edits = target.edits(match(read, replace(target.cases, source="")))
     kept = ~np.isin(np.arange(len(table)), [row for row, edit in edits.items() if edit is None])
     values = _new_values(sheet.columns[target.column](), edits)
-    return _with_values(table, names[target.column], values, kept)
+    try:
+        return _with_values(table, names[target.column], values, kept)
+    except (OverflowError, TypeError) as error:
+        raise ValueError(
+            f"A new class does not fit the type of {target.column!r}: {error}"
+        ) from error

@@ -1,5 +1,6 @@
 """Finding the row that each decision is about, or saying why that cannot be done."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -33,7 +34,11 @@ class Cases:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        return {fold(label): label for label in set(self.given)}
+        """A spreadsheet turns 01 into 1, so that serves too if only one class has the value."""
+        labels = set(self.given)
+        short = [(str(int(label)), label) for label in labels if label.isdecimal()]
+        counts = Counter(key for key, _ in short)
+        return {k: v for k, v in short if counts[k] == 1} | {fold(label): label for label in labels}
 
     def spelled(self, label: str) -> str:
         """A label as the file spells it. A new class is left as it is."""
@@ -64,15 +69,16 @@ def _by_name(cases: Cases, entries: list[Decision]) -> dict[tuple[str, ...], lis
 
 
 def _at_position(cases: Cases, row: int | None) -> list[int]:
-    if row is None or row > cases.rows[-1]:
+    if row is None or not len(cases.rows) or row > cases.rows[-1]:
         return []
     at = int(np.searchsorted(cases.rows, row))
     return [at] if cases.rows[at] == row else []
 
 
-def _narrowed(cases: Cases, one: Decision, fitting: list[int]) -> list[int]:
-    """Rows with one id are told apart by position; votes on one pair also by their mark."""
-    if exact := [at for at in _at_position(cases, one.row) if at in fitting]:
+def _narrowed(cases: Cases, one: Decision, fitting: list[int], moved: bool) -> list[int]:
+    """Rows with one id are told apart by position, unless rows have ``moved``. Votes on one pair
+    are also told apart by their mark."""
+    if not moved and (exact := [at for at in _at_position(cases, one.row) if at in fitting]):
         return exact
     marked = [at for at in fitting if cases.given[at] == cases.spelled(one.given)]
     return marked if cases.headings == PAIR and len(marked) == 1 else fitting
@@ -86,41 +92,45 @@ def _check_kind(decisions: Decisions, cases: Cases) -> None:
     if decisions.headings and not cases.headings:
         raise ValueError(
             f"{first}: the rows are named by {decisions.headings[0]!r}. Say which column of "
-            f"{cases.source} holds those ids, with --id."
+            f"{cases.source or 'the table'} holds those ids, with --id or id=."
         )
     others = {one.source for one in decisions.entries} - {"", cases.source}
     if others and cases.source:
-        notify(f"The decisions were made on {min(others)}, and are used on {cases.source}.")
+        risk = (
+            "" if decisions.headings else " They name rows by position, so no row may have moved."
+        )
+        notify(f"The decisions were made on {min(others)}, and are used on {cases.source}.{risk}")
 
 
-def match(decisions: Decisions, cases: Cases, *, applied: bool = False) -> dict[int, Decision]:
-    """The decision on each case that has one, in the file's order and the table's spelling.
-
-    With ``applied``, a decision that has been carried out already is no error: its row may carry
-    the corrected label or, if it has a name, be gone.
-    """
+def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
+    """The decision on each case that has one, in the file's order and the table's spelling."""
     if not decisions.entries:
         return {}
     _check_kind(decisions, cases)
     named = _by_name(cases, decisions.entries) if decisions.headings else None
+    placed = [
+        one for one in decisions.entries if one.row is not None and one.names in (named or ())
+    ]
+    moved = named is not None and any(
+        set(named[o.names]).isdisjoint(_at_position(cases, o.row)) for o in placed
+    )
     table, found = cases.source or "the table", dict[int, Decision]()
     for one in decisions.entries:
         fitting = _at_position(cases, one.row) if named is None else named.get(one.names, [])
-        fitting, corrected = _narrowed(cases, one, fitting), cases.spelled(one.corrected)
-        if not fitting and applied and one.action == REMOVE and one.names:
-            continue
+        fitting, corrected = _narrowed(cases, one, fitting, moved), cases.spelled(one.corrected)
         if not fitting:
             raise ValueError(f"{one.place}: {_described(one)} is not in {table}.")
         if len(fitting) > 1:
             raise ValueError(
-                f"{one.place}: {_described(one)} occurs {len(fitting)} times in {table}. Say which "
-                "is meant, by its position from 0 in a column 'row'."
+                f"{one.place}: {_described(one)} occurs {len(fitting)} times in {table}. A column "
+                "'row' can say which is meant, by its position from 0, if no row has moved."
             )
         at, now = fitting[0], cases.given[fitting[0]]
-        if now != cases.spelled(one.given) and not (applied and now and now == corrected):
+        if now != cases.spelled(one.given):
             raise ValueError(
                 f"{one.place}: {_described(one)} was labelled {one.given!r}, but in {table} it is "
-                f"now {now!r}. Has the file changed? Delete or mend that decision."
+                f"now {now!r}. Use the file that was reviewed and not a corrected copy, or delete "
+                "that decision."
             )
         if one.action != REMOVE and not corrected:
             continue  # an empty label was kept, which says nothing

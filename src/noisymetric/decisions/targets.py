@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from noisymetric.columns.cells import cell_text, fold, is_number
+from noisymetric.columns.cells import cell_text, fold, is_number, quote
 from noisymetric.decisions.file import KEEP, PAIR, REMOVE, Decision, Decisions, id_heading
 from noisymetric.decisions.matching import Cases
 from noisymetric.decisions.patch.edits import Change, Edits
@@ -17,15 +17,16 @@ from noisymetric.io.formats import read_sheet
 from noisymetric.io.labels import open_label_file, read_labels
 from noisymetric.io.layout import unnamed
 from noisymetric.io.pairs import choose_columns, mark_word, open_pairs, row_finder
-from noisymetric.io.sheet import Sheet
+from noisymetric.io.sheet import Sheet, notify
 
 
 def label_cases(source: Sheet, id_name: str | None, labels: object) -> Cases:
     given, rows = np.array(labels, object), np.arange(source.n_rows)
+    name = source.path.name + (f" [{source.name}]" if source.name else "")
     if id_name is None:
-        return Cases(source.path.name, (), (), given, rows)
+        return Cases(name, (), (), given, rows)
     ids = np.array(source.text(id_name), object)
-    return Cases(source.path.name, (id_heading(id_name),), (ids,), given, rows)
+    return Cases(name, (id_heading(id_name),), (ids,), given, rows)
 
 
 def find_id(sheet: Sheet, id: str | None, decisions: Decisions) -> str | None:
@@ -65,6 +66,8 @@ class Target:
                 "ids: its labels would no longer line up with the features."
             )
         usual = self._usual_rows()
+        if new := sorted({one.corrected for one in decided.values()} - {"", *usual}):
+            notify(f"The decisions add a class that no row has: {quote(new)}.")
         return {
             row: None if one.action == REMOVE else Change(one.corrected, usual.get(one.corrected))
             for row, one in decided.items()
@@ -89,11 +92,18 @@ def label_file_target(
     table: Sheet, id: str | None, path: Path, label: str | None, encoding: str, decisions: Decisions
 ) -> Target:
     other, column = open_label_file(path, label, table.n_rows, encoding)
-    labels = read_labels(other, column)
+    labels, source = read_labels(other, column), label_cases(table, None, ()).source
     id = id or find_id(table, None, decisions) or find_id(other, None, decisions)
     if id is not None and other.match(id):
         cases = label_cases(other, other.match(id), labels)
-        return Target(other, column, cases, by_order=not table.match(id))
+        own = table.match(id)
+        by_position = decisions.entries and not decisions.headings
+        if own and by_position and table.text(own) != cases.names[0].tolist():
+            raise ValueError(
+                f"The decisions name rows by position, but {path} has them in another order than "
+                f"{table.path}. Leave out --id if the audit did."
+            )
+        return Target(other, column, replace(cases, source=source), by_order=not own)
     if other.n_rows != table.n_rows:
         raise ValueError(f"{path} has {other.n_rows:,} labels for {table.n_rows:,} rows.")
     return Target(other, column, label_cases(table, id and table.find(id, "--id"), labels), True)
@@ -120,11 +130,14 @@ def pair_columns_target(sheet: Sheet, decisions: Decisions) -> Target:
     """Pairs without their table: the ends are the columns that hold the decisions' names."""
     wanted = [{one.names[side] for one in decisions.entries} for side in (0, 1)]
     columns = {name: set(sheet.text(name)) for name in sheet.columns}
+    # Positions that went through a float are written 43.0.
+    if by_position := all(name.isdecimal() for side in wanted for name in side):
+        columns = {n: cells | {c.removesuffix(".0") for c in cells} for n, cells in columns.items()}
     ends = [n for n in columns if not all(mark_word(c) or not c for c in columns[n])]
     ends = [n for n in ends if n != unnamed(0) and any(names <= columns[n] for names in wanted)]
     known = set[str]().union(*wanted, *(columns[name] for name in ends))
     chosen = choose_columns(sheet, lambda cell: 0 if cell in known else -1)
-    return _pair_target(sheet, *chosen, by_id=True)
+    return _pair_target(sheet, *chosen, by_id=not by_position)
 
 
 def lone_pair_target(path: Path, encoding: str, decisions: Decisions) -> Target:

@@ -116,7 +116,7 @@ def _render(found: Findings, source: Source) -> str:
         data=data,
         pairs=found.pairs is not None,
         classes=found.names,
-        basis=wording.from_reviews(reviews, audit._top_only) if reviews else None,
+        basis=wording.from_reviews(reviews, audit._one_sided) if reviews else None,
         noun=noun_of(audit),
         n=found.n_judged,
         shape=(len(found.X), source.n_features or audit.model.n_features_in_),

@@ -42,13 +42,23 @@ def why_a_range(noun: str) -> str:
     )
 
 
-def from_reviews(n: int, top_only: bool) -> str:
-    if top_only:
+def from_reviews(n: int, one_sided: bool) -> str:
+    if one_sided:
         return (
-            f"So far the reviews ({n:,}) cover only the top of the list, or only mistakes, which "
-            "says little about the rest. The estimate may be biased, so its range is kept wide."
+            f"So far the reviews ({n:,}) cover only the top of the list, some of the labels, or "
+            "mistakes alone. The estimate may be biased, so its range is kept wide."
         )
     return f"That is a 90% interval, from the model and {count(n, 'review')}. More will narrow it."
+
+
+def many_removals(removed: int, decided: int) -> str | None:
+    """A warning, if more than a few of the decisions are removals."""
+    if removed <= max(2, decided / 10):
+        return None
+    return (
+        f"{removed:,} of the {decided:,} decisions are removals, which teach the model nothing. If "
+        "they were made for wrong labels, the estimate is too low: change such labels instead."
+    )
 
 
 def copies_found(repeats: int, conflicting: int) -> str:

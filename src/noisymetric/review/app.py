@@ -93,7 +93,7 @@ def build_app(session: Session, port: int) -> Starlette:
     steps: dict[str, Step] = {
         "next": lambda _, worst: session.next(worst),
         "skip": lambda b, worst: session.skip(b["at"], worst),
-        "undo": lambda b, worst: session.undo(b["at"], bool(b.get("skipped")), worst),
+        "undo": lambda b, worst: session.undo(b["at"], b["corrected"], worst),
         "decide": lambda b, worst: session.decide(
             b["at"], b["corrected"], b.get("suggested", ""), worst
         ),

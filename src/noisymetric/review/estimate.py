@@ -47,7 +47,7 @@ def _likeliest_other(basis: Basis) -> Ints:
 def estimate(found: Findings, decided: Mapping[int, Decision]) -> Estimate:
     """``found`` is of the audit without reviews. The classifier is not trained again."""
     audit, noun = found.audit, noun_of(found.audit)
-    reviews, other, errors = _as_reviews(found, decided), _likeliest_other(audit._basis), 0
+    reviews, other = _as_reviews(found, decided), _likeliest_other(audit._basis)
     if reviews is None:
         found, share = replace(found, suggested=other), audit.noise_range
         basis = wording.why_a_range(noun) if audit.reliable else wording.unreliable(noun)
@@ -60,7 +60,12 @@ def estimate(found: Findings, decided: Mapping[int, Decision]) -> Estimate:
             p_wrong=rejudged.p_wrong,
             suspect=flag_reviewed(rejudged, audit.reliable),
         )
-        share, errors = rejudged.noise_range, int(np.nansum(rejudged.p_wrong[rejudged.settled]))
-        basis = wording.from_reviews(int(np.sum(reviews.truth != UNREVIEWED)), rejudged.top_only)
-    low, high = (max(round(end * found.n_judged) - errors, 0) for end in share)
+        share = rejudged.noise_range
+        basis = wording.from_reviews(int(np.sum(reviews.truth != UNREVIEWED)), rejudged.one_sided)
+    removed = sum(not one.corrected for one in decided.values())
+    if caution := wording.many_removals(removed, len(decided)):
+        basis, share = caution, (share[0], max(share[1], audit.noise_range[1]))
+    dealt_with = np.nansum(found.p_wrong[list(decided)])
+    left = found.n_judged - np.sum(found.given[list(decided)] >= 0)
+    low, high = (int(np.clip(round(end * found.n_judged - dealt_with), 0, left)) for end in share)
     return Estimate(decided, found, share, (low, high), basis)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from noisymetric.columns.cells import cell_text, fold
-from noisymetric.core.arrays import Ints
-from noisymetric.decisions.file import CHANGE, REMOVE
+from noisymetric.core.arrays import Bools, Ints
+from noisymetric.decisions.file import CHANGE, KEEP
 from noisymetric.inference.reviews.choosing import choose, open_rows
 from noisymetric.report.cards import as_record, cards
 from noisymetric.report.findings import Findings
@@ -50,23 +50,28 @@ class Session:
         made = cards(now.findings, self.source, listed, len(listed), addresses)
         return {item["at"]: made | {"items": [item]} for item in made["items"]}
 
-    def _closed(self) -> set[int]:
-        """The items that need no review. A removed row says nothing of its copies."""
-        taught = [at for at, one in self.ledger.decided.items() if one.action != REMOVE]
-        return set(self._item[[*taught, *self._skipped]].tolist())
+    def _closed(self) -> Bools:
+        """The cases that need no review. A copy, or another vote on a pair, needs none if a review
+        has confirmed its label. Otherwise it still has to be corrected, so it stays open."""
+        decided, codes = self.ledger.decided, {name: k for k, name in enumerate(self.found.names)}
+        truth = np.full(self._item.max() + 1, -1)
+        for at, one in decided.items():
+            if one.corrected in codes:
+                truth[self._item[at]] = codes[one.corrected]
+        closed: Bools = truth[self._item] == self.found.given
+        closed |= np.isin(self._item, self._item[list(self._skipped)])
+        closed[list(decided)] = True
+        return closed
 
     def _draw(self, now: Estimate, worst: bool) -> dict[int, Card]:
-        p_wrong, closed = now.findings.p_wrong, np.isin(self._item, list(self._closed()))
-        closed[list(self.ledger.decided)] = True
-        rows = open_rows(p_wrong, self._item, closed)
-        return self._cards(
-            now, rows[:QUEUE] if worst else rows[choose(p_wrong[rows], QUEUE, self._rng)]
-        )
+        p_wrong = now.findings.p_wrong
+        rows = open_rows(p_wrong, self._item, self._closed())
+        chosen = rows[:QUEUE] if worst else rows[choose(p_wrong[rows], QUEUE, self._rng)]
+        return self._cards(now, chosen)
 
     def _next(self, worst: bool) -> Card | None:
-        closed, decided = self._closed(), self.ledger.decided
-        queue = self._queues[worst].items()
-        ready = {at: c for at, c in queue if at not in decided and self._item[at] not in closed}
+        closed = self._closed()
+        ready = {at: card for at, card in self._queues[worst].items() if not closed[at]}
         self._queues[worst] = ready = ready or self._draw(self.estimate, worst)
         return next(iter(ready.values()), None)
 
@@ -104,15 +109,15 @@ class Session:
 
     def figures(self) -> dict[str, Any]:
         now, decided = self.estimate, self.ledger.decided
-        changed = [one.action == CHANGE for one in decided.values() if one.action != REMOVE]
+        actions = [one.action for one in decided.values()]
         figures = {
             "remaining": now.remaining,
             "share": now.share,
             "basis": self._failure or now.basis,
             "reviewed": len(decided),
-            "found": sum(changed),
-            "hits": sum(changed[-RECENT:]),
-            "recent": len(changed[-RECENT:]),
+            "found": actions.count(CHANGE),
+            "hits": sum(action != KEEP for action in actions[-RECENT:]),
+            "recent": len(actions[-RECENT:]),
             "stale": now.decided is not decided and not self._failure,
         }
         return {"figures": figures}
@@ -122,7 +127,8 @@ class Session:
         return sorted(named - {"", *self.found.names})
 
     def _state(self, worst: bool, **more: Any) -> dict[str, Any]:
-        last = next(reversed(self.ledger.decided), None)
+        newest = reversed(self.ledger.decided.items())
+        last = next(({"at": at, "decision": as_record(one)} for at, one in newest), None)
         state = {"case": self._next(worst), "added": self._added(), "last": last, **more}
         self._wake.set()
         return state | self.figures()
@@ -170,12 +176,16 @@ class Session:
             self._skipped = self._skipped | {self._check(at)}
             return self._state(worst)
 
-    def undo(self, at: int, skipped: bool, worst: bool) -> dict[str, Any]:
-        """Take back a decision or a skip, and show its case again."""
+    def undo(self, at: int, corrected: str | None, worst: bool) -> dict[str, Any]:
+        """Take back the decision that the case is ``corrected`` so, or with None a skip, and show
+        the case again."""
         with self._lock:
             self.ledger.refresh()
             self._skipped = self._skipped - {self._check(at)}
-            if at in self.ledger.decided and not skipped:
+            if (current := self.ledger.decided.get(at)) is not None:
+                if current.corrected != corrected:
+                    problem = "That case has been decided in another tab since, and that stands."
+                    return self._state(worst, problem=problem)
                 self.ledger.put(at, None)
             if self.found.given[at] >= 0:
                 # The latest estimate may still hold the decision for a fact.

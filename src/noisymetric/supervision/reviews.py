@@ -35,6 +35,7 @@ def _entries(reviewed: Any, n: int, item: str) -> tuple[Ints, NDArray[Any]]:
     """Where ``reviewed`` has an entry, and the entries."""
     if reviewed is None:
         return np.empty(0, int), np.empty(0)
+    reviewed = reviewed.tolist() if np.ma.isMaskedArray(reviewed) else reviewed
     plain = np.array(reviewed, object) if isinstance(reviewed, list | tuple) else to_numpy(reviewed)
     if plain.shape != (n,):
         raise ValueError(

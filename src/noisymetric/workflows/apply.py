@@ -1,7 +1,7 @@
 """Writing a corrected copy of a file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +57,12 @@ def _accepted(
     auditor: Auditor, decisions: Decisions, cases: Cases, least: float
 ) -> tuple[dict[int, Decision], dict[int, float]]:
     """The model's corrections, as decisions on ``cases``; and its confidence in each."""
+    if (
+        auditor.reading.id is None
+        and len(decisions.headings) == 1
+        and auditor.supervision.label_file
+    ):
+        auditor = replace(auditor, reading=replace(auditor.reading, id=decisions.headings[0]))
     decided = Decided.of(*auditor.read(), decisions)
     audit, data = auditor.audit(decided), decided.data
     given, likeliest = (class_codes(audit, audit.table[key]) for key in ("given", "likeliest"))

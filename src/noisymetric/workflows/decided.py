@@ -15,6 +15,8 @@ from noisymetric.decisions.matching import Cases, match, names_by_id
 from noisymetric.decisions.targets import label_cases
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.pairs import MarkedPairs
+from noisymetric.io.sheet import notify
+from noisymetric.report.wording import many_removals
 from noisymetric.workflows.paths import File
 
 NO_DECISIONS = Decisions((), [])
@@ -72,8 +74,10 @@ class Decided:
         cases = file_cases(data, marked)
         if marked is None and decisions.headings and not cases.headings:
             cases = label_cases(data.sheet, data.sheet.match(decisions.headings[0]), data.labels)
-        found = match(decisions, cases, applied=True)
+        found = match(decisions, cases)
         removed = [at for at, one in found.items() if one.action == REMOVE]
+        if caution := many_removals(len(removed), len(found)):
+            notify(caution)
         reviewed = np.full(len(cases.rows), None, object)
         for at, one in found.items():
             if one.action != REMOVE:

@@ -1,6 +1,7 @@
 """Reviewing the labels or pairs of a file in a browser."""
 
 import logging
+import re
 import secrets
 import threading
 import webbrowser
@@ -8,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from noisymetric.columns.cells import fold
 from noisymetric.report.findings import Findings
 from noisymetric.review.ledger import Ledger
 from noisymetric.review.server import listen, serve
@@ -81,7 +83,8 @@ def review_file(
     supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
     columns = Encoding(kinds, text_model, picture_model, device)
     auditor = Auditor.of(table, reading, supervision, columns, proba, method, seed)
-    path = Path(decisions) if decisions is not None else beside(auditor.labelled_file, "decisions")
+    kind = "decisions" if sheet is None else re.sub(r"\W+", "-", fold(sheet)) + ".decisions"
+    path = Path(decisions) if decisions is not None else beside(auditor.labelled_file, kind)
     check_outputs([path], auditor.inputs)
     check_suffix(path, (".csv",))
 

@@ -10,6 +10,7 @@ from noisymetric.audit import Audit
 from noisymetric.columns.frames import Table
 from noisymetric.columns.kinds import PICTURE, TEXT
 from noisymetric.columns.showing import SHOWN_CHARACTERS, Shown, clipped
+from noisymetric.decisions.file import COLUMNS
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.features import is_text
 from noisymetric.io.pairs import MarkedPairs
@@ -85,7 +86,7 @@ def _with_rows(table: pd.DataFrame, data: Dataset, result: Audit, shown: Shown) 
     neighbours = _neighbour_columns(data, result, shown)
     for name in [*pictures, *shown.columns]:
         heading = name
-        while heading.casefold() in map(str.casefold, [*table.columns, *neighbours.columns]):
+        while heading.casefold() in map(str.casefold, [*table, *neighbours, *COLUMNS, "reviewed"]):
             heading += "_in_file"
         table[heading] = [clipped(cell, SHOWN_CHARACTERS) for cell in data.sheet.text(name)]
     return table.join(neighbours)
@@ -103,7 +104,6 @@ def list_suspects(data: Dataset, decided: Decided, result: Audit, shown: Shown) 
                 table[name] = list(map(line, rows.tolist()))
     if decided.by_row:
         rows = table.index if marked is None else marked.rows
-        heading = "reviewed" + "_by_decision" * ("reviewed" in table)
-        table[heading] = [row in decided.by_row for row in rows]
+        table["reviewed"] = [row in decided.by_row for row in rows]
     table = table.sort_values(["suspect", "p_wrong"], ascending=False)
     return table.round({"p_wrong": 6, "confidence": 6})

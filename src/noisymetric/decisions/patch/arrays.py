@@ -1,5 +1,6 @@
 """NumPy files: labels, pairs, or an archive with features and labels."""
 
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +48,11 @@ def patch_arrays(sheet: Sheet, column: str, edits: Edits, output: Path) -> None:
         with output.open("wb") as file:
             np.save(file, np.delete(array, removed, axis=0))
         return
-    arrays: dict[str, Any] = {}
-    for key, shape in array_shapes(sheet.path).items():
-        array = load_array(sheet.path, key)
-        array = changed(array, edits) if key == column else array
-        arrays[key] = np.delete(array, removed, axis=0) if shape[:1] == (sheet.n_rows,) else array
-    with output.open("wb") as file:
-        np.savez(file, **arrays)
+    with zipfile.ZipFile(output, "w") as archive:
+        for key, shape in array_shapes(sheet.path).items():
+            array = load_array(sheet.path, key)
+            array = changed(array, edits) if key == column else array
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
+                np.save(
+                    file, np.delete(array, removed, 0) if shape[:1] == (sheet.n_rows,) else array
+                )

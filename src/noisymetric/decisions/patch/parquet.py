@@ -1,51 +1,61 @@
-"""A Parquet file, with its columns' order and types."""
+"""A Parquet file, with its schema and metadata. DuckDB, which reads tables, would change both."""
 
-import glob
+import json
 from pathlib import Path
-from uuid import uuid4
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from noisymetric.decisions.patch.edits import Edits
-from noisymetric.io.formats import open_duckdb
 from noisymetric.io.sheet import Sheet
 
 
-def _quoted(text: str, mark: str) -> str:
-    return mark + text.replace(mark, 2 * mark) + mark
+def _with_stored_index(table: Any) -> Any:
+    """pandas notes an evenly spaced index by its ends alone, which a removed row would spoil."""
+    notes = table.schema.pandas_metadata or {}
+    span = next((one for one in notes.get("index_columns", ()) if isinstance(one, dict)), None)
+    if span is None or (span["name"], span["start"], span["step"]) == (None, 0, 1):
+        return table
+    field = span["name"] if span["name"] not in (None, *table.column_names) else "__index_level_0__"
+    kinds = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+    notes["index_columns"] = [field if one is span else one for one in notes["index_columns"]]
+    notes["columns"].append({"name": span["name"], "field_name": field, **kinds})
+    table = table.append_column(field, [np.arange(span["start"], span["stop"], span["step"])])
+    return table.replace_schema_metadata({**table.schema.metadata, b"pandas": json.dumps(notes)})
+
+
+def _changed(column: Any, edits: Edits) -> Any:
+    import pyarrow as pa
+
+    coded = pa.types.is_dictionary(column.type)
+    kind, old = column.type.value_type if coded else column.type, column.to_pylist()
+    values = list(old)
+    for row, edit in edits.items():
+        if edit is None:
+            continue
+        try:
+            new = edit.like is None
+            values[row] = pa.scalar(edit.label).cast(kind).as_py() if new else old[edit.like]
+        except pa.ArrowException:
+            raise ValueError(f"The labels are {kind}, so {edit.label!r} cannot be one.") from None
+    if not coded:
+        return pa.array(values, kind)
+    # Categories keep their order, and the unused ones.
+    known = column.combine_chunks().dictionary.to_pylist()
+    codes = {v: k for k, v in enumerate(dict.fromkeys(v for v in known + values if v is not None))}
+    indices = pa.array([codes.get(value) for value in values], column.type.index_type)
+    return pa.DictionaryArray.from_arrays(
+        indices, pa.array(list(codes), kind), ordered=column.type.ordered
+    )
 
 
 def patch_parquet(sheet: Sheet, column: str, edits: Edits, output: Path) -> None:
-    import duckdb
+    import pyarrow.parquet as pq
 
-    text, source = sheet.text(column), glob.escape(str(sheet.path.resolve()))
-    labels = [e and (e.label if e.like is None else text[e.like]) for e in edits.values()]
-    position = f"row_{uuid4().hex}"
-    frame = pd.DataFrame({"at": list(edits), "label": pd.Series(labels, dtype=object)})
-    with open_duckdb() as database:
-        table = database.read_parquet(source, hive_partitioning=False)
-        table.create_view("source")
-        database.register("edits", frame.astype({"at": "int64"}))
-        at = [name.strip() for name in table.columns].index(column)
-        name, kind = _quoted(table.columns[at], '"'), table.types[at]
-        # pandas keeps its index and its types in the file's metadata.
-        query = "SELECT decode(value) FROM parquet_kv_metadata(?) WHERE key = 'pandas'"
-        notes = database.execute(query, [source]).fetchall()
-        metadata = ", KV_METADATA {pandas: " + _quoted(notes[0][0], "'") + "}" if notes else ""
-        # DuckDB would round a fraction.
-        odd = [label for label in labels if label and not label.lstrip("-").isdecimal()]
-        if odd and kind.id.endswith(("int", "integer")):
-            raise ValueError(f"The labels are whole numbers, so {odd[0]!r} cannot be one.")
-        try:
-            database.execute(
-                f"""COPY (
-                    SELECT s.* EXCLUDE ({position})
-                        REPLACE (coalesce(e.label::TEXT::{kind}, s.{name}) AS {name})
-                    FROM (SELECT *, row_number() OVER () - 1 AS {position} FROM source) s
-                    LEFT JOIN edits e ON e."at" = s.{position}
-                    WHERE e."at" IS NULL OR e.label IS NOT NULL ORDER BY s.{position}
-                ) TO {_quoted(str(output), "'")} (FORMAT parquet{metadata})"""
-            )
-        except duckdb.Error as error:
-            reason = str(error).splitlines()[0]
-            raise ValueError(f"The copy of {sheet.path} cannot be written ({reason}).") from error
+    with pq.ParquetFile(sheet.path) as file:
+        table, codec = file.read(), file.metadata.row_group(0).column(0).compression
+    at = [name.strip() for name in table.column_names].index(column)
+    table = table.set_column(at, table.field(at), _changed(table.column(at), edits))
+    if removed := [row for row, edit in edits.items() if edit is None]:
+        table = _with_stored_index(table).take(np.delete(np.arange(len(table)), removed))
+    pq.write_table(table, output, compression={"UNCOMPRESSED": "NONE"}.get(codec, codec))

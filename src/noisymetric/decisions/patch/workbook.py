@@ -22,7 +22,7 @@ from noisymetric.io.sheet import Sheet, notify
 _ROW = re.compile(r'<(\w+:|)row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</\1row>)', re.S)
 _CELL = re.compile(r'<(\w+:|)c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>(.*?)</\1c>)', re.S)
 _FORMULA = re.compile(r"<(\w+:|)f\b[^>]*?(?:/>|>.*?</\1f>)", re.S)
-_ANCHORED = re.compile(r"<(?:\w+:|)(?:f|formula\d?|drawing|legacyDrawing|rowBreaks)[ />]")
+_ANCHORED = re.compile(r"<(?:\w+:|)(?:f|formula\d?|drawing|legacyDrawing|rowBreaks|sqref)[ />]")
 _FILTER = re.compile(r'(name="_xlnm\._FilterDatabase"[^>]*>)([^<]*!)([^<]*)')
 _RANGE = re.compile(r"(\$?[A-Z]+\$?)(\d+)(?::(\$?[A-Z]+\$?)(\d+))?")
 
@@ -114,10 +114,23 @@ def _rows_can_move(archive: zipfile.ZipFile, part: str, name: str, removed: list
     return not any(map(reference.search, texts))
 
 
+def _check_merged(xml: str, column: str, edits: Mapping[int, Change | None]) -> None:
+    """The first cell of a merged range holds the value of all its rows."""
+    for left, top, right, bottom in re.findall(r'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(\d+)', xml):
+        rows = [row for row in edits if int(top) <= row <= int(bottom) and top != bottom]
+        labels = (len(left), left) <= (len(column), column) <= (len(right), right)
+        if any(row == int(top) if edits[row] is None else labels for row in rows):
+            raise ValueError(
+                f"The merged cells {left}{top}:{right}{bottom} tie a decided row to others. "
+                "Unmerge them first."
+            )
+
+
 def _patched_sheet(
     xml: str, column: str, edits: Mapping[int, Change | None], lines: list[int], gone: list[int]
 ) -> str:
     """``edits`` are by the rows' numbers. Rows to remove that are not ``gone`` are emptied."""
+    _check_merged(xml, column, edits)
     wanted = {lines[edit.like] for edit in edits.values() if edit and edit.like is not None}
     models = {int(row[2]): row[0] for row in _ROW.finditer(xml) if int(row[2]) in wanted}
 
@@ -184,7 +197,7 @@ def patch_workbook(sheet: Sheet, column: str, edits: Edits, output: Path) -> Non
             new = {
                 p: _shifted(new.get(p) or archive.read(p).decode(), shift) for p in [part, *tables]
             }
-            ours = {f"{escape(sheet.name)}!", f"'{escape(sheet.name)}'!"}
+            ours = {f"{escape(sheet.name)}!", "'" + escape(sheet.name).replace("'", "''") + "'!"}
             new["xl/workbook.xml"] = _FILTER.sub(
                 lambda f: f[1] + f[2] + (shift(f[3]) if f[2] in ours else f[3]),
                 archive.read("xl/workbook.xml").decode(),

@@ -1,14 +1,16 @@
 """Which items to review: enough doubtful ones to find errors, and enough others to count them."""
 
 import numpy as np
+from scipy.stats import binom
 
 from noisymetric.core.arrays import Bools, Floats, Ints
 
 LEAST_DOUBT = 0.01
 """Added to every ``p_wrong``, since an unreviewed audit can be sure and wrong."""
-ENOUGH_BELOW, FAIR_SHARE = 10, 1 / 3
-"""Reviews in the less suspect half of the list that will do: this many, or this share of those
-that `choose` would have put there."""
+ENOUGH, FAIR_SHARE = 10, 1 / 3
+"""The reviews that will do for a part of the list: this many, or this share of those that `choose`
+would have put there."""
+BY_CHANCE = 0.01
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -41,8 +43,20 @@ def choose(p_wrong: Floats, count: int, rng: np.random.Generator) -> Ints:
     return np.concatenate(chosen)
 
 
+def _has_enough(part: Bools, weights: Floats, reviewed: Bools) -> bool:
+    expected = reviewed.sum() * weights[part].sum() / weights.sum()
+    return bool(np.sum(reviewed & part) >= np.clip(FAIR_SHARE * expected, 1, ENOUGH))
+
+
 def covers_the_list(p_wrong: Floats, reviewed: Bools) -> bool:
     """Whether the reviews reach the less suspect half. The top says nothing of the errors there."""
-    below, weights = p_wrong <= np.median(p_wrong), review_weights(p_wrong)
-    expected = reviewed.sum() * weights[below].sum() / weights.sum()
-    return bool(np.sum(reviewed & below) >= np.clip(FAIR_SHARE * expected, 1, ENOUGH_BELOW))
+    return _has_enough(p_wrong <= np.median(p_wrong), review_weights(p_wrong), reviewed)
+
+
+def spoken_for(label: Ints, p_wrong: Floats, reviewed: Bools) -> Bools:
+    """The items that the reviews say something about: all, unless they keep to certain labels."""
+    weights = review_weights(p_wrong)
+    counts, shares = np.bincount(label, reviewed), np.bincount(label, weights) / weights.sum()
+    favoured = (binom.sf(counts - 1, reviewed.sum(), np.minimum(shares, 1)) < BY_CHANCE)[label]
+    lopsided = favoured.any() and not _has_enough(~favoured, weights, reviewed)
+    return np.asarray(favoured | (not lopsided))

@@ -8,7 +8,7 @@ from scipy.special import ndtri, softmax
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.rows import spread_sample
 from noisymetric.core.warn import warn
-from noisymetric.inference.reviews.choosing import covers_the_list
+from noisymetric.inference.reviews.choosing import covers_the_list, spoken_for
 from noisymetric.inference.reviews.correction import Correction, design
 from noisymetric.inference.reviews.evidence import Evidence
 from noisymetric.inference.verdicts import Verdicts
@@ -29,7 +29,7 @@ class Rejudged:
     settled: Bools
     """Reviewed, or of one item with a row that is."""
     noise_range: tuple[float, float]
-    top_only: bool
+    one_sided: bool
 
     @property
     def p_wrong(self) -> Floats:
@@ -43,12 +43,13 @@ class Rejudged:
         return Verdicts(posterior, posterior.against(self.given), posterior.of(self.given))
 
 
-def warn_if_top_only(rejudged: Rejudged, noun: str) -> None:
-    if rejudged.top_only:
+def warn_if_one_sided(rejudged: Rejudged, noun: str) -> None:
+    if rejudged.one_sided:
         warn(
-            "The reviews cover only the top of the list, or only mistakes, which says little about "
-            f"the rest. So the share of wrong {noun}s may be biased, and its range is kept wide. "
-            "Review some that next_to_review or the command noisymetric review chooses.",
+            "The reviews cover only the top of the list, some of the labels, or mistakes alone. "
+            f"That says little about the rest, so the share of wrong {noun}s may be biased, and "
+            "its range is kept wide. Review some that next_to_review or the command noisymetric "
+            "review chooses."
         )
 
 
@@ -96,26 +97,49 @@ def errors_left(
     return np.asarray(np.clip(ends, 0, errors.max(axis=1).sum()))
 
 
+def _with_new_class(posterior: Posterior, reviews: Reviews, taught: Ints, truth: Ints) -> Posterior:
+    """A class that only reviews name is no candidate, and its rows would be sent to one that is.
+
+    So under each label, the commonest such class gets the share of the doubt that it had among
+    the reviews. ``truth`` is that of the items ``taught``.
+    """
+    c, label = len(reviews.classes), posterior.classes[:, 0]
+    if not len(new := np.setdiff1d(np.arange(c), reviews.moved)):
+        return posterior
+    counts = np.column_stack([np.bincount(label[taught], truth == k, c) for k in new])
+    wrong = np.bincount(label[taught], truth != label[taught], c)
+    moved = posterior.proba * (counts.max(axis=1) / (wrong + 1))[label, None]
+    moved[:, 0] = 0
+    return Posterior(
+        np.column_stack([posterior.classes, new[counts.argmax(axis=1)][label]]),
+        np.column_stack([posterior.proba - moved, moved.sum(axis=1)]),
+    )
+
+
 def rejudge(evidence: Evidence, reviews: Reviews, before: tuple[float, float]) -> Rejudged:
-    """``before`` is the unreviewed range, which reviews of the top alone cannot narrow."""
+    """``before`` is the unreviewed range, which one-sided reviews cannot narrow."""
     given, candidates = reviews.recode(evidence.given), reviews.moved[evidence.candidates]
-    rows = np.flatnonzero(reviews.truth != UNREVIEWED)[::-1]
+    rows, labelled = np.flatnonzero(reviews.truth != UNREVIEWED)[::-1], evidence.labelled
     of_item = np.full(len(candidates), UNREVIEWED)
     of_item[evidence.item[rows]] = reviews.truth[rows]
-    checked = of_item[evidence.labelled] != UNREVIEWED
+    checked = of_item[labelled] != UNREVIEWED
     # Corrections alone were probably picked for being wrong, and would condemn every label.
-    checked &= np.any(of_item[evidence.labelled] == candidates[evidence.labelled, 0])
-    taught = evidence.labelled[checked]
+    checked &= np.any(of_item[labelled] == candidates[labelled, 0])
+    taught = labelled[checked]
     correction = Correction.fit(evidence, taught, _possible(candidates[taught], of_item[taught]))
     proba = correction.proba(evidence)
+    apart = labelled[~spoken_for(candidates[labelled, 0], evidence.doubt, checked)]
+    proba[apart] = softmax(evidence.scores[apart, :, 0], axis=1)
 
     truth = np.where(reviews.truth == UNREVIEWED, of_item[evidence.item], reviews.truth)
-    posterior = Posterior(candidates, proba)[evidence.item]
-    _settle(posterior, truth)
+    by_item = _with_new_class(Posterior(candidates, proba), reviews, taught, of_item[taught])
+    _settle(posterior := by_item[evidence.item], truth)
     settled, known = truth != UNREVIEWED, given != UNLABELLED
-    found, n = np.sum(settled & known & (truth != given)), known.sum()
-    low, high = (found + errors_left(evidence, correction, proba, known & ~settled)) / n
-    if top_only := not covers_the_list(evidence.doubt, checked):
-        most = (found + np.sum(known & ~settled)) / n
-        low, high = max(min(low, before[0]), found / n), min(max(high, before[1]), most)
-    return Rejudged(given, posterior, settled, (float(low), float(high)), top_only)
+    drawn = known & ~settled & ~np.isin(evidence.item, apart)
+    wrong, n = posterior.against(given), known.sum()
+    low, high = (wrong[known & ~drawn].sum() + errors_left(evidence, correction, proba, drawn)) / n
+    if one_sided := bool(len(apart)) or not covers_the_list(evidence.doubt, checked):
+        found, slack = wrong[known & settled].sum() / n, np.ptp(before) * len(apart) / len(labelled)
+        low = max(min(low, before[0]), found)
+        high = min(max(high + slack, before[1]), found + np.sum(known & ~settled) / n)
+    return Rejudged(given, posterior, settled, (float(low), float(high)), one_sided)

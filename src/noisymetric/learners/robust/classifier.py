@@ -22,7 +22,7 @@ from noisymetric.core.warn import warn
 from noisymetric.inference.candidates import Metric, Trials
 from noisymetric.inference.learning import Learned, every_verdict, learn
 from noisymetric.inference.reviews.evidence import Evidence, label_evidence
-from noisymetric.inference.reviews.rejudging import Rejudged, rejudge, warn_if_top_only
+from noisymetric.inference.reviews.rejudging import Rejudged, rejudge, warn_if_one_sided
 from noisymetric.inference.reviews.retraining import (
     noise_of,
     predicted_before,
@@ -191,7 +191,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         """Go on from a fit without reviews. Attributes are replaced and never changed, so a shallow
         copy can do so on its own."""
         rejudged = rejudge(evidence, reviews, tuple(self.noise_range_.tolist()))
-        warn_if_top_only(rejudged, "label")
+        warn_if_one_sided(rejudged, "label")
         training, posterior = (
             with_reviews(self.judged_.training, reviews, rejudged),
             rejudged.posterior,

@@ -4,7 +4,7 @@ const token = new URLSearchParams(location.search).get("token");
 let state = null;
 let busy = false;
 let pressed = null;
-// This tab's own steps, so that undoing here never takes back another tab's decision.
+// This tab's own steps. Before the first, undoing takes back the newest decision in the file.
 const steps = [];
 
 async function ask(path, body) {
@@ -61,6 +61,7 @@ async function request(path, body, confirm = () => {}) {
     showFigures(state);
     if (pressed) document.querySelector(`[data-key="${pressed}"]`)?.focus({ preventScroll: true });
     scrollTo(0, 0);
+    return true;
   } catch (error) {
     byId("problem").hidden = false;
     byId("problem").textContent = (path === "next" ? "" : "Not saved. ") + error.message;
@@ -73,16 +74,17 @@ async function request(path, body, confirm = () => {}) {
 function step(path, item, more) {
   const name = rowsOf(item).map((row) => rowName(state.case, row)).join(" and ");
   request(path, { at: item.at, ...more }, () => {
-    steps.push({ at: item.at, skipped: !state.saved });
+    steps.push({ at: item.at, decision: state.saved });
     byId("saved").textContent = state.saved ? `Saved: ${name} ${outcome(state.saved)}.` : `Skipped ${name}.`;
   });
 }
 
 function undo() {
-  request("undo", steps.at(-1) ?? { at: state.last }, () => {
-    steps.pop();
-    byId("saved").textContent = "Taken back.";
-  });
+  if (busy) return;
+  const { at, decision } = steps.at(-1) ?? state.last;
+  request("undo", { at, corrected: decision?.corrected ?? null }, () => {
+    byId("saved").textContent = `Taken back: this case was ${decision ? outcome(decision) : "skipped"}.`;
+  }).then((answered) => answered && steps.pop());
 }
 
 byId("more").append(action("u", "Undo", undo));

@@ -44,7 +44,7 @@ function storedEntries() {
 function loadDecisions() {
   decisions.clear();
   let stale = 0;
-  for (const record of [...data.decided, ...storedEntries(), ...unstored.values()]) {
+  for (const record of [...storedEntries(), ...unstored.values(), ...data.decided]) {
     const key = keyOf(record);
     if (key === null) stale += Boolean(record.action);
     else if (record.action) decisions.set(key, record);
@@ -100,14 +100,17 @@ function fromCsv(text) {
   const missing = ["given", "decision", ...(data.headings.length ? data.headings : ["row"])].find(
     (name) => place(name) < 0,
   );
+  const spellings = new Map(classes.map((name) => [folded(name), name]));
+  const spelled = (label) => spellings.get(folded(label)) ?? label;
   if (missing) throw new Error(`it has no column “${missing}”`);
   return rows
     .filter((row) => row[place("decision")])
     .map((row) => {
       const cell = (name) => row[place(name)] ?? "";
-      const [given, suggested, word] = [cell("given"), cell("suggested"), folded(cell("decision"))];
+      const [given, suggested, word] = [spelled(cell("given")), cell("suggested"), folded(cell("decision"))];
       const corrected = { keep: given, change: cell("corrected") || suggested, remove: "" }[word];
-      const action = word === "remove" || corrected ? word : null;
+      const contrary = word === "keep" && !["", given].includes(cell("corrected"));
+      const action = (word === "remove" || corrected) && !contrary ? word : null;
       const position = cell("row") ? Number(cell("row")) : null;
       return { names: data.headings.map(cell), row: position, given, suggested, action, corrected };
     });
