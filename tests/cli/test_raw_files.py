@@ -207,3 +207,8 @@ def test_embed_keeps_ids_whose_column_is_called_label(run):
 def test_a_model_that_no_column_uses_gets_a_notice(run, kind, features):
     summary = run(f"embed t.csv --features {features} --{kind}-model toy -o v.npy")
     assert f"No column is read as {kind}, so toy is not used." in summary["notices"]
+
+
+def test_repeated_rows_do_not_make_every_measurement_give_the_label_away(run):
+    pd.concat([TABLE, TABLE]).to_csv("t.csv", index=False)
+    assert not [text for text in run(AUDIT)["notices"] if "gives the label away" in text]

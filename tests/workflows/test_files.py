@@ -27,7 +27,8 @@ def test_keywords_are_the_commands_flags(name, capsys):
     flags = set(re.findall(r"^│[ *]{1,4}--?([a-z-]+)", capsys.readouterr().out, re.M)) - {"json"}
     flags = {"kinds" if flag == "as" else flag for flag in flags}
     parameters = inspect.signature(getattr(workflows, name)).parameters.values()
-    assert {p.name.replace("_", "-") for p in parameters if p.kind is p.KEYWORD_ONLY} == flags
+    keywords = {p.name.replace("_", "-") for p in parameters if p.kind is p.KEYWORD_ONLY}
+    assert keywords - {"ready"} == flags
 
 
 def test_without_outputs_nothing_is_written_or_printed(capsys):

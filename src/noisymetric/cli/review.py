@@ -55,7 +55,7 @@ def review(
         table,
         decisions=decisions,
         port=port,
-        browser=not no_browser,
+        no_browser=no_browser,
         ready=ready,
         proba=proba,
         method=method,

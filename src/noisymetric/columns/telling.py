@@ -49,7 +49,11 @@ def warn_of_giveaways(table: Table, codes: Ints) -> None:
     if len(codes) < _LEAST_ROWS:
         return
     scores = agreements(table, codes, binned=False)
-    if names := [name for name in scores if scores[name] >= GIVES_AWAY]:
+    sample = table.take(spread_sample(len(codes), _ROWS))
+    # Where rows are repeated, any measurement fixes the class. A copy of the labels has few values.
+    most = max(2 * len(np.unique(codes)), sample.n_rows / 10)
+    fixing = (name for name in scores if scores[name] >= GIVES_AWAY)
+    if names := [n for n in fixing if len(np.unique(_levels(sample.columns[n], False))) <= most]:
         warn(
             f"The column {quote(names)} gives the label away. If it was made from the labels, "
             "it hides their mistakes: leave it out."

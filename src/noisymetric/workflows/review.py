@@ -54,7 +54,7 @@ def review_file(
     *,
     decisions: File | None = None,
     port: int = 0,
-    browser: bool = True,
+    no_browser: bool = False,
     ready: Callable[[str, Path], object] | None = None,
     label: str | None = None,
     label_file: File | None = None,
@@ -91,7 +91,7 @@ def review_file(
     def announce(address: str) -> None:
         if ready is not None:
             ready(address, path)
-        if browser:
+        if not no_browser:
             # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
