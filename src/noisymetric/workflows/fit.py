@@ -116,10 +116,8 @@ def fit_file(
     check_suffix(output, (".npz",))
     blank = chosen.build(seed)
     check_device(device, blank)
-    read, columns = (
-        optional_decisions(decisions, encoding, id),
-        Encoding(kinds, text_model, picture_model, device),
-    )
+    read = optional_decisions(decisions, encoding, id)
+    columns = Encoding(kinds, text_model, picture_model, device)
     decided = Decided.of(*supervision.read(table, reading, columns), read)
     # All but the fit itself sees the checked labels or marks in the place of the given ones.
     data, marked = decided.corrected()

@@ -15,6 +15,7 @@ import scipy.sparse
 from scipy.special import logsumexp, softmax
 
 from noisymetric.core.arrays import Bools, Floats, Ints, exp_floored
+from noisymetric.core.blocks import block_slices
 from noisymetric.core.optimize import minimize, warn_not_converged
 from noisymetric.inference.reviews.evidence import Evidence
 from noisymetric.noise.labels import ScorePrior
@@ -95,12 +96,15 @@ class Correction:
 
     def log_posterior(self, parameters: Floats) -> Floats:
         """For each column, up to a constant."""
-        shape = (*self.possible.shape, parameters.shape[1])
-        logits = (self.A.astype(np.float32) @ parameters.astype(np.float32)).reshape(shape)
-        proba = exp_floored(logits - logits.max(axis=1, keepdims=True))
-        allowed = np.einsum("iks,ik->is", proba, self.possible.astype(np.float32))
-        penalty = self.prior.precision.diagonal() @ (parameters - self.prior.mean[:, None]) ** 2
-        return np.asarray(np.log(allowed / proba.sum(axis=1)).sum(0, np.float64) - penalty / 2)
+        total = -self.prior.precision.diagonal() @ (parameters.T - self.prior.mean).T ** 2 / 2
+        (n, K), single = self.possible.shape, parameters.astype(np.float32)
+        for block in block_slices(n, K * single.shape[1]):
+            possible, A = self.possible[block], self.A[K * block.start : K * block.stop]
+            logits = (A.astype(np.float32) @ single).reshape(*possible.shape, len(total))
+            proba = exp_floored(logits - logits.max(axis=1, keepdims=True))
+            allowed = np.einsum("iks,ik->is", proba, possible.astype(np.float32))
+            total += np.log(allowed / proba.sum(axis=1)).sum(0, np.float64)
+        return np.asarray(total)
 
     def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """(parameters, count), from the posterior.
