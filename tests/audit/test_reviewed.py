@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import noisymetric as nm
-from noisymetric.inference.reviews import evidence
+from noisymetric.inference.reviews import correction, evidence
 
 RNG = np.random.default_rng(0)
 TRUE = np.arange(900) % 3
@@ -63,6 +63,21 @@ def test_the_rival_account_earns_its_place(audit, monkeypatch):
     with_rival = score()
     monkeypatch.setattr(evidence, "MANY_CLASSES", 0)
     assert with_rival > score() + 0.02
+
+
+def test_without_the_prior_a_few_reviews_are_overfitted(monkeypatch):
+    given = nm.noise.flip_labels(TRUE, 0.2, random_state=0)
+    audit = nm.audit_labels(X - 2.5 * np.eye(6)[TRUE], given, random_state=0)
+
+    def log_loss():
+        draws = (audit.next_to_review(15, random_state=seed) for seed in range(3))
+        p_wrong = np.array([audit.review(only(rows)).table["p_wrong"] for rows in draws])
+        return -np.log(np.where(given != TRUE, p_wrong, 1 - p_wrong) + 1e-9).mean()
+
+    with_prior = log_loss()
+    for name in ("SCORE_PRECISION", "LABEL_PRECISION", "CELL_PRECISION"):
+        monkeypatch.setattr(correction, name, 0.01)
+    assert log_loss() > 1.5 * with_prior
 
 
 def test_every_way_to_give_reviews_agrees(audit, tmp_path):

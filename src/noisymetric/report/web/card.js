@@ -81,7 +81,8 @@ function pairEvidence(item, known) {
       const kind = row === item.ends[1 - side] ? "suggested" : "";
       return box("near", chip(kind, rowName(known, row)), ...rowText(known, row));
     });
-    return box("", item.like ? strip(known, "", caption, rows) : small(caption), ...near);
+    const listed = box(end in known.rows ? "" : "inline", ...near);
+    return box("", item.like ? strip(known, "", caption, rows) : small(caption), listed);
   });
   return [element("p", {}, text), box("sides", ...around)];
 }
