@@ -45,6 +45,8 @@ def work(position: int, job: Job, data: Any) -> tuple[int, list[Outcome]]:
     with _thread_pools().limit(limits=1), warnings.catch_warnings():
         # Trials count the fits that did not converge, and the report gives their share.
         warnings.simplefilter("ignore", ConvergenceWarning)
+        # Heavy noise is planted on purpose, and the score shows what it did.
+        warnings.filterwarnings("ignore", "The features say too little")
         for entry in job.entries:
             try:
                 trial = trial or job.prepare(data, *job.setting)
