@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.cells import fold
 from noisymetric.core.arrays import Ints
-from noisymetric.decisions.file import KEEP, PAIR, REMOVE, Decision, Decisions
+from noisymetric.decisions.file import CHANGE, KEEP, PAIR, REMOVE, Decision, Decisions
 from noisymetric.io.pairs import mark_word
 from noisymetric.io.sheet import notify
 
@@ -49,7 +49,7 @@ class Cases:
     def decision(self, at: int, corrected: str | None, suggested: str = "") -> Decision:
         """That case ``at`` has the label ``corrected``, or with None is to be removed."""
         given, label = self.given[at], self.spelled(corrected or "")
-        action = REMOVE if corrected is None else KEEP if label == given else "change"
+        action = REMOVE if corrected is None else KEEP if label == given else CHANGE
         names = tuple(column[at] for column in self.names)
         return Decision(names, int(self.rows[at]), given, suggested, action, label, self.source)
 

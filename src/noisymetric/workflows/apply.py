@@ -121,10 +121,8 @@ def apply_file(
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
     columns = Encoding(kinds, text_model, picture_model, device)
-    auditor, output = (
-        Auditor.of(table, reading, supervision, columns, proba, method, seed),
-        Path(output),
-    )
+    auditor = Auditor.of(table, reading, supervision, columns, proba, method, seed)
+    output = Path(output)
     if decisions is None and accept is None:
         raise ValueError("Say what to change: a file of decisions, --accept P, or both.")
     check_number("--accept", accept, 0.5, 1, optional=True)

@@ -16,6 +16,7 @@ from noisymetric.decisions.targets import label_cases
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.sheet import notify
+from noisymetric.report.findings import MARKS
 from noisymetric.report.wording import many_removals
 from noisymetric.workflows.paths import File
 
@@ -32,7 +33,7 @@ def file_cases(data: Dataset, marked: MarkedPairs | None) -> Cases:
         return label_cases(data.sheet, data.id_name, data.labels)
     names = data.row_names()[1] if marked.by_id else np.arange(data.sheet.n_rows).astype(str)
     ends = tuple(names.astype(object)[data.rows[end]] for end in marked.pairs.T)
-    given = np.array(["different", "same"], object)[marked.similar.astype(int)]
+    given = np.array(MARKS, object)[marked.similar.astype(int)]
     return Cases(marked.source, PAIR, ends, given, marked.rows)
 
 

@@ -50,9 +50,11 @@ class FitResult:
     """Whether they also taught the model how the other labels or marks go wrong."""
 
 
-def _fit_labels(model: Any, X: Any, decided: Decided, rows: Bools, groups: Any) -> Any:
+def _fit_labels(
+    model: Any, X: Any, corrected: Any, decided: Decided, rows: Bools, groups: Any
+) -> Any:
     """Only the classifier learns from reviews. Another method gets the corrected labels."""
-    given, corrected = decided.data.y[rows], decided.corrected()[0].y[rows]
+    given = decided.data.y[rows]
     names = np.unique(
         np.append(corrected, given[given != ""]) if is_classifier(model) else corrected
     )
@@ -130,7 +132,7 @@ def fit_file(
     _log.info("Fitting %s", chosen.name)
     if marked is None:
         X, y = data.labelled()
-        model = _fit_labels(clone(blank), on_device(X, device), decided, data.has_label, groups)
+        model = _fit_labels(clone(blank), on_device(X, device), y, decided, data.has_label, groups)
     else:
         model = _fit_pairs(clone(blank), on_device(data.X, device), decided, marked, seed)
     data.record_in(model)
