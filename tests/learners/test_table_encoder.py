@@ -207,13 +207,39 @@ def test_a_gap_inside_a_vector_becomes_the_mean(first):
     assert found.tolist() == [[1, 4], [2, 3], [4, 5]]
 
 
+def test_a_cell_past_a_limit_costs_a_table_of_numbers_only_that_column():
+    table = pd.DataFrame({"x": [1.5, 2, 4], "v": [[1, 2], [3, 4], [5, 9]], "t": TABLE["note"][:3]})
+    long = table.assign(t=["a b", "c d", "x" * 131_073])
+    with pytest.warns(UserWarning, match="Row 2 .*the limit is 131,072.*left out"):
+        assert nm.TableEncoder().fit(long).left_out_ == {"t": "unreadable text"}
+    with pytest.raises(ValueError, match="the limit is 131,072"):
+        nm.TableEncoder().fit(long[["v", "t"]])
+    encoder = nm.TableEncoder().fit(table)
+    for later, name in ((long, "t"), (table.assign(v=[[1, 2], [3], [5, 9]]), "v")):
+        with pytest.warns(UserWarning, match=f"column '{name}'.*counts as gaps"):
+            found = encoder.transform(later)
+        with pytest.warns(UserWarning, match="lacks the column"):
+            assert np.array_equal(found, encoder.transform(table.drop(columns=name)))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_classifier_that_saw_no_gap_gives_a_later_one_the_median(library):
+    a = np.arange(31.0)
+    table = library.DataFrame({"a": a, "b": a % 3})
+    model = nm.RobustMetricClassifier(random_state=0).fit(table, a > 9)
+    with pytest.warns(UserWarning, match="Filled gaps in 1 of 2 rows"):
+        found = model.predict_proba(library.DataFrame({"a": [2.0, None], "b": [1.0, 1.0]}))
+    filled = library.DataFrame({"a": [2.0, 15.0], "b": [1.0, 1.0]})
+    assert np.array_equal(found, model.predict_proba(filled))
+
+
 def test_an_empty_list_is_a_gap():
     found = nm.TableEncoder().fit_transform(pd.DataFrame({"v": [[], [2, 3], [4, 5]]}))
     assert found.tolist() == [[3, 4], [2, 3], [4, 5]]
 
 
 def test_later_dates_in_doubt_count_as_gaps():
-    with pytest.warns(UserWarning, match="'joined' counts as gaps.*Write dates as"):
+    with pytest.warns(UserWarning, match="'joined'.*Write dates as.*counts as gaps"):
         found = ENCODER.transform(NEW.assign(joined="01/02/2024"))
     np.testing.assert_array_equal(found, ENCODER.transform(NEW.assign(joined=None)))
     with pytest.raises(ValueError, match="Write dates as"):

@@ -74,12 +74,12 @@ class LabelBasis:
 
     def audit(self, reviews: Reviews | None) -> Audit:
         # The user may fit the audit's model again, which must leave this one as it is.
-        model, one_sided = copy.copy(self.model), False
+        model = copy.copy(self.model)
         if reviews is None:
             table = self._unreviewed_table()
         else:
             rejudged = model._learn_reviews(self.X, self.evidence, reviews)
-            suspect, one_sided = flag_reviewed(rejudged, model.reliable_), rejudged.one_sided
+            suspect = flag_reviewed(rejudged, model.reliable_)
             table = reviewed_table(reviews, rejudged, suspect, self.index)
         training, posterior = model.judged_.training, model.judged_.verdicts.posterior
         known = np.flatnonzero(training.given != UNLABELLED)
@@ -94,7 +94,7 @@ class LabelBasis:
             tuple(model.noise_range_.tolist()),
             _copies(training),
             self,
-            one_sided,
+            model.judged_.one_sided,
         )
 
 

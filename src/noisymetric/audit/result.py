@@ -9,7 +9,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from noisymetric.audit.basis import Basis
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.validation import Seed, check_number, check_rng
 from noisymetric.inference.reviews.choosing import choose, open_rows
 
@@ -93,9 +93,12 @@ class Audit:
         assert self._basis is not None
         check_number("n", n, 0, integer=True)
         p_wrong, item = self.table["p_wrong"].to_numpy(float), self._basis.item
-        done = np.asarray(self.table.get("reviewed", np.zeros(len(item), bool)))
-        rows = open_rows(p_wrong, item, np.isin(item, item[done]))
+        rows = open_rows(p_wrong, item, np.isin(item, item[self._reviewed]))
         return rows[choose(p_wrong[rows], int(n), check_rng(random_state))]
+
+    @property
+    def _reviewed(self) -> Bools:
+        return np.asarray(self.table.get("reviewed", np.zeros(len(self.table), bool)))
 
     @property
     def noise_matrix(self) -> Floats:

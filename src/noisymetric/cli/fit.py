@@ -21,7 +21,7 @@ from noisymetric.cli.options import (
 )
 from noisymetric.cli.summary import Summary
 from noisymetric.learners.catalog import LEARNERS
-from noisymetric.report.wording import count
+from noisymetric.report.wording import count, from_reviews
 
 if TYPE_CHECKING:
     from noisymetric.workflows.compare import Comparison
@@ -37,13 +37,14 @@ def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
         noise_range=result.noise_range,
         noise_rate=None if rate is None else float(rate),
     )
-    basis = "The model has learned from the reviews." if result.learned_from_reviews else None
+    reviews = result.tally.reviewed if result.tally and result.learned_from_reviews else 0
+    basis = from_reviews(reviews, result.one_sided) if reviews else None
     if result.noise_range is not None:
         add_noise(summary, bool(result.reliable), result.noise_range, n, noun, basis)
         if not result.reliable:
             summary.explain("The model's predictions will be little better than guesses.")
     elif rate is not None and basis:
-        summary.add("Noise", f"about {rate:.1%} of the {noun}s are wrong. {basis}")
+        summary.add("Noise", f"about {rate:.1%} of the {noun}s are wrong, by the reviews")
     elif rate is not None:
         counts = f"{round(rate * n):,} of {n:,}"
         summary.add(

@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 from noisymetric.columns.cells import quote
 from noisymetric.columns.kinds import EMPTY, IGNORED, NUMBER, PICTURE, ROW_ID
+from noisymetric.columns.medians import column_medians
 from noisymetric.columns.showing import simple_columns
 from noisymetric.columns.telling import warn_of_giveaways
 from noisymetric.core.arrays import Bools, Ints
@@ -28,7 +29,7 @@ from noisymetric.io.features import (
 )
 from noisymetric.io.folders import LABEL, PATH
 from noisymetric.io.formats import read_sheet
-from noisymetric.io.gaps import close_gaps, column_medians
+from noisymetric.io.gaps import close_gaps
 from noisymetric.io.roles import labels_and_groups
 from noisymetric.io.sheet import Sheet, notify
 from noisymetric.learners.base import Columns, Learner

@@ -7,23 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import cell_text, is_gap, quote
+from noisymetric.columns.medians import column_medians
 from noisymetric.core.arrays import Floats, Ints, working_dtype
 from noisymetric.core.blocks import block_slices
 from noisymetric.io.sheet import Sheet, notify
-
-_MEDIAN_CELLS = 1 << 22
-
-
-def column_medians(X: NDArray[Any]) -> Floats:
-    """The median of each column's finite values; of evenly spaced rows if ``X`` is large."""
-    step = max(1, min(X.size // _MEDIAN_CELLS, len(X) // 1000))
-    medians = np.full(X.shape[1], np.nan)
-    for j, column in enumerate(np.array(X[::step].T, order="C")):
-        for values in (column, X[:, j]):
-            if len(known := values[np.isfinite(values)]):
-                medians[j] = np.median(known.astype(np.float64))
-                break
-    return medians
 
 
 def _describe(sheet: Sheet, X: NDArray[Any], names: Sequence[str] | None, row: int, j: int) -> str:

@@ -37,15 +37,18 @@ TEXT_WIDTH, SIDE_TEXT_WIDTH = 512, 128
 ROWS_PER_AXIS = 2
 
 
+def _problem(table: Table, name: str, error: ValueError) -> str:
+    """What a coder raised, with its place."""
+    where = table.place(error.row, name) if isinstance(error, CellError) else f"Column {name!r}"
+    return f"{where}: {error}."
+
+
 @contextmanager
 def _naming(table: Table, name: str) -> Iterator[None]:
-    """Add the place to what a coder raises."""
     try:
         yield
-    except CellError as error:
-        raise ValueError(f"{table.place(error.row, name)}: {error}.") from error
     except ValueError as error:
-        raise ValueError(f"Column {name!r}: {error}.") from error
+        raise ValueError(_problem(table, name, error)) from error
 
 
 def _blocks(kinds: dict[str, str]) -> list[tuple[list[str], str, str]]:
@@ -148,6 +151,7 @@ class TableEncoder(TransformerMixin, Saveable):
             cells, name = [table.columns[name] for name in sources], sources[0]
             # A column that nobody asked for is no reason to refuse a table that has others.
             optional = len(blocks) > 1 and name not in self._chosen_kinds()
+            beside_numbers = cell_kind != NUMBER and NUMBER in kinds.values()
             with _naming(table, name):
                 try:
                     coder = fit_coder(
@@ -168,11 +172,10 @@ class TableEncoder(TransformerMixin, Saveable):
                     warn(f"Left out the pictures in {name!r}: {error}.")
                     continue
                 except ValueError as error:
-                    if not optional or cell_kind not in (DATE, VECTOR):
+                    if not (optional and (cell_kind in (DATE, VECTOR) or beside_numbers)):
                         raise
                     left_out[name] = f"unreadable {kind}"
-                    where = table.place(error.row, name) if isinstance(error, CellError) else None
-                    warn(f"{where or f'Column {name!r}'}: {error}. The column is left out.")
+                    warn(f"{_problem(table, name, error)} The column is left out.")
                     continue
                 columns.append(Column.of(sources, kind, coder, values, len(blocks) == 1))
             read.append(values)
@@ -183,6 +186,12 @@ class TableEncoder(TransformerMixin, Saveable):
         self.columns_, self.left_out_, self.n_features_in_ = columns, left_out, len(found)
         self.feature_names_in_ = np.array(list(found), dtype=object)
         return read
+
+    def _can_spare(self, column: Column) -> bool:
+        """Whether a later table is of use although ``column`` cannot be read."""
+        others = [other for other in self.columns_ if other is not column]
+        spare = column.kind == DATE or any(other.is_needed for other in others)
+        return bool(others) and spare and not column.is_needed
 
     def _read(self, table: Table) -> list[Floats]:
         """What each of ``columns_`` reads. One that is absent, and no number, reads gaps."""
@@ -199,11 +208,12 @@ class TableEncoder(TransformerMixin, Saveable):
             with _naming(table, column.name):
                 try:
                     read.append(read_values(column.coder, cells, self.device))
-                except OrderInDoubtError as error:
-                    problem = f"{error}. Write dates as 2024-01-31"
-                    if len(self.columns_) == 1:
-                        raise CellError(error.row, problem) from None
-                    warn(f"The column {column.name!r} counts as gaps: {problem}.")
+                except CellError as error:
+                    if isinstance(error, OrderInDoubtError):
+                        error.args = (f"{error}. Write dates as 2024-01-31",)
+                    if not self._can_spare(column):
+                        raise
+                    warn(f"{_problem(table, column.name, error)} The column counts as gaps.")
                     read.append(np.full((table.n_rows, 1), np.nan))
         if absent:
             warn(f"The table lacks the column {quote(absent)}, which counts as gaps.")

@@ -73,7 +73,7 @@ class Findings:
 
     @property
     def reviewed(self) -> Bools:
-        return np.asarray(self.audit.table.get("reviewed", np.zeros(len(self.given), bool)))
+        return np.asarray(self.audit._reviewed)
 
     @property
     def training(self) -> Training:

@@ -28,15 +28,14 @@ class Estimate:
     """How far the figures can be trusted."""
 
 
-def _as_reviews(found: Findings, decided: Mapping[int, Decision]) -> Reviews | None:
+def as_reviews(found: Findings, decided: Mapping[int, Decision]) -> Reviews:
     """New classes come last, so that the labels' own keep their codes."""
     codes = {name: code for code, name in enumerate(found.names)}
     truth = np.full(len(found.given), UNREVIEWED)
     for at, one in decided.items():
         if one.corrected:
             truth[at] = codes.setdefault(one.corrected, len(codes))
-    reviews = Reviews(np.array(list(codes), object), np.arange(len(found.names)), truth)
-    return reviews if np.any(truth != UNREVIEWED) else None
+    return Reviews(np.array(list(codes), object), np.arange(len(found.names)), truth)
 
 
 def _likeliest_other(basis: Basis) -> Ints:
@@ -47,8 +46,8 @@ def _likeliest_other(basis: Basis) -> Ints:
 def estimate(found: Findings, decided: Mapping[int, Decision]) -> Estimate:
     """``found`` is of the audit without reviews. The classifier is not trained again."""
     audit, noun = found.audit, noun_of(found.audit)
-    reviews, other = _as_reviews(found, decided), _likeliest_other(audit._basis)
-    if reviews is None:
+    reviews, other = as_reviews(found, decided), _likeliest_other(audit._basis)
+    if np.all(reviews.truth == UNREVIEWED):
         found, share = replace(found, suggested=other), audit.noise_range
         basis = wording.why_a_range(noun) if audit.reliable else wording.unreliable(noun)
     else:

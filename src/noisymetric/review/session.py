@@ -14,8 +14,9 @@ from noisymetric.inference.reviews.choosing import choose, open_rows
 from noisymetric.report.cards import as_record, cards
 from noisymetric.report.findings import Findings
 from noisymetric.report.source import Source
-from noisymetric.review.estimate import Estimate, estimate
+from noisymetric.review.estimate import Estimate, as_reviews, estimate
 from noisymetric.review.ledger import Ledger
+from noisymetric.supervision.reviews import UNREVIEWED
 
 QUEUE, REDRAW = 40, 10
 """The cases that are kept ready, and after how many of them the rest are drawn anew. Successive
@@ -53,11 +54,10 @@ class Session:
     def _closed(self) -> Bools:
         """The cases that need no review. A copy, or another vote on a pair, needs none if a review
         has confirmed its label. Otherwise it still has to be corrected, so it stays open."""
-        decided, codes = self.ledger.decided, {name: k for k, name in enumerate(self.found.names)}
-        truth = np.full(self._item.max() + 1, -1)
-        for at, one in decided.items():
-            if one.corrected in codes:
-                truth[self._item[at]] = codes[one.corrected]
+        decided = self.ledger.decided
+        checked = as_reviews(self.found, decided).truth
+        truth = np.full(self._item.max() + 1, UNREVIEWED)
+        truth[self._item[checked != UNREVIEWED]] = checked[checked != UNREVIEWED]
         closed: Bools = truth[self._item] == self.found.given
         closed |= np.isin(self._item, self._item[list(self._skipped)])
         closed[list(decided)] = True

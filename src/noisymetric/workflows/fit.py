@@ -48,6 +48,8 @@ class FitResult:
     """Of the decisions; None without any."""
     learned_from_reviews: bool = False
     """Whether they also taught the model how the other labels or marks go wrong."""
+    one_sided: bool = False
+    """Whether they cover too little of the list to narrow ``noise_range``."""
 
 
 def _fit_labels(
@@ -169,4 +171,5 @@ def fit_file(
         tally=counts,
         learned_from_reviews=bool(counts and counts.reviewed)
         and (predicts or bool(marked and chosen.robust)),
+        one_sided=predicts and model.judged_.one_sided,
     )

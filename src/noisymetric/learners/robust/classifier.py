@@ -1,7 +1,6 @@
 """A classifier that does not trust its training labels. The method is in `inference.learning`."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from noisymetric.columns.frames import Table, needs_encoding
+from noisymetric.columns.medians import column_medians, with_medians
 from noisymetric.columns.showing import simple_columns
 from noisymetric.columns.telling import warn_of_giveaways
 from noisymetric.core.arrays import Array, Floats, Ints, take_rows, to_numpy
@@ -52,6 +52,8 @@ class Judged:
 
     training: Training
     verdicts: Verdicts
+    one_sided: bool = False
+    """Whether the reviews, if there are any, cover too little of the list."""
 
 
 def _as_metric(learner: EmbeddingLearner) -> Metric:
@@ -172,6 +174,8 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         learned = learn(trials, proba)
         self.ensemble_ = learned.ensemble
         self._set_verdicts(host, training, learned)
+        if self.encoder_ is None and self._columns.names is not None:
+            self.feature_medians_ = column_medians(host)
         self._share_columns()
         if self.encoder_ is not None and len(self.encoder_.columns_) > 1:
             table = simple_columns(Table.of(raw), self.encoder_.kinds_)
@@ -198,9 +202,10 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         )
         labels, rows = training.labels, training.rows
         seen = X if np.array_equal(rows, np.arange(len(X))) else X[rows]
-        # Reviews may leave too few classes to learn a metric from.
-        with suppress(ValueError):
+        try:
             self.metric_ = clone(self.metric_).fit(seen, labels.codes)
+        except ValueError as error:
+            warn(f"The distance has not learned from the reviews, and stays as it was. {error}")
         self._share_columns()
         self.transition_ = noise = noise_of(training, posterior)
         space, predicted = LearnedSpace(self.metric_), predicted_before(evidence, reviews)[rows]
@@ -208,7 +213,8 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             self.ensemble_, seen, labels, space, posterior[rows], noise, predicted
         )
         suggest_anew(self.ensemble_, X, rejudged)
-        self.judged_, self.posterior_ = Judged(training, rejudged.verdicts), posterior
+        self.judged_ = Judged(training, rejudged.verdicts, rejudged.one_sided)
+        self.posterior_ = posterior
         self.noise_rate_ = float(np.nanmean(rejudged.p_wrong))
         self.noise_range_, self.classes_ = np.array(rejudged.noise_range), reviews.classes
         return rejudged
@@ -262,6 +268,10 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             if reset and X.shape[1] > MAX_REDUCED_WIDTH:
                 self.projection_ = Projection.of(X)
             return X.toarray() if self.projection_ is None else self.projection_(X)
+        if not reset and self.encoder_ is None and needs_encoding(X):
+            check_is_fitted(self)
+            if (known := self._columns).names is not None and known.medians is not None:
+                X = with_medians(X, known.names, known.medians)
         X = super()._check_features(X, reset)
         return X if self.projection_ is None else self.projection_(to_numpy(X))
 
