@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from noisymetric.learners.catalog import SAVEABLE as _ESTIMATORS
 
 if TYPE_CHECKING:
-    from noisymetric.audit import audit_labels, audit_pairs
+    from noisymetric.audit import audit_labels, audit_pairs, audit_votes
     from noisymetric.decisions.frames import apply_decisions
     from noisymetric.io.table import read_table
     from noisymetric.learners.classic.dml_eig import DMLEig
@@ -50,6 +50,7 @@ __all__ = [
     "apply_decisions",
     "audit_labels",
     "audit_pairs",
+    "audit_votes",
     "load",
     "read_table",
 ]
@@ -60,6 +61,7 @@ _HOMES = {
     "read_table": "io.table",
     "audit_labels": "audit",
     "audit_pairs": "audit",
+    "audit_votes": "audit",
     **{name: f"learners.{method.module}" for name, method in _ESTIMATORS.items()},
 }
 _SUBPACKAGES = ("audit", "datasets", "evaluation", "images", "noise", "report", "workflows")

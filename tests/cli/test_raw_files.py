@@ -212,3 +212,10 @@ def test_a_model_that_no_column_uses_gets_a_notice(run, kind, features):
 def test_repeated_rows_do_not_make_every_measurement_give_the_label_away(run):
     pd.concat([TABLE, TABLE]).to_csv("t.csv", index=False)
     assert not [text for text in run(AUDIT)["notices"] if "gives the label away" in text]
+
+
+@pytest.mark.parametrize("features", ["e_*", "note,more"])
+def test_a_table_may_have_no_column_that_could_give_the_label_away(run, features):
+    numbered = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 16))).add_prefix("e_")
+    TABLE.join(numbered).assign(more=TABLE["note"]).to_csv("t.csv", index=False)
+    assert run(f"{AUDIT} --features {features}")["rows"] == 150

@@ -32,7 +32,7 @@ WITHOUT = {
         for one in candidates.PLAIN + candidates.OTHERS + candidates.FOR_TABLES
     },
     "Gaussians for small classes": patch.object(candidates, "SMALL_CLASS", 0),
-    "metric refits": patch.object(candidates.Trials, "_fits", lambda self, one: 1),
+    "metric refits": patch.object(candidates.Trials, "fits", lambda self, one: 1),
     "the metric's noise as a start": patch.object(candidates, "starting_noise", _uniform_start),
     "kernel offset": patch.multiple(
         ridge, OFFSET=0.0, kernel_matrix=lambda *a, f=ridge.kernel_matrix: f(*(*a, 0.0)[:5])

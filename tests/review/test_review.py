@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from reference.crowds import annotator, vote
 from reference.songs import NAMES, PAIRS, SAME, SONGS, TRUE, X
 
 import noisymetric as nm
@@ -19,7 +20,8 @@ from noisymetric.decisions.file import read_decisions
 from noisymetric.review import ledger as ledger_module
 from noisymetric.review.server import build_server, listen
 from noisymetric.workflows.auditing import Auditor
-from noisymetric.workflows.inputs import Encoding, Reading, Supervision
+from noisymetric.workflows.inputs import Supervision
+from noisymetric.workflows.reading import Encoding, Reading
 from noisymetric.workflows.review import open_session
 
 FILE = Path("t.decisions.csv")
@@ -32,9 +34,9 @@ def folder(tmp_path, monkeypatch):
     PAIRS.to_csv("p.csv", index=False)
 
 
-def session_of(table="t.csv", label="genre", pairs=None, id="clip"):
+def session_of(table="t.csv", label="genre", pairs=None, id="clip", **voting):
     reading = Reading(id, ["genre"] if pairs else [], [], None, "utf-8", None, None)
-    by = Supervision(label, None, pairs and Path(pairs), None)
+    by = Supervision.of(label, None, pairs, None, (), **voting)
     return open_session(Auditor.of(table, reading, by, Encoding(*[None] * 4), None, None, 0), FILE)
 
 
@@ -168,6 +170,21 @@ def test_copies_of_a_corrected_row_come_up_too_and_removed_rows_do_not_remain():
         state = session.decide(at := at_of(state), NAMES[TRUE[at % 60]], "", False)
     session.catch_up()
     assert len(on_disk()) == 54 + 12 and session.estimate.remaining == (0, 0)
+
+
+def test_votes_are_reviewed_with_their_annotators_and_gold_items_are_not():
+    SONGS[["clip"]].assign(gold=np.where(TRUE == 0, NAMES[0], "")).to_csv("t.csv", index=False)
+    votes = vote(TRUE, [annotator(0.7, 3)] * 4, 3)
+    votes.assign(item="@u" + votes["item"].astype(str), label=NAMES[votes["label"]]).to_csv("v.csv")
+    session = session_of(label=None, votes="v.csv", gold="gold")
+    state, before = session.next(False), session.estimate.remaining
+    for _ in range(40):
+        assert TRUE[at := at_of(state)] != 0
+        assert sum(group["count"] for group in state["case"]["items"][0]["voters"]) == 3
+        state = session.decide(at, NAMES[TRUE[at]], "", False)
+    session.catch_up()
+    assert session.estimate.remaining[1] < before[1] and "120 reviews" in session.estimate.basis
+    assert "audit t.csv --votes v.csv --gold gold --id clip" in session.source.commands[0][1]
 
 
 def test_undoing_does_not_take_back_what_another_tab_decided_since():

@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 from noisymetric.core.arrays import Ints
 from noisymetric.inference.reviews.evidence import Evidence
+from noisymetric.inference.reviews.rejudging import Rejudged
 from noisymetric.supervision.reviews import Reviews
 
 
@@ -17,8 +18,8 @@ class Basis(Protocol):
     @property
     def evidence(self) -> Evidence: ...
 
-    @property
-    def noise_range(self) -> tuple[float, float]: ...
+    def rejudge(self, reviews: Reviews) -> Rejudged:
+        """What `audit` rests on, without the cost of training a model."""
 
     def check(self, reviewed: Any) -> Reviews | None:
         """None if nothing is reviewed."""

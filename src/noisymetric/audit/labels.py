@@ -10,24 +10,18 @@ import pandas as pd
 
 from noisymetric.audit.flags import flag_labels, flag_reviewed
 from noisymetric.audit.result import Audit
-from noisymetric.audit.table import audit_table, index_of, reviewed_table
+from noisymetric.audit.table import audit_table, copies_table, index_of, reviewed_table
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
 from noisymetric.inference.reviews.evidence import Evidence, items_of
+from noisymetric.inference.reviews.rejudging import Rejudged, rejudge
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
 from noisymetric.supervision.reviews import Reviews, check_reviewed_labels
 from noisymetric.supervision.training import UNLABELLED, Training
 
 CONDEMNED_SHARE, CONDEMNED_ROWS = 0.9, 10
 """A warning names a class of at least this many rows if this share of it is suspect."""
-
-
-def _copies(training: Training) -> pd.DataFrame:
-    original = training.original
-    rows = np.flatnonzero(np.bincount(original)[original] > 1)
-    differs = np.bincount(original, training.given != training.given[original])
-    return pd.DataFrame({"copy_of": original[rows], "conflict": differs[original[rows]] > 0}, rows)
 
 
 def _warn_of_condemned_classes(training: Training, suspect: Bools) -> None:
@@ -55,9 +49,8 @@ class LabelBasis:
     def evidence(self) -> Evidence:
         return self.model._evidence(self.X)
 
-    @property
-    def noise_range(self) -> tuple[float, float]:
-        return tuple(self.model.noise_range_.tolist())
+    def rejudge(self, reviews: Reviews) -> Rejudged:
+        return rejudge(self.evidence, reviews, tuple(self.model.noise_range_.tolist()))
 
     def check(self, reviewed: Any) -> Reviews | None:
         return check_reviewed_labels(reviewed, self.model.classes_, len(self.X))
@@ -92,7 +85,7 @@ class LabelBasis:
             "labels",
             model.reliable_,
             tuple(model.noise_range_.tolist()),
-            _copies(training),
+            copies_table(training),
             self,
             model.judged_.one_sided,
         )

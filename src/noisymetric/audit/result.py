@@ -12,6 +12,7 @@ from noisymetric.audit.basis import Basis
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.validation import Seed, check_number, check_rng
 from noisymetric.inference.reviews.choosing import choose, open_rows
+from noisymetric.supervision.crowd import Crowd
 
 
 def no_copies() -> pd.DataFrame:
@@ -20,7 +21,7 @@ def no_copies() -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
-    """What `audit_labels` or `audit_pairs` found.
+    """What `audit_labels`, `audit_votes` or `audit_pairs` found.
 
     Attributes
     ----------
@@ -30,7 +31,9 @@ class Audit:
         check; any other row's is its own. ``likeliest`` is the likeliest label of all, and
         ``confidence`` its probability: use those to correct labels unchecked. A row without a
         label gets a suggestion, and no ``p_wrong``. With reviews, the flag ``reviewed`` follows; a
-        label that was found wrong stays suspect.
+        label that was found wrong stays suspect. With votes, ``given`` is the majority and
+        ``likeliest`` the consensus; ``votes`` counts them, and ``needs_vote`` says from 0 to 1 how
+        much one more would help.
     reliable : bool
         False if the features say too little to judge. Nothing is then suspect.
     noise_range : (float, float)
@@ -45,9 +48,13 @@ class Audit:
     classes : array
         The order of `noise_matrix`. For pairs it is ``[False, True]``.
     model : estimator
-        The fitted `RobustMetricClassifier` or `ReKISSME`.
-    kind : {"labels", "pairs"}
+        The fitted `RobustMetricClassifier` or `ReKISSME`; None for votes without features.
+    kind : {"labels", "votes", "pairs"}
         What was judged.
+    annotators : DataFrame or None
+        Indexed by annotator: their ``votes``; the ``accuracy`` of those, with a 90% interval from
+        ``low`` to ``high``; a ``habit``, if they guess, always give one answer or swap two classes;
+        and their commonest ``confusions``, as true → given.
     """
 
     table: pd.DataFrame
@@ -55,12 +62,14 @@ class Audit:
     classes: NDArray[Any]
     model: Any
     _counts: scipy.sparse.csr_array = field(repr=False)
-    kind: Literal["labels", "pairs"] = "labels"
+    kind: Literal["labels", "votes", "pairs"] = "labels"
     reliable: bool = True
     noise_range: tuple[float, float] = (0.0, 1.0)
     copies: pd.DataFrame = field(default_factory=no_copies)
     _basis: Basis | None = None
     _one_sided: bool = False
+    annotators: pd.DataFrame | None = None
+    _crowd: Crowd | None = None
 
     def review(self, reviewed: Any) -> "Audit":
         """A new audit that has learned from checked labels or marks.
@@ -96,6 +105,14 @@ class Audit:
         rows = open_rows(p_wrong, item, np.isin(item, item[self._reviewed]))
         return rows[choose(p_wrong[rows], int(n), check_rng(random_state))]
 
+    def next_to_vote(self, n: int = 50) -> Ints:
+        """The positions of the ``n`` items that most need another vote, in that order."""
+        if self.kind != "votes":
+            raise ValueError("next_to_vote needs an audit from audit_votes.")
+        check_number("n", n, 0, integer=True)
+        order = np.argsort(-self.table["needs_vote"].to_numpy(), kind="stable")
+        return order[~self._reviewed[order]][: int(n)]
+
     @property
     def _reviewed(self) -> Bools:
         return np.asarray(self.table.get("reviewed", np.zeros(len(self.table), bool)))
@@ -103,8 +120,10 @@ class Audit:
     @property
     def noise_matrix(self) -> Floats:
         """``[true, given]`` is P(given | true). With thousands of classes, use `confusions`."""
-        matrix: Floats = self.model.noise_matrix_
-        return matrix
+        if self.model is not None:
+            return np.asarray(self.model.noise_matrix_)
+        counts = self._counts.toarray() + 1e-9 * np.eye(len(self.classes))
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
     @property
     def confusions(self) -> pd.DataFrame:
@@ -125,6 +144,8 @@ class Audit:
 
     def __repr__(self) -> str:
         if not self.reliable and "reviewed" not in self.table:
+            if self.kind == "votes":
+                return "Audit(there is nothing to compare the votes with)"
             return (
                 f"Audit(the features say too little to judge the {len(self.table):,} {self.kind})"
             )

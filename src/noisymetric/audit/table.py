@@ -10,7 +10,7 @@ from noisymetric.core.arrays import Bools, Ints
 from noisymetric.inference.reviews.rejudging import Rejudged
 from noisymetric.inference.verdicts import Verdicts
 from noisymetric.supervision.reviews import UNREVIEWED, Reviews
-from noisymetric.supervision.training import UNLABELLED
+from noisymetric.supervision.training import UNLABELLED, Training
 
 
 def _with_gaps(labels: NDArray[Any], known: Bools) -> NDArray[Any]:
@@ -50,6 +50,13 @@ def reviewed_table(
 ) -> pd.DataFrame:
     table = audit_table(reviews.classes, rejudged.given, rejudged.verdicts, suspect, True, index)
     return table.assign(reviewed=reviews.truth != UNREVIEWED)
+
+
+def copies_table(training: Training) -> pd.DataFrame:
+    original = training.original
+    rows = np.flatnonzero(np.bincount(original)[original] > 1)
+    differs = np.bincount(original, training.given != training.given[original])
+    return pd.DataFrame({"copy_of": original[rows], "conflict": differs[original[rows]] > 0}, rows)
 
 
 def index_of(data: Any) -> pd.Index | None:

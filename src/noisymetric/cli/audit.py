@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from noisymetric import workflows
+from noisymetric.cli.crowd import add_crowd
 from noisymetric.cli.noise import add_copies, add_decisions, add_noise, leave_verdict_to_summary
 from noisymetric.cli.options import (
     Decisions,
@@ -13,19 +14,19 @@ from noisymetric.cli.options import (
     Output,
     Reading,
     Seed,
-    Supervision,
+    Voting,
 )
 from noisymetric.cli.summary import Summary
 from noisymetric.report.wording import count, from_reviews
 
 
 def audit(
-    table: Path,
+    table: Path | None = None,
     /,
     *,
     output: Output,
     html: Path | None = None,
-    supervision: Supervision = Supervision(),  # noqa: B008
+    supervision: Voting = Voting(),  # noqa: B008
     decisions: Decisions = None,
     proba: Path | None = None,
     method: str | None = None,
@@ -35,13 +36,13 @@ def audit(
     columns: Encoding = Encoding(),  # noqa: B008
     reading: Reading = Reading(),  # noqa: B008
 ) -> None:
-    """List the labels or pairs that are probably wrong, most suspect first.
+    """List the labels, votes or pairs that are probably wrong, most suspect first.
 
     Parameters
     ----------
     table
         A CSV, Excel, Parquet, .npy or .npz file with one row per item; or a folder or archive of
-        pictures, with a subfolder for each class.
+        pictures, with a subfolder for each class. With --votes it may be left out.
     output
         The list to write: .csv, .tsv, .xlsx or .parquet.
     html
@@ -66,10 +67,7 @@ def audit(
         **flags,
     )
     found, contents, summary = result.audit, result.contents, Summary()
-    noun, suspects = (
-        "label" if found.kind == "labels" else "mark",
-        int(found.table["suspect"].sum()),
-    )
+    noun, suspects = contents.noun, int(found.table["suspect"].sum())
     summary.facts.update(
         reliable=bool(found.reliable),
         noise_range=found.noise_range,
@@ -84,14 +82,18 @@ def audit(
         known = 0 if reviewed is None else int((reviewed & found.table["suspect"]).sum())
         more = f", and {known:,} found wrong already" if known else ""
         summary.add("Suspects", f"{count(suspects - known, noun)} to check{more}")
+    add_crowd(summary, found)
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
     summary.recommend_text_model(contents)
     evidence = "" if proba is None else f", with the probabilities in {proba}"
-    summary.add("Method", result.method + evidence, method=result.method, seed=seed)
+    method = result.method + evidence if contents.features else "the votes alone"
+    summary.add("Method", method, method=result.method, seed=seed)
     order = "most suspect first" if found.reliable else "no suspects"
     counted = found.kind == "pairs" or contents.id_name is None
     summary.add_output(output, order + "; 'row' counts data rows from 0" * counted)
+    if result.annotators is not None:
+        summary.add_output(result.annotators, "the least accurate first", key="annotator_table")
     if html is not None:
         summary.add_output(html, "the report; open it in a browser", key="html")
     if reviewed is None:

@@ -65,9 +65,10 @@ def table(
     label_file
         A second file that holds the labels, for features that come without.
     """
-    from noisymetric.workflows import bench, inputs
+    from noisymetric.workflows import bench
+    from noisymetric.workflows.reading import Reading as HowToRead
 
-    how = inputs.Reading(**asdict(reading))
+    how = HowToRead(**asdict(reading))
     study.run(
         bench.bench_table,
         file,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from noisymetric import workflows
+from noisymetric.cli.crowd import add_crowd
 from noisymetric.cli.noise import add_copies, add_decisions, add_noise, leave_verdict_to_summary
 from noisymetric.cli.options import (
     Decisions,
@@ -17,7 +18,7 @@ from noisymetric.cli.options import (
     Output,
     Reading,
     Seed,
-    Supervision,
+    Voting,
 )
 from noisymetric.cli.summary import Summary
 from noisymetric.learners.catalog import LEARNERS
@@ -37,9 +38,10 @@ def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
         noise_range=result.noise_range,
         noise_rate=None if rate is None else float(rate),
     )
-    reviews = result.tally.reviewed if result.tally and result.learned_from_reviews else 0
-    basis = from_reviews(reviews, result.one_sided) if reviews else None
-    if result.noise_range is not None:
+    basis = from_reviews(result.reviews, result.one_sided) if result.reviews else None
+    if (crowd := result.crowd) is not None:
+        add_noise(summary, crowd.reliable, crowd.noise_range, n, noun, basis)
+    elif result.noise_range is not None:
         add_noise(summary, bool(result.reliable), result.noise_range, n, noun, basis)
         if not result.reliable:
             summary.explain("The model's predictions will be little better than guesses.")
@@ -59,7 +61,7 @@ def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
 
 
 def _add_comparison(summary: Summary, result: "Comparison", noun: str) -> None:
-    held_out = count(result.n_held_out, "row" if noun == "label" else "pair")
+    held_out = count(result.n_held_out, "pair" if noun == "mark" else "row")
     facts = {**asdict(result), "verdict": result.verdict}
     summary.add("Held out", f"{result.measure} on {held_out}: {result.verdict}", held_out=facts)
     gain = 100 * (result.learned - result.euclidean)
@@ -78,7 +80,7 @@ def fit(
     /,
     *,
     output: Output,
-    supervision: Supervision = Supervision(),  # noqa: B008
+    supervision: Voting = Voting(),  # noqa: B008
     decisions: Decisions = None,
     method: Annotated[str | None, Parameter(help=_METHOD_HELP)] = None,
     metric_only: Flag = False,
@@ -88,7 +90,7 @@ def fit(
     columns: Encoding = Encoding(),  # noqa: B008
     reading: Reading = Reading(),  # noqa: B008
 ) -> None:
-    """Learn a distance from labels or pairs, and save it as a model.
+    """Learn a distance from labels, votes or pairs, and save it as a model.
 
     Parameters
     ----------
@@ -113,9 +115,10 @@ def fit(
         **flags,
     )
     summary, contents = Summary(), result.contents
-    noun = "label" if contents.pairs is None else "mark"
+    noun = contents.noun
     _add_estimate(summary, result, noun)
     add_decisions(summary, result.tally, noun)
+    add_crowd(summary, result.crowd)
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
     summary.recommend_text_model(contents)

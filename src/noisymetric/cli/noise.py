@@ -17,7 +17,7 @@ _NAMED_SETS = 3
 def leave_verdict_to_summary(as_json: bool) -> None:
     """Silence the library's warning of what a summary in words says first."""
     if not as_json:
-        warnings.filterwarnings("ignore", wording.TOO_LITTLE)
+        warnings.filterwarnings("ignore", "|".join(wording.NO_VERDICT))
 
 
 def add_noise(
@@ -42,7 +42,7 @@ def add_decisions(summary: Summary, tally: "Tally | None", noun: str) -> None:
     reviewed, changed, removed = astuple(tally) if tally else (0, 0, 0)
     summary.facts.update(reviewed=reviewed, changed=changed, removed=removed)
     if tally is not None:
-        gone = wording.count(removed, "row" if noun == "label" else "pair")
+        gone = wording.count(removed, "pair" if noun == "mark" else "row")
         kept = wording.count(reviewed - changed, noun)
         summary.add("Decisions", f"{kept} kept, {changed:,} changed, {gone} removed")
 

@@ -22,6 +22,7 @@ Decisions = Annotated[
     Parameter(help="A file of decisions, from review or the report. The model learns from them."),
 ]
 Device = Annotated[str | None, Parameter(help="Compute on this PyTorch device, such as cuda.")]
+_SUPERVISION = Group("Labels, votes or pairs", sort_key=1)
 
 
 @Parameter(name="*", group=Group("Reading files", sort_key=2))
@@ -56,7 +57,7 @@ class Reading:
     sheet: str | None = None
 
 
-@Parameter(name="*", group=Group("Labels or pairs", sort_key=1))
+@Parameter(name="*", group=_SUPERVISION)
 @dataclass(frozen=True, kw_only=True)
 class Supervision:
     """What to learn from.
@@ -64,7 +65,7 @@ class Supervision:
     Parameters
     ----------
     label
-        The column that holds the class labels. A folder of pictures needs none.
+        The column that holds the class labels, or the votes. A folder of pictures needs none.
     label_file
         A second file that holds the labels, for features that come without.
     pairs
@@ -72,12 +73,34 @@ class Supervision:
     group
         A column that says which rows belong together, such as a patient. Such rows never vouch
         for each other's labels.
+    annotator
+        The column that says who gave each vote or mark, in a file with a row for each. Or several
+        columns that each hold one annotator's votes, as a,b or 'rater_*'.
     """
 
     label: str | None = None
     label_file: Path | None = None
     pairs: Path | None = None
     group: str | None = None
+    annotator: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+
+
+@Parameter(name="*", group=_SUPERVISION)
+@dataclass(frozen=True, kw_only=True)
+class Voting(Supervision):
+    """What to learn from, where that may be the votes of a crowd.
+
+    Parameters
+    ----------
+    votes
+        A file of votes on the table's items: a row for each, with item, annotator and label; or a
+        column for each annotator.
+    gold
+        With votes: a column of the table that holds the true label of some items.
+    """
+
+    votes: Path | None = None
+    gold: str | None = None
 
 
 @Parameter(name="*", group=Group("Text, pictures and other columns", sort_key=3))

@@ -6,16 +6,16 @@ from pathlib import Path
 from noisymetric import workflows
 from noisymetric.cli.console import announce
 from noisymetric.cli.noise import add_decisions
-from noisymetric.cli.options import Device, Encoding, Flag, Json, Reading, Seed, Supervision
+from noisymetric.cli.options import Device, Encoding, Flag, Json, Reading, Seed, Voting
 from noisymetric.cli.summary import Summary
 from noisymetric.report import wording
 
 
 def review(
-    table: Path,
+    table: Path | None = None,
     /,
     *,
-    supervision: Supervision = Supervision(),  # noqa: B008
+    supervision: Voting = Voting(),  # noqa: B008
     decisions: Path | None = None,
     port: int = 0,
     no_browser: Flag = False,
@@ -63,7 +63,7 @@ def review(
         device=device,
         **flags,
     )
-    summary, noun = Summary(), "label" if supervision.pairs is None else "mark"
+    summary, noun = Summary(), result.noun
     summary.facts.update(noise_range=result.noise_range, remaining=result.remaining)
     add_decisions(summary, result.tally, noun)
     if result.tally is None:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from noisymetric.cli.console import summarise
-from noisymetric.report.wording import count
+from noisymetric.report.wording import MAJORITY, count
 
 if TYPE_CHECKING:
-    from noisymetric.workflows.inputs import Contents
+    from noisymetric.workflows.contents import Contents
 
 
 _WIDTH, _NAMES = 88, 24
@@ -53,9 +53,9 @@ class Summary:
         parts = [count(data.rows, "row"), count(data.features, "feature")]
         self.facts.update(rows=data.rows, features=data.features, dropped_rows=data.dropped_rows)
         if data.classes is not None:
-            blank = data.unlabelled_rows
+            blank, what = data.unlabelled_rows, "vote" if data.noun == MAJORITY else "label"
             parts.append(count(data.classes, "class"))
-            parts += [f"{count(blank, 'row')} without a label"] if blank else []
+            parts += [f"{count(blank, 'row')} without a {what}"] if blank else []
             self.facts.update(classes=data.classes, unlabelled_rows=blank)
         if data.groups is not None:
             parts.append(count(data.groups, "group"))

@@ -46,7 +46,7 @@ def most_telling(table: Table, codes: Ints, count: int) -> list[str]:
 
 def warn_of_giveaways(table: Table, codes: Ints) -> None:
     """Warn of a column whose value fixes the class, as a copy of the labels would."""
-    if len(codes) < _LEAST_ROWS:
+    if len(codes) < _LEAST_ROWS or not table.columns:
         return
     scores = agreements(table, codes, binned=False)
     sample = table.take(spread_sample(len(codes), _ROWS))

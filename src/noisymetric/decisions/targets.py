@@ -11,9 +11,8 @@ from noisymetric.columns.cells import cell_text, fold, is_number, quote
 from noisymetric.decisions.file import KEEP, PAIR, REMOVE, Decision, Decisions, id_heading
 from noisymetric.decisions.matching import Cases
 from noisymetric.decisions.patch.edits import Change, Edits
-from noisymetric.io.embeddings import ARRAYS, read_embeddings
+from noisymetric.io.embeddings import ARRAYS
 from noisymetric.io.folders import LABEL, PATH
-from noisymetric.io.formats import read_sheet
 from noisymetric.io.labels import open_label_file, read_labels
 from noisymetric.io.layout import unnamed
 from noisymetric.io.pairs import choose_columns, mark_word, open_pairs, row_finder
@@ -75,11 +74,6 @@ class Target:
         }
 
 
-def open_table(path: Path, encoding: str, sheet: str | None) -> Sheet:
-    is_array = path.suffix.lower() in ARRAYS
-    return read_embeddings(path)[1] if is_array else read_sheet(path, encoding, sheet)
-
-
 def label_target(table: Sheet, id: str | None, label: str | None, decisions: Decisions) -> Target:
     if label is None and table.files is None:
         raise ValueError("Say which column holds the labels: --label COLUMN.")
@@ -118,12 +112,19 @@ def _pair_target(sheet: Sheet, first: str, second: str, mark: str, by_id: bool) 
     return Target(sheet, mark, Cases(sheet.path.name, PAIR, ends, given, np.arange(sheet.n_rows)))
 
 
-def pair_target(table: Sheet, id: str | None, path: Path, encoding: str) -> Target:
+def pair_target(
+    table: Sheet,
+    id: str | None,
+    path: Path,
+    encoding: str,
+    annotator: str | None,
+    label: str | None,
+) -> Target:
     """The file of pairs, read just as the audit reads it."""
     id = table.find(id, "--id") if id else PATH if table.files is not None else None
     find = row_finder(table, id)
     sheet = open_pairs(path, encoding, lambda cells: any(find(c) >= 0 for c in cells[:2]))
-    return _pair_target(sheet, *choose_columns(sheet, find), by_id=id is not None)
+    return _pair_target(sheet, *choose_columns(sheet, find, annotator, label), by_id=id is not None)
 
 
 def pair_columns_target(sheet: Sheet, decisions: Decisions) -> Target:

@@ -198,7 +198,7 @@ class Trials:
         scores = ChainMap(*map_jobs(in_space, names))
         return {one: scores[one] for one in candidates if one in scores}
 
-    def _fits(self, one: Candidate) -> int:
+    def fits(self, one: Candidate) -> int:
         """How many fits its held-out scores take."""
         (n, d), c = self.rows.shape, self.labels.n_classes
         leans = n <= max(REFIT_ROWS, ROWS_PER_PARAMETER * d * c)
@@ -219,9 +219,9 @@ class Trials:
         return {one: table.__getitem__ for one, table in tables.items()}
 
     def _held_out(self, candidates: list[Candidate]) -> Tried:
-        tried = self._refitted([one for one in candidates if self._fits(one) > 1])
+        tried = self._refitted([one for one in candidates if self.fits(one) > 1])
         for one in candidates:
-            if self._fits(one) == 1:
+            if self.fits(one) == 1:
                 logger.info("Classifier: %s scores", one.name)
                 targets = one.targets(self.labels, self.metric)
                 tried[one] = self.scorer(one).train(targets, cleaned=False).held_out
@@ -236,7 +236,7 @@ class Trials:
         scores, labels = self._on_split(candidates, train, test), self.labels[test]
         tried: Tried = {one: table.__getitem__ for one, table in scores.items()}
         likelihood = self._likelihood(tried, labels)
-        return worth_running(list(with_better_plain(tried, likelihood)), likelihood, self._fits)
+        return worth_running(list(with_better_plain(tried, likelihood)), likelihood, self.fits)
 
     def choose(self) -> Tried:
         """The members of the ensemble, with their held-out scores.

@@ -94,11 +94,19 @@ def rows_per_witness(labels: Labels) -> float:
     return max(float(between / max((1 - alike) * weights.sum(), 1e-12)), 1.0)
 
 
+def _guessing(labels: Labels, shares: Floats) -> float:
+    return float(labels.weights @ np.log(shares[labels.codes]))
+
+
+def beats_guessing(gain: float, labels: Labels, shares: Floats) -> bool:
+    """Whether a ``gain`` in held-out log-likelihood over the class ``shares`` can be believed."""
+    chance = LEAST_GAIN * rows_per_witness(labels)
+    return gain > max(chance, -LEAST_SHARE * _guessing(labels, shares))
+
+
 def says_enough(log_likelihood: float, labels: Labels, shares: Floats) -> bool:
     """Whether a held-out ``log_likelihood`` of ``labels`` beats guessing by class ``shares``."""
-    guessing = float(labels.weights @ np.log(shares[labels.codes]))
-    chance = LEAST_GAIN * rows_per_witness(labels)
-    return log_likelihood - guessing > max(chance, -LEAST_SHARE * guessing)
+    return beats_guessing(log_likelihood - _guessing(labels, shares), labels, shares)
 
 
 def noise_range(p_wrong: Floats, p_wrong_at_most: Floats, n: int) -> tuple[float, float]:

@@ -46,7 +46,7 @@ def weight_prior(n_scorers: int) -> ScorePrior:
     return ScorePrior(np.append(np.full(n_scorers, 1 / n_scorers), 1.0), precision)
 
 
-def _with_shares(scores: list[Floats], log_shares: Floats) -> Floats:
+def with_shares(scores: list[Floats], log_shares: Floats) -> Floats:
     return np.stack([*scores, np.broadcast_to(log_shares, scores[0].shape)], dtype=np.float32)
 
 
@@ -59,7 +59,7 @@ def weigh_scorers(evidence: Mapping[str, HeldOut], labels: Labels, start: Noise)
     """
     sample = calibration_sample(len(labels), labels.n_classes)
     seen, keep = labels[sample], kept_classes(len(sample), labels.n_classes)
-    scores = _with_shares([source(sample) for source in evidence.values()], np.zeros(1))
+    scores = with_shares([source(sample) for source in evidence.values()], np.zeros(1))
     zero, counts = np.zeros(1, scores.dtype), seen.weights.astype(scores.dtype)
     prior, noise = weight_prior(len(evidence)), start
     weights, likelihood = prior.mean, noise.likelihood(labels, sample)
@@ -78,7 +78,7 @@ def weigh_scorers(evidence: Mapping[str, HeldOut], labels: Labels, start: Noise)
         return np.tensordot(weights.astype(np.float32), scores, axes=1)
 
     def of_any(at: Ints) -> Floats:
-        return weighted(_with_shares([source(at) for source in evidence.values()], log_shares))
+        return weighted(with_shares([source(at) for source in evidence.values()], log_shares))
 
     logits = weighted(scores)
     return Weighed(

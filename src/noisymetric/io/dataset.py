@@ -34,6 +34,7 @@ from noisymetric.io.roles import labels_and_groups
 from noisymetric.io.sheet import Sheet, notify
 from noisymetric.learners.base import Columns, Learner
 from noisymetric.learners.table_encoder import TableEncoder
+from noisymetric.supervision.crowd import Crowd
 
 _log = logging.getLogger(__name__)
 
@@ -52,6 +53,10 @@ class Dataset(Encoded):
     """The file's named columns, without its features unless it is a table."""
     groups: NDArray[Any] | None = None
     """Text without case or stray spaces, with None for a row on its own."""
+    crowd: Crowd | None = None
+    """The votes on the rows of ``X``, of which ``labels`` is then the majority."""
+    gold: NDArray[Any] | None = None
+    """Known true labels, like ``labels``."""
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -117,6 +122,7 @@ def _choose_features(
     features: Sequence[str],
     kinds: Mapping[str, str],
     decimal: str | None,
+    optional: bool,
 ) -> Features:
     """``roles`` are the columns of labels and groups. The ``id`` is a feature only if --as names
     it, or if it holds pictures and there is nothing else."""
@@ -131,7 +137,7 @@ def _choose_features(
             f"{sheet.path}: left out {quote(ids)} as a row id. --id names the rows by it; "
             "--as COLUMN=KIND keeps it."
         )
-    if not found.kinds:
+    if not (found.kinds or optional):
         hint = " Cells must be separated by commas, semicolons or tabs." * (len(sheet.columns) == 1)
         raise ValueError(
             f"{sheet.path} has no column to learn from, among {quote(sheet.columns)}.{hint}"
@@ -150,6 +156,16 @@ def _check_width(path: Path, X: NDArray[Any], has_names: bool, model: Columns) -
         notify(f"Columns are matched by position, since those of {nameless} have no names.")
 
 
+def open_table(
+    path: Path, features: Sequence[str], encoding: str, sheet: str | None
+) -> tuple[NDArray[Any] | None, Sheet]:
+    """A file's matrix of embeddings, if it has one, and its named columns."""
+    _log.info("Reading %s", path.name)
+    if path.suffix.lower() in ARRAYS:
+        return read_embeddings(path, features)
+    return None, read_sheet(path, encoding, sheet)
+
+
 def read_dataset(
     path: str | os.PathLike[str],
     *,
@@ -166,6 +182,8 @@ def read_dataset(
     kinds: Mapping[str, str] | None = None,
     encoder: TableEncoder | None = None,
     model: Columns | None = None,
+    opened: tuple[NDArray[Any] | None, Sheet] | None = None,
+    gold: str | None = None,
 ) -> Dataset:
     """Read a table, a folder of pictures or a file of embeddings. Most arguments are the command
     line's flags.
@@ -176,16 +194,14 @@ def read_dataset(
         An unfitted one, for a table that is not plain numbers.
     model : Columns, optional
         Instead, the columns that a model was fitted on.
+    opened : tuple, optional
+        As `open_table` gives it, for items whose votes are read apart. They need no features.
     """
-    path, X = Path(path), None
-    _log.info("Reading %s", path.name)
-    if path.suffix.lower() in ARRAYS:
-        X, table = read_embeddings(path, features)
-        id = id or table.match("id")
-    else:
-        table = read_sheet(path, encoding, sheet)
+    path = Path(path)
+    X, table = opened or open_table(path, features, encoding, sheet)
+    id = id or (None if X is None else table.match("id"))
     if in_folders := table.files is not None:
-        id, label = id or PATH, label or (None if model or label_file else LABEL)
+        id, label = id or PATH, label or (None if model or label_file or opened else LABEL)
     table, id, labels, groups, label_name = labels_and_groups(
         table, X is not None, label, label_file, group, id, encoding
     )
@@ -205,9 +221,12 @@ def read_dataset(
         found = read_features(table, names, (), decimal, dict.fromkeys(names, NUMBER))
         read = encode_sheet(table, found, missing, None, model.medians)
     else:
-        roles = [label_name, group and table.match(group), LABEL if in_folders else None]
-        found = _choose_features(table, roles, id, ignore, features, kinds or {}, decimal)
-        if model:
+        roles = [label_name, group and table.match(group), LABEL if in_folders else None, gold]
+        options = id, ignore, features, kinds or {}, decimal
+        found = _choose_features(table, roles, *options, optional=opened is not None)
+        if not found.kinds:
+            read = Encoded(found.X, np.arange(table.n_rows))
+        elif model:
             found = found.only_numbers()
             _check_width(path, found.X, True, model)
             read = encode_sheet(table, found, missing, None, model.medians)
@@ -235,4 +254,5 @@ def read_dataset(
         id_name=id,
         sheet=table,
         groups=groups,
+        gold=None if gold is None else np.array(table.text(gold), object),
     )

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from noisymetric.columns.cells import cell_text, fold, quote
+from noisymetric.columns.cells import cell_text, distinct_text, fold, quote
+from noisymetric.core.arrays import Ints
 from noisymetric.io.embeddings import archive_columns, load_array
 from noisymetric.io.formats import PARQUET, WORKBOOKS, check_readable, read_sheet, text_rows
 from noisymetric.io.formulas import restore
@@ -50,6 +51,18 @@ def typed_labels(labels: NDArray[Any]) -> NDArray[Any]:
     if all(_WHOLE.fullmatch(name) and abs(int(name)) < 2**63 for name in names):
         return np.array([int(name) for name in names], np.int64)[codes]
     return labels
+
+
+def read_annotators(sheet: Sheet, name: str, rows: Ints) -> NDArray[Any]:
+    """Who gave the votes in ``rows``. Names that differ only in case or spaces are one."""
+    texts, codes = distinct_text(sheet.columns[name]())
+    if "" in texts and len(blank := rows[codes[rows] == texts.index("")]):
+        raise ValueError(f"{sheet.place(blank[0], name)}: the vote has no annotator.")
+    used, codes = np.unique(codes[rows], return_inverse=True)
+    usual: dict[str, str] = {}
+    for at in used[np.argsort(-np.bincount(codes), kind="stable")]:
+        usual.setdefault(fold(texts[at]), texts[at])
+    return typed_labels(np.array([usual[fold(texts[at])] for at in used], object))[codes]
 
 
 def index_ids(sheet: Sheet, name: str) -> dict[str, int]:

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from noisymetric.columns.cells import is_number, parse_number, quote
 from noisymetric.core.arrays import Bools, Ints
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.embeddings import load_array
 from noisymetric.io.formats import read_sheet
-from noisymetric.io.labels import index_ids
+from noisymetric.io.labels import index_ids, read_annotators
 from noisymetric.io.layout import unnamed
 from noisymetric.io.sheet import Sheet, notify
 
@@ -40,11 +42,13 @@ class MarkedPairs:
     lines: Ints | None
     """The number that a spreadsheet shows beside each pair."""
     by_id: bool
+    annotators: NDArray[Any] | None = None
 
     def __getitem__(self, at: Ints) -> "MarkedPairs":
         lines = None if self.lines is None else self.lines[at]
         parts = self.pairs[at], self.similar[at], self.rows[at]
-        return MarkedPairs(*parts, self.source, lines, self.by_id)
+        annotators = None if self.annotators is None else self.annotators[at]
+        return MarkedPairs(*parts, self.source, lines, self.by_id, annotators)
 
 
 def mark_word(cell: str) -> str | None:
@@ -66,6 +70,16 @@ def row_finder(table: Sheet, id_name: str | None) -> Callable[[str], int]:
     return position
 
 
+def unknown_row(table: Sheet, id_name: str | None, what: str) -> str:
+    """Why `row_finder` found no row for a cell of the file of ``what``."""
+    if id_name is not None:
+        return f"is not in the column {id_name!r} of {table.path}"
+    return (
+        f"is not a row position from 0 to {table.n_rows - 1}. If the {what} hold ids, name their "
+        "column in the table with --id"
+    )
+
+
 def open_pairs(path: Path, encoding: str, names_rows: Callable[[list[str]], bool]) -> Sheet:
     """There is no header if the first three cells end in a mark and ``names_rows`` accepts them."""
     if path.suffix.lower() == ".npy":
@@ -82,10 +96,13 @@ def open_pairs(path: Path, encoding: str, names_rows: Callable[[list[str]], bool
     return read_sheet(path, encoding, is_data=is_pair)
 
 
-def choose_columns(sheet: Sheet, find: Callable[[str], int]) -> tuple[str, str, str]:
-    """The two columns that name rows, and the column of marks."""
+def choose_columns(
+    sheet: Sheet, find: Callable[[str], int], annotator: str | None = None, label: str | None = None
+) -> tuple[str, str, str]:
+    """The two columns that name rows, and the column of marks, which ``label`` may name."""
     sample = {name: [cell for cell in sheet.text(name)[:1000] if cell] for name in sheet.columns}
-    names = [name for name in sample if sample[name]]
+    annotator = annotator and sheet.find(annotator, "--annotator")
+    names = [name for name in sample if sample[name] and name != annotator]
     if len(names) > 3:
         names = [name for name in names if name not in (unnamed(0), "__index_level_0__")]
 
@@ -94,7 +111,10 @@ def choose_columns(sheet: Sheet, find: Callable[[str], int]) -> tuple[str, str, 
         marks = [n for n in names if np.mean([c.casefold() in _MARKS for c in sample[n]]) > 0.5]
         # Marks of 1 and 0 are row positions too; the last such column is then taken.
         mark = min(reversed(marks or names[-1:]), key=lambda name: rows[name] > 0.5)
+        mark = mark if label is None else sheet.find(label, "--label")
         ends = [name for name in names if name != mark and (len(names) == 3 or rows[name] > 0.5)]
+        if len(ends) > 2 and label is not None:
+            ends = [name for name in ends if name not in marks]
         if len(ends) == 2:
             if len(names) > 3:
                 notify(f"{sheet.path}: took {quote(ends)} as the pair and {mark!r} as its mark.")
@@ -106,7 +126,14 @@ def choose_columns(sheet: Sheet, find: Callable[[str], int]) -> tuple[str, str, 
 
 
 def read_pairs(
-    path: Path, data: Dataset, *, by_id: bool, encoding: str = "utf-8", drop: bool = False
+    path: Path,
+    data: Dataset,
+    *,
+    by_id: bool,
+    encoding: str = "utf-8",
+    drop: bool = False,
+    annotator: str | None = None,
+    label: str | None = None,
 ) -> MarkedPairs:
     """Read pairs of the rows of ``data``, named by id or else by position from 0.
 
@@ -115,7 +142,7 @@ def read_pairs(
     _log.info("Reading %s", path.name)
     find = row_finder(data.sheet, data.id_name if by_id else None)
     sheet = open_pairs(path, encoding, lambda cells: any(find(c) >= 0 for c in cells[:2]))
-    first, second, mark = choose_columns(sheet, find)
+    first, second, mark = choose_columns(sheet, find, annotator, label)
     empty = np.zeros(sheet.n_rows, bool)
 
     def decode(name: str, parse: Callable[[str], int], bad: int, problem: str) -> Ints:
@@ -133,12 +160,7 @@ def read_pairs(
             empty[row] = True
         return values
 
-    unknown = (
-        f"is not in the column {data.id_name!r} of {data.sheet.path}"
-        if by_id
-        else f"is not a row position from 0 to {data.sheet.n_rows - 1}. If the pairs hold ids, "
-        "name their column in the table with --id"
-    )
+    unknown = unknown_row(data.sheet, data.id_name if by_id else None, "pairs")
     ends = np.column_stack([decode(name, find, -1, unknown) for name in (first, second)])
     marks = decode(
         mark,
@@ -163,4 +185,5 @@ def read_pairs(
             "cell or name a dropped row."
         )
     rows, lines = np.flatnonzero(usable), None if sheet.lines is None else sheet.lines[usable]
-    return MarkedPairs(pairs[usable], marks[usable] == 1, rows, path.name, lines, by_id)
+    who = read_annotators(sheet, sheet.find(annotator, "--annotator"), rows) if annotator else None
+    return MarkedPairs(pairs[usable], marks[usable] == 1, rows, path.name, lines, by_id, who)

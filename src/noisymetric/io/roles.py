@@ -68,7 +68,8 @@ def labels_and_groups(
     if label_file is None:
         id = None if id is None else table.find(id, "--id")
         if label is None:
-            return table, id, None, None, None
+            groups = None if group is None else _read_groups(group, table, table, "", ())
+            return table, id, None, groups, None
         if is_matrix and not table.columns:
             raise ValueError(f"{table.path} holds no labels. Give them with --label-file.")
         name = table.find(label, "--label")

@@ -184,7 +184,9 @@ class PairLearner(Learner):
         if is_dask(X):
             raise TypeError("fit_pairs does not take a Dask array. Use fit with labels.")
         X = self._start_fit(X)
-        pairs, similar = check_marked_pairs(pairs, similar, X.shape[0])
+        return self._fit_checked_pairs(X, *check_marked_pairs(pairs, similar, X.shape[0]))
+
+    def _fit_checked_pairs(self, X: Array, pairs: Ints, similar: Bools) -> Self:
         self._fit_pairs(X, pairs, similar)
         self._check_result()
         self.n_pairs_ = len(pairs)

@@ -6,6 +6,7 @@ from typing import Any
 from noisymetric.columns.showing import SHOWN_CHARACTERS
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import Decision, column_names
+from noisymetric.report.annotators import votes_on
 from noisymetric.report.evidence import examples, label_evidence, pair_evidence
 from noisymetric.report.findings import Findings
 from noisymetric.report.source import Source
@@ -41,6 +42,9 @@ def cards(
         items = label_evidence(found, listed)
     else:
         items = pair_evidence(found, found.pairs, listed)
+    if found.audit.annotators is not None:
+        for item, votes in zip(items, votes_on(found, listed), strict=True):
+            item["voters"] = votes
     judged, named, large, small = set[int](), set[int](), set[int](), set[int]()
     for rank, (at, item) in enumerate(zip(listed.tolist(), items, strict=True)):
         given, suggested = int(found.given[at]), int(found.suggested[at])

@@ -35,8 +35,8 @@ def label_evidence(found: Findings, suspects: Ints) -> list[dict[str, Any]]:
 
     Only rows that were learned from count, and none of the suspect's own copies or group.
     """
-    if not len(suspects):
-        return []
+    if not (len(suspects) and found.audit.model):
+        return [{"near": []} for _ in suspects]
     E, rows, groups = found.embedding, found.training.rows, found.groups
     distances, places = nearest(
         E[rows], NEIGHBOURS, E[suspects], query_groups=groups[suspects], gallery_groups=groups[rows]

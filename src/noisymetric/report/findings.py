@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
+from noisymetric.report.wording import MAJORITY
 from noisymetric.supervision.pairs import check_pairs
+from noisymetric.supervision.reviews import MARK_WORDS, UNREVIEWED
 from noisymetric.supervision.training import UNLABELLED, Training
-
-MARKS = ("different", "same")
 
 
 def noun_of(audit: Any) -> str:
-    return "mark" if audit.kind == "pairs" else "label"
+    return {"labels": "label", "votes": MAJORITY, "pairs": "mark"}[audit.kind]
 
 
 def class_names(audit: Any) -> list[str]:
     """The classes as text, in the order of the noise matrix."""
-    return list(MARKS) if audit.kind == "pairs" else [str(name) for name in audit.classes]
+    return list(MARK_WORDS) if audit.kind == "pairs" else [str(name) for name in audit.classes]
 
 
 def class_codes(audit: Any, values: Any) -> Ints:
@@ -38,7 +38,7 @@ class Findings:
     features: Any
     """``X`` as it was given, for the model, which may check its column names."""
     X: Floats
-    """The same as dense rows."""
+    """The same as dense rows, which have no columns if there are no features."""
     pairs: Ints | None
     names: list[str]
     given: Ints
@@ -48,7 +48,8 @@ class Findings:
 
     @classmethod
     def of(cls, audit: Any, X: Any, pairs: Any = None) -> "Findings":
-        values, table = to_numpy(audit.model._check_features(X)), audit.table
+        model, table = audit.model, audit.table
+        values = to_numpy(model._check_features(X)) if model else np.empty((len(table), 0))
         if (audit.kind == "pairs") != (pairs is not None):
             raise ValueError("Give pairs with an audit of pairs, and only then.")
         pairs = None if pairs is None else check_pairs(pairs, len(values))
@@ -74,6 +75,13 @@ class Findings:
     @property
     def reviewed(self) -> Bools:
         return np.asarray(self.audit._reviewed)
+
+    @cached_property
+    def gold(self) -> Ints:
+        """The checked class of each case that the audit was told of; else `UNREVIEWED`."""
+        return np.where(
+            self.reviewed, class_codes(self.audit, self.audit.table["likeliest"]), UNREVIEWED
+        )
 
     @property
     def training(self) -> Training:

@@ -24,9 +24,10 @@ from noisymetric.core.files import atomic_path
 from noisymetric.decisions.file import PAIR
 from noisymetric.decisions.matching import Cases
 from noisymetric.report import wording
+from noisymetric.report.annotators import crowd_section
 from noisymetric.report.cards import as_record, cards, settings
 from noisymetric.report.copies import Copies
-from noisymetric.report.findings import Findings, noun_of
+from noisymetric.report.findings import Findings, class_codes, noun_of
 from noisymetric.report.plots import (
     MAP_CLASSES,
     MAP_ROWS,
@@ -54,12 +55,10 @@ def _plots(found: Findings) -> dict[str, str]:
     style = {"svg.fonttype": "none", "svg.hashsalt": "noisymetric"}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        return {
-            "matrix": _svg(plot_noise_matrix(found.audit)),
-            "scores": _svg(plot_scores(found.audit)),
-            "before": _svg(plot_spaces(found, (False,))),
-            "after": _svg(plot_spaces(found, (True,))),
-        }
+        plots = {"matrix": plot_noise_matrix(found.audit), "scores": plot_scores(found.audit)}
+        if found.audit.model is not None:
+            plots |= {"before": plot_spaces(found, (False,)), "after": plot_spaces(found, (True,))}
+        return {name: _svg(figure) for name, figure in plots.items()}
 
 
 def _confusions(found: Findings) -> list[dict[str, Any]]:
@@ -119,11 +118,21 @@ def _render(found: Findings, source: Source) -> str:
         basis=wording.from_reviews(reviews, audit._one_sided) if reviews else None,
         noun=noun_of(audit),
         n=found.n_judged,
-        shape=(len(found.X), source.n_features or audit.model.n_features_in_),
+        shape=(
+            len(found.X),
+            source.n_features or (audit.model.n_features_in_ if audit.model else 0),
+        ),
         reliable=audit.reliable,
         noise_range=audit.noise_range,
-        copies=None if found.pairs is not None else Copies.of(found.training, source.ids),
-        notices=[text for text in source.notices if not text.startswith(wording.TOO_LITTLE)],
+        copies=Copies.of(found.training, source.ids)
+        if audit.model and found.pairs is None
+        else None,
+        crowd=crowd_section(found, source),
+        notices=[
+            text
+            for text in source.notices
+            if audit.reliable or not text.startswith(wording.NO_VERDICT)
+        ],
         n_suspects=int(to_check.sum()),
         n_expected=round(float(found.p_wrong[to_check].sum())),
         confusions=_confusions(found),
@@ -134,10 +143,10 @@ def _render(found: Findings, source: Source) -> str:
 
 def _from_table(audit: Any, X: Any) -> tuple[Shown, list[Any] | None]:
     """What to show of each row of a table, and its pictures if it has any."""
-    table, encoder = Table.of(X), audit.model.encoder_
+    table, encoder = Table.of(X), audit.model and audit.model.encoder_
     kinds = encoder.kinds_ if encoder else dict.fromkeys(table.columns, NUMBER)
-    judged = audit.kind == "labels" and table.n_rows == len(audit.table)
-    shown = Shown.of(table, kinds, audit.model.posterior_.likeliest() if judged else None)
+    judged = audit.kind != "pairs" and table.n_rows == len(audit.table)
+    shown = Shown.of(table, kinds, class_codes(audit, audit.table["likeliest"]) if judged else None)
     name = next((name for name in table.columns if kinds.get(name) == PICTURE), None)
     return shown, None if name is None else list(table.columns[name])
 
@@ -168,7 +177,7 @@ def write_report(
     audit : Audit
     X : array, sparse matrix or DataFrame of shape (n, d)
         The features that the audit was given. A table's texts, pictures or most telling columns
-        are shown.
+        are shown. It is None for votes without features.
     path : path
     pairs : array of shape (m, 2), optional
         The pairs that it was given, for an audit of pairs.
@@ -193,7 +202,7 @@ def write_report(
         scope=str(Path(path).resolve()),
         pictures=own_pictures if pictures is None else pictures,
         shown=shown,
-        commands=[("To get a corrected table", call)],
+        commands=[("To get a corrected table", call)] if audit.kind != "votes" else [],
     )
     html = _render(found, source)
     with atomic_path(path) as temporary:

@@ -77,7 +77,12 @@ def plot_noise_matrix(audit: Any) -> Figure:
     axes.set_xticks(ticks, labels, rotation=45, ha="right", rotation_mode="anchor", **text_only)
     axes.set_yticks(ticks, labels, **text_only)
     noun = noun_of(audit)
-    axes.set(xlabel=f"Given {noun}", ylabel=f"Estimated true {noun}", aspect="equal", ylim=(c, 0))
+    axes.set(
+        xlabel=f"Given {noun}",
+        ylabel=f"Estimated true {noun.split()[-1]}",
+        aspect="equal",
+        ylim=(c, 0),
+    )
     part = f"\nin the {c} most confused of {len(names):,} classes" if c < len(names) else ""
     axes.set_title(f"Share of each row, in %{part}", fontsize=10)
     return figure

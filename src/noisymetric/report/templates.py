@@ -20,6 +20,7 @@ def fill(page: str, **values: Any) -> str:
         loader=jinja2.FunctionLoader(_read), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["grouped"] = "{:,}".format
+    environment.filters["percent"] = "{:.0%}".format
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     own = ["store.js"] * (page == "report")
     script = "\n".join(map(_read, ["card.js", *own, f"{page}.js"]))

@@ -1,7 +1,12 @@
-"""What the summary and the report both say. ``noun`` is "label" or "mark"."""
+"""What the summary and the report both say. ``noun`` is "label", "mark" or `MAJORITY`."""
 
-TOO_LITTLE = "The features say too little"
-"""How the library's warning begins, too."""
+MAJORITY = "majority label"
+NO_VERDICT = (
+    "The features say too little about the labels",
+    "The features say too little about the marks",
+    "No item has two votes",
+)
+"""How the library's warnings begin, where a summary says the same."""
 
 
 def count(n: int, noun: str) -> str:
@@ -10,10 +15,14 @@ def count(n: int, noun: str) -> str:
 
 
 def unreliable(noun: str) -> str:
-    return f"{TOO_LITTLE} about the {noun}s to judge them."
+    if noun == MAJORITY:
+        return "No item has two votes, and no features help, so the votes cannot be judged."
+    return f"The features say too little about the {noun}s to judge them."
 
 
 def what_might_help(noun: str) -> str:
+    if noun == MAJORITY:
+        return "Have some items voted on twice, mark some as gold, or give features that tell."
     more = "rows of each class" if noun == "label" else "pairs"
     return (
         f"That does not show the {noun}s to be right, or wrong. Check that they belong to these "
@@ -34,6 +43,11 @@ def count_range(noise_range: tuple[float, float], n: int) -> str:
 
 
 def why_a_range(noun: str) -> str:
+    if noun == MAJORITY:
+        return (
+            "The low end rests on the items where the consensus overrules the majority. The high "
+            "end allows for mistakes that all annotators share, which leave no trace in the votes."
+        )
     one = "label a row cannot tell class" if noun == "label" else "mark a pair cannot tell"
     return (
         f"One {one} overlap from noise. The low end puts every doubtful {noun} down to overlap, "

@@ -9,7 +9,6 @@ from noisymetric.audit.basis import Basis
 from noisymetric.audit.flags import flag_reviewed
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import Decision
-from noisymetric.inference.reviews.rejudging import rejudge
 from noisymetric.report import wording
 from noisymetric.report.findings import Findings, noun_of
 from noisymetric.supervision.reviews import UNREVIEWED, Reviews
@@ -31,7 +30,7 @@ class Estimate:
 def as_reviews(found: Findings, decided: Mapping[int, Decision]) -> Reviews:
     """New classes come last, so that the labels' own keep their codes."""
     codes = {name: code for code, name in enumerate(found.names)}
-    truth = np.full(len(found.given), UNREVIEWED)
+    truth = found.gold.copy()
     for at, one in decided.items():
         if one.corrected:
             truth[at] = codes.setdefault(one.corrected, len(codes))
@@ -44,14 +43,14 @@ def _likeliest_other(basis: Basis) -> Ints:
 
 
 def estimate(found: Findings, decided: Mapping[int, Decision]) -> Estimate:
-    """``found`` is of the audit without reviews. The classifier is not trained again."""
+    """``found`` is of the audit without the decisions. The classifier is not trained again."""
     audit, noun = found.audit, noun_of(found.audit)
     reviews, other = as_reviews(found, decided), _likeliest_other(audit._basis)
     if np.all(reviews.truth == UNREVIEWED):
         found, share = replace(found, suggested=other), audit.noise_range
         basis = wording.why_a_range(noun) if audit.reliable else wording.unreliable(noun)
     else:
-        rejudged = rejudge(audit._basis.evidence, reviews, audit.noise_range)
+        rejudged = audit._basis.rejudge(reviews)
         likeliest = rejudged.posterior.likeliest(rejudged.given)
         found = replace(
             found,
@@ -64,7 +63,10 @@ def estimate(found: Findings, decided: Mapping[int, Decision]) -> Estimate:
     removed = sum(not one.corrected for one in decided.values())
     if caution := wording.many_removals(removed, len(decided)):
         basis, share = caution, (share[0], max(share[1], audit.noise_range[1]))
-    dealt_with = np.nansum(found.p_wrong[list(decided)])
-    left = found.n_judged - np.sum(found.given[list(decided)] >= 0)
+    done = np.union1d(list(decided), np.flatnonzero(found.reviewed)).astype(int)
+    dealt_with, left = (
+        np.nansum(found.p_wrong[done]),
+        found.n_judged - np.sum(found.given[done] >= 0),
+    )
     low, high = (int(np.clip(round(end * found.n_judged - dealt_with), 0, left)) for end in share)
     return Estimate(decided, found, share, (low, high), basis)

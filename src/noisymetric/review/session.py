@@ -58,7 +58,7 @@ class Session:
         checked = as_reviews(self.found, decided).truth
         truth = np.full(self._item.max() + 1, UNREVIEWED)
         truth[self._item[checked != UNREVIEWED]] = checked[checked != UNREVIEWED]
-        closed: Bools = truth[self._item] == self.found.given
+        closed: Bools = (truth[self._item] == self.found.given) | self.found.reviewed
         closed |= np.isin(self._item, self._item[list(self._skipped)])
         closed[list(decided)] = True
         return closed

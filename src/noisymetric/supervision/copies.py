@@ -45,7 +45,7 @@ def first_alike(keys: Ints) -> Ints:
     return first[inverse]
 
 
-def _equal_rows(X: Floats) -> Ints:
+def equal_rows(X: Floats) -> Ints:
     odd = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
 
     def keys(block: Floats) -> tuple[Ints]:
@@ -169,7 +169,7 @@ def _repeated_whole(equal: Ints, codes: Ints) -> Ints:
 
 def find_copies(X: Floats, codes: Ints) -> Ints:
     """For each row, the first row that it is a copy of; that is itself, if there is no other."""
-    equal, rows = _equal_rows(X), np.arange(len(X))
+    equal, rows = equal_rows(X), np.arange(len(X))
     twins = np.mean(np.bincount(equal)[equal] > 1)
     if twins and twins <= BEYOND_CHANCE * _chance_of_a_twin(X):
         return _repeated_whole(equal, codes)

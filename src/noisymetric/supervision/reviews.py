@@ -1,7 +1,7 @@
 """Labels or marks that a person has checked."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from noisymetric.supervision.pairs import decode_marks
 
 UNREVIEWED = -1
 MARKS = np.array([False, True])
+MARK_WORDS = ["different", "same"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Reviews:
     """The position among ``classes`` of each of the labels' own classes."""
     truth: Ints
     """For each row, the position among ``classes`` of its checked label, or `UNREVIEWED`."""
+
+    @classmethod
+    def none(cls, classes: NDArray[Any], n_rows: int) -> Self:
+        return cls(classes, np.arange(len(classes)), np.full(n_rows, UNREVIEWED))
 
     def recode(self, codes: Ints) -> Ints:
         """Codes of the labels' own classes as positions among ``classes``. Negative ones stay."""

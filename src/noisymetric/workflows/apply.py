@@ -13,19 +13,20 @@ from noisymetric.decisions import targets
 from noisymetric.decisions.file import KEEP, Decision, Decisions
 from noisymetric.decisions.matching import Cases, match
 from noisymetric.decisions.patch.copy import check_copy, write_copy
+from noisymetric.io.dataset import open_table
 from noisymetric.io.write import write_table
 from noisymetric.report.findings import class_codes, class_names
 from noisymetric.workflows.auditing import Auditor
 from noisymetric.workflows.decided import Decided, Tally, optional_decisions, tally
-from noisymetric.workflows.inputs import Decimal, Encoding, Missing, Reading, Supervision
+from noisymetric.workflows.inputs import Supervision
 from noisymetric.workflows.paths import (
     TABLES,
     File,
     beside,
     check_outputs,
     check_suffix,
-    optional_path,
 )
+from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +44,11 @@ def _open_target(auditor: Auditor, decisions: Decisions) -> targets.Target:
     table, by, reading = auditor.table, auditor.supervision, auditor.reading
     if decisions.of_pairs and by.pairs is None:
         return targets.lone_pair_target(table, reading.encoding, decisions)
-    sheet = targets.open_table(table, reading.encoding, reading.sheet)
+    sheet = open_table(table, (), reading.encoding, reading.sheet)[1]
     if by.pairs is not None:
-        return targets.pair_target(sheet, reading.id, by.pairs, reading.encoding)
+        return targets.pair_target(
+            sheet, reading.id, by.pairs, reading.encoding, by.pair_annotator, by.label
+        )
     if by.label_file is not None:
         return targets.label_file_target(
             sheet, reading.id, by.label_file, by.label, reading.encoding, decisions
@@ -102,6 +105,7 @@ def apply_file(
     label_file: File | None = None,
     pairs: File | None = None,
     group: str | None = None,
+    annotator: Sequence[str] = (),
     proba: File | None = None,
     method: str | None = None,
     seed: int = 0,
@@ -119,10 +123,15 @@ def apply_file(
 ) -> ApplyResult:
     """Write a corrected copy and a log of the changes, as ``noisymetric apply`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
+    supervision = Supervision.of(label, label_file, pairs, group, annotator)
     columns = Encoding(kinds, text_model, picture_model, device)
     auditor = Auditor.of(table, reading, supervision, columns, proba, method, seed)
     output = Path(output)
+    if supervision.by_votes:
+        raise ValueError(
+            "Votes stay as they were given. To get each item's label with the decisions in it, run "
+            "audit with --decisions, and take its column 'likeliest'."
+        )
     if decisions is None and accept is None:
         raise ValueError("Say what to change: a file of decisions, --accept P, or both.")
     check_number("--accept", accept, 0.5, 1, optional=True)

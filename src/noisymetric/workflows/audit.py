@@ -13,11 +13,19 @@ from noisymetric.io.write import write_table
 from noisymetric.report.copies import Copies
 from noisymetric.report.source import Source
 from noisymetric.workflows.auditing import Auditor
+from noisymetric.workflows.contents import Contents
 from noisymetric.workflows.decided import Decided, Tally, file_cases, optional_decisions, tally
-from noisymetric.workflows.inputs import Contents, Decimal, Encoding, Missing, Reading, Supervision
+from noisymetric.workflows.inputs import Supervision, table_or_votes
 from noisymetric.workflows.notices import recorded_notices
-from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix, optional_path
-from noisymetric.workflows.suspects import list_suspects, shown_columns
+from noisymetric.workflows.paths import (
+    TABLES,
+    File,
+    beside,
+    check_outputs,
+    check_suffix,
+)
+from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
+from noisymetric.workflows.suspects import list_annotators, list_suspects, shown_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +37,11 @@ class AuditResult:
     method: str
     contents: Contents
     copies: Copies | None
-    """None for pairs."""
+    """None for pairs, and without features."""
     tally: Tally | None = None
     """Of the decisions; None without any."""
+    annotators: Path | None = None
+    """Where the table of annotators was written: beside ``output``."""
 
 
 def _render(decided: Decided, result: Audit, source: Source) -> str:
@@ -42,7 +52,7 @@ def _render(decided: Decided, result: Audit, source: Source) -> str:
 
 
 def audit_file(
-    table: File,
+    table: File | None = None,
     *,
     output: File | None = None,
     html: File | None = None,
@@ -50,6 +60,9 @@ def audit_file(
     label_file: File | None = None,
     pairs: File | None = None,
     group: str | None = None,
+    annotator: Sequence[str] = (),
+    votes: File | None = None,
+    gold: str | None = None,
     proba: File | None = None,
     decisions: File | None = None,
     method: str | None = None,
@@ -68,11 +81,17 @@ def audit_file(
 ) -> AuditResult:
     """List the labels or pairs that are probably wrong, as ``noisymetric audit`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
+    supervision = Supervision.of(label, label_file, pairs, group, annotator, votes, gold)
     columns = Encoding(kinds, text_model, picture_model, device)
-    auditor = Auditor.of(table, reading, supervision, columns, proba, method, seed)
+    auditor = Auditor.of(
+        table_or_votes(table, votes), reading, supervision, columns, proba, method, seed
+    )
     check_outputs([output, html], [*auditor.inputs, decisions])
     check_suffix(output, TABLES)
+    people = None
+    if output is not None and (supervision.by_votes or supervision.annotator):
+        people = beside(Path(output), "annotators").with_suffix(Path(output).suffix)
+        check_outputs([people], [*auditor.inputs, decisions])
     check_suffix(html, (".html", ".htm"))
 
     with recorded_notices() as notices:
@@ -83,7 +102,7 @@ def audit_file(
     shown = shown_columns(data, result)
     listed = list_suspects(data, decided, result, shown)
 
-    # The report takes its place only once the list has.
+    # The others take their places only once the list has.
     with ExitStack() as pending:
         if html is not None:
             source = replace(
@@ -94,12 +113,14 @@ def audit_file(
             )
             temporary = pending.enter_context(atomic_path(html))
             temporary.write_text(_render(decided, result, source), encoding="utf-8")
+        if people is not None:
+            write_table(list_annotators(result), pending.enter_context(atomic_path(people)))
         if output is not None:
             write_table(listed, output)
-    data.record_in(result.model)
-    ids = data.row_names()[1][data.rows]
-    copies = None if marked else Copies.of(result.model.judged_.training, ids)
-    contents = Contents.of(decided.data, decided.marked)
-    return AuditResult(
-        listed, result, auditor.method, contents, copies, tally(decided.by_row.values())
-    )
+    copies = None
+    if result.model is not None:
+        data.record_in(result.model)
+        ids = data.row_names()[1][data.rows]
+        copies = None if marked else Copies.of(result.model.judged_.training, ids)
+    contents, counts = Contents.of(decided.data, decided.marked), tally(decided.by_row.values())
+    return AuditResult(listed, result, auditor.method, contents, copies, counts, people)

@@ -9,17 +9,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from noisymetric.audit import Audit, audit_labels, audit_pairs
+from noisymetric.audit import Audit, audit_labels, audit_pairs, audit_votes
 from noisymetric.columns.showing import Shown
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.folders import is_folder
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.proba import read_proba
+from noisymetric.report.findings import class_codes
 from noisymetric.report.source import Source
 from noisymetric.workflows.decided import Decided, decision_cases
-from noisymetric.workflows.inputs import Encoding, Reading, Supervision
+from noisymetric.workflows.inputs import Supervision
 from noisymetric.workflows.methods import check_device, choose_method, on_device
 from noisymetric.workflows.paths import File, optional_path
+from noisymetric.workflows.reading import Encoding, Reading, as_list
 
 _log = logging.getLogger(__name__)
 
@@ -52,9 +54,10 @@ class Auditor:
         chosen = choose_method(method, for_pairs=for_pairs)
         if for_pairs and not chosen.robust:
             raise ValueError("Pairs are audited by re-kissme. Leave out --method.")
-        if for_pairs and proba is not None:
+        if (for_pairs or supervision.by_votes) and proba is not None:
             raise ValueError(
-                "--proba holds the probabilities of classes, so it needs labels, not --pairs."
+                "--proba holds the probabilities of classes, so it needs labels, not --pairs "
+                "or votes."
             )
         if not chosen.embeds:
             raise ValueError(f"{chosen.name} has no embedding, which an audit needs.")
@@ -65,12 +68,12 @@ class Auditor:
 
     @property
     def inputs(self) -> list[Path | None]:
-        return [self.table, self.supervision.pairs, self.supervision.label_file, self.proba]
+        return [self.table, *self.supervision.files, self.proba]
 
     @property
     def labelled_file(self) -> Path:
         """The file that decisions correct."""
-        return self.supervision.pairs or self.supervision.label_file or self.table
+        return next(filter(None, self.supervision.files), self.table)
 
     def read(self) -> tuple[Dataset, MarkedPairs | None]:
         return self.supervision.read(self.table, self.reading, self.encoding)
@@ -85,24 +88,47 @@ class Auditor:
             )
         _log.info("Auditing with %s", self.method)
         if marked is not None:
-            return audit_pairs(X, marked.pairs, marked.similar, **options)
-        y, groups = [label or None for label in data.y], data.groups_at(slice(None))
-        result = audit_labels(X, y, metric=self.metric, groups=groups, **options)
-        data.warn_of_giveaways(result.model.posterior_.likeliest(), slice(None))
+            return audit_pairs(
+                X, marked.pairs, marked.similar, annotators=marked.annotators, **options
+            )
+        options |= {"metric": self.metric, "groups": data.groups_at(slice(None))}
+        if data.crowd is None:
+            result = audit_labels(X, [label or None for label in data.y], **options)
+        else:
+            result = audit_votes(X if data.X.shape[1] else None, data.crowd, **options)
+        data.warn_of_giveaways(class_codes(result, result.table["likeliest"]), slice(None))
         return result
 
-    def apply_command(self, decisions: File) -> str:
-        """The command that writes the corrected copy."""
+    def next_step(self, decisions: File) -> tuple[str, str]:
+        """What to do with the decisions: a purpose and a command."""
         by, reading, original = self.supervision, self.reading, self.labelled_file
-        flags = {"label": by.label, "label-file": by.label_file, "pairs": by.pairs}
-        flags |= {"id": reading.id, "sheet": reading.sheet}
-        flags["encoding"] = None if reading.encoding == "utf-8" else reading.encoding
-        name = original.resolve().name
-        copy = "corrected-" + (name.partition(".")[0] if is_folder(original) else name)
-        options = [w for key, v in flags.items() if v is not None for w in (f"--{key}", str(v))]
-        return shlex.join(
-            ["noisymetric", "apply", str(self.table), str(decisions), *options, "-o", copy]
-        )
+        flags = [("label", by.label), ("label-file", by.label_file), ("pairs", by.pairs)]
+        flags += [("votes", by.votes), *(("annotator", one) for one in by.annotator)]
+        flags += [("gold", by.gold), ("id", reading.id), ("sheet", reading.sheet)]
+        flags += [("encoding", None if reading.encoding == "utf-8" else reading.encoding)]
+        if by.by_votes:
+            flags += [*self._feature_flags(), ("decisions", str(decisions))]
+            purpose, output = "To write each item's label, as 'likeliest'", "consensus.csv"
+            start = ["audit", str(self.table)]
+        else:
+            name, purpose = original.resolve().name, "To write a corrected copy"
+            output = "corrected-" + (name.partition(".")[0] if is_folder(original) else name)
+            start = ["apply", str(self.table), str(decisions)]
+        options = [word for key, v in flags if v is not None for word in (f"--{key}", str(v))]
+        return purpose, shlex.join(["noisymetric", *start, *options, "-o", output])
+
+    def _feature_flags(self) -> list[tuple[str, str | None]]:
+        reading, encoding = self.reading, self.encoding
+        return [
+            *(("features", names) for names in as_list(reading.features)),
+            *(("ignore", names) for names in as_list(reading.ignore)),
+            *(("as", f"{name}={kind}") for name, kind in (encoding.kinds or {}).items()),
+            ("text-model", encoding.text_model),
+            ("picture-model", encoding.picture_model),
+            ("group", self.supervision.group),
+            ("missing", reading.missing),
+            ("decimal", reading.decimal),
+        ]
 
     def source(
         self, decided: Decided, shown: Shown, decisions: File, notices: Sequence[str] = ()
@@ -123,5 +149,5 @@ class Auditor:
             notices=notices,
             shown=shown,
             n_features=len(data.kinds),
-            commands=[("To write a corrected copy", self.apply_command(decisions))],
+            commands=[self.next_step(decisions)],
         )

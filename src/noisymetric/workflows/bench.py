@@ -11,8 +11,8 @@ from noisymetric.studies import knn_study, reid_study
 from noisymetric.studies.methods import KNN_GROUPS, REID_GROUPS, choose
 from noisymetric.studies.outputs import FILES
 from noisymetric.studies.reid_data import load_people
-from noisymetric.workflows.inputs import Reading
 from noisymetric.workflows.paths import check_outputs
+from noisymetric.workflows.reading import Reading
 from noisymetric.workflows.study import StudyOptions, StudyResult, pick, split_words
 
 _QUICK_ROWS = 1000

@@ -16,8 +16,8 @@ from noisymetric.decisions.targets import label_cases
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.sheet import notify
-from noisymetric.report.findings import MARKS
 from noisymetric.report.wording import many_removals
+from noisymetric.supervision.reviews import MARK_WORDS
 from noisymetric.workflows.paths import File
 
 NO_DECISIONS = Decisions((), [])
@@ -33,7 +33,7 @@ def file_cases(data: Dataset, marked: MarkedPairs | None) -> Cases:
         return label_cases(data.sheet, data.id_name, data.labels)
     names = data.row_names()[1] if marked.by_id else np.arange(data.sheet.n_rows).astype(str)
     ends = tuple(names.astype(object)[data.rows[end]] for end in marked.pairs.T)
-    given = np.array(MARKS, object)[marked.similar.astype(int)]
+    given = np.array(MARK_WORDS, object)[marked.similar.astype(int)]
     return Cases(marked.source, PAIR, ends, given, marked.rows)
 
 
@@ -59,7 +59,7 @@ def tally(decisions: Iterable[Decision]) -> Tally | None:
 
 @dataclass(frozen=True, eq=False)
 class Decided:
-    """The data as an audit sees it: a removed row has no label, and a removed pair is gone."""
+    """The data as an audit sees it: a removed row has no label or vote; a removed pair is gone."""
 
     data: Dataset
     marked: MarkedPairs | None
@@ -70,8 +70,9 @@ class Decided:
 
     @classmethod
     def of(cls, data: Dataset, marked: MarkedPairs | None, decisions: Decisions) -> Self:
+        gold = None if data.gold is None else np.where(data.gold == "", np.array(None), data.gold)
         if not decisions.entries:
-            return cls(data, marked, None, {})
+            return cls(data, marked, None if gold is None else gold[data.rows], {})
         cases = file_cases(data, marked)
         if marked is None and decisions.headings and not cases.headings:
             cases = label_cases(data.sheet, data.sheet.match(decisions.headings[0]), data.labels)
@@ -79,7 +80,7 @@ class Decided:
         removed = [at for at, one in found.items() if one.action == REMOVE]
         if caution := many_removals(len(removed), len(found)):
             notify(caution)
-        reviewed = np.full(len(cases.rows), None, object)
+        reviewed = np.full(len(cases.rows), None, object) if gold is None else gold
         for at, one in found.items():
             if one.action != REMOVE:
                 reviewed[at] = one.corrected if marked is None else one.corrected == "same"
@@ -89,7 +90,12 @@ class Decided:
             return cls(data, marked[kept], reviewed[kept], by_row)
         labels = cases.given.copy()
         labels[removed] = ""
-        return cls(replace(data, labels=labels), None, reviewed[data.rows], by_row)
+        crowd = data.crowd and data.crowd[~np.isin(data.rows[data.crowd.item], removed)]
+        return cls(replace(data, labels=labels, crowd=crowd), None, reviewed[data.rows], by_row)
+
+    @property
+    def n_reviewed(self) -> int:
+        return 0 if self.reviewed is None else int(pd.notna(self.reviewed).sum())
 
     def corrected(self) -> tuple[Dataset, MarkedPairs | None]:
         """With the checked labels or marks in the place of the given ones."""

@@ -11,9 +11,10 @@ from noisymetric.columns.kinds import TEXT
 from noisymetric.columns.showing import clipped
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.embeddings import ARRAYS
-from noisymetric.workflows.inputs import Contents, Decimal, Encoding, Missing, Reading
+from noisymetric.workflows.contents import Contents
 from noisymetric.workflows.methods import check_torch_device
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
+from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
 from noisymetric.workflows.transform import TransformResult, write_vectors
 
 _KEPT_CHARACTERS = 300

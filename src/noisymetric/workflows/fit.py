@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from noisymetric.audit import audit_pairs
+from noisymetric.audit import Audit, audit_pairs, audit_votes
 from noisymetric.core.arrays import Bools
-from noisymetric.io.labels import typed_labels
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.learners.catalog import CLASSIFIER
 from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.report.copies import Copies
+from noisymetric.workflows.class_names import ClassNames
 from noisymetric.workflows.compare import Comparison, compare_on_labels, compare_on_pairs
+from noisymetric.workflows.contents import Contents
 from noisymetric.workflows.decided import Decided, Tally, optional_decisions, tally
-from noisymetric.workflows.inputs import Contents, Decimal, Encoding, Missing, Reading, Supervision
+from noisymetric.workflows.inputs import Supervision
 from noisymetric.workflows.methods import check_device, choose_method, on_device
-from noisymetric.workflows.paths import File, check_outputs, check_suffix, optional_path
+from noisymetric.workflows.paths import File, check_outputs, check_suffix
+from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
 
 _log = logging.getLogger(__name__)
 
@@ -46,10 +48,12 @@ class FitResult:
     copies: Copies | None
     tally: Tally | None = None
     """Of the decisions; None without any."""
-    learned_from_reviews: bool = False
-    """Whether they also taught the model how the other labels or marks go wrong."""
+    reviews: int = 0
+    """How many checked labels or marks taught the model how the others go wrong."""
     one_sided: bool = False
     """Whether they cover too little of the list to narrow ``noise_range``."""
+    crowd: Audit | None = None
+    """The audit that the model has learned from, if the annotators are known."""
 
 
 def _fit_labels(
@@ -57,35 +61,58 @@ def _fit_labels(
 ) -> Any:
     """Only the classifier learns from reviews. Another method gets the corrected labels."""
     given = decided.data.y[rows]
-    names = np.unique(
-        np.append(corrected, given[given != ""]) if is_classifier(model) else corrected
-    )
-    typed = typed_labels(names)
-
-    def as_typed(labels: Any) -> Any:
-        return typed[np.searchsorted(names, labels)]
-
-    def with_gaps(labels: Any) -> Any:
-        known, values = labels.astype(bool), np.full(len(labels), None, object)
-        values[known] = as_typed(labels[known])
-        return values
-
+    names = ClassNames.of(corrected, given if is_classifier(model) else ())
     if not is_classifier(model):
-        model.fit(X, as_typed(corrected))
+        model.fit(X, names.typed(corrected))
     elif decided.reviewed is None:
-        model.fit(X, as_typed(given), groups=groups)
+        model.fit(X, names.typed(given), groups=groups)
     else:
-        model.fit(X, with_gaps(given), groups=groups, reviewed=with_gaps(decided.reviewed[rows]))
-    if typed is not names:
-        model._record_class_names(names[np.unique(typed, return_index=True)[1]])
-    return model
+        reviewed = names.with_gaps(decided.reviewed[rows])
+        model.fit(X, names.with_gaps(given), groups=groups, reviewed=reviewed)
+    return names.record_in(model)
 
 
-def _fit_pairs(model: Any, X: Any, decided: Decided, corrected: MarkedPairs, seed: int) -> Any:
-    if decided.marked is None or decided.reviewed is None or not isinstance(model, ReKISSME):
-        return model.fit_pairs(X, corrected.pairs, corrected.similar)
-    pairs, similar = decided.marked.pairs, decided.marked.similar
-    return audit_pairs(X, pairs, similar, random_state=seed, reviewed=decided.reviewed).model
+def _fit_votes(model: Any, decided: Decided, seed: int, device: str | None) -> tuple[Any, Audit]:
+    """The classifier is the audit's own. Another method learns the consensus."""
+    data, reviewed, crowd = decided.data, decided.reviewed, decided.data.crowd
+    assert crowd is not None
+    if not data.X.shape[1]:
+        raise ValueError(f"{data.sheet.path} has no column to learn from. audit needs none.")
+    names = ClassNames.of(crowd.classes, () if reviewed is None else reviewed)
+    classes, codes = np.unique(names.typed(crowd.classes), return_inverse=True)
+    audit = audit_votes(
+        on_device(data.X, device),
+        crowd.recoded(classes, codes),
+        metric=model.metric if is_classifier(model) else None,
+        random_state=seed,
+        groups=data.groups_at(slice(None)),
+        reviewed=None if reviewed is None else names.with_gaps(reviewed),
+    )
+    if is_classifier(model):
+        return names.record_in(audit.model), audit
+    rows = data.has_label | audit._reviewed
+    model.fit(on_device(data.X[rows], device), audit.table["likeliest"].to_numpy()[rows])
+    return names.record_in(model), audit
+
+
+def _audit_pairs(X: Any, decided: Decided, seed: int) -> Audit:
+    marked = decided.marked
+    assert marked is not None
+    options: dict[str, Any] = {"annotators": marked.annotators, "reviewed": decided.reviewed}
+    return audit_pairs(X, marked.pairs, marked.similar, random_state=seed, **options)
+
+
+def _fit_pairs(
+    model: Any, X: Any, decided: Decided, corrected: MarkedPairs, seed: int
+) -> tuple[Any, Audit | None]:
+    """Only Re-KISSME learns from reviews and annotators. Another method gets the corrected marks,
+    or the annotators' consensus."""
+    robust = isinstance(model, ReKISSME)
+    if corrected.annotators is None and (decided.reviewed is None or not robust):
+        return model.fit_pairs(X, corrected.pairs, corrected.similar), None
+    audit = _audit_pairs(X, decided, seed)
+    marks = audit.table["likeliest"].to_numpy()
+    return audit.model if robust else model.fit_pairs(X, corrected.pairs, marks), audit
 
 
 def fit_file(
@@ -96,6 +123,9 @@ def fit_file(
     label_file: File | None = None,
     pairs: File | None = None,
     group: str | None = None,
+    annotator: Sequence[str] = (),
+    votes: File | None = None,
+    gold: str | None = None,
     decisions: File | None = None,
     method: str | None = None,
     metric_only: bool = False,
@@ -114,9 +144,9 @@ def fit_file(
 ) -> FitResult:
     """Learn a distance and compare it with Euclidean distance, as ``noisymetric fit`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
+    supervision = Supervision.of(label, label_file, pairs, group, annotator, votes, gold)
     chosen = choose_method(method, for_pairs=pairs is not None)
-    check_outputs([output], [table, pairs, label_file, decisions])
+    check_outputs([output], [table, *supervision.files, decisions])
     check_suffix(output, (".npz",))
     blank = chosen.build(seed)
     check_device(device, blank)
@@ -132,14 +162,21 @@ def fit_file(
     groups = None if marked is not None else data.groups_at(data.has_label)
 
     _log.info("Fitting %s", chosen.name)
-    if marked is None:
-        X, y = data.labelled()
-        model = _fit_labels(clone(blank), on_device(X, device), y, decided, data.has_label, groups)
+    audit = None
+    if marked is not None:
+        model, audit = _fit_pairs(clone(blank), on_device(data.X, device), decided, marked, seed)
     else:
-        model = _fit_pairs(clone(blank), on_device(data.X, device), decided, marked, seed)
+        X, y = data.labelled()
+        if data.crowd is not None:
+            model, audit = _fit_votes(clone(blank), decided, seed, device)
+            classes = audit.table["likeliest"].to_numpy()[data.has_label]
+        else:
+            model = _fit_labels(
+                clone(blank), on_device(X, device), y, decided, data.has_label, groups
+            )
+            classes = model.posterior_.likeliest() if predicts else y
+        data.warn_of_giveaways(classes, data.has_label)
     data.record_in(model)
-    if marked is None:
-        data.warn_of_giveaways(model.posterior_.likeliest() if predicts else y, data.has_label)
 
     held_out, not_compared = None, None
     try:
@@ -152,10 +189,9 @@ def fit_file(
     if output is not None:
         model.save(output)
 
-    rate = model.noise_rate_ if predicts or chosen.robust else None
-    drew_pairs = marked is None and not predicts and chosen.pairs
-    ids = data.row_names()[1][data.rows]
-    counts = tally(decided.by_row.values())
+    rate = audit.noise_rate if audit else model.noise_rate_ if predicts or chosen.robust else None
+    drew_pairs = marked is None and not predicts and chosen.pairs and audit is None
+    ids = data.row_names()[1][data.rows][slice(None) if audit else data.has_label]
     return FitResult(
         model=model,
         method=chosen.name,
@@ -167,9 +203,9 @@ def fit_file(
         contents=Contents.of(data, marked),
         reliable=bool(model.reliable_) if predicts else None,
         noise_range=tuple(model.noise_range_.tolist()) if predicts else None,
-        copies=Copies.of(model.judged_.training, ids[data.has_label]) if predicts else None,
-        tally=counts,
-        learned_from_reviews=bool(counts and counts.reviewed)
-        and (predicts or bool(marked and chosen.robust)),
-        one_sided=predicts and model.judged_.one_sided,
+        copies=Copies.of(model.judged_.training, ids) if predicts else None,
+        tally=tally(decided.by_row.values()),
+        reviews=decided.n_reviewed if predicts or audit else 0,
+        one_sided=audit._one_sided if audit else predicts and model.judged_.one_sided,
+        crowd=audit if audit and audit.annotators is not None else None,
     )

@@ -1,74 +1,66 @@
-"""Reading a workflow's files, and saying what they held."""
+"""What a workflow learns from: labels, votes or pairs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Self
 
-from noisymetric.columns.pretrained import TEXT_MODEL
-from noisymetric.core.validation import check_option
-from noisymetric.io.dataset import Dataset, read_dataset
+import pandas as pd
+
+from noisymetric.columns.kinds import ROW_ID
+from noisymetric.io.dataset import Dataset
 from noisymetric.io.folders import is_folder
 from noisymetric.io.pairs import MarkedPairs, read_pairs
-from noisymetric.learners.table_encoder import TableEncoder
-from noisymetric.workflows.paths import File
-
-Missing: TypeAlias = Literal["drop", "median"] | None
-Decimal: TypeAlias = Literal["point", "comma"] | None
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read a file (see docs/file-formats.md)."""
-
-    id: str | None
-    ignore: Sequence[str]
-    features: Sequence[str]
-    missing: Missing
-    encoding: str
-    decimal: Decimal
-    sheet: str | None
-
-    def __post_init__(self) -> None:
-        check_option("missing", self.missing, (None, "drop", "median"))
-        check_option("decimal", self.decimal, (None, "point", "comma"))
-
-    def read(self, path: File, **more: Any) -> Dataset:
-        """`read_dataset` with these options and ``more`` of its arguments, such as ``label``."""
-        options = asdict(self)
-        for name in ("ignore", "features"):
-            if isinstance(options[name], str):
-                options[name] = [options[name]]
-        return read_dataset(path, **options, **more)
+from noisymetric.io.sheet import notify
+from noisymetric.workflows.crowd_inputs import VoteReader
+from noisymetric.workflows.paths import File, optional_path
+from noisymetric.workflows.reading import Encoding, Reading, as_list
 
 
-@dataclass(frozen=True)
-class Encoding:
-    """How columns become numbers (see docs/columns.md)."""
+def table_or_votes(table: File | None, votes: File | None) -> Path:
+    """Without a table, the file of votes stands for it."""
+    if (path := votes if table is None else table) is None:
+        raise ValueError("Name a table to read, or a file of votes with --votes.")
+    return Path(path)
 
-    kinds: Mapping[str, str] | None
-    text_model: str | None
-    picture_model: str | None
-    device: str | None
 
-    @property
-    def options(self) -> dict[str, Any]:
-        """For `Reading.read`."""
-        encoder = TableEncoder(self.text_model, self.picture_model, device=self.device)
-        return {"kinds": self.kinds, "encoder": encoder}
+def _note_repeated_ids(data: Dataset) -> None:
+    ids = [name for name, why in data.left_out.items() if why == ROW_ID]
+    for name in [data.id_name] if data.id_name else ids[:1]:
+        cells = pd.Series(data.sheet.text(name))
+        if repeats := int((cells.duplicated() & (cells != "")).sum()):
+            notify(
+                f"{data.sheet.path}: {repeats:,} rows repeat an earlier row's {name!r}. If they "
+                "are several votes on one item, say who gave each with --annotator COLUMN."
+            )
 
 
 @dataclass(frozen=True)
 class Supervision:
-    """What to learn from: labels or pairs, but not both."""
-
     label: str | None
     label_file: Path | None
     pairs: Path | None
     group: str | None
+    annotator: list[str]
+    votes: Path | None
+    gold: str | None
+
+    @classmethod
+    def of(
+        cls,
+        label: str | None,
+        label_file: File | None,
+        pairs: File | None,
+        group: str | None,
+        annotator: Sequence[str],
+        votes: File | None = None,
+        gold: str | None = None,
+    ) -> Self:
+        files = optional_path(label_file), optional_path(pairs)
+        return cls(label, *files, group, as_list(annotator), optional_path(votes), gold)
 
     def __post_init__(self) -> None:
-        labelled = self.label is not None or self.label_file is not None
+        labelled = self.label_file is not None or (self.label is not None and not self.annotator)
         if labelled and self.pairs is not None:
             raise ValueError(
                 "Give labels or --pairs, not both. --ignore leaves a column of labels out."
@@ -77,76 +69,54 @@ class Supervision:
             raise ValueError(
                 "--group works with labels, not with --pairs. --ignore leaves a column out."
             )
+        if self.pairs is not None and (self.votes is not None or len(self.annotator) > 1):
+            raise ValueError("Votes on pairs go in --pairs, with one column for --annotator.")
+        if self.by_votes and self.label_file is not None:
+            raise ValueError("Give a file of votes with --votes, not with --label-file.")
+        if self.gold is not None and not self.by_votes:
+            raise ValueError("--gold goes with votes on items: --votes FILE or --annotator COLUMN.")
+
+    @property
+    def by_votes(self) -> bool:
+        return self.pairs is None and (self.votes is not None or bool(self.annotator))
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.pairs, self.label_file, self.votes]
+
+    @property
+    def pair_annotator(self) -> str | None:
+        return next(iter(self.annotator), None)
 
     def read(
         self, table: File, reading: Reading, encoding: Encoding
     ) -> tuple[Dataset, MarkedPairs | None]:
-        """The table with its labels, or the table and its pairs. A folder has labels of its own."""
+        """The table with its labels or votes, or the table and its pairs. A folder has labels of
+        its own."""
+        if self.by_votes:
+            reader = VoteReader(
+                reading, encoding, self.annotator, self.label, self.gold, self.group
+            )
+            return reader.read(Path(table), self.votes), None
         in_folders = is_folder(Path(table))
         if not (self.label is not None or self.label_file or self.pairs or in_folders):
-            raise ValueError("Say what to learn from: --label COLUMN or --pairs FILE.")
-        roles = {"label": self.label, "label_file": self.label_file, "group": self.group}
-        data = reading.read(table, **roles, **encoding.options)
+            raise ValueError(
+                "Say what to learn from: --label COLUMN or --pairs FILE; for a crowd, --votes FILE."
+            )
         if self.pairs is None:
+            roles = {"label": self.label, "label_file": self.label_file, "group": self.group}
+            data = reading.read(table, **roles, **encoding.options)
             if data.labels is None:
                 raise ValueError(f"{table} needs a subfolder for each class, or --label-file.")
+            _note_repeated_ids(data)
             return data, None
-        data = replace(data, labels=None)
-        by_id, drop = reading.id is not None or in_folders, reading.missing == "drop"
-        return data, read_pairs(self.pairs, data, by_id=by_id, encoding=reading.encoding, drop=drop)
-
-
-@dataclass(frozen=True)
-class Contents:
-    """What was read. ``classes`` is None without labels, and ``pairs`` without pairs."""
-
-    path: Path
-    rows: int
-    dropped_rows: int
-    features: int
-    feature_names: list[str] | None
-    left_out: dict[str, str]
-    """Columns that are not features, with the reason."""
-    id_name: str | None
-    classes: int | None
-    unlabelled_rows: int
-    pairs: int | None
-    marked_same: int
-    groups: int | None
-    """How many groups are named, if a column names them."""
-    kinds: dict[str, str]
-    """How each feature column was read."""
-    models: dict[str, str]
-    """The pretrained model of each column that has one."""
-
-    @property
-    def recommended_text_model(self) -> str | None:
-        """A model to try, if some text was read without one."""
-        texts = {name for name, kind in self.kinds.items() if kind == "text"}
-        return TEXT_MODEL if texts - self.models.keys() else None
-
-    @property
-    def judged(self) -> int:
-        """How many labels or marks there are."""
-        return self.pairs or self.rows - self.unlabelled_rows
-
-    @classmethod
-    def of(cls, data: Dataset, marked: MarkedPairs | None = None) -> Self:
-        (n, d), labelled = data.X.shape, data.labels is not None
-        groups = data.groups_at(slice(None))
-        return cls(
-            path=data.sheet.path,
-            rows=n,
-            dropped_rows=data.sheet.n_rows - n,
-            features=len(data.kinds) or d,
-            feature_names=data.feature_names,
-            left_out=data.left_out,
-            id_name=data.id_name,
-            classes=len(set(data.y) - {""}) if labelled else None,
-            unlabelled_rows=n - int(data.has_label.sum()) if labelled else n,
-            pairs=None if marked is None else len(marked.similar),
-            marked_same=0 if marked is None else int(marked.similar.sum()),
-            groups=None if groups is None else len(set(groups) - {None}),
-            kinds=data.kinds,
-            models=data.encoder.models_ if data.encoder else {},
+        data = replace(reading.read(table, **encoding.options), labels=None)
+        return data, read_pairs(
+            self.pairs,
+            data,
+            by_id=reading.id is not None or in_folders,
+            encoding=reading.encoding,
+            drop=reading.missing == "drop",
+            annotator=self.pair_annotator,
+            label=self.label,
         )

@@ -10,9 +10,10 @@ import pandas as pd
 from noisymetric.core.arrays import to_numpy
 from noisymetric.io.write import name_rows, write_table
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
-from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading
+from noisymetric.workflows.contents import Contents
 from noisymetric.workflows.methods import on_device
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
+from noisymetric.workflows.reading import Decimal, Missing, Reading
 from noisymetric.workflows.saved import SavedModel
 
 _log = logging.getLogger(__name__)

@@ -10,14 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from noisymetric.columns.cells import fold
-from noisymetric.report.findings import Findings
+from noisymetric.report.findings import Findings, noun_of
 from noisymetric.review.ledger import Ledger
 from noisymetric.review.server import listen, serve
 from noisymetric.review.session import Session
 from noisymetric.workflows.auditing import Auditor
-from noisymetric.workflows.decided import Decided, Tally, decision_cases, tally
-from noisymetric.workflows.inputs import Decimal, Encoding, Missing, Reading, Supervision
-from noisymetric.workflows.paths import File, beside, check_outputs, check_suffix, optional_path
+from noisymetric.workflows.decided import NO_DECISIONS, Decided, Tally, decision_cases, tally
+from noisymetric.workflows.inputs import Supervision, table_or_votes
+from noisymetric.workflows.paths import File, beside, check_outputs, check_suffix
+from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
 from noisymetric.workflows.suspects import shown_columns
 
 _log = logging.getLogger(__name__)
@@ -34,12 +35,14 @@ class ReviewResult:
     basis: str
     """In words, how far those two can be trusted."""
     next_command: str
+    noun: str = "label"
+    """What was judged."""
 
 
 def open_session(auditor: Auditor, decisions: Path) -> Session:
     """The audit is made without the decisions, so a resumed review goes on just where it was."""
     data, marked = auditor.read()
-    undecided = Decided(data, marked, None, {})
+    undecided = Decided.of(data, marked, NO_DECISIONS)
     cases = decision_cases(data, marked)
     ledger = Ledger(decisions, cases, data.id_name, auditor.reading.encoding)
     audit = auditor.audit(undecided)
@@ -50,7 +53,7 @@ def open_session(auditor: Auditor, decisions: Path) -> Session:
 
 
 def review_file(
-    table: File,
+    table: File | None = None,
     *,
     decisions: File | None = None,
     port: int = 0,
@@ -60,6 +63,9 @@ def review_file(
     label_file: File | None = None,
     pairs: File | None = None,
     group: str | None = None,
+    annotator: Sequence[str] = (),
+    votes: File | None = None,
+    gold: str | None = None,
     proba: File | None = None,
     method: str | None = None,
     seed: int = 0,
@@ -80,9 +86,11 @@ def review_file(
     ``ready`` is called with the page's address and the file of decisions, once it can be opened.
     """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision(label, optional_path(label_file), optional_path(pairs), group)
+    supervision = Supervision.of(label, label_file, pairs, group, annotator, votes, gold)
     columns = Encoding(kinds, text_model, picture_model, device)
-    auditor = Auditor.of(table, reading, supervision, columns, proba, method, seed)
+    auditor = Auditor.of(
+        table_or_votes(table, votes), reading, supervision, columns, proba, method, seed
+    )
     kind = "decisions" if sheet is None else re.sub(r"\W+", "-", fold(sheet)) + ".decisions"
     path = Path(decisions) if decisions is not None else beside(auditor.labelled_file, kind)
     check_outputs([path], auditor.inputs)
@@ -100,5 +108,7 @@ def review_file(
         serve(session, listener, announce)
     session.catch_up()
     last, counts = session.estimate, tally(session.ledger.decided.values())
-    command = auditor.apply_command(path)
-    return ReviewResult(path, counts, last.share, last.remaining, last.basis, command)
+    command = auditor.next_step(path)[1]
+    return ReviewResult(
+        path, counts, last.share, last.remaining, last.basis, command, noun_of(session.found.audit)
+    )

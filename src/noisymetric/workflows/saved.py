@@ -9,9 +9,9 @@ from noisymetric.io.dataset import Dataset
 from noisymetric.io.formats import check_readable
 from noisymetric.learners.base import Columns, EmbeddingLearner, Learner
 from noisymetric.learners.persistence import load
-from noisymetric.workflows.inputs import Reading
 from noisymetric.workflows.methods import check_device, on_device
 from noisymetric.workflows.paths import File
+from noisymetric.workflows.reading import Reading
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.neighbors import nearest, nearest_by
 from noisymetric.core.validation import check_number
 from noisymetric.io.write import write_table
-from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading
+from noisymetric.workflows.contents import Contents
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
+from noisymetric.workflows.reading import Decimal, Missing, Reading
 from noisymetric.workflows.saved import SavedModel
 
 _log = logging.getLogger(__name__)

@@ -16,7 +16,8 @@ from noisymetric.io.features import is_text
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.write import name_rows
 from noisymetric.report.evidence import label_evidence
-from noisymetric.report.findings import Findings
+from noisymetric.report.findings import Findings, class_codes, class_names
+from noisymetric.supervision.crowd import Crowd
 from noisymetric.workflows.decided import Decided
 
 NEIGHBOURS, WITH_NEIGHBOURS = 3, 1000
@@ -35,7 +36,27 @@ def _label_table(data: Dataset, result: Audit) -> pd.DataFrame:
         first = names[data.rows[copies["copy_of"]]]
         table["copy_of"] = pd.Series(first, copies.index, object if data.id_name else "Int64")
         table["conflict"] = copies["conflict"].reindex(every_row, fill_value=False)
+    if result._crowd is not None:
+        table["votes"] = pd.Series(result._crowd.sizes, data.rows).reindex(every_row, fill_value=0)
+        table["tally"] = pd.Series(_tallies(result._crowd, class_names(result)), data.rows)
+        table["needs_vote"] = result.table["needs_vote"].set_axis(data.rows)
     return name_rows(table, heading, names)
+
+
+def _tallies(crowd: Crowd, names: list[str]) -> list[str]:
+    """Such as "rock (3); pop (1)", for each item."""
+    cells, parts = crowd.tally.tocoo(), [list[str]() for _ in range(crowd.n_items)]
+    for item, code, count in np.c_[cells.row, cells.col, cells.data][
+        np.argsort(-cells.data, kind="stable")
+    ].tolist():
+        parts[item].append(f"{names[code]} ({count})")
+    return ["; ".join(part) for part in parts]
+
+
+def list_annotators(result: Audit) -> pd.DataFrame:
+    """The least accurate first."""
+    assert result.annotators is not None
+    return result.annotators.sort_values("accuracy", kind="stable").round(4).reset_index()
 
 
 def _pair_table(data: Dataset, marked: MarkedPairs, result: Audit) -> pd.DataFrame:
@@ -43,6 +64,8 @@ def _pair_table(data: Dataset, marked: MarkedPairs, result: Audit) -> pd.DataFra
     columns = {key: result.table[key].to_numpy() for key in _COLUMNS}
     for key in ("given", "suggested", "likeliest"):
         columns[key] = np.where(columns[key], "same", "different")
+    if marked.annotators is not None:
+        columns["annotator"] = marked.annotators
     return pd.DataFrame({"row": marked.rows, "first": first, "second": second, **columns})
 
 
@@ -54,7 +77,7 @@ def shown_columns(data: Dataset, result: Audit) -> Shown:
         if unused and TEXT not in kinds.values() and is_text(data.sheet, name):
             kinds[name] = TEXT
             columns[name] = np.array(data.sheet.text(name), object)[data.rows]
-    codes = result.model.posterior_.likeliest() if result.kind == "labels" else None
+    codes = None if result.kind == "pairs" else class_codes(result, result.table["likeliest"])
     chosen = Shown.of(Table(columns), kinds, codes)
     # As the file writes them, and not as they were parsed.
     cells = {name: np.array(data.sheet.text(name), object)[data.rows] for name in chosen.columns}
@@ -102,8 +125,9 @@ def list_suspects(data: Dataset, decided: Decided, result: Audit, shown: Shown) 
             if shown.columns:
                 line = cache(partial(shown.line, length=_NEIGHBOUR_CHARACTERS))
                 table[name] = list(map(line, rows.tolist()))
-    if decided.by_row:
-        rows = table.index if marked is None else marked.rows
-        table["reviewed"] = [row in decided.by_row for row in rows]
+    if decided.reviewed is not None:
+        rows = data.rows if marked is None else marked.rows
+        checked = [*decided.by_row, *rows[pd.notna(decided.reviewed)]]
+        table["reviewed"] = np.isin(table.index if marked is None else marked.rows, checked)
     table = table.sort_values(["suspect", "p_wrong"], ascending=False)
-    return table.round({"p_wrong": 6, "confidence": 6})
+    return table.round({"p_wrong": 6, "confidence": 6, "needs_vote": 6})

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from noisymetric.core.arrays import Floats, to_numpy
 from noisymetric.io.embeddings import ARRAYS
 from noisymetric.io.write import name_rows, write_embedding, write_table
-from noisymetric.workflows.inputs import Contents, Decimal, Missing, Reading
+from noisymetric.workflows.contents import Contents
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
+from noisymetric.workflows.reading import Decimal, Missing, Reading
 from noisymetric.workflows.saved import SavedModel
 
 

@@ -1,5 +1,6 @@
-"""The ensemble, trained again on the labels as the reviews have left them."""
+"""The ensemble, trained again on the labels as reviews or a crowd have left them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -49,21 +50,21 @@ def predicted_before(evidence: Evidence, reviews: Reviews) -> Ints:
 
 
 def retrain(
-    before: Ensemble,
+    spaces: dict[str, Space],
+    weights: Mapping[str, float],
     X: Floats,
     labels: Labels,
-    metric: Space,
     posterior: Posterior,
     noise: Transition,
     predicted: Ints,
 ) -> Ensemble:
-    """The members of ``before``, in the same proportions. All else is by row of ``labels``."""
+    """The scorers that ``weights`` names, in those proportions. Arrays are by row of ``labels``."""
     # The folds serve only to calibrate, so any will do.
-    trials = Trials(X, labels, Metric(metric), lambda _: None, np.random.default_rng(0))
-    trials.spaces = before.spaces | {"metric": metric}
-    weights = {BY_NAME[member.name]: member.weight for member in before.members}
+    trials = Trials(X, labels, Metric(spaces["metric"]), lambda _: None, np.random.default_rng(0))
+    trials.spaces = spaces
+    members = {BY_NAME[name]: weight for name, weight in weights.items()}
     accuracy = np.average(posterior.of(predicted), weights=labels.weights)
-    return train_ensemble(trials, weights, posterior, noise, float(accuracy))
+    return train_ensemble(trials, members, posterior, noise, float(accuracy))
 
 
 def suggest_anew(ensemble: Ensemble, X: Floats, rejudged: Rejudged) -> None:

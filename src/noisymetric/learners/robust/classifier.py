@@ -1,6 +1,6 @@
 """A classifier that does not trust its training labels. The method is in `inference.learning`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -30,7 +30,7 @@ from noisymetric.inference.reviews.retraining import (
     suggest_anew,
     with_reviews,
 )
-from noisymetric.inference.spaces import LearnedSpace, StandardSpace
+from noisymetric.inference.spaces import LearnedSpace, Space, StandardSpace
 from noisymetric.inference.verdicts import Verdicts, noise_range
 from noisymetric.learners.base import EmbeddingLearner, Learner
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
@@ -152,37 +152,43 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     ) -> tuple[Floats, Reviews | None]:
         """Fit as if nothing were reviewed. It returns the checked features and reviews."""
         raw, X = X, self._start_fit(X)
-        rng, host = check_rng(self.random_state), to_numpy(X)
-        metric = self._unfitted_metric(rng)
+        host = to_numpy(X)
         training = gather_training(host, y, groups, sample_weight)
-        labels, rows = training.labels, training.rows
+        labels = training.labels
         reviews = check_reviewed_labels(reviewed, labels.classes, len(host))
         if proba is not None:
-            proba = check_proba(proba, labels.classes, len(host), rows)
-        X = X if "device" in metric._libraries else host
-        X = X if len(rows) == len(host) else take_rows(X, rows)
-        warn_if_unlabelled(X, labels)
+            proba = check_proba(proba, labels.classes, len(host), training.rows)
+        learned = learn(self._trials(X, training), proba)
+        self.ensemble_ = learned.ensemble
+        self._set_verdicts(host, training, learned)
+        self._note_columns(raw, host, self.judged_.verdicts.posterior.likeliest())
+        self._check_result()
+        self.classes_ = labels.classes
+        return host, reviews
 
+    def _trials(self, X: Array, training: Training) -> Trials:
+        """Fit the metric to the training rows of the checked features ``X``."""
+        rng, labels = check_rng(self.random_state), training.labels
+        metric = self._unfitted_metric(rng)
+        X = X if "device" in metric._libraries else to_numpy(X)
+        X = X if len(labels) == X.shape[0] else take_rows(X, training.rows)
+        warn_if_unlabelled(X, labels)
         self.metric_: EmbeddingLearner = clone(metric).fit(X, labels.codes)
-        trials = Trials(
+        return Trials(
             to_numpy(X),
             labels,
             _as_metric(self.metric_),
             lambda at: _learn_metric(metric, take_rows(X, at), labels.codes[at]),
             rng,
         )
-        learned = learn(trials, proba)
-        self.ensemble_ = learned.ensemble
-        self._set_verdicts(host, training, learned)
+
+    def _note_columns(self, raw: Any, X: Floats, codes: Ints) -> None:
+        """``X`` is ``raw`` as it was checked, and ``codes`` holds each row's likeliest class."""
         if self.encoder_ is None and self._columns.names is not None:
-            self.feature_medians_ = column_medians(host)
+            self.feature_medians_ = column_medians(X)
         self._share_columns()
         if self.encoder_ is not None and len(self.encoder_.columns_) > 1:
-            table = simple_columns(Table.of(raw), self.encoder_.kinds_)
-            warn_of_giveaways(table, self.judged_.verdicts.posterior.likeliest())
-        self._check_result()
-        self.classes_ = labels.classes
-        return host, reviews
+            warn_of_giveaways(simple_columns(Table.of(raw), self.encoder_.kinds_), codes)
 
     def _evidence(self, X: Floats) -> Evidence:
         """What this fit, without reviews, knows of its own training rows ``X``."""
@@ -192,32 +198,41 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         return label_evidence(X, space, judged.training, posterior, self.transition_)
 
     def _learn_reviews(self, X: Floats, evidence: Evidence, reviews: Reviews) -> Rejudged:
-        """Go on from a fit without reviews. Attributes are replaced and never changed, so a shallow
-        copy can do so on its own."""
+        """Go on from a fit without reviews."""
         rejudged = rejudge(evidence, reviews, tuple(self.noise_range_.tolist()))
         warn_if_one_sided(rejudged, "label")
-        training, posterior = (
-            with_reviews(self.judged_.training, reviews, rejudged),
-            rejudged.posterior,
-        )
-        labels, rows = training.labels, training.rows
+        training = with_reviews(self.judged_.training, reviews, rejudged)
+        recipe = self.ensemble_.spaces, {one.name: one.weight for one in self.ensemble_.members}
+        self._relearn(X, training, rejudged, predicted_before(evidence, reviews), *recipe)
+        return rejudged
+
+    def _relearn(
+        self,
+        X: Floats,
+        training: Training,
+        rejudged: Rejudged,
+        predicted: Ints,
+        spaces: dict[str, Space],
+        weights: Mapping[str, float],
+    ) -> None:
+        """Learn the classes as they are judged now. ``predicted`` is what each row's features alone
+        said. Attributes are replaced and never changed, so a shallow copy can do so on its own."""
+        labels, rows, posterior = training.labels, training.rows, rejudged.posterior
         seen = X if np.array_equal(rows, np.arange(len(X))) else X[rows]
         try:
             self.metric_ = clone(self.metric_).fit(seen, labels.codes)
         except ValueError as error:
-            warn(f"The distance has not learned from the reviews, and stays as it was. {error}")
+            warn(f"The distance cannot learn the corrected labels, and stays as it was. {error}")
         self._share_columns()
         self.transition_ = noise = noise_of(training, posterior)
-        space, predicted = LearnedSpace(self.metric_), predicted_before(evidence, reviews)[rows]
+        spaces = spaces | {"metric": LearnedSpace(self.metric_)}
         self.ensemble_ = retrain(
-            self.ensemble_, seen, labels, space, posterior[rows], noise, predicted
+            spaces, weights, seen, labels, posterior[rows], noise, predicted[rows]
         )
         suggest_anew(self.ensemble_, X, rejudged)
         self.judged_ = Judged(training, rejudged.verdicts, rejudged.one_sided)
-        self.posterior_ = posterior
-        self.noise_rate_ = float(np.nanmean(rejudged.p_wrong))
-        self.noise_range_, self.classes_ = np.array(rejudged.noise_range), reviews.classes
-        return rejudged
+        self.posterior_, self.noise_rate_ = posterior, float(np.nanmean(rejudged.p_wrong))
+        self.noise_range_, self.classes_ = np.array(rejudged.noise_range), labels.classes
 
     def _share_columns(self) -> None:
         """Let the metric take the rows that this model takes."""

@@ -56,9 +56,22 @@ function content(item, known) {
   return shown.length ? [box("content", ...shown)] : [];
 }
 
+const tone = (item, label) => (label === item.given ? "given" : label === item.suggested ? "suggested" : "");
+
+function voters(item) {
+  if (!item.voters) return [];
+  const groups = item.voters.map(({ label, count, who }) => {
+    const names = who.map(([name, accuracy]) => `\u2068${name}\u2069 (${percent(accuracy)})`);
+    const more = count > who.length ? ` and ${grouped(count - who.length)} more` : "";
+    return box("", chip(tone(item, label), `${classes[label]} × ${count}`), names.join(", ") + more);
+  });
+  return [box("voters", small("The votes, with each annotator’s accuracy"), ...groups)];
+}
+
 function labelEvidence(item, known) {
+  if (!item.near.length) return [];
   const near = item.near.map(([row, label, suspect]) => {
-    const kind = label === item.given ? "given" : label === item.suggested ? "suggested" : "";
+    const kind = tone(item, label);
     const made = chip(suspect ? `${kind} doubted` : kind, classes[label]);
     return box("near", made, small(rowName(known, row)), " ", ...rowText(known, row));
   });
@@ -74,7 +87,7 @@ function pairEvidence(item, known) {
   const [different, same] = item.votes;
   const how = item.given ? "Farther apart" : "Closer";
   let text = `${how} than ${Math.floor(100 * item.beyond)}% of the trusted “${classes[item.given]}” pairs.`;
-  if (different + same > 1) text += ` Its marks: ${same} same, ${different} different.`;
+  if (different + same > 1 && !item.voters) text += ` Its marks: ${same} same, ${different} different.`;
   const around = item.ends.map((end, side) => {
     const [caption, rows] = [`Nearest to ${rowName(known, end)}`, item.around[side]];
     const near = rows.map((row) => {
@@ -168,7 +181,7 @@ function card(item, known, buttons) {
   const where = place && small(place + (pairs && data.source ? ` of ${data.source}` : ""));
   const verdict = box(
     "verdict",
-    box("", small("Given "), chip("given", classes[item.given])),
+    box("", small(item.voters && !pairs ? "Majority " : "Given "), chip("given", classes[item.given])),
     box("", small(item.p < 0.5 ? "If not, then " : "Suggested "), chip("suggested", classes[item.suggested])),
     box("", small("Chance wrong "), element("b", {}, percent(item.p))),
   );
@@ -179,7 +192,7 @@ function card(item, known, buttons) {
     ...content(item, known),
     verdict,
     box("actions", ...buttons),
-    box("evidence", ...(pairs ? pairEvidence : labelEvidence)(item, known)),
+    box("evidence", ...voters(item), ...(pairs ? pairEvidence : labelEvidence)(item, known)),
   );
 }
 

@@ -1,0 +1,40 @@
+"""What a summary says of the annotators and their consensus."""
+
+from typing import TYPE_CHECKING
+
+from noisymetric.cli.summary import Summary
+from noisymetric.report.wording import count
+
+if TYPE_CHECKING:
+    from noisymetric.audit import Audit
+
+_NAMED = 5
+
+
+def add_crowd(summary: Summary, audit: "Audit | None") -> None:
+    if audit is None or audit.annotators is None:
+        return
+    table, people = audit.table.dropna(subset="p_wrong"), audit.annotators
+    if audit.kind == "votes" and audit.reliable:
+        changed, sure = (
+            int((table["likeliest"] != table["given"]).sum()),
+            table["confidence"].mean(),
+        )
+        text = (
+            f"overrules the majority on {count(changed, 'item')}, and is {sure:.0%} sure on average"
+        )
+        summary.add("Consensus", text, overruled=changed, confidence=float(sure))
+    votes, low, high = (
+        int(people["votes"].sum()),
+        people["accuracy"].min(),
+        people["accuracy"].max(),
+    )
+    text = f"{count(votes, 'vote')} by {count(len(people), 'annotator')}"
+    text += f", whose accuracy runs from {low:.0%} to {high:.0%}" * audit.reliable
+    summary.add("Crowd", text, votes=votes, annotators=len(people))
+    odd = people[people["habit"] != ""].sort_values("votes", ascending=False, kind="stable")
+    summary.facts["habits"] = {str(name): habit for name, habit in odd["habit"].items()}
+    for name, one in odd.head(_NAMED).iterrows():
+        summary.add("", f"annotator {name} {one['habit']} ({count(one['votes'], 'vote')})")
+    if len(odd) > _NAMED:
+        summary.add("", f"and {len(odd) - _NAMED:,} more with such a habit")
