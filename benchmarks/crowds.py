@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from cleanlab.multiannotator import get_label_quality_multiannotator
+from cleanlab.multiannotator import get_label_quality_multiannotator, get_majority_vote_label
 from common import SEED, data_file, run_all, show
 from crowdkit.aggregation import DawidSkene
 from peers import probe
@@ -86,8 +86,10 @@ def dawid_skene(votes):
     )
 
 
-def crowdlab(task, majority):
+def crowdlab(task):
     """On the held-out probabilities of the probe that best predicts the majority."""
+    wide = task.votes.pivot(index="item", columns="annotator", values="label")
+    majority = get_majority_vote_label(wide, verbose=False)
     tried = {
         model: cross_val_predict(model, task.X, majority, method="predict_proba")
         for scaler, penalties in [
@@ -97,7 +99,6 @@ def crowdlab(task, majority):
         for model in (make_pipeline(scaler(), probe(C)) for C in penalties)
     }
     best = min(tried, key=lambda model: log_loss(majority, tried[model]))
-    wide = task.votes.pivot(index="item", columns="annotator", values="label")
     found = get_label_quality_multiannotator(wide, tried[best], verbose=False)
     items, skill = found["label_quality"], found["annotator_stats"]["annotator_quality"]
     consensus = items["consensus_label"].to_numpy(int)
@@ -108,22 +109,25 @@ def crowdlab(task, majority):
 def accuracy_trial(name, seed):
     task = Task.load(name)
     audit = nm.audit_votes(task.X, task.votes, random_state=seed)
-    majority, tally = (
-        audit.table["given"].to_numpy(),
-        pd.crosstab(task.votes.item, task.votes.label),
-    )
-    on_majority = nm.RobustMetricClassifier(random_state=seed).fit(task.X, majority)
-    shares = tally.to_numpy() / tally.to_numpy().sum(axis=1, keepdims=True)
+    given, tally = audit.table["given"], pd.crosstab(task.votes.item, task.votes.label).to_numpy()
+    shares = (tally + 1e-6 * np.random.default_rng(seed).random(tally.shape)) / tally.sum(1)[
+        :, None
+    ]
+
+    def classifier_on(labels):
+        model = nm.RobustMetricClassifier(random_state=seed).fit(task.X, labels)
+        return {"test": model.score(task.X_test, task.y_test)}
+
     found = {
-        "majority": task.of_proba(shares) | {"accuracy": np.mean(majority == task.true)},
-        "classifier on the majority": {"test": on_majority.score(task.X_test, task.y_test)},
+        "majority, ties at random": task.of_proba(shares) | classifier_on(shares.argmax(axis=1)),
+        "given": {"accuracy": np.mean(given == task.true)} | classifier_on(given),
     }
     if seed == SEED:
         found["Dawid-Skene"] = task.of_proba(dawid_skene(task.votes))
-        found["CROWDLAB"] = crowdlab(task, majority)
+        found["CROWDLAB"] = crowdlab(task)
         found["ours without features"] = task.of_audit(nm.audit_votes(None, task.votes))
     found["ours"] = task.of_audit(audit)
-    found["true share"] = {"share": np.mean(majority != task.true)}
+    found["true share"] = {"share": np.mean(given != task.true)}
     found["low"], found["high"] = ({"share": end} for end in audit.noise_range)
     for method, scores in found.items():
         yield {"set": name, "method": method, **scores}

@@ -63,6 +63,24 @@ def test_with_two_classes_a_guesser_does_not_swap_them():
     assert habits.tolist() == ["guesses", "swaps 0 and 1", "", "", "", ""]
 
 
+def test_a_rare_class_does_not_make_fair_annotators_guessers():
+    true, always = (np.arange(2000) % 20 == 0).astype(int), np.array([[1, 0], [1, 0]])
+    votes = vote(true, [always, *(annotator(a, 2) for a in (0.75, 0.8, 0.9, 0.95, 0.95))], 5)
+    assert nm.audit_votes(None, votes).annotators["habit"].tolist() == ["always says 0"] + [""] * 5
+
+
+def test_a_few_votes_give_a_wide_interval_and_no_habit():
+    votes = vote(TRUE, [annotator(a, 4) for a in np.linspace(0.6, 0.95, 400)], 3)
+    people = nm.audit_votes(None, votes).annotators
+    real = (votes["label"] == TRUE[votes["item"]]).groupby(votes["annotator"]).mean()
+    assert real.between(people["low"], people["high"]).mean() > 0.9 and not people["habit"].any()
+
+
+def test_annotators_who_never_err_get_a_narrow_interval():
+    people = nm.audit_votes(None, vote(TRUE, [annotator(1, 4)] * 5, 3)).annotators
+    assert people["low"].min() > 0.95
+
+
 def test_the_classifier_learns_the_consensus_and_is_saved(audit, tmp_path):
     audit.model.save(tmp_path / "model.npz")
     model, new = nm.load(tmp_path / "model.npz"), features(TRUE, 2.5, seed=1)

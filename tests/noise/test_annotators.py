@@ -50,7 +50,9 @@ def test_the_urn_is_a_distribution_in_which_agreement_is_likelier(seed, echo):
     rng, outcomes = np.random.default_rng(seed), np.array([*product(range(3), repeat=3)])
     crowd, rows, skill = crowd_of(outcomes), rng.dirichlet(np.ones(3), 3), rng.random(3)
     alone = rows[crowd.annotator, crowd.code][:, None]
-    proba = np.exp(crowd.by_item @ Urn.of(crowd, skill).log_proba(alone, echo)).ravel()
+    proba = np.exp(
+        crowd.by_item @ Urn.of(crowd, skill[crowd.annotator]).log_proba(alone, echo)
+    ).ravel()
     assert proba.sum() == pytest.approx(1, abs=1e-5)
     assert proba[np.ptp(outcomes, axis=1) == 0].sum() >= rows.prod(axis=0).sum() - 1e-6
 
@@ -63,6 +65,18 @@ def test_echo_is_found_and_lowers_the_confidence():
     lowered = abs(overconfidence(copying))
     with patch.object(consensus, "UNSEEN_ECHO", 0.0):
         assert overconfidence(replace(copying)) > lowered + 0.02
+
+
+def test_annotators_with_few_votes_do_not_seem_to_echo():
+    people = [annotator(a, 4) for a in np.linspace(0.3, 0.95, 500)]
+    assert votes_alone(crowd_of(vote(TRUE, people, 3))).noise.echo < 0.2
+
+
+def test_weak_annotators_are_not_run_into_the_ground():
+    crowd = crowd_of(vote(TRUE[:400] % 2, [annotator(a, 2) for a in np.linspace(0.5, 0.72, 30)], 5))
+    stopped = accuracy(votes_alone(crowd), TRUE[:400] % 2)
+    with patch.multiple(consensus, FULL_STEPS=100, TOL=1e-3):
+        assert accuracy(votes_alone(crowd), TRUE[:400] % 2) < stopped - 0.02
 
 
 def test_where_echo_cannot_be_seen_it_is_taken_to_be_usual():

@@ -7,35 +7,39 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import beta
 
-from noisymetric.core.arrays import Floats
+from noisymetric.core.arrays import Floats, Ints
 from noisymetric.inference.crowds.verdicts import doubt_doubled
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.crowd import Crowd
 
-PSEUDO_VOTES, LEVEL = 2.0, 0.9
-NO_SKILL = 1 / 3
+PSEUDO_VOTES = 2.0
+LEVEL, SURELY = 0.9, 0.99
+"""Of the interval for accuracy, and of those behind a habit, which thousands may be tested for."""
+NO_SKILL = 0.25
 """Someone guesses if they surely get less than this share of the way from chance to perfect."""
-ONE_ANSWER = 0.9
+ONE_ANSWER = 0.75
+"""Someone always gives an answer if they surely do so on this share of the other classes' items."""
 CONFUSIONS = 3
 
 
-def _interval(share: Floats, count: Floats) -> Floats:
+def _interval(share: Floats, count: Floats, level: float) -> Floats:
     """(2, n), from Jeffreys' prior."""
-    ends = np.array([[1 - LEVEL], [1 + LEVEL]]) / 2
+    ends = np.array([[1 - level], [1 + level]]) / 2
     return np.asarray(beta.ppf(ends, share * count + 0.5, (1 - share) * count + 0.5))
 
 
 def _accuracy(crowd: Crowd, right: Floats) -> tuple[Floats, Floats, Floats]:
     """From the probability that each vote is ``right``: a mean and its interval.
 
-    A vote that could be right or wrong counts for less than a checked one (Louis 1982). The low
-    end also counts the doubt in a vote that is probably right twice, as the noise range does.
+    A vote counts for less the nearer it is to a coin toss. The low end also counts the doubt in a
+    vote that is probably right twice, as the noise range does.
     """
-    votes, spread = crowd.per_annotator(), crowd.per_annotator(right * (1 - right))
+    votes, checked = crowd.per_annotator(), crowd.per_annotator((2 * right - 1) ** 2)
     accuracy = (crowd.per_annotator(right) + PSEUDO_VOTES * right.mean()) / (votes + PSEUDO_VOTES)
-    checked = np.maximum(votes - spread / np.maximum(accuracy * (1 - accuracy), 1e-9), 0)
-    low, high = _interval(accuracy, checked)
+    low, high = _interval(accuracy, checked, LEVEL)
     low -= crowd.per_annotator(doubt_doubled(1 - right) - (1 - right)) / votes
+    # Outward to whole votes.
+    low, high = np.floor(low * votes) / votes, np.ceil(high * votes) / votes
     return accuracy, np.clip(low, 0, accuracy), np.maximum(high, accuracy)
 
 
@@ -51,21 +55,49 @@ def _cells(crowd: Crowd, posterior: Posterior) -> pd.DataFrame:
     return cells.sort_values("count", ascending=False, kind="stable")
 
 
-def _habits(crowd: Crowd, cells: pd.DataFrame, high: Floats, names: list[str]) -> NDArray[Any]:
-    habits, votes = np.full(len(crowd.names), "", object), crowd.per_annotator()
-    answers, truths = (cells.groupby(["who", key])["count"].sum() for key in ("vote", "true"))
-    truths.index.names = answers.index.names
-    chance = answers.mul(truths, fill_value=0).groupby("who").sum().to_numpy() / votes**2
-    for who in np.flatnonzero(high < chance + NO_SKILL * (1 - chance)).tolist():
-        constant = answers[who].max() >= ONE_ANSWER * votes[who]
-        habits[who] = f"always says {names[answers[who].idxmax()]}" if constant else "guesses"
+def _guessers(cells: pd.DataFrame) -> Ints:
+    """Each true class counts alike, or a rare one would make fair annotators look like chance."""
+    sizes = cells.groupby(["who", "true"])["count"].sum()
+    hits = cells[cells["true"] == cells["vote"]].set_index(["who", "true"])["count"]
+    answers = cells.groupby(["who", "vote"])["count"].sum().rename_axis(sizes.index.names)
+    recall, chance = (
+        (counts.reindex(sizes.index, fill_value=0) / among).groupby("who").mean().to_numpy()
+        for counts, among in [(hits, sizes), (answers, sizes.groupby("who").transform("sum"))]
+    )
+    enough = sizes.groupby("who").size() ** 2 / (1 / sizes).groupby("who").sum()
+    high = _interval(recall, enough.to_numpy(), SURELY)[1]
+    chance = np.minimum(chance, 0.5)  # even if all their items have one class
+    return np.flatnonzero(high < chance + NO_SKILL * (1 - chance))
 
+
+def _constant(cells: pd.DataFrame) -> pd.Series:
+    """The one answer of each annotator who has one."""
+    answers = cells.groupby(["who", "vote"], as_index=False)["count"].sum().sort_values("count")
+    usual = answers.drop_duplicates("who", keep="last").set_index("who")["vote"].sort_index()
+    cells = cells.assign(usual=usual[cells["who"]].to_numpy()).query("true != usual")
+    others, still = (
+        np.bincount(cells["who"], cells["count"] * part, len(usual))
+        for part in (1, cells["vote"] == cells["usual"])
+    )
+    return usual[_interval(still / np.maximum(others, 1), others, SURELY)[0] > ONE_ANSWER]
+
+
+def _swaps(cells: pd.DataFrame) -> Ints:
+    """Rows of an annotator and two classes, for each of which they mostly give the other."""
     usual = cells[(cells["true"] != cells["vote"]) & (2 * cells["count"] > cells["total"])]
     both = usual.merge(usual, left_on=["who", "true", "vote"], right_on=["who", "vote", "true"])
     swapped, total = (both[f"{key}_x"] + both[f"{key}_y"] for key in ("count", "total"))
-    # Far enough above a half that someone who guesses between two classes does not get there.
+    # Three standard errors, so that someone who guesses between two classes does not get there.
     sure = (swapped - total / 2 > 1.5 * total**0.5) & (both["true_x"] < both["vote_x"])
-    for who, a, b in both.loc[sure, ["who", "true_x", "vote_x"]].drop_duplicates("who").to_numpy():
+    return np.asarray(both.loc[sure, ["who", "true_x", "vote_x"]].drop_duplicates("who"))
+
+
+def _habits(crowd: Crowd, cells: pd.DataFrame, names: list[str]) -> NDArray[Any]:
+    habits = np.full(len(crowd.names), "", object)
+    habits[_guessers(cells)] = "guesses"
+    for who, answer in _constant(cells).items():
+        habits[who] = f"always says {names[answer]}"
+    for who, a, b in _swaps(cells):
         habits[who] = f"swaps {names[a]} and {names[b]}"
     return habits
 
@@ -91,7 +123,7 @@ def annotator_table(
         "accuracy": accuracy,
         "low": low,
         "high": high,
-        "habit": _habits(crowd, cells, high, names),
+        "habit": _habits(crowd, cells, names),
         "confusions": _confusions(crowd, cells, names),
     }
     return pd.DataFrame(columns, index=pd.Index(crowd.names, name="annotator"))

@@ -94,10 +94,12 @@ def guess_rows(crowd: Crowd, cells: Cells, q: Floats, by_true: Floats) -> Floats
 
 
 def skills(crowd: Crowd, right: Floats, shares: Floats) -> Floats:
-    """Each annotator's accuracy, from 0 at what their answers would get by chance to 1."""
+    """For each vote, the accuracy of its annotator's other votes: from 0 at what they would get by
+    chance, to 1. With the vote itself, agreement would raise the skill, and look like echo."""
+    who = crowd.annotator
     accuracy, chance = (
-        _toward(crowd.per_annotator(values), crowd.per_annotator(), float(values.mean()))
-        for values in (right, shares[crowd.code])
+        _toward(crowd.per_annotator(v)[who] - v, crowd.per_annotator()[who] - 1, float(v.mean()))
+        for v in (right, shares[crowd.code])
     )
     return np.asarray(np.clip((accuracy - chance) / np.maximum(1 - chance, 1e-9), 0, 1))
 

@@ -24,9 +24,9 @@ USUAL_ECHO, ECHO_SPREAD = 0.25, 0.2
 """A weak prior, from real crowds. It decides only where few items have two votes."""
 
 
-def _sums_before(group: Ints, rank: Ints, values: Floats) -> Floats:
-    """For each entry, the sum of the ``values`` in its ``group`` that have a lower ``rank``."""
-    order = np.argsort(group * (rank.max() + 1) + rank)
+def _sums_before(group: Ints, values: Floats) -> Floats:
+    """For each of the ``values``, from 0 to 1, the sum of the larger ones in its ``group``."""
+    order = np.argsort(2.0 * group - values, kind="stable")
     before = np.cumsum(values[order]) - values[order]
     starts = np.diff(group[order], prepend=-1) != 0
     sums = np.empty(len(values))
@@ -43,10 +43,9 @@ class Urn:
 
     @classmethod
     def of(cls, crowd: Crowd, skill: Floats) -> Self:
-        """``skill`` runs from 0 for an annotator who guesses to 1 for one who never errs."""
-        rank, own = np.argsort(np.argsort(-skill, kind="stable")), skill[crowd.annotator]
+        """``skill`` is that of each vote's annotator, from 0 for a guesser to 1."""
         groups = crowd.item, crowd.item * crowd.n_classes + crowd.code
-        sums = (own * _sums_before(group, rank[crowd.annotator], own) for group in groups)
+        sums = (skill * _sums_before(group, skill) for group in groups)
         return cls(*(np.maximum(values, 0).astype(np.float32) for values in sums))
 
     def __getitem__(self, votes: Ints | slice) -> "Urn":

@@ -19,9 +19,10 @@ from noisymetric.supervision.crowd import Crowd
 
 logger = logging.getLogger(__name__)
 
-MAX_STEPS, TOL = 100, 2e-3
-FULL_STEPS = 10
-"""Annotators who all move at once can swap places for ever, so later steps are shorter."""
+MAX_STEPS, TOL = 100, 5e-3
+FULL_STEPS = 4
+"""Later steps are shorter. Among weak annotators the likelihood is nearly flat, and running to its
+end only follows chance."""
 UNSEEN_ECHO = 2.0
 """How far the echo discounts the odds: once for the votes, and again if scorers learned them."""
 
