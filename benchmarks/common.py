@@ -1,7 +1,9 @@
 """Data and protocols that the accuracy benchmarks share. They need NOISYMETRIC_DATA."""
 
 import os
+import subprocess
 import sys
+import time
 import warnings
 from functools import cache
 from importlib.metadata import distribution
@@ -55,6 +57,19 @@ def run_all(trial, arguments):
 
     parts = Parallel(n_jobs=-1)(delayed(quietly)(*args) for args in arguments)
     return pd.DataFrame([row for part in parts for row in part])
+
+
+def timed_command(folder, command):
+    """The seconds and the peak megabytes of a noisymetric command that is run in ``folder``."""
+    # Through a small process, since a child's peak starts at the size of its parent.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    call = [sys.executable, "-c", measure, sys.executable, "-m", "noisymetric", *command.split()]
+    start, printed = time.perf_counter(), subprocess.check_output(call, cwd=folder)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - start, int(printed.split()[-1]) * unit / 1e6
 
 
 def show(title, results, rows, columns, value):

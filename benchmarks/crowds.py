@@ -1,11 +1,9 @@
 """Votes from real crowds, beside the majority, Dawid-Skene (crowd-kit) and CROWDLAB (cleanlab).
 
 pip install '.[bench]' attrs nltk tqdm && pip install --no-deps crowd-kit
-python benchmarks/crowds.py [accuracy] [gold] [queue] [pairs] [speed]
+python benchmarks/crowds.py [accuracy] [gold] [queue] [speed]
 """
 
-import resource
-import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -16,11 +14,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from cleanlab.multiannotator import get_label_quality_multiannotator, get_majority_vote_label
-from common import SEED, data_file, run_all, show
+from common import SEED, data_file, run_all, show, timed_command
 from crowdkit.aggregation import DawidSkene
 from peers import probe
 from scipy.stats import spearmanr
-from sklearn.metrics import f1_score, log_loss
+from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
@@ -164,24 +162,6 @@ def queue_trial(name, seed, by_queue):
     yield {"set": name, "method": method, "share": len(used) / len(votes)}
 
 
-def pairs_trial(run):
-    records = pd.read_csv(data_file("pairs/product_records.csv"), index_col="id")
-    votes = pd.read_csv(data_file("pairs/product_votes.csv.gz")).query("run == @run")
-    pairs = np.column_stack([records.index.get_indexer(votes[end]) for end in ("id1", "id2")])
-    item, true = votes.groupby(["id1", "id2"]).ngroup().to_numpy(), votes["truth"].to_numpy()
-    table = pd.DataFrame({"item": item, "annotator": votes["worker"], "label": votes["answer"]})
-    found = {
-        "majority": table.groupby("item")["label"].transform("mean") > 0.5,
-        "Dawid-Skene": dawid_skene(table).argmax(axis=1)[item],
-    }
-    for method, who in [("ours without annotators", None), ("ours", votes["worker"])]:
-        options = {"annotators": who, "random_state": SEED}
-        audit = nm.audit_pairs(records[["name"]], pairs, votes["answer"], **options)
-        found[method] = audit.table["likeliest"]
-    for method, matches in found.items():
-        yield {"set": run, "method": method, "f1": f1_score(true, np.asarray(matches, int))}
-
-
 def write_crowd(folder, n, classes):
     """Five votes an item, from an annotator for every 40 items, a tenth of whom guess."""
     rng, people = np.random.default_rng(SEED), n // 40
@@ -198,17 +178,13 @@ def write_crowd(folder, n, classes):
 
 
 def show_speed():
-    """The whole command. Peak memory is the most of any run so far, so the sizes rise."""
+    """The whole command."""
     print("\n| Votes | Classes | Seconds | Peak MB | Consensus (%) | Dawid-Skene, seconds | (%) |")
     print("|--:|--:|--:|--:|--:|--:|--:|")
     for n, classes in [(20_000, 10), (200_000, 10), (200_000, 300)]:
         with TemporaryDirectory() as name:
-            true, start = write_crowd(folder := Path(name), n, classes), time.perf_counter()
-            command = ["audit", "X.npy", "--votes", "votes.csv", "-o", "items.csv"]
-            call = [sys.executable, "-m", "noisymetric", *command]
-            subprocess.run(call, cwd=folder, check=True, capture_output=True)
-            seconds = time.perf_counter() - start
-            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
+            true = write_crowd(folder := Path(name), n, classes)
+            seconds, peak = timed_command(folder, "audit X.npy --votes votes.csv -o items.csv")
             ours = pd.read_csv(folder / "items.csv", index_col="row").sort_index()["likeliest"]
             votes, peer = pd.read_csv(folder / "votes.csv"), " | "
         if classes == 10:
@@ -235,7 +211,7 @@ TITLES = {
 }
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["accuracy", "gold", "queue", "pairs", "speed"]
+    parts = sys.argv[1:] or ["accuracy", "gold", "queue", "speed"]
     if "accuracy" in parts:
         show_means(run_all(accuracy_trial, product(SETS, SEEDS)), *TITLES)
     if "gold" in parts:
@@ -243,8 +219,5 @@ if __name__ == "__main__":
     if "queue" in parts:
         results = run_all(queue_trial, product(SETS, SEEDS, [True, False]))
         show("Votes needed to match Dawid-Skene on all", results, "method", "set", "share")
-    if "pairs" in parts:
-        results = run_all(pairs_trial, product(["open", "qualified"]))
-        show("F1 of the matches", results, "method", "set", "f1")
     if "speed" in parts:
         show_speed()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from noisymetric.learners.catalog import SAVEABLE as _ESTIMATORS
 
 if TYPE_CHECKING:
-    from noisymetric.audit import audit_labels, audit_pairs, audit_votes
+    from noisymetric.audit import audit_labels, audit_pairs, audit_triplets, audit_votes
     from noisymetric.decisions.frames import apply_decisions
     from noisymetric.io.table import read_table
     from noisymetric.learners.classic.dml_eig import DMLEig
@@ -23,12 +23,16 @@ if TYPE_CHECKING:
     from noisymetric.learners.classic.pcca import PCCA
     from noisymetric.learners.classic.svmml import SVMML
     from noisymetric.learners.classic.xqda import XQDA
+    from noisymetric.learners.matching.matcher import Matcher
     from noisymetric.learners.persistence import load
+    from noisymetric.learners.robust.adapter import EmbeddingAdapter
     from noisymetric.learners.robust.classifier import RobustMetricClassifier
     from noisymetric.learners.robust.latent_kissme import LatentKISSME
     from noisymetric.learners.robust.re_kissme import ReKISSME
     from noisymetric.learners.robust.robust_nca import RobustNCA
+    from noisymetric.learners.robust.triplet_metric import TripletMetric
     from noisymetric.learners.table_encoder import TableEncoder
+    from noisymetric.supervision.triplets import triplets_from_grades
 
 __all__ = [
     "ITML",
@@ -41,18 +45,23 @@ __all__ = [
     "SVMML",
     "XQDA",
     "DMLEig",
+    "EmbeddingAdapter",
     "KernelLFDA",
     "LatentKISSME",
+    "Matcher",
     "ReKISSME",
     "RobustMetricClassifier",
     "RobustNCA",
     "TableEncoder",
+    "TripletMetric",
     "apply_decisions",
     "audit_labels",
     "audit_pairs",
+    "audit_triplets",
     "audit_votes",
     "load",
     "read_table",
+    "triplets_from_grades",
 ]
 
 _HOMES = {
@@ -61,7 +70,9 @@ _HOMES = {
     "read_table": "io.table",
     "audit_labels": "audit",
     "audit_pairs": "audit",
+    "audit_triplets": "audit",
     "audit_votes": "audit",
+    "triplets_from_grades": "supervision.triplets",
     **{name: f"learners.{method.module}" for name, method in _ESTIMATORS.items()},
 }
 _SUBPACKAGES = ("audit", "datasets", "evaluation", "images", "noise", "report", "workflows")

@@ -179,7 +179,8 @@ def test_votes_are_reviewed_with_their_annotators_and_gold_items_are_not():
     session = session_of(label=None, votes="v.csv", gold="gold")
     state, before = session.next(False), session.estimate.remaining
     for _ in range(40):
-        assert TRUE[at := at_of(state)] != 0
+        at = at_of(state)
+        assert TRUE[at] != 0
         assert sum(group["count"] for group in state["case"]["items"][0]["voters"]) == 3
         state = session.decide(at, NAMES[TRUE[at]], "", False)
     session.catch_up()

@@ -79,7 +79,7 @@ def _constant(cells: pd.DataFrame) -> pd.Series:
         np.bincount(cells["who"], cells["count"] * part, len(usual))
         for part in (1, cells["vote"] == cells["usual"])
     )
-    return usual[_interval(still / np.maximum(others, 1), others, SURELY)[0] > ONE_ANSWER]
+    return usual[_interval(still / np.maximum(others, 1), 1.0 * others, SURELY)[0] > ONE_ANSWER]
 
 
 def _swaps(cells: pd.DataFrame) -> Ints:

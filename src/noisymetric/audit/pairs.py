@@ -9,6 +9,7 @@ import pandas as pd
 
 from noisymetric.audit.annotators import annotator_table
 from noisymetric.audit.flags import flag_reviewed, flag_suspects
+from noisymetric.audit.records import audit_records
 from noisymetric.audit.result import Audit
 from noisymetric.audit.table import audit_table, index_of, reviewed_table
 from noisymetric.columns.frames import Table, needs_encoding
@@ -18,11 +19,13 @@ from noisymetric.core.warn import warn
 from noisymetric.inference.pairs.judging import CrowdMarks, PooledMarks
 from noisymetric.inference.reviews.evidence import Evidence
 from noisymetric.inference.reviews.rejudging import Rejudged, rejudge, warn_if_one_sided
+from noisymetric.learners.matching.matcher import Matcher
+from noisymetric.learners.matching.records import has_text
 from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.learners.table_encoder import TableEncoder
 from noisymetric.supervision.pairs import check_marked_pairs, merge_votes
 from noisymetric.supervision.reviews import MARK_WORDS, MARKS, Reviews, check_reviewed_marks
-from noisymetric.supervision.vote_tables import pair_crowd
+from noisymetric.supervision.vote_tables import marks_crowd
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +95,7 @@ def audit_pairs(
     random_state: Seed = None,
     annotators: Any = None,
     reviewed: Any = None,
+    sources: Any = None,
 ) -> Audit:
     """Find the same/different marks that are probably wrong.
 
@@ -99,14 +103,19 @@ def audit_pairs(
     any kind. In the result, True means similar. ``annotators`` says who gave each mark, so that a
     good annotator's count for more: see `audit_votes`. ``reviewed`` holds the checked mark of some
     pairs, and None or NaN for the others: see `Audit.review`.
+
+    A table with text, or with ``sources``, is taken for records, and is judged by a `Matcher`.
     """
+    if sources is not None or has_text(X):
+        matcher = Matcher(random_state=random_state)
+        return audit_records(matcher, X, pairs, similar, annotators, sources, reviewed)
     encoder = TableEncoder() if needs_encoding(X) else None
     X = X if encoder is None else encoder._encode(Table.of(X), fit=True)[0]
     model = ReKISSME(random_state=random_state)
     X = model._start_fit(X)
     checked, marks = check_marked_pairs(pairs, similar, X.shape[0])
     votes, given = merge_votes(checked, marks, X.shape[0]), marks.astype(np.intp)
-    crowd = None if annotators is None else pair_crowd(votes, given, annotators)
+    crowd = None if annotators is None else marks_crowd(votes.position, given, annotators, "pair")
     reviews = check_reviewed_marks(reviewed, len(given))
     model._fit_checked_pairs(X, checked, marks)
     if encoder is not None:

@@ -12,6 +12,8 @@ from noisymetric.audit.basis import Basis
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.validation import Seed, check_number, check_rng
 from noisymetric.inference.reviews.choosing import choose, open_rows
+from noisymetric.learners.robust.classifier import RobustMetricClassifier
+from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.supervision.crowd import Crowd
 
 
@@ -21,7 +23,7 @@ def no_copies() -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
-    """What `audit_labels`, `audit_votes` or `audit_pairs` found.
+    """What `audit_labels`, `audit_votes`, `audit_pairs` or `audit_triplets` found.
 
     Attributes
     ----------
@@ -48,8 +50,9 @@ class Audit:
     classes : array
         The order of `noise_matrix`. For pairs it is ``[False, True]``.
     model : estimator
-        The fitted `RobustMetricClassifier` or `ReKISSME`; None for votes without features.
-    kind : {"labels", "votes", "pairs"}
+        The fitted `RobustMetricClassifier`, `ReKISSME`, `Matcher` or `TripletMetric`. It is None
+        for votes without features.
+    kind : {"labels", "votes", "pairs", "triplets"}
         What was judged.
     annotators : DataFrame or None
         Indexed by annotator: their ``votes``; the ``accuracy`` of those, with a 90% interval from
@@ -62,7 +65,7 @@ class Audit:
     classes: NDArray[Any]
     model: Any
     _counts: scipy.sparse.csr_array = field(repr=False)
-    kind: Literal["labels", "votes", "pairs"] = "labels"
+    kind: Literal["labels", "votes", "pairs", "triplets"] = "labels"
     reliable: bool = True
     noise_range: tuple[float, float] = (0.0, 1.0)
     copies: pd.DataFrame = field(default_factory=no_copies)
@@ -120,7 +123,7 @@ class Audit:
     @property
     def noise_matrix(self) -> Floats:
         """``[true, given]`` is P(given | true). With thousands of classes, use `confusions`."""
-        if self.model is not None:
+        if isinstance(self.model, RobustMetricClassifier | ReKISSME):
             return np.asarray(self.model.noise_matrix_)
         counts = self._counts.toarray() + 1e-9 * np.eye(len(self.classes))
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))

@@ -100,6 +100,12 @@ def word_kind(name: str, cells: Cells, exists: Callable[[str], bool]) -> str:
     return TEXT
 
 
+def holds_codes(name: str, cells: Cells) -> bool:
+    """Whether a left-out column holds codes such as part numbers, and is not named as an id."""
+    named = _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)
+    return not named and numeric_kind(name, cells, as_numbers(cells).read("point"), False) is None
+
+
 def holds_vectors(cells: Cells) -> bool:
     """Whether the cells are lists or arrays of numbers."""
     first = next((cell for cell in cells if cell is not None), None)

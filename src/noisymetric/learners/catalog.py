@@ -21,6 +21,8 @@ class Method:
     """It models wrong labels or marks."""
     embeds: bool = True
     """It has ``transform``."""
+    triplets: bool = False
+    """It has ``fit_triplets``."""
 
     def load_class(self) -> Any:
         return getattr(import_module(f"noisymetric.learners.{self.module}"), self.class_name)
@@ -53,4 +55,10 @@ _LEARNERS = (
 LEARNERS = {method.name: method for method in _LEARNERS}
 CLASSIFIER = Method("classifier", "RobustMetricClassifier", "robust.classifier", robust=True)
 BY_CLASS_NAME = {method.class_name: method for method in (*_LEARNERS, CLASSIFIER)}
-SAVEABLE = {**BY_CLASS_NAME, "TableEncoder": Method("encoder", "TableEncoder", "table_encoder")}
+ADAPTER = Method("adapter", "EmbeddingAdapter", "robust.adapter", True, True, triplets=True)
+TRIPLETS = Method("triplets", "TripletMetric", "robust.triplet_metric", robust=True, triplets=True)
+MATCHER = Method("matcher", "Matcher", "matching.matcher", pairs=True, robust=True, embeds=False)
+METHODS = LEARNERS | {method.name: method for method in (ADAPTER, TRIPLETS, MATCHER)}
+"""What ``--method`` takes. The last three have a job of their own, and no place in the studies."""
+_ENCODER = Method("encoder", "TableEncoder", "table_encoder")
+SAVEABLE = {method.class_name: method for method in (*METHODS.values(), CLASSIFIER, _ENCODER)}

@@ -23,6 +23,9 @@ from noisymetric.inference.spaces import (
     StandardSpace,
     StepSpace,
 )
+from noisymetric.learners.matching.evidence import Scale
+from noisymetric.learners.matching.fields import TextField
+from noisymetric.learners.matching.training import MatchWeights
 from noisymetric.noise.transition import Transition
 
 PARTS: dict[str, type] = {
@@ -47,4 +50,7 @@ PARTS: dict[str, type] = {
     "date-coder": DateCoder,
     "ngram-coder": NgramCoder,
     "pretrained-coder": PretrainedCoder,
+    "text-field": TextField,
+    "similarity-scale": Scale,
+    "match-weights": MatchWeights,
 }

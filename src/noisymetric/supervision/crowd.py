@@ -115,7 +115,7 @@ def _without_repeats(crowd: Crowd, place: Place) -> Crowd:
     return crowd[kept]
 
 
-def _with_majority(crowd: Crowd) -> Crowd:
+def with_majority(crowd: Crowd) -> Crowd:
     """A tie goes to the annotator who most often agrees with the others."""
     support, others = crowd.tally[crowd.item, crowd.code], crowd.sizes[crowd.item] - 1
     agreement = (crowd.per_annotator(support - 1) + 1) / (crowd.per_annotator(others) + 2)
@@ -143,4 +143,4 @@ def gather_crowd(
     cells = len(names) * len(classes)
     check_size(model, cells, MAX_ANNOTATOR_CLASSES, "annotators × classes", "fewer of either")
     crowd = Crowd(names, classes, item.astype(np.int64), annotator, code, np.zeros(n_items, int))
-    return _with_majority(_without_repeats(crowd, place))
+    return with_majority(_without_repeats(crowd, place))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Bools, Ints, to_numpy
 from noisymetric.supervision.shapes import refuse_sparse, tuples_advice
@@ -17,18 +18,23 @@ def check_pairs(pairs: Any, n_rows: int) -> Ints:
     if array.ndim != 2 or array.shape[1] != 2:
         message = f"pairs must have shape (m, 2), but its shape is {array.shape}."
         raise ValueError(f"{message} {tuples_advice(array.shape)}".rstrip())
+    return check_positions(array, n_rows, "pair")
+
+
+def check_positions(array: NDArray[Any], n_rows: int, what: str) -> Ints:
+    """Pairs or triplets as integers in ``range(n_rows)``."""
     if array.dtype.kind == "O":
         array = np.array(array.tolist())
     if array.dtype.kind not in "iuf":
-        raise ValueError(f"pairs must hold row positions, but its type is {array.dtype}.")
+        raise ValueError(f"{what}s must hold row positions, but its type is {array.dtype}.")
     bad = (array < 0) | (array >= n_rows)
     if array.dtype.kind == "f":
         bad |= array != np.floor(array)
     if bad.any():
-        pair, side = np.argwhere(bad)[0]
+        row, side = np.argwhere(bad)[0]
         raise ValueError(
-            f"Pair {pair} has the index {array[pair, side]}, which is out of range: X has "
-            f"{n_rows} rows, so an index is a whole number from 0 to {n_rows - 1}."
+            f"{what.capitalize()} {row} has the index {array[row, side]}, which is out of range: X "
+            f"has {n_rows} rows, so an index is a whole number from 0 to {n_rows - 1}."
         )
     return array if array.dtype in (np.int32, np.int64) else array.astype(np.int64)
 

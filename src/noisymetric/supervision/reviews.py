@@ -74,9 +74,9 @@ def check_reviewed_labels(reviewed: Any, classes: NDArray[Any], n_rows: int) -> 
     return Reviews(every, moved, truth)
 
 
-def check_reviewed_marks(reviewed: Any, n_pairs: int) -> Reviews | None:
+def check_reviewed_marks(reviewed: Any, n_pairs: int, what: str = "pair") -> Reviews | None:
     """None if no pair is reviewed."""
-    at, entries = _entries(reviewed, n_pairs, "pair")
+    at, entries = _entries(reviewed, n_pairs, what)
     if not len(at):
         return None
     # Gaps get a mark for the check, so that its errors name the user's own pairs.

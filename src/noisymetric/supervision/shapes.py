@@ -12,7 +12,7 @@ from noisymetric.core.warn import warn
 
 _FIT_PAIRS = "Call fit_pairs(X, pairs, similar), with the features in X and row positions in pairs."
 _COMPARISONS = {
-    3: "Triplets are not modelled: split each into a similar and a dissimilar pair.",
+    3: "Triplets go to TripletMetric.fit_triplets or audit_triplets.",
     4: "Quadruplets are not modelled: split each into a similar and a dissimilar pair.",
 }
 
@@ -42,7 +42,7 @@ def refuse_label_matrix(y: NDArray[Any], name: str) -> None:
         return
     shares = y.dtype.kind in "biuf" and bool(np.all((y >= 0) & (y <= 1)))
     if not shares:
-        cause = "Several targets or annotators are not modelled: choose or combine them."
+        cause = "Several targets are not modelled. For several annotators, use audit_votes."
     elif not np.isin(y, (0, 1)).all():
         cause = f"Soft labels are not modelled: pass the likeliest class, {name}.argmax(axis=1)."
     elif np.all(y.sum(axis=1) == 1):

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints, to_numpy
 from noisymetric.core.warn import warn
-from noisymetric.supervision.crowd import Crowd, gather_crowd, warn_of_votes
+from noisymetric.supervision.crowd import Crowd, gather_crowd, warn_of_votes, with_majority
 from noisymetric.supervision.labels import encode_labels
-from noisymetric.supervision.pairs import Votes
 from noisymetric.supervision.reviews import MARKS
 from noisymetric.supervision.shapes import refuse_sparse
 
@@ -113,13 +112,26 @@ def check_votes(votes: Any, n_items: int | None) -> tuple[Crowd, pd.Index | None
     return _from_wide(frame, n_items), frame.index
 
 
-def pair_crowd(votes: Votes, given: Ints, annotators: Any) -> Crowd:
-    """Each distinct pair is an item, and each of its marks ``given`` a vote."""
+def marks_crowd(item: Ints, given: Ints, annotators: Any, what: str) -> Crowd:
+    """Marks of 0 and 1 as votes, each on the distinct pair or triplet ``item``. Without
+    ``annotators`` they are all one person's, and a repeated one counts again."""
+    if annotators is None:
+        nobody = np.zeros(1, int)
+        return with_majority(
+            Crowd(
+                nobody,
+                MARKS,
+                item.astype(np.int64),
+                0 * given,
+                given,
+                np.zeros(item.max() + 1, int),
+            )
+        )
     names = np.array(annotators, object) if isinstance(annotators, list | tuple) else annotators
     if (names := to_numpy(names)).shape != given.shape:
         raise ValueError(
-            f"annotators must hold one name for each of the {len(given)} pairs, but its shape is "
+            f"annotators must hold one name for each of the {len(given)} {what}s, but its shape is "
             f"{names.shape}."
         )
-    place = "pair {} (counting from 0)".format
-    return gather_crowd(len(votes.pairs), votes.position, names, MARKS, given, place)
+    place = f"{what} {{}} (counting from 0)".format
+    return gather_crowd(item.max() + 1, item, names, MARKS, given, place)

@@ -16,6 +16,16 @@ def votes_alone(crowd: Crowd) -> Consensus:
     return from_votes(crowd, np.full(crowd.n_items, UNREVIEWED))
 
 
+def gold_of(reviews: Reviews, item: Ints, n_items: int) -> Ints:
+    """The reviewed class of each item, from rows that belong to ``item``. A class that nobody voted
+    for pins nobody down."""
+    own = np.full(len(reviews.classes), UNREVIEWED)
+    own[reviews.moved] = np.arange(len(reviews.moved))
+    rows, gold = np.flatnonzero(reviews.truth != UNREVIEWED)[::-1], np.full(n_items, UNREVIEWED)
+    gold[item[rows]] = own[reviews.truth[rows]]
+    return gold
+
+
 @dataclass(frozen=True, eq=False)
 class Panel:
     alone: Consensus
@@ -34,10 +44,4 @@ class Panel:
         return self._go_on(self.alone)
 
     def reviewed(self, reviews: Reviews, item: Ints) -> Consensus:
-        """``item`` is that of each reviewed row. A class that nobody voted for pins nobody down."""
-        own = np.full(len(reviews.classes), UNREVIEWED)
-        own[reviews.moved] = np.arange(len(reviews.moved))
-        rows = np.flatnonzero(reviews.truth != UNREVIEWED)[::-1]
-        gold = np.full(self.crowd.n_items, UNREVIEWED)
-        gold[item[rows]] = own[reviews.truth[rows]]
-        return self._go_on(from_votes(self.crowd, gold))
+        return self._go_on(from_votes(self.crowd, gold_of(reviews, item, self.crowd.n_items)))

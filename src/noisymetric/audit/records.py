@@ -1,0 +1,42 @@
+"""Auditing marks on pairs of records, and proposing pairs where there are no marks yet."""
+
+from functools import partial
+from typing import Any
+
+from noisymetric.audit.result import Audit
+from noisymetric.audit.table import index_of
+from noisymetric.audit.yes_or_no import YesOrNoBasis
+from noisymetric.core.arrays import Ints
+from noisymetric.learners.matching.matcher import Matcher
+from noisymetric.learners.matching.training import MarkedFeatures
+
+
+def _basis(
+    matcher: Matcher, measured: MarkedFeatures, item: Ints, given: Ints, by_name: bool, index: Any
+) -> YesOrNoBasis:
+    fit = partial(matcher._fitted, measured, item, given)
+    return YesOrNoBasis("pairs", fit, measured.crowd, item, given, by_name, index)
+
+
+def audit_records(
+    matcher: Matcher,
+    records: Any,
+    pairs: Any,
+    similar: Any,
+    annotators: Any,
+    sources: Any,
+    reviewed: Any,
+) -> Audit:
+    measured, votes, given = matcher._prepare(records, pairs, similar, annotators, sources)
+    basis = _basis(
+        matcher, measured, votes.position, given, annotators is not None, index_of(pairs)
+    )
+    return basis.audit(basis.check(reviewed))
+
+
+def audit_proposals(matcher: Matcher, records: Any, sources: Any) -> tuple[Audit, Ints]:
+    """Pairs to mark, and their audit. The given marks are guesses, which teach nothing."""
+    measured = matcher._propose(records, sources)
+    crowd, scored = measured.crowd, measured.scored
+    audit = _basis(matcher, measured, crowd.item, crowd.code, False, None).audit(None)
+    return audit, scored.pairs[scored.asked]

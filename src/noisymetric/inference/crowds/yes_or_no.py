@@ -1,0 +1,113 @@
+"""Votes on items that have two states, such as pairs and triplets, beside a model of the features.
+
+``P(yes | features) = sigmoid(z)``. The model that gives z is fitted to the likelihood of the votes,
+and the annotators to the posterior, in turn. Marks without annotators are those of one person.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.optimize import minimize, warn_not_converged
+from noisymetric.inference.crowds.consensus import Consensus, from_votes
+from noisymetric.inference.crowds.rounds import STEPS_A_ROUND
+from noisymetric.inference.verdicts import beats_guessing
+from noisymetric.noise.labels import ScorePrior
+from noisymetric.noise.marks import softplus
+from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.labels import Labels
+
+ROUNDS = 4
+ALL_MISLED = 0.05
+"""How often an item misleads all its annotators at once. The likelihood cannot tell that from
+doubt in the features, so it is set and not fitted."""
+_CERTAIN, _MAX_ITER = 30.0, 500
+
+
+def noisy_log_likelihood(
+    z: Floats, odds: Floats, weights: Floats | float = 1.0
+) -> tuple[float, Floats]:
+    """Of votes that favour yes by the log ``odds``, up to a constant; and its gradient by z."""
+    value = np.sum(weights * (softplus(z + odds) - softplus(z)), dtype=np.float64)
+    return float(value), weights * (expit(z + odds) - expit(z))
+
+
+def fit_noisy_logistic(F: Floats, odds: Floats, prior: ScorePrior, start: Floats) -> Floats:
+    """The likeliest weights, for ``z = F @ weights``."""
+    unit = (prior.precision.diagonal() + np.sum(F**2, axis=0) / 16) ** -0.5
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        value, by_z = noisy_log_likelihood(F @ (unit * scaled), odds)
+        penalty, pull = prior.penalty(unit * scaled)
+        return penalty - value + np.maximum(odds, 0).sum(), unit * (pull - by_z @ F)
+
+    solution = minimize(loss, start / unit, _MAX_ITER, 1e-7)
+    if not solution.converged:
+        warn_not_converged("The fit to the marks", solution.n_iter, _MAX_ITER)
+    return np.asarray(unit * solution.x)
+
+
+def _misled(crowd: Crowd) -> Floats:
+    """A lone vote's mistakes are all in its annotator's own rate."""
+    return np.where(crowd.sizes > 1, ALL_MISLED, 0.0)
+
+
+def _vote_odds(state: Consensus) -> Floats:
+    no, yes = state.noise.of_candidates.astype(np.float64).T
+    swapped = _misled(state.crowd) * (no - yes)
+    return np.asarray(np.log(yes + swapped) - np.log(no - swapped))
+
+
+def _with_gold(odds: Floats, gold: Ints) -> Floats:
+    return np.where(gold < 0, odds, _CERTAIN * (2 * gold - 1))
+
+
+@dataclass(frozen=True)
+class YesOrNo:
+    """Log odds of yes, for each item."""
+
+    features: Floats
+    votes: Floats
+    gold: Ints
+    """Each item's known state; negative if it has none."""
+
+    @property
+    def observed(self) -> Floats:
+        return _with_gold(self.votes, self.gold)
+
+    @property
+    def proba(self) -> Floats:
+        return np.asarray(expit(self.features + self.observed))
+
+    def features_tell(self) -> bool:
+        """Whether they explain the votes better than the share of yes alone does."""
+        yes = float(np.clip(self.proba.mean(), 1e-6, 1 - 1e-6))
+        flat = np.full(len(self.votes), np.log(yes / (1 - yes)))
+        with_them, without = (
+            noisy_log_likelihood(z, self.observed)[0] for z in (self.features, flat)
+        )
+        labels = Labels.plain(np.arange(2), (self.proba > 0.5).astype(np.intp))
+        return beats_guessing(with_them - without, labels, np.array([1 - yes, yes]))
+
+
+def weigh_votes(
+    crowd: Crowd, gold: Ints, fit: Callable[[Floats], Floats], count_votes: bool = True
+) -> YesOrNo:
+    """``fit`` takes the log odds of what was observed of each item, and gives its z. Without
+    ``count_votes``, only the ``gold`` items are learned from."""
+    if not count_votes:
+        votes: Floats = np.zeros(crowd.n_items)
+        return YesOrNo(fit(_with_gold(votes, gold)), votes, gold)
+    state = from_votes(crowd, gold)
+    for _ in range(ROUNDS):
+        yes = expit(fit(_with_gold(_vote_odds(state), gold)))
+        seems = yes + _misled(crowd) * (1 - 2 * yes)
+        prior = np.column_stack([1 - seems, seems]).astype(np.float32)
+        state = replace(state, prior=prior, weights={"features": 1.0})
+        for _ in range(STEPS_A_ROUND):
+            state = state.step(state.posterior)
+    votes = _vote_odds(state)
+    return YesOrNo(fit(_with_gold(votes, gold)), votes, gold)

@@ -1,0 +1,1 @@
+"""Deciding which records are of one thing."""

@@ -1,0 +1,93 @@
+"""The pairs of records that are worth scoring, found without forming all pairs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import scipy.sparse
+from sklearn.preprocessing import normalize
+from sparse_dot_topn import sp_matmul_topn
+
+from noisymetric.columns.ngrams import ngram_keys
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.blocks import map_jobs
+from noisymetric.core.neighbors import nearest
+from noisymetric.learners.matching.fields import Texts, weighted
+
+NEIGHBOURS = 8
+BUDGET = 20_000
+"""The entries of the index that one record may look at. It spends them on its rarest pieces, so the
+time grows with the records, and not with their square."""
+_BLOCK = 5000
+
+Search = Callable[[Ints, Ints, int], Ints]
+"""From the positions of queries and of a gallery, and k: each query with up to k of the gallery."""
+
+
+def _rarest(queries: scipy.sparse.csr_array, spread: Ints) -> scipy.sparse.csr_array:
+    rows, cost = (
+        np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr)),
+        spread[queries.indices],
+    )
+    order = np.argsort(rows * (spread.max() + 1) + cost, kind="stable")
+    before = np.cumsum(cost[order]) - cost[order]
+    queries.data[order[before - before[queries.indptr[rows]] >= BUDGET]] = 0
+    queries.eliminate_zeros()
+    return queries
+
+
+def by_text(fields: list[Texts]) -> Search:
+    """By the cosine of the fields' 4-grams. A field counts by the root of what it has to tell, so
+    that neither a long description nor a short category swamps a name."""
+    vectors = []
+    for texts in fields:
+        counts = texts.counts(partial(ngram_keys, shortest=4, longest=4))
+        spread, n = texts.spread(counts), len(texts.codes)
+        information = spread @ np.log((n + 1) / np.maximum(spread, 1)) / n
+        vectors.append(weighted(counts, spread, n)[texts.codes] * np.float32(information**0.25))
+    # One set of columns, so that a word is found in whichever field the other record has it.
+    every = normalize(sum(vectors[1:], vectors[0]), copy=False)
+
+    def search(queries: Ints, gallery: Ints, k: int) -> Ints:
+        index = scipy.sparse.csr_matrix(every[gallery].T)
+        spread = np.diff(index.indptr).astype(np.int64)
+
+        def of_block(start: int) -> Ints:
+            rows = queries[start : start + _BLOCK]
+            asked = scipy.sparse.csr_matrix(_rarest(every[rows], spread))
+            found = sp_matmul_topn(asked, index, k).tocoo()
+            return np.column_stack([rows[found.row], gallery[found.col]])
+
+        return np.vstack(list(map_jobs(of_block, range(0, len(queries), _BLOCK))))
+
+    return search
+
+
+def by_distance(embedding: Floats) -> Search:
+    def search(queries: Ints, gallery: Ints, k: int) -> Ints:
+        found = nearest(embedding[gallery], k, embedding[queries])[1]
+        return np.column_stack([queries.repeat(found.shape[1]), gallery[found.ravel()]])
+
+    return search
+
+
+def _sides(sources: Ints | None, n: int) -> Iterator[tuple[Ints, Ints, int]]:
+    """Any two sources differ in some bit of their codes, so each bit gives two sides to search."""
+    if sources is None:
+        yield np.arange(n), np.arange(n), NEIGHBOURS + 1
+        return
+    for bit in range(int(sources.max()).bit_length()):
+        one, other = (np.flatnonzero((sources >> bit) & 1 == side) for side in (0, 1))
+        yield from ((one, other, NEIGHBOURS), (other, one, NEIGHBOURS))
+
+
+def distinct_pairs(pairs: Ints, n: int) -> tuple[Ints, Ints]:
+    """Sorted, with the lower position first; and the place of each of ``pairs`` among them."""
+    keys, place = np.unique(np.sort(pairs, axis=1).astype(np.int64) @ [n, 1], return_inverse=True)
+    return np.column_stack(np.divmod(keys, n)), place
+
+
+def find_candidates(searches: list[Search], sources: Ints | None, n: int) -> Ints:
+    found = [search(*side) for search in searches for side in _sides(sources, n)]
+    pairs = np.vstack([np.empty((0, 2), np.int64), *found])
+    return distinct_pairs(pairs[pairs[:, 0] != pairs[:, 1]], n)[0]

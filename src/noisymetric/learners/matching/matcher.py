@@ -1,0 +1,255 @@
+"""The estimator that matches records. docs/matching.md describes the method."""
+
+import copy
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.utils.validation import check_is_fitted
+
+from noisymetric.columns.frames import Table
+from noisymetric.columns.networks import UnavailableError
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.validation import Seed, check_number, check_rng
+from noisymetric.core.warn import warn
+from noisymetric.inference.crowds.yes_or_no import YesOrNo
+from noisymetric.learners.matching.distance import Distances
+from noisymetric.learners.matching.entities import group_records
+from noisymetric.learners.matching.evidence import DISTANCE, Records, Scored, Similarity, closeness
+from noisymetric.learners.matching.fields import TextField
+from noisymetric.learners.matching.records import Roles, check_sources, field_kinds, with_fields
+from noisymetric.learners.matching.training import MarkedFeatures, MatchWeights, before_any_mark
+from noisymetric.learners.persistence import Saveable
+from noisymetric.learners.robust.re_kissme import ReKISSME
+from noisymetric.learners.table_encoder import TableEncoder
+from noisymetric.supervision.pairs import Votes, check_marked_pairs, check_pairs, merge_votes
+from noisymetric.supervision.reviews import UNREVIEWED
+from noisymetric.supervision.vote_tables import marks_crowd
+
+logger = logging.getLogger(__name__)
+
+PROPOSALS_A_RECORD = 2
+_NO_PAIRS = np.empty((0, 2), np.int64)
+
+
+def _settled(pairs: Ints, sources: Ints | None) -> Ints:
+    """1 for a record with itself, 0 for two records of one source, and otherwise −1."""
+    apart = np.zeros(len(pairs), bool) if sources is None else np.equal(*sources[pairs.T])
+    return np.where(pairs[:, 0] == pairs[:, 1], 1, apart - 1)
+
+
+class Matcher(Saveable):
+    """Decides which records are of the same thing, from marks that are partly wrong.
+
+    It weighs how alike two records are in each field, and how that compares with each record's
+    best rival. So a pair's probability depends on the other records that come with it.
+
+    Parameters
+    ----------
+    text_model, picture_model, kinds, device
+        As for `TableEncoder`. Text is always compared by its spelling, and also by its meaning if
+        there is a ``text_model``.
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    pair_proba_ : array of shape (m,)
+        P(match | records, marks) for each training pair. It is not saved.
+    noise_rate_ : float
+        The expected share of wrong marks.
+    kinds_ : dict
+        How each column that is compared was read.
+    metric_ : ReKISSME or None
+        The learned distance on the columns of numbers, dates, vectors and pictures.
+    """
+
+    pair_proba_: Floats
+    weights_: MatchWeights
+    noise_rate_: float
+    _saved = ("kinds_", "fields_", "metric_", "scales_", "weights_", "noise_rate_")
+
+    def __init__(
+        self,
+        text_model: str | None = None,
+        picture_model: str | None = None,
+        *,
+        kinds: Mapping[str, str] | None = None,
+        device: str | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.text_model = text_model
+        self.picture_model = picture_model
+        self.kinds = kinds
+        self.device = device
+        self.random_state = random_state
+
+    def _encoder(self, kinds: Mapping[str, str] | None) -> TableEncoder:
+        return TableEncoder(self.text_model, self.picture_model, kinds=kinds, device=self.device)
+
+    def _saved_params(self) -> dict[str, Any]:
+        return self._encoder(self.kinds)._saved_params() | {"random_state": self.random_state}
+
+    def _records(self, table: Table, sources: Any) -> Records:
+        roles = Roles.of(self.kinds_, self.text_model is not None)
+        return Records(with_fields(table, self.kinds_), roles, check_sources(sources, table.n_rows))
+
+    def _start_fit(self, records: Any, sources: Any) -> Records:
+        table = Table.of(records)
+        self.__dict__.pop("weights_", None)
+        self.kinds_ = field_kinds(table, self._encoder(self.kinds)._chosen_kinds())
+        read = self._records(table, sources)
+        self.fields_ = {name: TextField.of(texts) for name, texts in read.texts.items()}
+        self.metric_: ReKISSME | None = None
+        return read
+
+    def _learn_distance(self, records: Records, votes: Votes) -> Distances | None:
+        if not (names := records.roles.measured):
+            return None
+        encoder = self._encoder({name: self.kinds_[name] for name in names})
+        try:
+            found = Distances.learn(encoder, records.table, votes, check_rng(self.random_state))
+        except ValueError as error:
+            if not records.roles.texts or isinstance(error.__cause__, UnavailableError):
+                raise
+            warn(f"No distance is learned on the columns that are not text. {error}")
+            return None
+        self.metric_ = found.metric
+        return found
+
+    def _similarities(
+        self, records: Records, scored: Scored, embedding: Floats | None
+    ) -> Iterator[Similarity]:
+        logger.info("Comparing %s pairs of records", f"{len(scored.pairs):,}")
+        yield from records.similarities(self.fields_, scored.pairs)
+        if embedding is not None:
+            yield DISTANCE, "learned", closeness(embedding, scored.pairs)
+
+    def _measure(
+        self, records: Records, scored: Scored, distances: Distances | None
+    ) -> tuple[Floats, list[str]]:
+        """The features of all ``scored`` pairs, and the field of each similarity."""
+        self.scales_, fields, rows = [], [], []
+        for field, _, values in self._similarities(
+            records, scored, distances.embedding if distances else None
+        ):
+            if distances is not None and field == DISTANCE:
+                values[scored.asked] = distances.held_out
+            self.scales_.append(scored.scale_of(values))
+            rows.append(scored.features(values, self.scales_[-1]))
+            fields.append(field)
+        if not rows:
+            raise ValueError("The records have nothing to compare: their fields are empty.")
+        return np.vstack([*rows, np.ones(len(scored.pairs), np.float32)]), fields
+
+    def _prepare(
+        self, records: Any, pairs: Any, similar: Any, annotators: Any, sources: Any
+    ) -> tuple[MarkedFeatures, Votes, Ints]:
+        """What to fit on; the distinct pairs; and the marks as 0 and 1."""
+        read = self._start_fit(records, sources)
+        pairs, marks = check_marked_pairs(pairs, similar, read.table.n_rows)
+        votes, given = merge_votes(pairs, marks, read.table.n_rows), marks.astype(np.intp)
+        crowd = marks_crowd(votes.position, given, annotators, "pair")
+        if (barred := marks & (_settled(pairs, read.sources) == 0)).any():
+            warn(
+                f"Pair {barred.argmax()} (counting from 0) is marked as a match, but its records "
+                f"have one source. Such marks count as wrong; there are {barred.sum():,}."
+            )
+        distances = self._learn_distance(read, votes)
+        scored = read.scored(votes.pairs, distances.embedding if distances else None)
+        measured, settled = (
+            self._measure(read, scored, distances),
+            _settled(votes.pairs, read.sources),
+        )
+        return MarkedFeatures(scored, *measured, crowd, settled), votes, given
+
+    def _propose(self, records: Any, sources: Any) -> MarkedFeatures:
+        """Without any mark: the likeliest candidates, each with a guess in the place of a mark."""
+        read = self._start_fit(records, sources)
+        if not (read.roles.texts and len((scored := read.scored(_NO_PAIRS, None)).pairs)):
+            raise ValueError("No two records have any text in common, so no pair can be proposed.")
+        features, fields = self._measure(read, scored, None)
+        z = before_any_mark(scored, features, fields)
+        asked = np.sort(np.argsort(-z, kind="stable")[: PROPOSALS_A_RECORD * scored.n])
+        crowd = marks_crowd(np.arange(len(asked)), (z[asked] > 0).astype(np.intp), None, "pair")
+        free = np.full(len(asked), -1)
+        return MarkedFeatures(replace(scored, asked=asked), features, fields, crowd, free, False)
+
+    def _fitted(
+        self, measured: MarkedFeatures, item: Ints, given: Ints, gold: Ints
+    ) -> tuple[Self, YesOrNo]:
+        """A copy with weights. ``gold`` holds the reviewed mark of each distinct pair."""
+        model = copy.copy(self)
+        model.weights_, found = measured.fit(gold)
+        model.pair_proba_ = found.proba[item]
+        model.noise_rate_ = float(np.abs(model.pair_proba_ - given).mean())
+        return model, found
+
+    def fit_pairs(
+        self, records: Any, pairs: Any, similar: Any, annotators: Any = None, sources: Any = None
+    ) -> Self:
+        """Learn from pairs of records that are marked as matches or not.
+
+        Parameters
+        ----------
+        records : pandas or polars table
+            All the records, also those in no pair: they are the rivals. Ids are left out.
+        pairs, similar
+            As for `ReKISSME.fit_pairs`. A pair may have several marks.
+        annotators : array of shape (m,), optional
+            Who gave each mark.
+        sources : array of shape (n,), optional
+            Where each record comes from. Records of one source never match each other.
+        """
+        measured, votes, given = self._prepare(records, pairs, similar, annotators, sources)
+        gold = np.full(len(votes.pairs), UNREVIEWED)
+        self.__dict__.update(vars(self._fitted(measured, votes.position, given, gold)[0]))
+        return self
+
+    def _score(
+        self, records: Any, sources: Any, asked: Any = None
+    ) -> tuple[Records, Scored, Floats]:
+        check_is_fitted(self)
+        read = self._records(Table.of(records), sources)
+        asked = _NO_PAIRS if asked is None else check_pairs(asked, read.table.n_rows)
+        embedding = None if self.metric_ is None else self.metric_.transform(read.table)
+        scored, weights = read.scored(asked, embedding), self.weights_.first.astype(np.float32)
+        z = np.full(len(scored.pairs), weights[-1])
+        found = self._similarities(read, scored, embedding)
+        for at, (scale, (*_, values)) in enumerate(zip(self.scales_, found, strict=True)):
+            z += weights[4 * at : 4 * at + 4] @ scored.features(values, scale)
+        proba = expit(scored.against_rivals(z) @ self.weights_.second)
+        settled = _settled(scored.pairs, read.sources)
+        return read, scored, np.where(settled < 0, proba, settled)
+
+    def predict_pair_proba(self, records: Any, pairs: Any, sources: Any = None) -> Floats:
+        """P(match | records) for each (i, j) of row positions in ``pairs``."""
+        _, scored, proba = self._score(records, sources, pairs)
+        return proba[scored.asked]
+
+    def match(self, records: Any, sources: Any = None, *, threshold: float = 0.5) -> pd.DataFrame:
+        """The pairs whose ``probability`` is above ``threshold``, likeliest first. ``first`` and
+        ``second`` are row positions. Each record is compared only with the few most like it."""
+        check_number("threshold", threshold, 0, 1)
+        _, scored, proba = self._score(records, sources)
+        kept = np.argsort(-proba, kind="stable")[: np.sum(proba > threshold)]
+        first, second = scored.pairs[kept].T
+        return pd.DataFrame({"first": first, "second": second, "probability": proba[kept]})
+
+    def cluster(self, records: Any, sources: Any = None) -> Ints:
+        """An entity number for each record. Groups join only if their records match on average."""
+        read, scored, proba = self._score(records, sources)
+        return group_records(scored.pairs, proba, read.sources, scored.n)
+
+    def transform(self, records: Any) -> Floats:
+        """The records in the space of ``metric_``, which knows nothing of how texts are spelled."""
+        check_is_fitted(self)
+        if self.metric_ is None:
+            raise ValueError("This matcher compares only text, so it has no embedding. Use match.")
+        return np.asarray(self.metric_.transform(records))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "weights_" in vars(self)

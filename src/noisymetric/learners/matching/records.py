@@ -1,0 +1,99 @@
+"""A table of records, with the role that each column has in matching."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from noisymetric.columns.cells import quote
+from noisymetric.columns.frames import Table, is_frame, needs_encoding
+from noisymetric.columns.kinds import (
+    CATEGORY,
+    KINDS,
+    NUMBER,
+    PICTURE,
+    TEXT,
+    VECTOR,
+    find_kind,
+    holds_codes,
+    numbered_runs,
+)
+from noisymetric.core.arrays import Ints, to_numpy
+from noisymetric.core.validation import check_option
+from noisymetric.core.warn import warn
+
+
+def field_kinds(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
+    """The kind of each column that is compared. Codes such as part numbers are text here."""
+    for name, kind in chosen.items():
+        check_option(f"The kind of {name!r}", kind, KINDS)
+        if name not in table.columns:
+            raise ValueError(f"kinds names {name!r}, but there are only {quote(table.columns)}.")
+    kinds = {}
+    for at, (name, cells) in enumerate(table.columns.items()):
+        kind = chosen.get(name) or table.kinds.get(name) or find_kind(name, cells, not at)
+        if kind in KINDS or holds_codes(name, cells):
+            kinds[name] = kind if kind in KINDS else TEXT
+    if not kinds:
+        raise ValueError(f"The records have no column to compare, among {quote(table.columns)}.")
+    return kinds
+
+
+def has_text(X: Any) -> bool:
+    if not (is_frame(X) and needs_encoding(X)):
+        return False
+    table = Table.of(X)
+    free = (name for name in table.columns if name not in table.kinds)
+    return any(find_kind(name, table.columns[name], False) == TEXT for name in free)
+
+
+@dataclass(frozen=True)
+class Roles:
+    texts: list[str]
+    """Compared as text."""
+    values: list[str]
+    """Numbers, booleans and dates, which are equal or not."""
+    measured: list[str]
+    """What the learned distance takes."""
+    embedded: bool
+    """Whether that includes vectors, by which candidates are then searched for too."""
+
+    @classmethod
+    def of(cls, kinds: Mapping[str, str], embeds_text: bool) -> Self:
+        entries = {n for run in numbered_runs(n for n in kinds if kinds[n] == NUMBER) for n in run}
+        texts = [name for name, kind in kinds.items() if kind in (TEXT, CATEGORY)]
+        wide = (VECTOR, PICTURE, TEXT) if embeds_text else (VECTOR, PICTURE)
+        vectors = entries | {name for name, kind in kinds.items() if kind in wide}
+        values = [name for name in kinds if name not in vectors and name not in texts]
+        return cls(texts, values, [n for n in kinds if n in vectors or n in values], bool(vectors))
+
+
+def with_fields(table: Table, kinds: Mapping[str, str]) -> Table:
+    """The columns that ``kinds`` names. One that is absent is empty."""
+    absent = [name for name in kinds if name not in table.columns]
+    if len(absent) == len(kinds):
+        raise ValueError(f"The records have none of the model's columns: {quote(kinds)}.")
+    if absent:
+        warn(f"The records lack the column {quote(absent)}, which counts as empty.")
+    empty = np.full(table.n_rows, None)
+    return Table({name: table.columns.get(name, empty) for name in kinds}, {}, table.place)
+
+
+def check_sources(sources: Any, n_rows: int) -> Ints | None:
+    """A code from 0 for each row."""
+    if sources is None:
+        return None
+    values = np.array(sources, object) if isinstance(sources, list | tuple) else to_numpy(sources)
+    if values.shape != (n_rows,):
+        raise ValueError(
+            f"sources must hold one value for each of the {n_rows} records, but its shape is "
+            f"{values.shape}."
+        )
+    codes = pd.factorize(values)[0]
+    if (codes < 0).any():
+        raise ValueError(f"Record {codes.argmin()} (counting from 0) has no source.")
+    if not codes.any():
+        raise ValueError("All records have one source, so none could match. Leave the sources out.")
+    return np.asarray(codes)

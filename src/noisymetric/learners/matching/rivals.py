@@ -1,0 +1,31 @@
+"""How a pair compares with the best that each of its records has with any other."""
+
+import numpy as np
+
+from noisymetric.core.arrays import Bools, Floats, Ints
+
+
+def _best_two(pairs: Ints, values: Floats, n: int) -> tuple[Floats, Floats]:
+    """Each record's highest value and its next, which may be equal; −∞ where it has none."""
+    ends, both = pairs.T.ravel(), np.tile(values, 2)
+    best, second = np.full((2, n), -np.inf, values.dtype)
+    np.maximum.at(best, ends, both)
+    top = both == best[ends]
+    np.maximum.at(second, ends[~top], both[~top])
+    return best, np.where(np.bincount(ends[top], minlength=n) > 1, best, second)
+
+
+def usual_rival(pairs: Ints, values: Floats, n: int) -> float:
+    """What the runner-up of three records in four reaches."""
+    second = _best_two(pairs, np.nan_to_num(values), n)[1]
+    return float(np.quantile(second[known], 0.25)) if (known := np.isfinite(second)).any() else 0.0
+
+
+def rivals(pairs: Ints, values: Floats, is_rival: Bools, n: int, least: float) -> Floats:
+    """(2, pairs): the better and the worse of the two records' best other ``values``, among the
+    pairs that ``is_rival`` marks. Neither is below ``least``, as it would be among few records."""
+    values = np.where(np.isnan(values), least, values)
+    best, second = _best_two(pairs[is_rival], values[is_rival], n)
+    own = is_rival & (values == best[pairs.T])
+    one, other = np.maximum(np.where(own, second[pairs.T], best[pairs.T]), least)
+    return np.stack([np.maximum(one, other), np.minimum(one, other)])

@@ -1,0 +1,185 @@
+"""An adapter for embeddings: one linear map and a normalisation. docs/search.md has the method."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.preprocessing import normalize
+
+from noisymetric.core.arrays import Array, Bools, Floats, Ints
+from noisymetric.core.folds import deal_folds
+from noisymetric.core.linalg import resize
+from noisymetric.core.rows import prepare
+from noisymetric.core.validation import Seed, check_rng, check_size
+from noisymetric.core.warn import warn
+from noisymetric.inference.latent_classes import solve_latent_classes
+from noisymetric.inference.search import geometry
+from noisymetric.inference.search.blending import Fold, Trial, blended_map, choose_blend
+from noisymetric.inference.search.queries import (
+    MAX_GALLERY,
+    MAX_QUERIES,
+    Queries,
+    sample_by_class,
+)
+from noisymetric.learners.base import LinearLearner, PairLearner
+from noisymetric.learners.robust.latent_kissme import MAX_BLENDED_CLASSES
+from noisymetric.learners.robust.re_kissme import ReKISSME
+from noisymetric.learners.robust.triplet_metric import TripletMetric
+from noisymetric.supervision.copies import find_copies
+from noisymetric.supervision.labels import Labels
+from noisymetric.supervision.pairs import merge_votes
+from noisymetric.supervision.triplets import check_triplets, marks_of_triplets
+
+logger = logging.getLogger(__name__)
+
+FOLDS, ENOUGH_QUERIES = 4, 2 * MAX_QUERIES
+MAX_COLUMNS = 4096
+KEPT_RAW = "Nothing that was learned beat the raw vectors on held-out queries, so they are kept."
+
+
+def _unit(X: Array) -> Floats:
+    return np.asarray(normalize(X if X.dtype == np.float64 else X.astype(np.float32, copy=False)))
+
+
+def _held_out(groups: Ints, rng: np.random.Generator) -> Iterator[Bools]:
+    """Folds that keep each group whole, until there are enough queries."""
+    fold = deal_folds(len(groups), FOLDS, rng, groups=groups)
+    for k in range(FOLDS):
+        if np.sum(fold < k) < ENOUGH_QUERIES and 0 < np.sum(fold == k) < len(fold):
+            logger.info("EmbeddingAdapter: held-out queries, fold %d", k + 1)
+            yield fold == k
+
+
+class EmbeddingAdapter(PairLearner, LinearLearner):
+    """Adapts embeddings to your own labels, pairs or triplets, for search by cosine.
+
+    ``transform(X)`` is ``X @ components_.T`` with each row scaled to length one. The map blends a
+    learned geometry with the raw one, and held-out queries choose the blend. If none beats the raw
+    vectors, it returns those, and warns.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Output columns, strongest first. The blend is chosen with all of them.
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    helped_ : bool
+        False if it returns the raw vectors.
+    blend_ : float
+        The share of the raw geometry.
+    noise_rate_ : float
+        The expected share of wrong labels, marks or triplets.
+    """
+
+    _saved = ("helped_", "blend_", "noise_rate_")
+
+    def __init__(self, n_components: int | None = None, *, random_state: Seed = None) -> None:
+        self.n_components = n_components
+        self.random_state = random_state
+
+    def _start(self, X: Array) -> tuple[Floats, np.random.Generator]:
+        check_size("EmbeddingAdapter", X.shape[1], MAX_COLUMNS, "columns", "PCA first")
+        U = _unit(X).astype(np.float32, copy=False)
+        if np.ptp(U, axis=0).max() < 1e-6:
+            raise ValueError("All rows of X point the same way, so cosines cannot tell them apart.")
+        return U, check_rng(self.random_state)
+
+    def _adapt(
+        self, U: Floats, learn: Callable[[], list[Floats]], seen: Iterator[Fold], new: Any = ()
+    ) -> None:
+        centring, d = geometry.without_mean(U), U.shape[1]
+        chosen = choose_blend(Trial.of(U, centring, seen), Trial.of(U, centring, new))
+        self.helped_, self.blend_ = chosen is not None, 1.0 if chosen is None else chosen[1]
+        if chosen is None:
+            warn(KEPT_RAW)
+            L = np.eye(d) if (self.n_components or d) >= d else np.linalg.eigh(U.T @ U)[1][:, ::-1]
+        else:
+            L = blended_map(U, centring, learn()[chosen[0]], self.blend_)
+        self.mean_ = np.zeros(d)
+        self.components_ = resize(L.T.astype(np.float64), min(self.n_components or d, d))
+
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
+        (U, rng), codes, c = self._start(X), labels.codes, labels.n_classes
+        posterior = solve_latent_classes(prepare(U), labels).posterior
+        self.noise_rate_, likeliest = posterior.wrong_share(codes), posterior.likeliest()
+        sample = sample_by_class(codes, MAX_GALLERY, rng)
+        original = np.arange(len(U))
+        original[sample] = sample[find_copies(U[sample], codes[sample])]
+
+        def learn(left_out: Ints) -> list[Floats]:
+            kept = np.delete(np.arange(len(U)), left_out)
+            return [geometry.by_classes(U[kept], posterior[kept], c)]
+
+        def seen() -> Iterator[Fold]:
+            for test in _held_out(original[sample], rng):
+                queries = Queries.by_class(sample[test], sample[~test], codes, original)
+                yield queries, partial(learn, sample[test])
+
+        def new() -> Iterator[Fold]:
+            for test in _held_out(codes[sample], rng):
+                rows, classes = sample[test], codes[sample[test]]
+                left_out = np.flatnonzero(np.isin(codes, classes) | np.isin(likeliest, classes))
+                yield Queries.by_class(rows, rows, codes, original), partial(learn, left_out)
+
+        # Many classes are a sample of those that will be searched for; a few are all there are.
+        self._adapt(U, partial(learn, sample[:0]), seen(), new() if c > MAX_BLENDED_CLASSES else ())
+
+    def _from_marks(
+        self,
+        U: Floats,
+        pairs: Ints,
+        given: Floats,
+        believed: Floats,
+        rng: np.random.Generator,
+        rivals: Callable[[Ints], list[Floats]] = lambda _: [],
+    ) -> None:
+        """It learns from the ``believed`` marks, and is scored on the ``given`` ones, which no
+        learned distance has touched. ``rivals`` are more maps, learned without some rows."""
+        neighbours, asking = geometry.neighbour_pairs(U), np.unique(pairs[:, 0])
+
+        def learn(left_out: Ints) -> list[Floats]:
+            kept, near = (~np.isin(some, left_out).any(axis=1) for some in (pairs, neighbours))
+            own = geometry.by_matches(U, pairs[kept], believed[kept], neighbours[near])
+            return [own, *rivals(left_out)]
+
+        folds = (
+            (Queries.by_marks(asking[test], pairs, given, len(U)), partial(learn, asking[test]))
+            for test in _held_out(asking, rng)
+        )
+        self._adapt(U, partial(learn, asking[:0]), folds)
+
+    def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
+        U, rng = self._start(X)
+        judge = ReKISSME(random_state=rng).fit_pairs(U, pairs, similar)
+        votes, self.noise_rate_ = merge_votes(pairs, similar, len(U)), judge.noise_rate_
+        first = np.unique(votes.position, return_index=True)[1]
+        kept = first[pairs[first, 0] != pairs[first, 1]]
+        given = (votes.same / (votes.same + votes.different))[votes.position[kept]]
+        self._from_marks(U, pairs[kept], given, judge.pair_proba_[kept], rng)
+
+    def fit_triplets(self, X: Any, triplets: Any, annotators: Any = None) -> Self:
+        """Learn from triplets, as `TripletMetric.fit_triplets` does. Anchors are the queries."""
+        U, rng = self._start(self._start_fit(X))
+        checked = check_triplets(triplets, len(U))
+        whole = TripletMetric(random_state=rng).fit_triplets(U, checked, annotators)
+        self.noise_rate_, right = whole.noise_rate_, whole.triplet_proba_
+
+        def rivals(left_out: Ints) -> list[Floats]:
+            kept = ~np.isin(checked, left_out).any(axis=1)
+            if not (len(left_out) and kept.any()):
+                return [whole.components_.T if kept.any() else np.eye(U.shape[1])]
+            part = TripletMetric(pull=whole.pull_, random_state=0).fit_triplets(U, checked[kept])
+            return [part.components_.T]
+
+        pairs, given = marks_of_triplets(checked, np.ones(len(checked)), len(U))
+        self._from_marks(U, pairs, given, marks_of_triplets(checked, right, len(U))[1], rng, rivals)
+        self._check_result()
+        self.n_pairs_ = len(checked)
+        return self
+
+    def _embed(self, X: Array) -> Array:
+        return _unit(super()._embed(X))

@@ -1,0 +1,270 @@
+"""A distance from triplets that are partly wrong.
+
+    P(b is truly nearer to a than c is) = sigmoid(d²(a, c) − d²(a, b)),    d(x, y) = ‖L(x − y)‖.
+
+An answer may be flipped, at its annotator's rate. ``L = sI + Δ``, and Δ is pulled toward zero, so
+the distance stays Euclidean wherever the triplets say nothing. Re-KISSME's paper leaves triplets to
+future work; this is the model of van der Maaten and Weinberger (2012), with a linear map and noise.
+"""
+
+import logging
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from noisymetric.core.arrays import Array, Floats, Ints, to_numpy
+from noisymetric.core.blocks import map_blocks
+from noisymetric.core.folds import deal_folds
+from noisymetric.core.linalg import resize
+from noisymetric.core.optimize import Solution, minimize
+from noisymetric.core.rows import (
+    MAX_REDUCED_WIDTH,
+    MAX_WIDTH,
+    PCA_SAMPLE,
+    Rows,
+    reduce_rows,
+    scale_rows,
+    spread_sample,
+)
+from noisymetric.core.scatter import pair_sq_distances
+from noisymetric.core.validation import Seed, check_number, check_rng
+from noisymetric.inference.crowds.yes_or_no import (
+    YesOrNo,
+    fit_noisy_logistic,
+    noisy_log_likelihood,
+    weigh_votes,
+)
+from noisymetric.learners.base import LinearLearner
+from noisymetric.noise.labels import START_RATE, ScorePrior
+from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.labels import Labels
+from noisymetric.supervision.reviews import UNREVIEWED
+from noisymetric.supervision.triplets import check_triplets, draw_triplets, merge_triplets
+from noisymetric.supervision.vote_tables import marks_crowd
+
+logger = logging.getLogger(__name__)
+
+FOLDS, FOLD_QUESTIONS = 3, 100_000
+"""Held-out scores come from fits on at most this many questions."""
+PULLS = 0.1 / 3.0 ** np.arange(9)
+_START_SCALE, _PER_ROW = 1.5, 20
+_SHARPNESS = ScorePrior(np.ones(1), np.full((1, 1), 4.0))
+
+
+class Questions:
+    """Triplets as the distinct pairs that they compare. ``Z`` holds the rows on the axes of Δ."""
+
+    def __init__(self, Z: Floats, rest: Floats | None, questions: Ints) -> None:
+        used, local = np.unique(questions, return_inverse=True)
+        n, (anchor, *ends) = len(used), local.reshape(-1, 3).T
+        keys = np.concatenate([np.minimum(anchor, e) * n + np.maximum(anchor, e) for e in ends])
+        keys, place = np.unique(keys, return_inverse=True)
+        self.Z, self.pairs = Z[used], np.column_stack(np.divmod(keys, n))
+        self.near, self.far = place.reshape(2, -1)
+        self.outside = 0.0 if rest is None else pair_sq_distances(rest[used], self.pairs)
+
+    def _embed(self, x: Floats) -> Floats:
+        k = self.Z.shape[1]
+        return np.asarray(self.Z @ (x[1:].reshape(k, k) + x[0] * np.eye(k)).astype(self.Z.dtype))
+
+    def _scores(self, E: Floats, scale: float) -> Floats:
+        distances = pair_sq_distances(E, self.pairs) + scale**2 * self.outside
+        return np.asarray(distances[self.far] - distances[self.near], np.float64)
+
+    def scores(self, x: Floats) -> Floats:
+        """The log odds that each question's first row is the nearer. ``x`` is s, then Δ."""
+        return self._scores(self._embed(x), x[0])
+
+    def log_likelihood(self, x: Floats, odds: Floats, weights: Floats) -> tuple[float, Floats]:
+        """Of answers that favour the first row by the log ``odds``, and its gradient."""
+        E, n, count = self._embed(x), len(self.Z), len(self.pairs)
+        value, by_z = noisy_log_likelihood(self._scores(E, x[0]), odds, weights)
+        by_pair = np.bincount(self.far, by_z, count) - np.bincount(self.near, by_z, count)
+        W = scipy.sparse.csr_array((by_pair.astype(E.dtype), self.pairs.T), (n, n))
+        W = W + W.T
+        pulled = np.vstack(list(map_blocks(lambda block: W[block] @ E, n, E.shape[1] // 8, E)))
+        by_L = 2 * (self.Z.T @ (W.sum(axis=1)[:, None] * E - pulled)).astype(np.float64)
+        return value, np.append(np.trace(by_L) + 2 * x[0] * np.sum(by_pair * self.outside), by_L)
+
+    def fit(
+        self, odds: Floats, weights: Floats, pull: float, start: Floats, max_iter: int, tol: float
+    ) -> Solution:
+        weights = weights / weights.sum()
+        floor = float(weights @ np.maximum(odds, 0))
+
+        def loss(x: Floats) -> tuple[float, Floats]:
+            value, gradient = self.log_likelihood(x, odds, weights)
+            return floor + pull * float(x[1:] @ x[1:]) / 2 - value, np.append(
+                0, pull * x[1:]
+            ) - gradient
+
+        return minimize(loss, start, max_iter, tol)
+
+
+def _coordinates(rows: Rows) -> tuple[Floats, Floats | None, Floats]:
+    """The rows on their leading axes, at a mean squared length of one; what those axes leave of
+    them, if anything; and the axes. With few rows, Δ needs only as many."""
+    n, d = rows.shape
+    Z = to_numpy(rows.dense()).astype(np.float32, copy=False) / np.float32(d**0.5)
+    if d <= min(n, MAX_REDUCED_WIDTH):
+        return Z, None, np.eye(d)
+    axes = np.linalg.svd(Z[spread_sample(n, PCA_SAMPLE)], full_matrices=False)[2][
+        :MAX_REDUCED_WIDTH
+    ]
+    inside = Z @ axes.T
+    return inside, None if n <= len(axes) else Z - inside @ axes, axes.astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class TripletProblem:
+    """The questions with their held-out scores: enough to fit again when answers are reviewed."""
+
+    rows: Rows
+    axes: Floats
+    questions: Questions
+    crowd: Crowd
+    pull: float
+    start: Floats
+    held_out: Floats
+
+    def judge(self, gold: Ints) -> YesOrNo:
+        def scaled(odds: Floats) -> Floats:
+            z = self.held_out[:, None]
+            return z @ fit_noisy_logistic(z, odds, _SHARPNESS, _SHARPNESS.mean)
+
+        return weigh_votes(self.crowd, gold, scaled)
+
+    def linear_map(self, x: Floats) -> Floats:
+        (k, d), axes = self.axes.shape, self.axes
+        L = (x[0] * np.eye(d) + axes.T @ x[1:].reshape(k, k).T @ axes) / d**0.5
+        _, strengths, directions = np.linalg.svd(L)
+        return np.asarray(strengths[:, None] * directions)
+
+
+class TripletMetric(LinearLearner):
+    """A Mahalanobis distance from answers to "which of these two is nearer to that one?".
+
+    ``fit(X, y)`` draws triplets from labels, but for wrong labels `LatentKISSME` is the better
+    model. `triplets_from_grades` makes triplets of clicks.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        Output columns, strongest first. By default all are kept.
+    pull : float, optional
+        How strongly the distance is held to the Euclidean one. By default it is chosen on the
+        triplets of held-out anchors.
+    max_iter : int
+    tol : float
+        Stop when a step gains less than this, in log-likelihood a triplet.
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    triplet_proba_ : array of shape (m,)
+        The probability that each training triplet is right. It is not saved.
+    noise_rate_ : float
+        The expected share of flipped triplets.
+    pull_ : float
+    n_iter_ : int
+    converged_ : bool
+    """
+
+    _saved = ("noise_rate_", "pull_")
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        pull: float | None = None,
+        max_iter: int = 200,
+        tol: float = 1e-5,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.pull = pull
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_number("pull", self.pull, 0, optional=True)
+
+    def _problem(self, X: Array, questions: Ints, crowd: Crowd) -> TripletProblem:
+        rows, rng = scale_rows(X), check_rng(self.random_state)
+        rows = reduce_rows(rows, MAX_REDUCED_WIDTH) if rows.shape[1] > MAX_WIDTH else rows
+        Z, rest, axes = _coordinates(rows)
+        # An anchor's answers go together, and a later one may be of an anchor that is new.
+        anchors = questions[:, 0] if len(np.unique(questions[:, 0])) >= 3 * FOLDS else None
+        folds = deal_folds(len(questions), FOLDS, rng, groups=anchors)
+        no, yes = crowd.tally.toarray().T
+        odds = np.sign(yes - no) * np.log(2 / START_RATE - 1)
+        weights, held_out = np.abs(yes - no) + 1e-9, np.zeros(len(questions))
+        start, pulls = np.append(_START_SCALE, np.zeros(len(axes) ** 2)), PULLS
+        pulls, ends = pulls if self.pull is None else np.array([self.pull]), []
+        for fold in np.unique(folds) if len(questions) > 1 else ():
+            logger.info("TripletMetric: fold %d", fold + 1)
+            test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+            train = train[spread_sample(len(train), FOLD_QUESTIONS)]
+            seen, unseen = (Questions(Z, rest, questions[at]) for at in (train, test))
+            x, best, reached = start, start, -np.inf
+            for pull in pulls:
+                x = seen.fit(odds[train], weights[train], pull, x, self.max_iter, self.tol).x
+                scores = unseen.scores(x)
+                if (agreed := np.sign(scores) @ (yes - no)[test]) <= reached:
+                    break
+                best, reached, chosen, held_out[test] = x, agreed, pull, scores
+            pulls = np.array([chosen])
+            ends.append(best)
+        start = np.mean(ends or [start], axis=0)
+        every = Questions(Z, rest, questions)
+        return TripletProblem(rows, axes, every, crowd, float(pulls[0]), start, held_out)
+
+    def _finish(self, problem: TripletProblem, item: Ints, says: Ints, gold: Ints) -> YesOrNo:
+        logger.info("TripletMetric: fitting to all triplets")
+        found = problem.judge(gold)
+        weights = problem.crowd.sizes.astype(np.float64)
+        options = problem.pull, problem.start, self.max_iter, self.tol
+        solution = problem.questions.fit(found.observed, weights, *options)
+        self._set_metric(problem.rows, resize(problem.linear_map(solution.x), self.n_components))
+        self.triplet_proba_ = np.abs(1 - says - found.proba[item])
+        self.noise_rate_, self.pull_ = 1 - float(self.triplet_proba_.mean()), problem.pull
+        self._record_convergence(solution.n_iter, solution.converged)
+        self._check_result()
+        self.n_pairs_ = len(item)
+        return found
+
+    def _prepare(
+        self, X: Array, triplets: Any, annotators: Any
+    ) -> tuple[TripletProblem, Ints, Ints]:
+        questions, item, says = merge_triplets(check_triplets(triplets, len(X)), len(X))
+        return (
+            self._problem(X, questions, marks_crowd(item, says, annotators, "triplet")),
+            item,
+            says,
+        )
+
+    def _fit_triplets(self, X: Array, triplets: Any, annotators: Any) -> None:
+        problem, item, says = self._prepare(X, triplets, annotators)
+        self._finish(problem, item, says, np.full(problem.crowd.n_items, UNREVIEWED))
+
+    def fit_triplets(self, X: Any, triplets: Any, annotators: Any = None) -> Self:
+        """Learn from triplets of rows.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        triplets : integer array of shape (m, 3)
+            Row positions of an anchor, the row that is nearer to it, and the one that is farther.
+        annotators : array of shape (m,), optional
+            Who gave each, so that each has a flip rate of their own.
+        """
+        self._fit_triplets(self._start_fit(X), triplets, annotators)
+        return self
+
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
+        drawn = draw_triplets(labels.codes, _PER_ROW, check_rng(self.random_state))
+        self._fit_triplets(X, drawn, None)
