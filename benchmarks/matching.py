@@ -6,7 +6,6 @@ python benchmarks/matching.py [votes] [linking] [speed]
 
 import logging
 import sys
-from functools import cache
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +24,6 @@ TABLES = {"products": "product_records", "DBLP-ACM": "dblp_acm"}
 SEEDS = range(SEED, SEED + 3)
 
 
-@cache
 def load(name):
     """The fields, whether each record is of the second source, and the true entities."""
     table = pd.read_csv(data_file(f"pairs/{TABLES[name]}.csv"))

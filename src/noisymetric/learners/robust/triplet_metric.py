@@ -8,6 +8,7 @@ future work; this is the model of van der Maaten and Weinberger (2012), with a l
 """
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -48,7 +49,7 @@ logger = logging.getLogger(__name__)
 
 FOLDS, FOLD_QUESTIONS = 3, 100_000
 """Held-out scores come from fits on at most this many questions."""
-PULLS = 0.1 / 3.0 ** np.arange(9)
+PULLS = 0.03 / 2.0 ** np.arange(12)
 _START_SCALE, _PER_ROW = 1.5, 20
 _SHARPNESS = ScorePrior(np.ones(1), np.full((1, 1), 4.0))
 
@@ -101,6 +102,31 @@ class Questions:
             ) - gradient
 
         return minimize(loss, start, max_iter, tol)
+
+    def path(
+        self, lead: Floats, pulls: Floats, x: Floats, max_iter: int, tol: float
+    ) -> Iterator[Floats]:
+        """A fit for each pull in turn, to the answers that favour the first row by ``lead``."""
+        odds = np.sign(lead) * np.log(2 / START_RATE - 1)
+        for pull in pulls:
+            yield (x := self.fit(odds, np.abs(lead) + 1e-9, pull, x, max_iter, tol).x)
+
+
+def choose_pull(
+    path: Iterator[Floats], unseen: Questions, lead: Floats, anchors: Ints
+) -> tuple[int, Floats]:
+    """The first fit of ``path`` that agrees with the ``unseen`` answers within a standard error of
+    the best. A stronger pull serves rows that are in no triplet better."""
+    anchors = np.unique(anchors, return_inverse=True)[1]
+    fits, agreed = [], list[Floats]()
+    for x in path:
+        fits.append(x)
+        agreed.append(np.bincount(anchors, np.sign(unseen.scores(x)) * lead))
+        if len(fits) > 1 and agreed[-1].sum() < agreed[-2].sum():
+            break
+    behind = max(agreed, key=np.sum) - np.array(agreed)
+    at = int(np.argmax(behind.sum(axis=1) <= behind.std(axis=1) * behind.shape[1] ** 0.5))
+    return at, fits[at]
 
 
 def _coordinates(rows: Rows) -> tuple[Floats, Floats | None, Floats]:
@@ -201,26 +227,19 @@ class TripletMetric(LinearLearner):
         anchors = questions[:, 0] if len(np.unique(questions[:, 0])) >= 3 * FOLDS else None
         folds = deal_folds(len(questions), FOLDS, rng, groups=anchors)
         no, yes = crowd.tally.toarray().T
-        odds = np.sign(yes - no) * np.log(2 / START_RATE - 1)
-        weights, held_out = np.abs(yes - no) + 1e-9, np.zeros(len(questions))
-        start, pulls = np.append(_START_SCALE, np.zeros(len(axes) ** 2)), PULLS
-        pulls, ends = pulls if self.pull is None else np.array([self.pull]), []
+        lead, held_out = (yes - no).astype(np.float64), np.zeros(len(questions))
+        start, ends = np.append(_START_SCALE, np.zeros(len(axes) ** 2)), []
+        pulls = PULLS if self.pull is None else np.array([self.pull])
         for fold in np.unique(folds) if len(questions) > 1 else ():
             logger.info("TripletMetric: fold %d", fold + 1)
             test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
             train = train[spread_sample(len(train), FOLD_QUESTIONS)]
             seen, unseen = (Questions(Z, rest, questions[at]) for at in (train, test))
-            x, best, reached = start, start, -np.inf
-            for pull in pulls:
-                x = seen.fit(odds[train], weights[train], pull, x, self.max_iter, self.tol).x
-                scores = unseen.scores(x)
-                if (agreed := np.sign(scores) @ (yes - no)[test]) <= reached:
-                    break
-                best, reached, chosen, held_out[test] = x, agreed, pull, scores
-            pulls = np.array([chosen])
-            ends.append(best)
-        start = np.mean(ends or [start], axis=0)
-        every = Questions(Z, rest, questions)
+            path = seen.path(lead[train], pulls, start, self.max_iter, self.tol)
+            at, x = choose_pull(path, unseen, lead[test], questions[test, 0])
+            pulls, held_out[test] = pulls[at : at + 1], unseen.scores(x)
+            ends.append(x)
+        every, start = Questions(Z, rest, questions), np.mean(ends or [start], axis=0)
         return TripletProblem(rows, axes, every, crowd, float(pulls[0]), start, held_out)
 
     def _finish(self, problem: TripletProblem, item: Ints, says: Ints, gold: Ints) -> YesOrNo:
