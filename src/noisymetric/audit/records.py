@@ -1,21 +1,36 @@
 """Auditing marks on pairs of records, and proposing pairs where there are no marks yet."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from noisymetric.audit.result import Audit
 from noisymetric.audit.table import index_of
 from noisymetric.audit.yes_or_no import YesOrNoBasis
-from noisymetric.core.arrays import Ints
+from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.learners.matching.matcher import Matcher
 from noisymetric.learners.matching.training import MarkedFeatures
+from noisymetric.supervision.reviews import UNREVIEWED
+
+
+@dataclass(frozen=True, eq=False)
+class RecordBasis(YesOrNoBasis):
+    measured: MarkedFeatures
+
+    def odds_without(self, marks: Bools) -> Floats:
+        """The log odds of a match for these ``marks``' pairs, from a fit that ignores them."""
+        unheard = np.bincount(self.item, marks) > 0
+        found = self.measured.fit(np.full(len(unheard), UNREVIEWED), unheard)[1]
+        return found.features[self.item[marks]]
 
 
 def _basis(
     matcher: Matcher, measured: MarkedFeatures, item: Ints, given: Ints, by_name: bool, index: Any
-) -> YesOrNoBasis:
+) -> RecordBasis:
     fit = partial(matcher._fitted, measured, item, given)
-    return YesOrNoBasis("pairs", fit, measured.crowd, item, given, by_name, index)
+    return RecordBasis("pairs", fit, measured.crowd, item, given, by_name, index, measured)
 
 
 def audit_records(

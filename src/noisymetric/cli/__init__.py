@@ -16,6 +16,7 @@ from noisymetric.cli import (
     embed,
     fit,
     lomo,
+    match,
     predict,
     review,
     search,
@@ -36,7 +37,7 @@ def _build_app() -> App:
     app.command(audit.audit)
     app.command(review.review)
     app.command(apply.apply)
-    for command in (fit.fit, predict.predict, transform.transform, search.search):
+    for command in (fit.fit, predict.predict, transform.transform, search.search, match.match):
         app.command(command)
     app.command(embed.embed)
     app.command(lomo.lomo)

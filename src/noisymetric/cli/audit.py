@@ -7,6 +7,7 @@ from noisymetric import workflows
 from noisymetric.cli.crowd import add_crowd
 from noisymetric.cli.noise import add_copies, add_decisions, add_noise, leave_verdict_to_summary
 from noisymetric.cli.options import (
+    AnySupervision,
     Decisions,
     Device,
     Encoding,
@@ -14,7 +15,6 @@ from noisymetric.cli.options import (
     Output,
     Reading,
     Seed,
-    Voting,
 )
 from noisymetric.cli.summary import Summary
 from noisymetric.report.wording import count, from_reviews
@@ -26,7 +26,7 @@ def audit(
     *,
     output: Output,
     html: Path | None = None,
-    supervision: Voting = Voting(),  # noqa: B008
+    supervision: AnySupervision = AnySupervision(),  # noqa: B008
     decisions: Decisions = None,
     proba: Path | None = None,
     method: str | None = None,
@@ -36,7 +36,7 @@ def audit(
     columns: Encoding = Encoding(),  # noqa: B008
     reading: Reading = Reading(),  # noqa: B008
 ) -> None:
-    """List the labels, votes or pairs that are probably wrong, most suspect first.
+    """List the labels, votes, pairs or triplets that are probably wrong, most suspect first.
 
     Parameters
     ----------
@@ -51,7 +51,8 @@ def audit(
         Class probabilities from a model of your own, as more evidence: a column for each class.
         Each row's must come from a model that was not trained on that row.
     method
-        The distance by which labels are judged, as for fit. Pairs are judged by re-kissme.
+        The distance by which labels are judged, as for fit. Pairs are judged by re-kissme, or by
+        matcher if the table has text.
     """
     leave_verdict_to_summary(json)
     flags = asdict(supervision) | columns.flags() | asdict(reading)
@@ -90,12 +91,12 @@ def audit(
     method = result.method + evidence if contents.features else "the votes alone"
     summary.add("Method", method, method=result.method, seed=seed)
     order = "most suspect first" if found.reliable else "no suspects"
-    counted = found.kind == "pairs" or contents.id_name is None
+    counted = found.kind in ("pairs", "triplets") or contents.id_name is None
     summary.add_output(output, order + "; 'row' counts data rows from 0" * counted)
     if result.annotators is not None:
         summary.add_output(result.annotators, "the least accurate first", key="annotator_table")
     if html is not None:
         summary.add_output(html, "the report; open it in a browser", key="html")
-    if reviewed is None:
+    if reviewed is None and found.kind != "triplets":
         summary.add("Next", f"noisymetric review: a few checked {noun}s narrow the range")
     summary.show(json)

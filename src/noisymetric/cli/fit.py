@@ -10,6 +10,7 @@ from noisymetric import workflows
 from noisymetric.cli.crowd import add_crowd
 from noisymetric.cli.noise import add_copies, add_decisions, add_noise, leave_verdict_to_summary
 from noisymetric.cli.options import (
+    AnySupervision,
     Decisions,
     Device,
     Encoding,
@@ -18,17 +19,19 @@ from noisymetric.cli.options import (
     Output,
     Reading,
     Seed,
-    Voting,
 )
 from noisymetric.cli.summary import Summary
-from noisymetric.learners.catalog import LEARNERS
+from noisymetric.learners.catalog import ADAPTER, MATCHER, METHODS
 from noisymetric.report.wording import count, from_reviews
 
 if TYPE_CHECKING:
     from noisymetric.workflows.compare import Comparison
     from noisymetric.workflows.fit import FitResult
 
-_METHOD_HELP = f"By default latent-kissme, or re-kissme with --pairs. One of {', '.join(LEARNERS)}."
+_METHOD_HELP = (
+    "By default latent-kissme; with --pairs re-kissme, or matcher if the table has text; with "
+    f"--triplets, triplets. For embeddings that are searched, adapter. One of {', '.join(METHODS)}."
+)
 
 
 def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
@@ -54,25 +57,46 @@ def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
         )
         summary.explain(f"That puts every doubtful {noun} down to overlap. audit gives a range.")
     elif (rate := result.drawn_pair_noise_rate) is not None:
-        text = f"at the low end, about {rate:.1%} of the pairs drawn from the labels are wrong"
+        drawn = "triplets" if result.method == "triplets" else "pairs"
+        text = f"at the low end, about {rate:.1%} of the {drawn} drawn from the labels are wrong"
         summary.add("Noise", text)
     else:
         summary.add("Noise", f"not estimated: {result.method} trusts every {noun}")
 
 
-def _add_comparison(summary: Summary, result: "Comparison", noun: str) -> None:
-    held_out = count(result.n_held_out, "pair" if noun == "mark" else "row")
+def _margin(gain: float, error: float) -> str:
+    return f"{100 * gain:+.1f} ± {200 * error:.1f} points"
+
+
+def _add_comparison(summary: Summary, result: "Comparison", noun: str, learned: str) -> None:
+    held_out = count(result.n_held_out, {"mark": "pair", "triplet": noun}.get(noun, "row"))
     facts = {**asdict(result), "verdict": result.verdict}
     summary.add("Held out", f"{result.measure} on {held_out}: {result.verdict}", held_out=facts)
-    gain = 100 * (result.learned - result.euclidean)
-    margin = f"{gain:+.1f} ± {200 * result.standard_error:.1f} points"
+    margin = _margin(result.learned - result.euclidean, result.standard_error)
     summary.add("", f"{result.euclidean:.1%}  standardised Euclidean distance")
-    summary.add("", f"{result.learned:.1%}  learned distance ({margin})")
+    summary.add("", f"{result.learned:.1%}  {learned} ({margin})")
     if result.classifier is not None:
         summary.add("", f"{result.classifier:.1%}  the classifier's own predictions")
+    if (search := result.search) is not None:
+        margin = _margin(search.learned - search.raw, search.standard_error)
+        summary.add("Search", f"mean average precision of {search.n_queries:,} held-out queries")
+        summary.add("", f"{search.raw:.1%}  {search.baseline}")
+        summary.add("", f"{search.learned:.1%}  {learned} ({margin})")
     summary.add(
         "", f"Scored against the given {noun}s: the wrong ones among them lower each score."
     )
+
+
+def _add_method(summary: Summary, result: "FitResult", seed: int) -> None:
+    text, model = result.method, result.model
+    if result.method == ADAPTER.name:
+        text += (
+            f", with {model.blend_:.0%} of the raw geometry"
+            if model.helped_
+            else ", which keeps the raw vectors"
+        )
+        summary.facts.update(helped=model.helped_, blend=model.blend_)
+    summary.add("Method", text, method=result.method, seed=seed)
 
 
 def fit(
@@ -80,7 +104,7 @@ def fit(
     /,
     *,
     output: Output,
-    supervision: Voting = Voting(),  # noqa: B008
+    supervision: AnySupervision = AnySupervision(),  # noqa: B008
     decisions: Decisions = None,
     method: Annotated[str | None, Parameter(help=_METHOD_HELP)] = None,
     metric_only: Flag = False,
@@ -90,7 +114,7 @@ def fit(
     columns: Encoding = Encoding(),  # noqa: B008
     reading: Reading = Reading(),  # noqa: B008
 ) -> None:
-    """Learn a distance from labels, votes or pairs, and save it as a model.
+    """Learn a distance from labels, votes, pairs or triplets, and save it as a model.
 
     Parameters
     ----------
@@ -122,12 +146,13 @@ def fit(
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
     summary.recommend_text_model(contents)
-    summary.add("Method", result.method, method=result.method, seed=seed)
+    _add_method(summary, result, seed)
     if result.held_out is None:
         text = f"no comparison could be made. {result.not_compared}"
         summary.add("Held out", text, held_out=None)
     else:
-        _add_comparison(summary, result.held_out, noun)
+        learned = "the matcher" if result.method == MATCHER.name else "learned distance"
+        _add_comparison(summary, result.held_out, noun, learned)
     summary.add_output(output, f"a model for {', '.join(result.serves)}")
     summary.facts["serves"] = result.serves
     summary.show(json)

@@ -22,7 +22,7 @@ Decisions = Annotated[
     Parameter(help="A file of decisions, from review or the report. The model learns from them."),
 ]
 Device = Annotated[str | None, Parameter(help="Compute on this PyTorch device, such as cuda.")]
-_SUPERVISION = Group("Labels, votes or pairs", sort_key=1)
+_SUPERVISION = Group("What to learn from", sort_key=1)
 
 
 @Parameter(name="*", group=Group("Reading files", sort_key=2))
@@ -76,6 +76,9 @@ class Supervision:
     annotator
         The column that says who gave each vote or mark, in a file with a row for each. Or several
         columns that each hold one annotator's votes, as a,b or 'rater_*'.
+    source
+        For matching records: a column that says where each comes from. Records of one source never
+        match.
     """
 
     label: str | None = None
@@ -83,6 +86,7 @@ class Supervision:
     pairs: Path | None = None
     group: str | None = None
     annotator: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    source: str | None = None
 
 
 @Parameter(name="*", group=_SUPERVISION)
@@ -101,6 +105,21 @@ class Voting(Supervision):
 
     votes: Path | None = None
     gold: str | None = None
+
+
+@Parameter(name="*", group=_SUPERVISION)
+@dataclass(frozen=True, kw_only=True)
+class AnySupervision(Voting):
+    """What to learn from, where that may also be triplets.
+
+    Parameters
+    ----------
+    triplets
+        A table with the columns anchor, nearer and farther; or query, item and a grade or click.
+        Cells are ids or row positions.
+    """
+
+    triplets: Path | None = None
 
 
 @Parameter(name="*", group=Group("Text, pictures and other columns", sort_key=3))

@@ -58,7 +58,7 @@ class Summary:
             parts += [f"{count(blank, 'row')} without a {what}"] if blank else []
             self.facts.update(classes=data.classes, unlabelled_rows=blank)
         if data.groups is not None:
-            parts.append(count(data.groups, "group"))
+            parts.append(count(data.groups, "source" if data.as_records else "group"))
             self.facts.update(groups=data.groups)
         self.add("Read", f"{data.path}: {', '.join(parts)}", left_out=data.left_out)
         self._add_kinds(data)
@@ -66,6 +66,8 @@ class Summary:
             m, same = data.pairs, data.marked_same
             text = f"{m:,}, of which {same:,} are marked same and {m - same:,} different"
             self.add("Pairs", text, pairs=m, marked_same=same)
+        if data.triplets is not None:
+            self.add("Triplets", f"{data.triplets:,}", triplets=data.triplets)
         if data.left_out:
             shown = [f"{name} ({why})" for name, why in list(data.left_out.items())[:8]]
             more = len(data.left_out) - len(shown)

@@ -1,10 +1,14 @@
 """Dealing rows or pairs into folds."""
 
 import heapq
+import logging
+from collections.abc import Iterator
 
 import numpy as np
 
-from noisymetric.core.arrays import Ints
+from noisymetric.core.arrays import Bools, Ints
+
+logger = logging.getLogger(__name__)
 
 
 def shuffled(n_items: int, rng: np.random.Generator, classes: Ints | None = None) -> Ints:
@@ -41,3 +45,14 @@ def deal_folds(
         fold[at] = k
         heapq.heapreplace(loads, (load + size, k))
     return fold[group]
+
+
+def held_out_folds(
+    n_items: int, groups: Ints | None, enough: int, rng: np.random.Generator
+) -> Iterator[Bools]:
+    """Quarters of the items, with each group whole, until ``enough`` have been held out."""
+    fold = deal_folds(n_items, 4, rng, groups=groups)
+    for k in range(4):
+        if np.sum(fold < k) < enough and np.any(fold == k):
+            logger.info("Scoring on held-out data, part %d", k + 1)
+            yield fold == k

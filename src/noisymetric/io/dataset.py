@@ -57,6 +57,8 @@ class Dataset(Encoded):
     """The votes on the rows of ``X``, of which ``labels`` is then the majority."""
     gold: NDArray[Any] | None = None
     """Known true labels, like ``labels``."""
+    as_records: bool = False
+    """Whether ``table`` is for a matcher. Its ``groups`` are then the sources."""
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -82,6 +84,12 @@ class Dataset(Encoded):
         """The groups of some rows of ``X``, if the file names any."""
         return None if self.groups is None else self.groups[self.rows[which]]
 
+    def positions(self, rows: Ints) -> Ints:
+        """The place in ``X`` of rows of the file; −1 for one that was dropped, and for −1."""
+        in_X = np.full(self.sheet.n_rows + 1, -1)
+        in_X[self.rows] = np.arange(len(self.rows))
+        return in_X[rows]
+
     def row_names(self) -> tuple[str, NDArray[Any]]:
         """A heading and a name for each row of the file: its id, or its position from 0."""
         if self.id_name is None:
@@ -90,6 +98,8 @@ class Dataset(Encoded):
 
     def record_in(self, model: Learner) -> None:
         """Let a model that was fitted on ``X`` take rows like the file's."""
+        if self.as_records:
+            return  # a matcher is fitted on the table itself
         if self.encoder is None:
             model.record_columns(self.feature_names, column_medians(self.X))
         else:
@@ -184,6 +194,7 @@ def read_dataset(
     model: Columns | None = None,
     opened: tuple[NDArray[Any] | None, Sheet] | None = None,
     gold: str | None = None,
+    need_features: bool = True,
 ) -> Dataset:
     """Read a table, a folder of pictures or a file of embeddings. Most arguments are the command
     line's flags.
@@ -195,7 +206,7 @@ def read_dataset(
     model : Columns, optional
         Instead, the columns that a model was fitted on.
     opened : tuple, optional
-        As `open_table` gives it, for items whose votes are read apart. They need no features.
+        As `open_table` gives it, if that has been called. It is read without labels.
     """
     path = Path(path)
     X, table = opened or open_table(path, features, encoding, sheet)
@@ -223,7 +234,7 @@ def read_dataset(
     else:
         roles = [label_name, group and table.match(group), LABEL if in_folders else None, gold]
         options = id, ignore, features, kinds or {}, decimal
-        found = _choose_features(table, roles, *options, optional=opened is not None)
+        found = _choose_features(table, roles, *options, optional=not need_features)
         if not found.kinds:
             read = Encoded(found.X, np.arange(table.n_rows))
         elif model:

@@ -34,7 +34,7 @@ class Encoded:
     """None if the columns are plain numbers, which are ``X`` as they are."""
 
 
-def _table(sheet: Sheet, found: Features, X: Floats, rows: Ints) -> Table:
+def feature_table(sheet: Sheet, found: Features, X: Floats, rows: Ints) -> Table:
     """The ``rows`` of the feature columns, of which ``X`` holds the numeric ones."""
 
     def cells(name: str) -> Cells:
@@ -71,7 +71,7 @@ def encode_sheet(
     """With a copy of ``blank``, unless all is plain numbers. Without one, ``medians`` fill gaps."""
     keep = blank is not None
     X, rows = close_gaps(sheet, found.X, found.numeric, missing, medians, keep_gaps=keep)
-    table = _table(sheet, found, X, rows)
+    table = feature_table(sheet, found, X, rows)
     if blank is None or not (found.worded or np.isnan(X).any()):
         if blank is not None:
             blank._warn_of_unused_models(found.kinds.values())
@@ -101,7 +101,7 @@ def encode_for_model(
     # The encoder fills gaps with the training data's medians, so a word need only become one.
     unfilled = np.full(len(found.numeric), np.nan)
     X, rows = close_gaps(sheet, found.X, found.numeric, missing, unfilled, keep_gaps=True)
-    read = _table(sheet, found, X, rows)
+    read = feature_table(sheet, found, X, rows)
     table = Table({known_as[name]: cells for name, cells in read.columns.items()}, {}, read.place)
     return _encoded(encoder, table, rows, fit=False)
 

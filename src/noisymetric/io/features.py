@@ -109,8 +109,9 @@ def _read_column(
     return CATEGORY if named and kind not in KINDS else kind, None, False
 
 
-def is_text(sheet: Sheet, name: str) -> bool:
-    return _read_column(sheet, name, False, None)[0] == TEXT
+def column_kind(sheet: Sheet, name: str) -> str:
+    """One of `KINDS`, or the reason to leave the column out."""
+    return _read_column(sheet, name, False, None)[0]
 
 
 def _refuse_row_of_sums(sheet: Sheet, X: Floats) -> None:

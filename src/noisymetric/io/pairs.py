@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from noisymetric.columns.cells import is_number, parse_number, quote
+from noisymetric.columns.cells import distinct_text, is_number, parse_number, quote
 from noisymetric.core.arrays import Bools, Ints
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.embeddings import load_array
@@ -21,8 +21,8 @@ from noisymetric.io.sheet import Sheet, notify
 
 _log = logging.getLogger(__name__)
 _MARKS = {
-    **dict.fromkeys(["1", "+1", "1.0", "1,0", "yes", "true", "same"], 1),
-    **dict.fromkeys(["0", "0.0", "0,0", "no", "false", "different"], 0),
+    **dict.fromkeys(["1", "+1", "1.0", "1,0", "yes", "true", "same", "match"], 1),
+    **dict.fromkeys(["0", "0.0", "0,0", "no", "false", "different", "no match", "non-match"], 0),
     **dict.fromkeys(["-1", "−1", "-1.0", "-1,0"], -1),
 }
 _NO_MARK = 2
@@ -77,6 +77,30 @@ def unknown_row(table: Sheet, id_name: str | None, what: str) -> str:
     return (
         f"is not a row position from 0 to {table.n_rows - 1}. If the {what} hold ids, name their "
         "column in the table with --id"
+    )
+
+
+def _decode(
+    sheet: Sheet, name: str, parse: Callable[[str], int], bad: int, problem: str, drop: bool
+) -> Ints:
+    """A cell that ``parse`` finds ``bad`` is an error, unless it is empty and is to ``drop``."""
+    texts, codes = distinct_text(sheet.columns[name]())
+    values = np.array([*map(parse, texts)])
+    for at in np.flatnonzero(values == bad).tolist():
+        place = sheet.place(int(np.argmax(codes == at)), name)
+        if texts[at]:
+            raise ValueError(f"{place}: {quote([texts[at]])} {problem}.")
+        if not drop:
+            raise ValueError(f"{place}: the cell is empty. Mend the file, or pass --missing drop.")
+    return np.asarray(values[codes])
+
+
+def find_rows(
+    sheet: Sheet, name: str, table: Sheet, id_name: str | None, what: str, drop: bool
+) -> Ints:
+    """The position in ``table`` that each cell of a column names; −1 if it is empty."""
+    return _decode(
+        sheet, name, row_finder(table, id_name), -1, unknown_row(table, id_name, what), drop
     )
 
 
@@ -143,30 +167,13 @@ def read_pairs(
     find = row_finder(data.sheet, data.id_name if by_id else None)
     sheet = open_pairs(path, encoding, lambda cells: any(find(c) >= 0 for c in cells[:2]))
     first, second, mark = choose_columns(sheet, find, annotator, label)
-    empty = np.zeros(sheet.n_rows, bool)
-
-    def decode(name: str, parse: Callable[[str], int], bad: int, problem: str) -> Ints:
-        text = sheet.text(name)
-        codes = {cell: parse(cell) for cell in set(text)}
-        values = np.array([codes[cell] for cell in text])
-        for row in np.flatnonzero(values == bad).tolist():
-            if text[row]:
-                raise ValueError(f"{sheet.place(row, name)}: {quote([text[row]])} {problem}.")
-            if not drop:
-                raise ValueError(
-                    f"{sheet.place(row, name)}: the cell is empty. Mend the file, or pass "
-                    "--missing drop."
-                )
-            empty[row] = True
-        return values
-
-    unknown = unknown_row(data.sheet, data.id_name if by_id else None, "pairs")
-    ends = np.column_stack([decode(name, find, -1, unknown) for name in (first, second)])
-    marks = decode(
-        mark,
-        lambda cell: _MARKS.get(cell.casefold(), _NO_MARK),
-        _NO_MARK,
-        "is not a mark. Use 1/0, +1/-1, yes/no, true/false or same/different",
+    id_name = data.id_name if by_id else None
+    ends = np.column_stack(
+        [find_rows(sheet, n, data.sheet, id_name, "pairs", drop) for n in (first, second)]
+    )
+    problem = "is not a mark. Use 1/0, +1/-1, yes/no, true/false or same/different"
+    marks = _decode(
+        sheet, mark, lambda c: _MARKS.get(c.casefold(), _NO_MARK), _NO_MARK, problem, drop
     )
     if np.any(marks == 0) and np.any(marks == -1):
         zero, minus = (sheet.row_name(int(np.argmax(marks == value))) for value in (0, -1))
@@ -175,10 +182,8 @@ def read_pairs(
             "and leave out pairs without a mark."
         )
 
-    in_X = np.full(data.sheet.n_rows, -1)
-    in_X[data.rows] = np.arange(len(data.rows))
-    pairs = in_X[ends]
-    usable = ~empty & (pairs >= 0).all(axis=1)
+    pairs = data.positions(ends)
+    usable = (marks != _NO_MARK) & (pairs >= 0).all(axis=1)
     if not usable.all():
         notify(
             f"{path}: left out {np.sum(~usable):,} of {len(usable):,} pairs, which have an empty "

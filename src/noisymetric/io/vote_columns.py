@@ -32,7 +32,7 @@ class VoteColumns:
         return [*self.labels, *filter(None, [self.annotator])]
 
 
-def _called(names: Sequence[str], words: Sequence[str], suffix: str = "") -> list[str]:
+def called(names: Sequence[str], words: Sequence[str], suffix: str = "") -> list[str]:
     """The ``names`` that are one of ``words``, in the order of those."""
     keys = {n: re.sub(r"[\W_]", "", fold(n).removeprefix("assignment:")) for n in names}
     return [n for word in words for n in names if keys[n] and keys[n] in (word, word + suffix)]
@@ -41,7 +41,7 @@ def _called(names: Sequence[str], words: Sequence[str], suffix: str = "") -> lis
 def _item_column(sheet: Sheet, id: str | None, free: list[str], long: bool) -> str | None:
     """In a long file, a column whose values repeat goes before one that numbers the votes."""
     named = sheet.match(id) if id else None
-    found = [*filter(None, [named]), *_called(free, _ITEMS, "id")]
+    found = [*filter(None, [named]), *called(free, _ITEMS, "id")]
     repeating = [name for name in found if long and len(set(sheet.text(name))) < sheet.n_rows]
     return next(iter(repeating + found), None)
 
@@ -50,7 +50,7 @@ def _label_column(sheet: Sheet, label: str | None, free: list[str]) -> str:
     if label is not None:
         return sheet.find(label, "--label")
     answers = [name for name in free if fold(name).startswith(_ANSWER_PREFIXES)]
-    if len(found := _called(free, _LABELS) or answers or free) != 1:
+    if len(found := called(free, _LABELS) or answers or free) != 1:
         among = f", among {quote(found)}" if found else ""
         raise ValueError(f"Say with --label which column of {sheet.path} holds the votes{among}.")
     return found[0]
@@ -61,7 +61,7 @@ def find_vote_columns(
 ) -> VoteColumns:
     """In a file of ``only_votes``, the first column names the items if no heading says which."""
     free = [name for name in sheet.columns if name != unnamed(0)]
-    named = expand_names(sheet, annotator, "--annotator") or _called(free, _ANNOTATORS, "id")[:1]
+    named = expand_names(sheet, annotator, "--annotator") or called(free, _ANNOTATORS, "id")[:1]
     free = [name for name in free if name not in named]
     item = _item_column(sheet, id, free, long=len(named) == 1)
     free = [name for name in free if name != item]
@@ -74,7 +74,7 @@ def find_vote_columns(
         return VoteColumns(item, named[0], [column])
     if named and label is not None:
         raise ValueError("--annotator names a column for each annotator, so leave out --label.")
-    if not named and (label is not None or _called(free, _LABELS)):
+    if not named and (label is not None or called(free, _LABELS)):
         raise ValueError(
             f"Say with --annotator which column of {sheet.path} names the annotators, among "
             f"{quote(free)}."

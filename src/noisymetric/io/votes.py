@@ -112,9 +112,7 @@ def with_votes(
             f'{sheet.path}: -1 counts as a class. If it means "no vote", leave such cells empty.'
         )
 
-    in_X = np.full(data.sheet.n_rows + 1, -1)
-    in_X[data.rows] = np.arange(len(data.rows))
-    item = in_X[items[rows]]
+    item = data.positions(items[rows])
 
     def place(vote: int) -> str:
         return sheet.place(rows[vote], names[column[vote]])

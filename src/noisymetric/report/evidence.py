@@ -6,7 +6,6 @@ import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints, squared_norms
 from noisymetric.core.neighbors import nearest
-from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.report.findings import Findings
 from noisymetric.supervision.pairs import merge_votes
 
@@ -53,7 +52,7 @@ def pair_evidence(found: Findings, pairs: Ints, suspects: Ints) -> list[dict[str
     ``beyond`` is the share of unsuspected pairs with the same mark that are closer (for "same") or
     farther (for "different").
     """
-    distances = pair_sq_distances(found.embedding, pairs)
+    distances = found.pair_distances
     trusted = [np.sort(distances[(found.given == mark) & ~found.suspect]) for mark in (0, 1)]
     votes = merge_votes(pairs, found.given == 1, len(found.X))
     rows, ends = np.unique(pairs[suspects], return_inverse=True)

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisymetric.audit.records import RecordBasis
+from noisymetric.columns.frames import is_frame
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
+from noisymetric.core.scatter import pair_sq_distances
+from noisymetric.learners.base import Learner
+from noisymetric.learners.matching.matcher import Matcher
+from noisymetric.learners.table_encoder import TableEncoder
 from noisymetric.report.wording import MAJORITY
 from noisymetric.supervision.pairs import check_pairs
 from noisymetric.supervision.reviews import MARK_WORDS, UNREVIEWED
@@ -15,7 +21,7 @@ from noisymetric.supervision.training import UNLABELLED, Training
 
 
 def noun_of(audit: Any) -> str:
-    return {"labels": "label", "votes": MAJORITY, "pairs": "mark"}[audit.kind]
+    return {"labels": "label", "votes": MAJORITY, "pairs": "mark"}.get(audit.kind, "triplet")
 
 
 def class_names(audit: Any) -> list[str]:
@@ -49,7 +55,12 @@ class Findings:
     @classmethod
     def of(cls, audit: Any, X: Any, pairs: Any = None) -> "Findings":
         model, table = audit.model, audit.table
-        values = to_numpy(model._check_features(X)) if model else np.empty((len(table), 0))
+        if audit.kind == "triplets":
+            raise ValueError("Triplets have no report. Their audit's table has the verdicts.")
+        if isinstance(model, Matcher):
+            values = TableEncoder().fit_transform(X) if is_frame(X) else X
+        else:
+            values = to_numpy(model._check_features(X)) if model else np.empty((len(table), 0))
         if (audit.kind == "pairs") != (pairs is not None):
             raise ValueError("Give pairs with an audit of pairs, and only then.")
         pairs = None if pairs is None else check_pairs(pairs, len(values))
@@ -97,8 +108,20 @@ class Findings:
 
     @cached_property
     def embedding(self) -> Floats:
-        """Every row in the learned space."""
-        return to_numpy(self.audit.model.transform(self.features))
+        """Every row in the learned space, or as it is if there is none."""
+        return to_numpy(self.audit.model.transform(self.features)) if self.has_space else self.X
+
+    @property
+    def has_space(self) -> bool:
+        return isinstance(self.audit.model, Learner)
+
+    @cached_property
+    def pair_distances(self) -> Floats:
+        """For pairs: a number that rises as their rows get less alike."""
+        if isinstance(basis := self.audit._basis, RecordBasis):
+            return -basis.unreviewed[1].features[basis.item]
+        assert self.pairs is not None
+        return pair_sq_distances(self.embedding, self.pairs)
 
     def most_suspect(self, limit: int) -> Ints:
         """The first ``limit`` suspects that are still to be checked, most suspect first."""

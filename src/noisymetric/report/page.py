@@ -23,6 +23,7 @@ from noisymetric.columns.showing import Shown
 from noisymetric.core.files import atomic_path
 from noisymetric.decisions.file import PAIR
 from noisymetric.decisions.matching import Cases
+from noisymetric.learners.matching.matcher import Matcher
 from noisymetric.report import wording
 from noisymetric.report.annotators import crowd_section
 from noisymetric.report.cards import as_record, cards, settings
@@ -56,7 +57,7 @@ def _plots(found: Findings) -> dict[str, str]:
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         plots = {"matrix": plot_noise_matrix(found.audit), "scores": plot_scores(found.audit)}
-        if found.audit.model is not None:
+        if found.has_space:
             plots |= {"before": plot_spaces(found, (False,)), "after": plot_spaces(found, (True,))}
         return {name: _svg(figure) for name, figure in plots.items()}
 
@@ -120,7 +121,8 @@ def _render(found: Findings, source: Source) -> str:
         n=found.n_judged,
         shape=(
             len(found.X),
-            source.n_features or (audit.model.n_features_in_ if audit.model else 0),
+            source.n_features
+            or (audit.model.n_features_in_ if found.has_space else found.X.shape[1]),
         ),
         reliable=audit.reliable,
         noise_range=audit.noise_range,
@@ -143,8 +145,9 @@ def _render(found: Findings, source: Source) -> str:
 
 def _from_table(audit: Any, X: Any) -> tuple[Shown, list[Any] | None]:
     """What to show of each row of a table, and its pictures if it has any."""
-    table, encoder = Table.of(X), audit.model and audit.model.encoder_
-    kinds = encoder.kinds_ if encoder else dict.fromkeys(table.columns, NUMBER)
+    table, model = Table.of(X), audit.model
+    reader = model if isinstance(model, Matcher | None) else model.encoder_
+    kinds = reader.kinds_ if reader else dict.fromkeys(table.columns, NUMBER)
     judged = audit.kind != "pairs" and table.n_rows == len(audit.table)
     shown = Shown.of(table, kinds, class_codes(audit, audit.table["likeliest"]) if judged else None)
     name = next((name for name in table.columns if kinds.get(name) == PICTURE), None)

@@ -4,6 +4,7 @@ MAJORITY = "majority label"
 NO_VERDICT = (
     "The features say too little about the labels",
     "The features say too little about the marks",
+    "The features say too little about the triplets",
     "No item has two votes",
 )
 """How the library's warnings begin, where a summary says the same."""
@@ -23,7 +24,7 @@ def unreliable(noun: str) -> str:
 def what_might_help(noun: str) -> str:
     if noun == MAJORITY:
         return "Have some items voted on twice, mark some as gold, or give features that tell."
-    more = "rows of each class" if noun == "label" else "pairs"
+    more = "rows of each class" if noun == "label" else "pairs" if noun == "mark" else "triplets"
     return (
         f"That does not show the {noun}s to be right, or wrong. Check that they belong to these "
         f"rows and that no useful column was left out. Better features, or more {more}, may help."
@@ -48,6 +49,8 @@ def why_a_range(noun: str) -> str:
             "The low end rests on the items where the consensus overrules the majority. The high "
             "end allows for mistakes that all annotators share, which leave no trace in the votes."
         )
+    if noun == "triplet":
+        return "Where two rows are about equally near, either answer counts as nearly right."
     one = "label a row cannot tell class" if noun == "label" else "mark a pair cannot tell"
     return (
         f"One {one} overlap from noise. The low end puts every doubtful {noun} down to overlap, "

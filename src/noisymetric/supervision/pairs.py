@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.core.arrays import Bools, Ints, to_numpy
+from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
 from noisymetric.supervision.shapes import refuse_sparse, tuples_advice
 
 
@@ -111,3 +111,11 @@ def merge_votes(pairs: Ints, similar: Bools, n_rows: int) -> Votes:
         for marks in (similar, ~similar)
     )
     return Votes(distinct, same, different, position)
+
+
+def mean_marks(pairs: Ints, similar: Bools, n_rows: int) -> tuple[Ints, Floats]:
+    """Where each distinct pair of two rows first occurs, and its share of similar marks."""
+    votes = merge_votes(pairs, similar, n_rows)
+    first = np.unique(votes.position, return_index=True)[1]
+    kept = pairs[first, 0] != pairs[first, 1]
+    return first[kept], (votes.same / (votes.same + votes.different))[kept]

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from noisymetric.workflows.audit import audit_file
     from noisymetric.workflows.embed import embed_file
     from noisymetric.workflows.fit import fit_file
+    from noisymetric.workflows.match import match_files
     from noisymetric.workflows.predict import predict_file
     from noisymetric.workflows.review import review_file
     from noisymetric.workflows.search import search_files
@@ -22,6 +23,7 @@ __all__ = [
     "audit_file",
     "embed_file",
     "fit_file",
+    "match_files",
     "predict_file",
     "review_file",
     "search_files",

@@ -106,6 +106,7 @@ def apply_file(
     pairs: File | None = None,
     group: str | None = None,
     annotator: Sequence[str] = (),
+    source: str | None = None,
     proba: File | None = None,
     method: str | None = None,
     seed: int = 0,
@@ -123,7 +124,7 @@ def apply_file(
 ) -> ApplyResult:
     """Write a corrected copy and a log of the changes, as ``noisymetric apply`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision.of(label, label_file, pairs, group, annotator)
+    supervision = Supervision.of(label, label_file, pairs, group, annotator, source=source)
     columns = Encoding(kinds, text_model, picture_model, device)
     auditor = Auditor.of(table, reading, supervision, columns, proba, method, seed)
     output = Path(output)

@@ -10,6 +10,7 @@ import pandas as pd
 from noisymetric.audit import Audit
 from noisymetric.core.files import atomic_path
 from noisymetric.io.write import write_table
+from noisymetric.learners.catalog import MATCHER
 from noisymetric.report.copies import Copies
 from noisymetric.report.source import Source
 from noisymetric.workflows.auditing import Auditor
@@ -26,6 +27,7 @@ from noisymetric.workflows.paths import (
 )
 from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
 from noisymetric.workflows.suspects import list_annotators, list_suspects, shown_columns
+from noisymetric.workflows.triplets import TripletJob
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,16 @@ def _render(decided: Decided, result: Audit, source: Source) -> str:
     return render(result, decided.data.X, decided.marked and decided.marked.pairs, source)
 
 
+def _write_lists(
+    listed: pd.DataFrame, output: File | None, result: Audit, people: Path | None
+) -> None:
+    with ExitStack() as pending:
+        if people is not None:
+            write_table(list_annotators(result), pending.enter_context(atomic_path(people)))
+        if output is not None:
+            write_table(listed, output)
+
+
 def audit_file(
     table: File | None = None,
     *,
@@ -61,6 +73,8 @@ def audit_file(
     pairs: File | None = None,
     group: str | None = None,
     annotator: Sequence[str] = (),
+    source: str | None = None,
+    triplets: File | None = None,
     votes: File | None = None,
     gold: str | None = None,
     proba: File | None = None,
@@ -81,7 +95,9 @@ def audit_file(
 ) -> AuditResult:
     """List the labels or pairs that are probably wrong, as ``noisymetric audit`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision.of(label, label_file, pairs, group, annotator, votes, gold)
+    supervision = Supervision.of(
+        label, label_file, pairs, group, annotator, votes, gold, source=source, triplets=triplets
+    )
     columns = Encoding(kinds, text_model, picture_model, device)
     auditor = Auditor.of(
         table_or_votes(table, votes), reading, supervision, columns, proba, method, seed
@@ -94,6 +110,15 @@ def audit_file(
         check_outputs([people], [*auditor.inputs, decisions])
     check_suffix(html, (".html", ".htm"))
 
+    if supervision.triplets is not None:
+        if html is not None or decisions is not None:
+            raise ValueError("Triplets have no report and no decisions. Leave out those options.")
+        job = TripletJob.read(auditor.table, supervision, reading, columns)
+        listed = job.listed(result := job.audit(seed))
+        _write_lists(listed, output, result, people)
+        job.data.record_in(result.model)
+        return AuditResult(listed, result, auditor.method, job.contents, None, None, people)
+
     with recorded_notices() as notices:
         read = optional_decisions(decisions, encoding, id)
         data, marked = auditor.read()
@@ -102,25 +127,30 @@ def audit_file(
     shown = shown_columns(data, result)
     listed = list_suspects(data, decided, result, shown)
 
-    # The others take their places only once the list has.
+    # The report takes its place only once the list has.
     with ExitStack() as pending:
         if html is not None:
-            source = replace(
+            origin = replace(
                 auditor.source(decided, shown, "decisions.csv", notices),
                 full_list=None if output is None else Path(output).name,
                 decided=list(decided.by_row.values()),
                 every_case=file_cases(data, marked),
             )
             temporary = pending.enter_context(atomic_path(html))
-            temporary.write_text(_render(decided, result, source), encoding="utf-8")
-        if people is not None:
-            write_table(list_annotators(result), pending.enter_context(atomic_path(people)))
-        if output is not None:
-            write_table(listed, output)
+            temporary.write_text(_render(decided, result, origin), encoding="utf-8")
+        _write_lists(listed, output, result, people)
     copies = None
     if result.model is not None:
         data.record_in(result.model)
         ids = data.row_names()[1][data.rows]
         copies = None if marked else Copies.of(result.model.judged_.training, ids)
     contents, counts = Contents.of(decided.data, decided.marked), tally(decided.by_row.values())
-    return AuditResult(listed, result, auditor.method, contents, copies, counts, people)
+    return AuditResult(
+        listed,
+        result,
+        MATCHER.name if data.as_records else auditor.method,
+        contents,
+        copies,
+        counts,
+        people,
+    )

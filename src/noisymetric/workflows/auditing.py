@@ -15,13 +15,15 @@ from noisymetric.io.dataset import Dataset
 from noisymetric.io.folders import is_folder
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.proba import read_proba
+from noisymetric.learners.catalog import ADAPTER, MATCHER
 from noisymetric.report.findings import class_codes
 from noisymetric.report.source import Source
 from noisymetric.workflows.decided import Decided, decision_cases
 from noisymetric.workflows.inputs import Supervision
-from noisymetric.workflows.methods import check_device, choose_method, on_device
+from noisymetric.workflows.methods import check_device, on_device
 from noisymetric.workflows.paths import File, optional_path
 from noisymetric.workflows.reading import Encoding, Reading, as_list
+from noisymetric.workflows.records import audit_marked
 
 _log = logging.getLogger(__name__)
 
@@ -50,16 +52,20 @@ class Auditor:
         method: str | None,
         seed: int,
     ) -> Self:
-        for_pairs = supervision.pairs is not None
-        chosen = choose_method(method, for_pairs=for_pairs)
-        if for_pairs and not chosen.robust:
-            raise ValueError("Pairs are audited by re-kissme. Leave out --method.")
-        if (for_pairs or supervision.by_votes) and proba is not None:
+        supervision, chosen = supervision.for_method(method)
+        if supervision.kind != "labels" and (chosen is ADAPTER or not chosen.robust):
+            judges = "re-kissme or matcher" if supervision.pairs else "their own method"
             raise ValueError(
-                "--proba holds the probabilities of classes, so it needs labels, not --pairs "
-                "or votes."
+                f"{supervision.kind.title()} are audited by {judges}. Leave out --method."
             )
-        if not chosen.embeds:
+        if (supervision.kind != "labels" or supervision.by_votes) and proba is not None:
+            raise ValueError(
+                "--proba holds the probabilities of classes, so it needs labels, not --pairs, "
+                "--triplets or votes."
+            )
+        if chosen is ADAPTER:
+            raise ValueError("adapter serves search, and does not audit. Leave out --method.")
+        if not chosen.embeds and chosen is not MATCHER:
             raise ValueError(f"{chosen.name} has no embedding, which an audit needs.")
         metric = chosen.build(seed)
         check_device(encoding.device, metric)
@@ -75,11 +81,18 @@ class Auditor:
         """The file that decisions correct."""
         return next(filter(None, self.supervision.files), self.table)
 
+    @property
+    def proposes(self) -> bool:
+        """Whether a review has nothing to start from but the records."""
+        return self.supervision.is_blank and not is_folder(self.table)
+
     def read(self) -> tuple[Dataset, MarkedPairs | None]:
         return self.supervision.read(self.table, self.reading, self.encoding)
 
     def audit(self, decided: Decided) -> Audit:
         data, marked, reading = decided.data, decided.marked, self.reading
+        if data.as_records:
+            return audit_marked(decided, self.encoding, self.seed)
         X = on_device(data.X, self.encoding.device)
         options: dict[str, Any] = {"random_state": self.seed, "reviewed": decided.reviewed}
         if self.proba is not None:
@@ -110,6 +123,9 @@ class Auditor:
             flags += [*self._feature_flags(), ("decisions", str(decisions))]
             purpose, output = "To write each item's label, as 'likeliest'", "consensus.csv"
             start = ["audit", str(self.table)]
+        elif self.proposes:
+            flags += [*self._feature_flags(), ("source", by.source), ("decisions", str(decisions))]
+            purpose, output, start = "To fit a matcher", "matcher.npz", ["fit", str(self.table)]
         else:
             name, purpose = original.resolve().name, "To write a corrected copy"
             output = "corrected-" + (name.partition(".")[0] if is_folder(original) else name)

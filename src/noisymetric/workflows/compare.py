@@ -1,9 +1,8 @@
 """Whether learning helped: the learned distance against standardised Euclidean, on unseen data."""
 
-import logging
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,22 +10,29 @@ from scipy.stats import rankdata
 from sklearn.base import clone, is_classifier
 from sklearn.preprocessing import StandardScaler
 
+from noisymetric.audit import Audit
+from noisymetric.audit.records import RecordBasis
 from noisymetric.core.arrays import Bools, Floats, Ints, to_float64, to_numpy
-from noisymetric.core.folds import deal_folds
+from noisymetric.core.folds import held_out_folds
 from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.evaluation.knn import vote
+from noisymetric.inference.search.queries import Queries, sample_by_class
 from noisymetric.supervision.copies import find_copies, first_alike
-from noisymetric.supervision.pairs import merge_votes
+from noisymetric.supervision.pairs import mean_marks, merge_votes
 from noisymetric.supervision.training import check_groups, joint_groups
+from noisymetric.supervision.triplets import marks_of_triplets
+from noisymetric.workflows.compare_search import (
+    SearchComparison,
+    pool_search,
+    search_by_marks,
+    search_scores,
+)
 from noisymetric.workflows.methods import on_device
 
-_log = logging.getLogger(__name__)
-
 MAX_ROWS, MAX_CELLS, MAX_PAIRS = 8000, 50_000_000, 40_000
-_FOLDS, _ENOUGH_ROWS, _ENOUGH_PAIRS = 4, 1000, 4000
+_ENOUGH_ROWS, _ENOUGH_PAIRS = 1000, 4000
 _NEIGHBOURS = 5
-_SAMPLED_PER_CLASS = 40
 
 
 @dataclass(frozen=True)
@@ -40,35 +46,18 @@ class Comparison:
     standard_error: float
     """Of the difference between the two."""
     classifier: float | None = None
+    search: SearchComparison | None = None
 
     @property
     def verdict(self) -> str:
-        gain = self.learned - self.euclidean
-        if abs(gain) <= 2 * self.standard_error:
-            return "no clear difference"
-        return "learning helped" if gain > 0 else "learning did harm"
-
-
-def _sample_rows(codes: Ints, limit: int, rng: np.random.Generator) -> Ints:
-    """At most ``limit`` rows. With many classes they come from few, which so keep their size."""
-    if len(codes) <= limit:
-        return np.arange(len(codes))
-    counts = np.bincount(codes)
-    order = rng.permutation(len(counts))
-    offered = np.cumsum(np.minimum(counts[order], _SAMPLED_PER_CLASS))
-    rows = np.flatnonzero(np.isin(codes, order[: np.searchsorted(offered, limit) + 1]))
-    return np.sort(rng.permutation(rows)[:limit])
-
-
-def _test_masks(
-    n: int, groups: Ints | None, enough: int, rng: np.random.Generator
-) -> Iterator[Bools]:
-    """Folds that keep each group whole, until ``enough`` of the ``n`` items have been held out."""
-    fold = deal_folds(n, _FOLDS, rng, groups=groups)
-    for k in range(_FOLDS):
-        if np.sum(fold < k) < enough and np.any(fold == k):
-            _log.info("Comparing with Euclidean distance, fold %d", k + 1)
-            yield fold == k
+        """Learning helped only if a search got better, where that could be measured."""
+        scores = [(self.learned - self.euclidean, self.standard_error)]
+        if search := self.search:
+            scores.append((search.learned - search.raw, search.standard_error))
+        if any(gain < -2 * error for gain, error in scores):
+            return "learning did harm"
+        gain, error = scores[-1]
+        return "learning helped" if gain > 2 * error else "no clear difference"
 
 
 def _fit_part(model: Any, X: Any, codes: Ints, groups: Ints) -> Any:
@@ -92,9 +81,11 @@ def _label_fold(
     test: Bools,
     new_classes: bool,
     device: str | None,
+    searches: list[Floats],
 ) -> list[Any]:
     """The groups of the held-out rows, and which of those rows get their own label: from
-    Euclidean neighbours, from learned ones, and from the classifier."""
+    Euclidean neighbours, from learned ones, and from the classifier. ``searches`` gains their
+    `search_scores`."""
     if new_classes and is_classifier(model):
         model = model.metric
     # A group may span classes. Where classes are held out, its other rows are then on no side.
@@ -110,6 +101,8 @@ def _label_fold(
     def learned(block: slice) -> Floats:
         return to_float64(metric.pairwise_distances(on_device(X[test][block], device), among))
 
+    queries = Queries.by_class(np.flatnonzero(test), np.flatnonzero(gallery), codes, groups)
+    searches.append(search_scores(metric, X, queries, device))
     shape, hits = (len(truth), len(among)), []
     for distances in (euclidean, learned):
         if new_classes:
@@ -153,7 +146,7 @@ def compare_on_labels(
     """
     rng = np.random.default_rng(seed)
     codes = np.unique(y, return_inverse=True)[1]
-    rows = _sample_rows(codes, min(MAX_ROWS, max(MAX_CELLS // X.shape[1], 1000)), rng)
+    rows = sample_by_class(codes, min(MAX_ROWS, max(MAX_CELLS // X.shape[1], 1000)), rng)
     # Shuffled, so that equally distant rows of a table sorted by class favour no class.
     rows = rng.permutation(rows)
     named = first_alike(check_groups(groups, len(codes))[rows])
@@ -161,12 +154,13 @@ def compare_on_labels(
     original = find_copies(X, codes)
     together, distinct = joint_groups(named, original), codes[np.unique(original)]
     new_classes = bool(np.median(np.bincount(distinct)[distinct]) <= _NEIGHBOURS)
+    searches: list[Floats] = []
     scores = _pooled(
-        lambda test: _label_fold(model, X, codes, together, test, new_classes, device),
-        _test_masks(len(codes), codes if new_classes else together, _ENOUGH_ROWS, rng),
+        lambda test: _label_fold(model, X, codes, together, test, new_classes, device, searches),
+        held_out_folds(len(codes), codes if new_classes else together, _ENOUGH_ROWS, rng),
     )
     measure = "rank-1 match in unseen classes" if new_classes else "5-NN accuracy"
-    return _compare(measure, scores[1:], groups=scores[0])
+    return replace(_compare(measure, scores[1:], groups=scores[0]), search=pool_search(searches))
 
 
 def auc_terms(distances: Floats, similar: Bools) -> Floats:
@@ -181,21 +175,72 @@ def auc_terms(distances: Floats, similar: Bools) -> Floats:
     return np.asarray(auc + (terms - auc) / share)
 
 
+def _bounded(X: Floats, tuples: Ints, rng: np.random.Generator) -> tuple[Floats, Ints, Ints]:
+    """A sample of the pairs or triplets, with all those of each first row that it has: its rows
+    of ``X``, its tuples among those, and their positions in ``tuples``."""
+    limit = MAX_PAIRS if X.size <= MAX_CELLS else min(MAX_PAIRS, MAX_CELLS // (2 * X.shape[1]))
+    order = np.lexsort((rng.random(len(tuples)), rng.permutation(len(X))[tuples[:, 0]]))
+    sample = rng.permutation(order[: max(limit, 1000)])
+    used, inverse = np.unique(tuples[sample], return_inverse=True)
+    return to_float64(X[used]), inverse.reshape(len(sample), -1), sample
+
+
 def compare_on_pairs(
     model: Any, X: Floats, pairs: Ints, similar: Bools, seed: int, device: str | None
 ) -> Comparison:
     """Cross-validate on a bounded sample of the pairs. All votes on one pair stay together."""
-    rng = np.random.default_rng(seed)
-    limit = MAX_PAIRS if X.size <= MAX_CELLS else min(MAX_PAIRS, MAX_CELLS // (2 * X.shape[1]))
-    sample = rng.choice(len(pairs), min(len(pairs), max(limit, 1000)), replace=False)
-    used, inverse = np.unique(pairs[sample], return_inverse=True)
-    X, pairs, similar = to_float64(X[used]), inverse.reshape(-1, 2), similar[sample]
-    Z, features = StandardScaler().fit_transform(X), on_device(X, device)
+    X, pairs, sample = _bounded(X, pairs, rng := np.random.default_rng(seed))
+    Z, features, similar = StandardScaler().fit_transform(X), on_device(X, device), similar[sample]
+
+    def fit(train: Any) -> Any:
+        with warnings.catch_warnings(action="ignore"):
+            return clone(model).fit_pairs(features, pairs[train], similar[train])
 
     def score(test: Bools) -> list[Floats]:
-        metric = clone(model).fit_pairs(features, pairs[~test], similar[~test])
-        learned = to_float64(metric.pair_distance(features, pairs[test]))
+        learned = to_float64(fit(~test).pair_distance(features, pairs[test]))
         return [auc_terms(d, similar[test]) for d in (pair_sq_distances(Z, pairs[test]), learned)]
 
-    groups = merge_votes(pairs, similar, len(X)).position
-    return _compare("AUC", _pooled(score, _test_masks(len(pairs), groups, _ENOUGH_PAIRS, rng)))
+    groups, (kept, same) = (
+        merge_votes(pairs, similar, len(X)).position,
+        mean_marks(pairs, similar, len(X)),
+    )
+    found = _compare("AUC", _pooled(score, held_out_folds(len(pairs), groups, _ENOUGH_PAIRS, rng)))
+    search = search_by_marks(
+        lambda rows: fit(~np.isin(pairs, rows).any(axis=1)), X, pairs[kept], same, rng, device
+    )
+    return replace(found, search=search)
+
+
+def compare_on_triplets(model: Any, X: Floats, triplets: Ints, seed: int) -> Comparison:
+    """Cross-validate on a bounded sample, with whole anchors held out."""
+    X, triplets, _ = _bounded(X, triplets, rng := np.random.default_rng(seed))
+    Z, searches = StandardScaler().fit_transform(X), []
+    marks, anchors = marks_of_triplets(triplets, np.ones(len(triplets)), len(X)), triplets[:, 0]
+
+    def score(test: Bools) -> list[Any]:
+        metric = clone(model).fit_triplets(X, triplets[~test])
+        queries = Queries.by_marks(np.unique(anchors[test]), *marks, len(X))
+        searches.append(search_scores(metric, X, queries, None))
+        near, far = triplets[test][:, [0, 1]], triplets[test][:, [0, 2]]
+        spaces = (Z, metric.transform(X))
+        return [
+            anchors[test],
+            *(pair_sq_distances(E, near) < pair_sq_distances(E, far) for E in spaces),
+        ]
+
+    scores = _pooled(score, held_out_folds(len(triplets), anchors, _ENOUGH_PAIRS, rng))
+    return replace(_compare("agreement", scores[1:], scores[0]), search=pool_search(searches))
+
+
+def compare_matcher(audit: Audit, X: Floats, pairs: Ints, similar: Bools, seed: int) -> Comparison:
+    """The matcher of ``audit``, fitted again without the marks of some pairs."""
+    basis, rng, Z = audit._basis, np.random.default_rng(seed), StandardScaler().fit_transform(X)
+    assert isinstance(basis, RecordBasis)
+
+    def score(test: Bools) -> list[Floats]:
+        apart = pair_sq_distances(Z, pairs[test]), -basis.odds_without(test)
+        return [auc_terms(distances, similar[test]) for distances in apart]
+
+    return _compare(
+        "AUC", _pooled(score, held_out_folds(len(pairs), basis.item, _ENOUGH_PAIRS, rng))
+    )

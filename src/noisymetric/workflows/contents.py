@@ -35,17 +35,20 @@ class Contents:
 
     noun: str = "label"
     """What is judged."""
+    triplets: int | None = None
+    as_records: bool = False
+    """Whether the rows are records for a matcher. ``groups`` then counts their sources."""
 
     @property
     def recommended_text_model(self) -> str | None:
         """A model to try, if some text was read without one."""
         texts = {name for name, kind in self.kinds.items() if kind == "text"}
-        return TEXT_MODEL if texts - self.models.keys() else None
+        return TEXT_MODEL if texts - self.models.keys() and not self.as_records else None
 
     @property
     def judged(self) -> int:
         """How many labels or marks there are."""
-        return self.pairs or self.rows - self.unlabelled_rows
+        return self.pairs or self.triplets or self.rows - self.unlabelled_rows
 
     @classmethod
     def of(cls, data: Dataset, marked: MarkedPairs | None = None) -> Self:
@@ -68,5 +71,6 @@ class Contents:
             groups=None if groups is None else len(set(groups) - {None}),
             kinds=data.kinds,
             models=data.encoder.models_ if data.encoder else {},
+            as_records=data.as_records,
             noun="mark" if marked else MAJORITY if data.crowd else "label",
         )

@@ -53,7 +53,7 @@ class VoteReader:
             for flag in ("--ignore", "--features")
         )
         reading = replace(self.reading, id=id, ignore=ignore, features=features)
-        roles = {"group": self.group, "gold": self._gold(items)}
+        roles = {"group": self.group, "gold": self._gold(items), "need_features": False}
         return reading.read(items.path, opened=(X, items), **roles, **self.encoding.options)
 
     def _gold(self, sheet: Sheet) -> str | None:

@@ -1,29 +1,35 @@
 """Learning a model from a file."""
 
-import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
-from noisymetric.audit import Audit, audit_pairs, audit_votes
-from noisymetric.core.arrays import Bools
-from noisymetric.io.pairs import MarkedPairs
-from noisymetric.learners.catalog import CLASSIFIER
+from noisymetric.audit import Audit
+from noisymetric.io.folders import is_folder
+from noisymetric.learners.catalog import ADAPTER, CLASSIFIER, MATCHER, Method
 from noisymetric.learners.robust.re_kissme import ReKISSME
+from noisymetric.learners.robust.triplet_metric import TripletMetric
 from noisymetric.report.copies import Copies
-from noisymetric.workflows.class_names import ClassNames
-from noisymetric.workflows.compare import Comparison, compare_on_labels, compare_on_pairs
+from noisymetric.workflows.compare import (
+    Comparison,
+    compare_matcher,
+    compare_on_labels,
+    compare_on_pairs,
+    compare_on_triplets,
+)
 from noisymetric.workflows.contents import Contents
 from noisymetric.workflows.decided import Decided, Tally, optional_decisions, tally
 from noisymetric.workflows.inputs import Supervision
-from noisymetric.workflows.methods import check_device, choose_method, on_device
+from noisymetric.workflows.learning import learn_labels, learn_pairs, learn_votes
+from noisymetric.workflows.methods import check_device, on_device
 from noisymetric.workflows.paths import File, check_outputs, check_suffix
 from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
-
-_log = logging.getLogger(__name__)
+from noisymetric.workflows.records import audit_marked, decisions_as_marks
+from noisymetric.workflows.triplets import TripletJob
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,63 +62,102 @@ class FitResult:
     """The audit that the model has learned from, if the annotators are known."""
 
 
-def _fit_labels(
-    model: Any, X: Any, corrected: Any, decided: Decided, rows: Bools, groups: Any
-) -> Any:
-    """Only the classifier learns from reviews. Another method gets the corrected labels."""
-    given = decided.data.y[rows]
-    names = ClassNames.of(corrected, given if is_classifier(model) else ())
-    if not is_classifier(model):
-        model.fit(X, names.typed(corrected))
-    elif decided.reviewed is None:
-        model.fit(X, names.typed(given), groups=groups)
-    else:
-        reviewed = names.with_gaps(decided.reviewed[rows])
-        model.fit(X, names.with_gaps(given), groups=groups, reviewed=reviewed)
-    return names.record_in(model)
-
-
-def _fit_votes(model: Any, decided: Decided, seed: int, device: str | None) -> tuple[Any, Audit]:
-    """The classifier is the audit's own. Another method learns the consensus."""
-    data, reviewed, crowd = decided.data, decided.reviewed, decided.data.crowd
-    assert crowd is not None
-    if not data.X.shape[1]:
-        raise ValueError(f"{data.sheet.path} has no column to learn from. audit needs none.")
-    names = ClassNames.of(crowd.classes, () if reviewed is None else reviewed)
-    classes, codes = np.unique(names.typed(crowd.classes), return_inverse=True)
-    audit = audit_votes(
-        on_device(data.X, device),
-        crowd.recoded(classes, codes),
-        metric=model.metric if is_classifier(model) else None,
-        random_state=seed,
-        groups=data.groups_at(slice(None)),
-        reviewed=None if reviewed is None else names.with_gaps(reviewed),
+def _result(
+    model: Any,
+    method: Method,
+    contents: Contents,
+    audit: Audit | None,
+    compare: Callable[[], Comparison],
+) -> FitResult:
+    """Of a distance alone."""
+    try:
+        held_out, not_compared = compare(), None
+    except ValueError as error:
+        held_out, not_compared = None, str(error)
+    embeds = model.metric_ is not None if method is MATCHER else method.embeds
+    serves = ["match"] * (method is MATCHER) + ["transform"] * embeds
+    return FitResult(
+        model=model,
+        method=method.name,
+        serves=(*serves, *["search"] * (embeds or method is not MATCHER)),
+        noise_rate=audit.noise_rate if audit else model.noise_rate_ if method.robust else None,
+        drawn_pair_noise_rate=None,
+        held_out=held_out,
+        not_compared=not_compared,
+        contents=contents,
+        reliable=None,
+        noise_range=None,
+        copies=None,
+        one_sided=bool(audit and audit._one_sided),
+        crowd=audit if audit and audit.annotators is not None else None,
     )
-    if is_classifier(model):
-        return names.record_in(audit.model), audit
-    rows = data.has_label | audit._reviewed
-    model.fit(on_device(data.X[rows], device), audit.table["likeliest"].to_numpy()[rows])
-    return names.record_in(model), audit
 
 
-def _audit_pairs(X: Any, decided: Decided, seed: int) -> Audit:
-    marked = decided.marked
+def _from_labels(
+    decided: Decided, method: Method, metric_only: bool, seed: int, device: str | None
+) -> FitResult:
+    # All but the fit itself sees the checked labels in the place of the given ones.
+    data, blank, audit = decided.corrected()[0], method.build(seed), None
+    (X, y), rows, groups = data.labelled(), data.has_label, data.groups_at(data.has_label)
+    if predicts := method.embeds and not metric_only and method is not ADAPTER:
+        blank = CLASSIFIER.build(seed, metric=blank)
+    if data.crowd is not None:
+        model, audit = learn_votes(clone(blank), decided, seed, device)
+        classes = audit.table["likeliest"].to_numpy()[rows]
+    else:
+        model = learn_labels(clone(blank), on_device(X, device), y, decided, rows, groups)
+        classes = model.posterior_.likeliest() if predicts else y
+    data.warn_of_giveaways(classes, rows)
+    data.record_in(model)
+    compare = partial(compare_on_labels, blank, X, y, seed, device, groups)
+    result = replace(
+        _result(model, method, Contents.of(data), audit, compare),
+        tally=tally(decided.by_row.values()),
+        reviews=decided.n_reviewed if predicts or audit else 0,
+    )
+    if not predicts:
+        drew = audit is None and isinstance(model, ReKISSME | TripletMetric)
+        return (
+            replace(result, noise_rate=None, drawn_pair_noise_rate=result.noise_rate)
+            if drew
+            else result
+        )
+    ids = data.row_names()[1][data.rows][slice(None) if audit else rows]
+    return replace(
+        result,
+        serves=("predict", *result.serves),
+        noise_rate=model.noise_rate_,
+        reliable=bool(model.reliable_),
+        noise_range=tuple(model.noise_range_.tolist()),
+        copies=Copies.of(model.judged_.training, ids),
+        one_sided=model.judged_.one_sided,
+    )
+
+
+def _from_pairs(decided: Decided, method: Method, columns: Encoding, seed: int) -> FitResult:
+    (data, marked), device = decided.corrected(), columns.device
     assert marked is not None
-    options: dict[str, Any] = {"annotators": marked.annotators, "reviewed": decided.reviewed}
-    return audit_pairs(X, marked.pairs, marked.similar, random_state=seed, **options)
+    marks = data.X, marked.pairs, marked.similar, seed
+    audit: Audit | None
+    if data.as_records:
+        audit, method = audit_marked(decided, columns, seed), MATCHER
+        model, compare = audit.model, partial(compare_matcher, audit, *marks)
+    else:
+        model, audit = learn_pairs(
+            method.build(seed), on_device(data.X, device), decided, marked, seed
+        )
+        compare = partial(compare_on_pairs, method.build(seed), *marks, device)
+    data.record_in(model)
+    result = _result(model, method, Contents.of(data, marked), audit, compare)
+    counts = tally(decided.by_row.values())
+    return replace(result, tally=counts, reviews=decided.n_reviewed if audit else 0)
 
 
-def _fit_pairs(
-    model: Any, X: Any, decided: Decided, corrected: MarkedPairs, seed: int
-) -> tuple[Any, Audit | None]:
-    """Only Re-KISSME learns from reviews and annotators. Another method gets the corrected marks,
-    or the annotators' consensus."""
-    robust = isinstance(model, ReKISSME)
-    if corrected.annotators is None and (decided.reviewed is None or not robust):
-        return model.fit_pairs(X, corrected.pairs, corrected.similar), None
-    audit = _audit_pairs(X, decided, seed)
-    marks = audit.table["likeliest"].to_numpy()
-    return audit.model if robust else model.fit_pairs(X, corrected.pairs, marks), audit
+def _from_triplets(job: TripletJob, method: Method, seed: int) -> FitResult:
+    model, audit = job.fit(method.build(seed), seed)
+    job.data.record_in(model)
+    compare = partial(compare_on_triplets, method.build(seed), job.data.X, job.given.triplets, seed)
+    return _result(model, method, job.contents, audit, compare)
 
 
 def fit_file(
@@ -124,6 +169,8 @@ def fit_file(
     pairs: File | None = None,
     group: str | None = None,
     annotator: Sequence[str] = (),
+    source: str | None = None,
+    triplets: File | None = None,
     votes: File | None = None,
     gold: str | None = None,
     decisions: File | None = None,
@@ -144,68 +191,33 @@ def fit_file(
 ) -> FitResult:
     """Learn a distance and compare it with Euclidean distance, as ``noisymetric fit`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision.of(label, label_file, pairs, group, annotator, votes, gold)
-    chosen = choose_method(method, for_pairs=pairs is not None)
+    supervision = Supervision.of(
+        label, label_file, pairs, group, annotator, votes, gold, source=source, triplets=triplets
+    )
+    # Decisions alone are the marks of a review of proposed pairs.
+    only_decisions = supervision.is_blank and decisions is not None and not is_folder(Path(table))
+    supervision, chosen = supervision.for_method(None if only_decisions else method)
     check_outputs([output], [table, *supervision.files, decisions])
     check_suffix(output, (".npz",))
-    blank = chosen.build(seed)
-    check_device(device, blank)
-    read = optional_decisions(decisions, encoding, id)
-    columns = Encoding(kinds, text_model, picture_model, device)
-    decided = Decided.of(*supervision.read(table, reading, columns), read)
-    # All but the fit itself sees the checked labels or marks in the place of the given ones.
-    data, marked = decided.corrected()
-    predicts = marked is None and chosen.embeds and not metric_only
-    if predicts:
-        blank = CLASSIFIER.build(seed, metric=blank)
-
-    groups = None if marked is not None else data.groups_at(data.has_label)
-
-    _log.info("Fitting %s", chosen.name)
-    audit = None
-    if marked is not None:
-        model, audit = _fit_pairs(clone(blank), on_device(data.X, device), decided, marked, seed)
-    else:
-        X, y = data.labelled()
-        if data.crowd is not None:
-            model, audit = _fit_votes(clone(blank), decided, seed, device)
-            classes = audit.table["likeliest"].to_numpy()[data.has_label]
-        else:
-            model = _fit_labels(
-                clone(blank), on_device(X, device), y, decided, data.has_label, groups
-            )
-            classes = model.posterior_.likeliest() if predicts else y
-        data.warn_of_giveaways(classes, data.has_label)
-    data.record_in(model)
-
-    held_out, not_compared = None, None
-    try:
-        if marked is None:
-            held_out = compare_on_labels(blank, X, y, seed, device, groups)
-        else:
-            held_out = compare_on_pairs(blank, data.X, marked.pairs, marked.similar, seed, device)
-    except ValueError as error:
-        not_compared = str(error)
-    if output is not None:
-        model.save(output)
-
-    rate = audit.noise_rate if audit else model.noise_rate_ if predicts or chosen.robust else None
-    drew_pairs = marked is None and not predicts and chosen.pairs and audit is None
-    ids = data.row_names()[1][data.rows][slice(None) if audit else data.has_label]
-    return FitResult(
-        model=model,
-        method=chosen.name,
-        serves=("predict",) * predicts + ("transform",) * chosen.embeds + ("search",),
-        noise_rate=None if drew_pairs else rate,
-        drawn_pair_noise_rate=rate if drew_pairs else None,
-        held_out=held_out,
-        not_compared=not_compared,
-        contents=Contents.of(data, marked),
-        reliable=bool(model.reliable_) if predicts else None,
-        noise_range=tuple(model.noise_range_.tolist()) if predicts else None,
-        copies=Copies.of(model.judged_.training, ids) if predicts else None,
-        tally=tally(decided.by_row.values()),
-        reviews=decided.n_reviewed if predicts or audit else 0,
-        one_sided=audit._one_sided if audit else predicts and model.judged_.one_sided,
-        crowd=audit if audit and audit.annotators is not None else None,
+    check_device(device, chosen.build(seed))
+    read, columns = (
+        optional_decisions(decisions, encoding, id),
+        Encoding(kinds, text_model, picture_model, device),
     )
+    if supervision.triplets is not None:
+        if decisions is not None:
+            raise ValueError("Triplets take no --decisions.")
+        result = _from_triplets(TripletJob.read(table, supervision, reading, columns), chosen, seed)
+    else:
+        if only_decisions and read.of_pairs:
+            ends = replace(supervision, matching=True).read_ends(table, reading, columns)
+            decided = decisions_as_marks(ends, read)
+        else:
+            decided = Decided.of(*supervision.read(table, reading, columns), read)
+        if decided.marked is None:
+            result = _from_labels(decided, chosen, metric_only, seed, device)
+        else:
+            result = _from_pairs(decided, chosen, columns, seed)
+    if output is not None:
+        result.model.save(output)
+    return result

@@ -3,18 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import pandas as pd
 
 from noisymetric.columns.kinds import ROW_ID
-from noisymetric.io.dataset import Dataset
+from noisymetric.io.dataset import Dataset, open_table
+from noisymetric.io.features import expand_kinds, expand_names
 from noisymetric.io.folders import is_folder
 from noisymetric.io.pairs import MarkedPairs, read_pairs
+from noisymetric.io.records import record_kinds
 from noisymetric.io.sheet import notify
+from noisymetric.learners.catalog import MATCHER, Method
 from noisymetric.workflows.crowd_inputs import VoteReader
+from noisymetric.workflows.methods import choose_method
 from noisymetric.workflows.paths import File, optional_path
 from noisymetric.workflows.reading import Encoding, Reading, as_list
+
+NOTHING_TO_LEARN = (
+    "Say what to learn from: --label COLUMN or --pairs FILE; for a crowd, --votes FILE."
+)
 
 
 def table_or_votes(table: File | None, votes: File | None) -> Path:
@@ -44,6 +52,10 @@ class Supervision:
     annotator: list[str]
     votes: Path | None
     gold: str | None
+    triplets: Path | None
+    source: str | None
+    matching: bool | None = None
+    """Whether pairs are of records, for a matcher. By default they are if the table has text."""
 
     @classmethod
     def of(
@@ -55,11 +67,28 @@ class Supervision:
         annotator: Sequence[str],
         votes: File | None = None,
         gold: str | None = None,
+        *,
+        triplets: File | None = None,
+        source: str | None = None,
     ) -> Self:
         files = optional_path(label_file), optional_path(pairs)
-        return cls(label, *files, group, as_list(annotator), optional_path(votes), gold)
+        return cls(
+            label,
+            *files,
+            group,
+            as_list(annotator),
+            optional_path(votes),
+            gold,
+            optional_path(triplets),
+            source,
+        )
 
     def __post_init__(self) -> None:
+        others = self.label, self.label_file, self.pairs, self.group, self.votes, self.source
+        if self.triplets is not None and (any(others) or len(self.annotator) > 1):
+            raise ValueError("--triplets goes alone, or with one column for --annotator.")
+        if self.source is not None and not (self.pairs or self.is_blank):
+            raise ValueError("--source serves the matching of records, so it needs --pairs.")
         labelled = self.label_file is not None or (self.label is not None and not self.annotator)
         if labelled and self.pairs is not None:
             raise ValueError(
@@ -78,15 +107,50 @@ class Supervision:
 
     @property
     def by_votes(self) -> bool:
-        return self.pairs is None and (self.votes is not None or bool(self.annotator))
+        return not (self.pairs or self.triplets) and bool(self.votes or self.annotator)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether there is nothing to learn from, unless the table is a folder."""
+        return self.label is None and not (any(self.files) or self.annotator)
+
+    @property
+    def kind(self) -> Literal["labels", "pairs", "triplets"]:
+        return "triplets" if self.triplets else "pairs" if self.pairs else "labels"
+
+    def for_method(self, name: str | None) -> tuple[Self, Method]:
+        """A method that is named says whether pairs are of records."""
+        chosen = choose_method(name, self.kind)
+        return replace(self, matching=None if name is None else chosen is MATCHER), chosen
 
     @property
     def files(self) -> list[Path | None]:
-        return [self.pairs, self.label_file, self.votes]
+        return [self.pairs, self.label_file, self.votes, self.triplets]
 
     @property
     def pair_annotator(self) -> str | None:
         return next(iter(self.annotator), None)
+
+    def read_ends(self, table: File, reading: Reading, encoding: Encoding) -> Dataset:
+        """The table whose rows are paired."""
+        X, sheet = opened = open_table(
+            Path(table), as_list(reading.features), reading.encoding, reading.sheet
+        )
+        source, texts = self.source and sheet.find(self.source, "--source"), {}
+        options, matching = encoding.options, self.matching or source is not None
+        if X is not None and matching:
+            raise ValueError(f"A matcher compares named columns, which {table} lacks.")
+        if source is not None and self.matching is False:
+            raise ValueError("--source serves the matcher. Leave out --method.")
+        if X is None and self.matching is not False:
+            chosen = expand_kinds(sheet, encoding.kinds or {})
+            unused = [*expand_names(sheet, as_list(reading.ignore), "--ignore"), source]
+            names = expand_names(sheet, as_list(reading.features), "--features") or sheet.columns
+            unused += [reading.id and sheet.match(reading.id)]
+            texts = record_kinds(sheet, [n for n in names if n not in unused], chosen, matching)
+            options["kinds"] = texts | chosen
+        data = reading.read(table, opened=opened, group=source, **options)
+        return replace(data, labels=None, as_records=matching or bool(texts))
 
     def read(
         self, table: File, reading: Reading, encoding: Encoding
@@ -100,9 +164,7 @@ class Supervision:
             return reader.read(Path(table), self.votes), None
         in_folders = is_folder(Path(table))
         if not (self.label is not None or self.label_file or self.pairs or in_folders):
-            raise ValueError(
-                "Say what to learn from: --label COLUMN or --pairs FILE; for a crowd, --votes FILE."
-            )
+            raise ValueError(NOTHING_TO_LEARN)
         if self.pairs is None:
             roles = {"label": self.label, "label_file": self.label_file, "group": self.group}
             data = reading.read(table, **roles, **encoding.options)
@@ -110,7 +172,7 @@ class Supervision:
                 raise ValueError(f"{table} needs a subfolder for each class, or --label-file.")
             _note_repeated_ids(data)
             return data, None
-        data = replace(reading.read(table, **encoding.options), labels=None)
+        data = self.read_ends(table, reading, encoding)
         return data, read_pairs(
             self.pairs,
             data,

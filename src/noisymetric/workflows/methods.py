@@ -2,24 +2,30 @@
 
 import difflib
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 from noisymetric.core.arrays import as_floating
-from noisymetric.learners.catalog import LEARNERS, Method
+from noisymetric.learners.catalog import MATCHER, METHODS, TRIPLETS, Method
 
 
-def choose_method(name: str | None, for_pairs: bool) -> Method:
-    """The method that ``--method`` names, or the robust default."""
-    wanted = (name or ("re-kissme" if for_pairs else "latent-kissme")).casefold()
-    spellings = {m.class_name.casefold(): m for m in LEARNERS.values()} | LEARNERS
+def choose_method(name: str | None, by: Literal["labels", "pairs", "triplets"]) -> Method:
+    """The method that ``--method`` names, or the robust default for what it learns ``by``."""
+    default = {"labels": "latent-kissme", "pairs": "re-kissme", "triplets": TRIPLETS.name}[by]
+    wanted = (name or default).casefold()
+    spellings = {m.class_name.casefold(): m for m in METHODS.values()} | METHODS
     if wanted not in spellings:
-        close = difflib.get_close_matches(wanted, LEARNERS, n=1)
-        hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(LEARNERS)}."
+        close = difflib.get_close_matches(wanted, METHODS, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(METHODS)}."
         raise ValueError(f"There is no method {name!r}. {hint}")
     method = spellings[wanted]
-    if for_pairs and not method.pairs:
-        others = ", ".join(m.name for m in LEARNERS.values() if m.pairs)
-        raise ValueError(f"{method.name} learns from labels. With --pairs, choose from {others}.")
+    if by == "labels" and method is MATCHER:
+        raise ValueError("matcher learns from marks on pairs of records. Give them with --pairs.")
+    able = [m for m in METHODS.values() if {"pairs": m.pairs, "triplets": m.triplets}.get(by, True)]
+    if method not in able:
+        others = ", ".join(m.name for m in able)
+        raise ValueError(
+            f"{method.name} does not learn from {by}. With --{by}, choose from {others}."
+        )
     return method
 
 

@@ -10,15 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from noisymetric.columns.cells import fold
+from noisymetric.io.sheet import notify
 from noisymetric.report.findings import Findings, noun_of
 from noisymetric.review.ledger import Ledger
 from noisymetric.review.server import listen, serve
 from noisymetric.review.session import Session
 from noisymetric.workflows.auditing import Auditor
 from noisymetric.workflows.decided import NO_DECISIONS, Decided, Tally, decision_cases, tally
-from noisymetric.workflows.inputs import Supervision, table_or_votes
+from noisymetric.workflows.inputs import NOTHING_TO_LEARN, Supervision, table_or_votes
 from noisymetric.workflows.paths import File, beside, check_outputs, check_suffix
 from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
+from noisymetric.workflows.records import propose
 from noisymetric.workflows.suspects import shown_columns
 
 _log = logging.getLogger(__name__)
@@ -41,14 +43,22 @@ class ReviewResult:
 
 def open_session(auditor: Auditor, decisions: Path) -> Session:
     """The audit is made without the decisions, so a resumed review goes on just where it was."""
-    data, marked = auditor.read()
-    undecided = Decided.of(data, marked, NO_DECISIONS)
-    cases = decision_cases(data, marked)
-    ledger = Ledger(decisions, cases, data.id_name, auditor.reading.encoding)
-    audit = auditor.audit(undecided)
+    audit = None
+    if auditor.proposes:
+        data = auditor.supervision.read_ends(auditor.table, auditor.reading, auditor.encoding)
+        if not data.as_records:
+            raise ValueError(NOTHING_TO_LEARN)
+        notify("There are no labels or marks, so pairs of records are proposed, each with a guess.")
+        audit, marked = propose(data, auditor.encoding, auditor.seed)
+        undecided = Decided(data, marked, None, {})
+    else:
+        undecided = Decided.of(*auditor.read(), NO_DECISIONS)
+    data, pairs = undecided.data, undecided.marked
+    ledger = Ledger(decisions, decision_cases(data, pairs), data.id_name, auditor.reading.encoding)
+    audit = audit or auditor.audit(undecided)
     _log.info("Choosing the first cases")
     source = auditor.source(undecided, shown_columns(data, audit), decisions)
-    found = Findings.of(audit, data.X, None if marked is None else marked.pairs)
+    found = Findings.of(audit, data.X, None if pairs is None else pairs.pairs)
     return Session(found, source, ledger, secrets.token_urlsafe(24), auditor.seed)
 
 
@@ -64,6 +74,7 @@ def review_file(
     pairs: File | None = None,
     group: str | None = None,
     annotator: Sequence[str] = (),
+    source: str | None = None,
     votes: File | None = None,
     gold: str | None = None,
     proba: File | None = None,
@@ -86,7 +97,9 @@ def review_file(
     ``ready`` is called with the page's address and the file of decisions, once it can be opened.
     """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision.of(label, label_file, pairs, group, annotator, votes, gold)
+    supervision = Supervision.of(
+        label, label_file, pairs, group, annotator, votes, gold, source=source
+    )
     columns = Encoding(kinds, text_model, picture_model, device)
     auditor = Auditor.of(
         table_or_votes(table, votes), reading, supervision, columns, proba, method, seed

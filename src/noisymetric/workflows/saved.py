@@ -8,6 +8,7 @@ from noisymetric.core.arrays import to_numpy
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.formats import check_readable
 from noisymetric.learners.base import Columns, EmbeddingLearner, Learner
+from noisymetric.learners.matching.matcher import Matcher
 from noisymetric.learners.persistence import load
 from noisymetric.workflows.methods import check_device, on_device
 from noisymetric.workflows.paths import File
@@ -28,6 +29,8 @@ class SavedModel:
     def open(cls, path: File, device: str | None) -> Self:
         check_readable(Path(path))
         model = load(path)
+        if isinstance(model, Matcher) and (model := model.metric_) is None:
+            raise ValueError(f"{path} holds a matcher of texts, with no embedding. Use match.")
         if not isinstance(model, Learner):
             raise ValueError(f"{path} holds only an encoder. These commands need a fitted learner.")
         if model.encoder_ is not None:

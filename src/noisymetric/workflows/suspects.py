@@ -12,7 +12,7 @@ from noisymetric.columns.kinds import PICTURE, TEXT
 from noisymetric.columns.showing import SHOWN_CHARACTERS, Shown, clipped
 from noisymetric.decisions.file import COLUMNS
 from noisymetric.io.dataset import Dataset
-from noisymetric.io.features import is_text
+from noisymetric.io.features import column_kind
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.write import name_rows
 from noisymetric.report.evidence import label_evidence
@@ -74,7 +74,7 @@ def shown_columns(data: Dataset, result: Audit) -> Shown:
     kinds, columns = dict(data.kinds), dict(data.table.columns) if data.table else {}
     for name in data.sheet.columns:
         unused = name not in (*columns, *data.left_out, data.id_name, data.label_name)
-        if unused and TEXT not in kinds.values() and is_text(data.sheet, name):
+        if unused and TEXT not in kinds.values() and column_kind(data.sheet, name) == TEXT:
             kinds[name] = TEXT
             columns[name] = np.array(data.sheet.text(name), object)[data.rows]
     codes = None if result.kind == "pairs" else class_codes(result, result.table["likeliest"])

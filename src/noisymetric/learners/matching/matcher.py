@@ -67,6 +67,8 @@ class Matcher(Saveable):
         The learned distance on the columns of numbers, dates, vectors and pictures.
     """
 
+    _libraries = ("device",)
+    """For its pretrained models."""
     pair_proba_: Floats
     weights_: MatchWeights
     noise_rate_: float
@@ -208,6 +210,9 @@ class Matcher(Saveable):
         gold = np.full(len(votes.pairs), UNREVIEWED)
         self.__dict__.update(vars(self._fitted(measured, votes.position, given, gold)[0]))
         return self
+
+    fit = fit_pairs
+    """scikit-learn takes only what has this name for an estimator."""
 
     def _score(
         self, records: Any, sources: Any, asked: Any = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.inference.crowds.yes_or_no import YesOrNo, fit_noisy_logistic, weigh_votes
 from noisymetric.learners.matching.evidence import Scored
 from noisymetric.noise.labels import ScorePrior
@@ -76,8 +76,9 @@ class MarkedFeatures:
     """For each of those, 1 for a record with itself, 0 for two of one source, and otherwise −1."""
     count_votes: bool = True
 
-    def fit(self, gold: Ints) -> tuple[MatchWeights, YesOrNo]:
-        """``gold`` holds the reviewed mark of each pair. One that is `settled` teaches nothing."""
+    def fit(self, gold: Ints, unheard: Bools | bool = False) -> tuple[MatchWeights, YesOrNo]:
+        """``gold`` holds the reviewed mark of each pair. One that is `settled` or ``unheard``
+        teaches nothing."""
         free = self.settled < 0
         scored, prior = (
             self.scored,
@@ -92,7 +93,7 @@ class MarkedFeatures:
             return scored.against_rivals(weights[0].astype(np.float32) @ self.features)
 
         def scores(odds: Floats) -> Floats:
-            odds = np.where(free, odds, 0)
+            odds = np.where(free & ~np.asarray(unheard), odds, 0)
             weights[0] = fit_noisy_logistic(marked, odds, prior, weights[0])
             second = second_features()[scored.asked]
             weights[1] = fit_noisy_logistic(second, odds, _SECOND, weights[1])

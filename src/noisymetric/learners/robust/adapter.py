@@ -1,6 +1,5 @@
 """An adapter for embeddings: one linear map and a normalisation. docs/search.md has the method."""
 
-import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Self
@@ -9,7 +8,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints
-from noisymetric.core.folds import deal_folds
+from noisymetric.core.folds import held_out_folds
 from noisymetric.core.linalg import resize
 from noisymetric.core.rows import prepare
 from noisymetric.core.validation import Seed, check_rng, check_size
@@ -29,12 +28,10 @@ from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.learners.robust.triplet_metric import TripletMetric
 from noisymetric.supervision.copies import find_copies
 from noisymetric.supervision.labels import Labels
-from noisymetric.supervision.pairs import merge_votes
+from noisymetric.supervision.pairs import mean_marks
 from noisymetric.supervision.triplets import check_triplets, marks_of_triplets
 
-logger = logging.getLogger(__name__)
-
-FOLDS, ENOUGH_QUERIES = 4, 2 * MAX_QUERIES
+ENOUGH_QUERIES = 2 * MAX_QUERIES
 MAX_COLUMNS = 4096
 KEPT_RAW = "Nothing that was learned beat the raw vectors on held-out queries, so they are kept."
 
@@ -44,12 +41,8 @@ def _unit(X: Array) -> Floats:
 
 
 def _held_out(groups: Ints, rng: np.random.Generator) -> Iterator[Bools]:
-    """Folds that keep each group whole, until there are enough queries."""
-    fold = deal_folds(len(groups), FOLDS, rng, groups=groups)
-    for k in range(FOLDS):
-        if np.sum(fold < k) < ENOUGH_QUERIES and 0 < np.sum(fold == k) < len(fold):
-            logger.info("EmbeddingAdapter: held-out queries, fold %d", k + 1)
-            yield fold == k
+    folds = held_out_folds(len(groups), groups, ENOUGH_QUERIES, rng)
+    return (test for test in folds if not test.all())
 
 
 class EmbeddingAdapter(PairLearner, LinearLearner):
@@ -155,10 +148,7 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
         U, rng = self._start(X)
         judge = ReKISSME(random_state=rng).fit_pairs(U, pairs, similar)
-        votes, self.noise_rate_ = merge_votes(pairs, similar, len(U)), judge.noise_rate_
-        first = np.unique(votes.position, return_index=True)[1]
-        kept = first[pairs[first, 0] != pairs[first, 1]]
-        given = (votes.same / (votes.same + votes.different))[votes.position[kept]]
+        (kept, given), self.noise_rate_ = mean_marks(pairs, similar, len(U)), judge.noise_rate_
         self._from_marks(U, pairs[kept], given, judge.pair_proba_[kept], rng)
 
     def fit_triplets(self, X: Any, triplets: Any, annotators: Any = None) -> Self:

@@ -118,7 +118,7 @@ def choose_pull(
     """The first fit of ``path`` that agrees with the ``unseen`` answers within a standard error of
     the best. A stronger pull serves rows that are in no triplet better."""
     anchors = np.unique(anchors, return_inverse=True)[1]
-    fits, agreed = [], list[Floats]()
+    fits, agreed = [], list[Any]()
     for x in path:
         fits.append(x)
         agreed.append(np.bincount(anchors, np.sign(unseen.scores(x)) * lead))

@@ -1,0 +1,74 @@
+"""``noisymetric match``."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from noisymetric import workflows
+from noisymetric.cli.answer import check_answer, print_table
+from noisymetric.cli.options import Device, Flag, Json, OptionalOutput, Reading
+from noisymetric.cli.summary import Summary
+from noisymetric.report.wording import count
+
+
+def match(
+    model: Path,
+    table: Path,
+    other: Path | None = None,
+    /,
+    *,
+    output: OptionalOutput = None,
+    entities: Flag = False,
+    pairs: Path | None = None,
+    source: str | None = None,
+    threshold: float = 0.5,
+    device: Device = None,
+    json: Json = False,
+    reading: Reading = Reading(),  # noqa: B008
+) -> None:
+    """Find the records that are of the same thing, within one table or between two.
+
+    Parameters
+    ----------
+    model
+        A matcher that fit wrote.
+    table
+        The records.
+    other
+        More records, to match with the first table's.
+    output
+        The file to write: .csv, .tsv, .xlsx or .parquet. Without it, CSV is printed.
+    entities
+        Give each record an entity number, and not a list of pairs.
+    pairs
+        Score only these: a file whose first two columns hold ids or row positions.
+    source
+        With one table: a column that says where each record comes from. Records of one source
+        never match.
+    threshold
+        List the pairs whose probability is above this.
+    """
+    check_answer(output, json)
+    flags = asdict(reading)
+    flags.update(entities=entities, pairs=pairs, source=source, threshold=threshold)
+    result = workflows.match_files(model, table, other, output=output, device=device, **flags)
+    if output is None:
+        print_table(result.table)
+        return
+    summary = Summary()
+    for path, size in zip((table, other), result.records, strict=False):
+        summary.add("Read", f"{path}: {count(size, 'record')}", records=result.records)
+    found = (
+        f"{count(result.matches, 'group')} of two or more"
+        if entities
+        else count(result.matches, "match")
+    )
+    summary.add("Found", found, matches=result.matches)
+    order = (
+        "each record's entity"
+        if entities
+        else "each pair's probability"
+        if pairs
+        else "the likeliest first"
+    )
+    summary.add_output(output, order + "; rows are counted from 0" * (reading.id is None))
+    summary.show(json)

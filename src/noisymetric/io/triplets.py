@@ -1,0 +1,101 @@
+"""A file of triplets, or of clicks or grades that become triplets."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from noisymetric.columns.cells import as_numbers, quote
+from noisymetric.columns.numbers import truth_as_digits
+from noisymetric.core.arrays import Ints
+from noisymetric.io.dataset import Dataset
+from noisymetric.io.formats import read_sheet
+from noisymetric.io.labels import read_annotators
+from noisymetric.io.layout import unnamed
+from noisymetric.io.pairs import find_rows, open_pairs, row_finder
+from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.vote_columns import called
+from noisymetric.supervision.triplets import has_repeat, triplets_from_grades
+
+_ANCHOR = ("anchor", "query", "reference")
+_ROLES = (
+    _ANCHOR,
+    ("nearer", "near", "closer", "positive"),
+    ("farther", "far", "further", "negative"),
+)
+_ITEM = ("item", "document", "doc", "result")
+_GRADE = ("grade", "relevance", "relevant", "click", "clicks", "clicked", "rating", "score")
+
+
+@dataclass(frozen=True)
+class Triplets:
+    triplets: Ints
+    """Positions in the data set's ``X``."""
+    rows: Ints | None
+    """The position of each in its file; None if they were made of grades."""
+    annotators: NDArray[Any] | None
+
+
+def _columns(sheet: Sheet, names: list[str], roles: tuple[tuple[str, ...], ...]) -> list[str]:
+    """A column for each role: by their headings, or else in order."""
+    if all(named := [called(names, words, "id") for words in roles]):
+        return [found[0] for found in named]
+    if len(names) != len(roles):
+        raise ValueError(
+            f"{sheet.path} must have the columns anchor, nearer and farther, or query, item and "
+            f"grade. It has {quote(names)}."
+        )
+    return names
+
+
+def _grades(sheet: Sheet, name: str) -> Any:
+    grades = as_numbers(truth_as_digits(sheet.columns[name]())).read("point")
+    if len(bad := np.flatnonzero(~np.isfinite(grades))):
+        cell = quote([sheet.text(name)[bad[0]]])
+        raise ValueError(f"{sheet.place(bad[0], name)}: {cell} is not a grade. Use numbers.")
+    return grades
+
+
+def read_triplets(
+    path: Path, data: Dataset, by_id: bool, encoding: str, drop: bool, annotator: str | None
+) -> Triplets:
+    """Rows are named by id, or else by position from 0. A triplet with an empty cell, or that names
+    a row twice, is an error unless ``drop``."""
+    id_name = data.id_name if by_id else None
+    find = row_finder(data.sheet, id_name)
+    if path.suffix.lower() == ".npy":
+        sheet = open_pairs(path, encoding, bool)
+    else:
+        sheet = read_sheet(path, encoding, is_data=lambda row: all(find(c) >= 0 for c in row[:2]))
+    annotator = annotator and sheet.find(annotator, "--annotator")
+    names = [name for name in sheet.columns if name not in (annotator, unnamed(0))]
+    graded = [] if called(names, _ROLES[2], "id") else called(names, _GRADE)
+    if graded and annotator:
+        raise ValueError("--annotator serves triplets, not clicks or grades.")
+    names = [name for name in names if name not in graded]
+    columns = _columns(sheet, names, (_ANCHOR, _ITEM) if graded else _ROLES)
+    ends = np.column_stack(
+        [find_rows(sheet, n, data.sheet, id_name, "triplets", drop) for n in columns]
+    )
+    repeats = has_repeat(ends) & (ends >= 0).all(axis=1) & (not graded)
+    if repeats.any() and not drop:
+        raise ValueError(
+            f"{path}, {sheet.row_name(int(repeats.argmax()))} names an item twice, so it compares "
+            "nothing. Mend the file, or pass --missing drop."
+        )
+    ends = data.positions(ends)
+    if len(rows := np.flatnonzero((ends >= 0).all(axis=1) & ~repeats)) < len(ends):
+        notify(
+            f"{path}: left out {len(ends) - len(rows):,} of {len(ends):,} rows, which have an "
+            "empty cell, or name an item twice or a dropped one."
+        )
+    if graded:
+        query, item = ends[rows].T
+        return Triplets(
+            triplets_from_grades(query, item, _grades(sheet, graded[0])[rows]), None, None
+        )
+    return Triplets(
+        ends[rows], rows, read_annotators(sheet, annotator, rows) if annotator else None
+    )
