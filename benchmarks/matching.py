@@ -1,6 +1,6 @@
 """Matching records from noisy marks, beside the votes alone, a logistic regression and Splink.
 
-pip install '.[bench]' splink attrs nltk tqdm && pip install --no-deps crowd-kit
+pip install '.[bench]' attrs nltk tqdm && pip install --no-deps crowd-kit
 python benchmarks/matching.py [votes] [linking] [speed]
 """
 
@@ -90,7 +90,7 @@ def splink(records, second, near, pairs, marks):
     import splink
     import splink.comparison_library as compare
 
-    logging.getLogger("splink").setLevel(logging.ERROR)
+    logging.disable()
     texts = records.astype(object).where(records.notna(), None).map(lambda c: c and str(c).lower())
     table, keys = texts.assign(unique_id=range(len(texts))), [[] for _ in second]
     for key, ends in enumerate(near):

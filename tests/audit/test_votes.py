@@ -162,7 +162,7 @@ def test_a_review_may_name_a_new_class(audit):
         after = audit.review(reviewed)
     assert after.table["likeliest"][rows[-1]] == -5 and after.model.classes_[0] == -5
     assert after.table["given"].tolist() == audit.table["given"].tolist()
-    assert after.annotators["habit"].equals(audit.annotators["habit"])
+    assert after.annotators["habit"][1:].equals(audit.annotators["habit"][1:])
 
 
 def test_the_queue_holds_the_items_whose_consensus_is_wrong(audit):

@@ -290,7 +290,7 @@ def test_a_device_needs_torch(fails, monkeypatch):
         (f"{FIT} --method kisme", "Did you mean kissme?"),
         (f"{FIT} --pairs p.csv", "not both"),
         (f"{FIT} --seed -1", "--seed"),
-        ("fit t.csv --pairs p.csv --method nca -o m.npz", "learns from labels"),
+        ("fit t.csv --pairs p.csv --method nca -o m.npz", "does not learn from pairs"),
         ("audit t.csv --label kind -o ./t.csv", "is also an input"),
         ("audit t.csv --label kind -o s.csv --html s.csv", "is also another output"),
         ("audit t.csv --label kind -o no/s.csv", "does not exist"),

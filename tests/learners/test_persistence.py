@@ -7,7 +7,7 @@ from reference.robust import planted
 
 import noisymetric as nm
 from noisymetric.core.archive import VERSION, read_archive, write_archive
-from noisymetric.learners.catalog import BY_CLASS_NAME, CLASSIFIER, LEARNERS
+from noisymetric.learners.catalog import BY_CLASS_NAME, CLASSIFIER, MATCHER, METHODS, SAVEABLE
 from noisymetric.learners.parts import PARTS
 from noisymetric.noise import sample_pairs
 
@@ -37,10 +37,22 @@ def test_a_released_encoder_still_reads_its_table():
         )
 
 
+def test_a_released_matcher_still_finds_its_matches():
+    folder = SAVED / "v2-matcher"
+    found = nm.load(folder / "model.npz").match(pd.read_csv(folder / "records.csv"), threshold=0.01)
+    pd.testing.assert_frame_equal(
+        *(
+            t.sort_values(["first", "second"], ignore_index=True)
+            for t in (found, pd.read_csv(folder / "matches.csv"))
+        ),
+        atol=1e-4,
+    )
+
+
 def test_every_estimator_has_a_saved_file_and_a_public_name():
     saved = {path.stem for path in (SAVED / f"v{VERSION}").iterdir()}
-    assert saved >= {*LEARNERS, CLASSIFIER.name}
-    assert set(nm.__all__) >= set(BY_CLASS_NAME)
+    assert saved >= {*METHODS, CLASSIFIER.name} - {MATCHER.name}
+    assert set(nm.__all__) >= set(SAVEABLE)
 
 
 def test_a_file_does_not_grow_with_the_training_data(tmp_path):

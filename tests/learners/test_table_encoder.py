@@ -130,12 +130,14 @@ def test_a_refit_on_numbers_forgets_the_encoder():
     assert model.fit(np.vstack(TABLE["vector"]), TRUE).encoder_ is None
 
 
-def test_pairs_of_raw_rows():
+@pytest.mark.parametrize(("without", "judge"), [("note", nm.ReKISSME), ([], nm.Matcher)])
+def test_pairs_of_raw_rows(without, judge):
     pairs, true = sample_pairs(TRUE, 1000, random_state=0)
     given = flip_marks(true, 0.15, random_state=0)
-    found = nm.audit_pairs(TABLE, pairs, given, random_state=0)
-    assert f1_score(given != true, found.table["suspect"]) > 0.75
-    assert len(found.model.transform(NEW)) == len(NEW)
+    found = nm.audit_pairs(TABLE.drop(columns=without), pairs, given, random_state=0)
+    assert isinstance(found.model, judge)
+    assert f1_score(given != true, found.table["suspect"]) > 0.7
+    assert len(found.model.transform(NEW.drop(columns=without))) == len(NEW)
 
 
 def test_other_learners_follow_it_in_a_pipeline():

@@ -61,7 +61,7 @@ class YesOrNoBasis:
         return self.fit(np.full(self.crowd.n_items, UNREVIEWED))
 
     def _reliable(self, found: YesOrNo) -> bool:
-        return bool(self.crowd.sizes.max() > 1 or found.features_tell() or not found.votes.any())
+        return bool(self.crowd.overlaps or found.features_tell() or not found.votes.any())
 
     def _evidence(self, found: YesOrNo) -> Evidence:
         posterior = _as_posterior(expit(found.features + found.votes)[self.item])

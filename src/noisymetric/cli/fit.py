@@ -79,7 +79,10 @@ def _add_comparison(summary: Summary, result: "Comparison", noun: str, learned: 
         summary.add("", f"{result.classifier:.1%}  the classifier's own predictions")
     if (search := result.search) is not None:
         margin = _margin(search.learned - search.raw, search.standard_error)
-        summary.add("Search", f"mean average precision of {search.n_queries:,} held-out queries")
+        summary.add(
+            "Search",
+            f"quality of the first 40 results (nDCG) for {search.n_queries:,} held-out queries",
+        )
         summary.add("", f"{search.raw:.1%}  {search.baseline}")
         summary.add("", f"{search.learned:.1%}  {learned} ({margin})")
     summary.add(

@@ -44,6 +44,12 @@ class Crowd:
     def n_classes(self) -> int:
         return len(self.classes)
 
+    @property
+    def overlaps(self) -> bool:
+        """Whether enough votes share an item with another to show how often votes are wrong: most
+        of them, or a hundred, which gives the rate to within about ten points."""
+        return bool(self.sizes[self.sizes > 1].sum() >= min(100, len(self.item) / 2))
+
     @cached_property
     def sizes(self) -> Ints:
         """The number of votes on each item."""

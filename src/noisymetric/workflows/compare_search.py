@@ -18,7 +18,7 @@ _LEAST_QUERIES = 10
 
 @dataclass(frozen=True)
 class SearchComparison:
-    """Mean average precision over the first 40 results."""
+    """Mean nDCG over the first 40 results."""
 
     n_queries: int
     raw: float
@@ -38,7 +38,7 @@ def search_scores(metric: Any, X: Floats, queries: Queries, device: str | None) 
         -sq_distances(scaler.transform(Q), scaler.transform(G)),
         -to_float64(metric.pairwise_distances(on_device(Q, device), on_device(G, device))),
     )
-    return np.array([queries.precision(values) for values in closeness])
+    return np.array([queries.quality(values) for values in closeness])
 
 
 def pool_search(parts: list[Floats]) -> SearchComparison | None:

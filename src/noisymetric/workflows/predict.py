@@ -50,7 +50,7 @@ def predict_file(
     if not isinstance(saved.estimator, RobustMetricClassifier):
         raise ValueError(
             f"{model} holds a distance but no classifier. To predict, fit with --label and "
-            "without --metric-only."
+            "without --metric-only. For records and a matcher, use match."
         )
     data = saved.read(table, reading)
     classes, n = saved.estimator._class_names, len(data.X)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
+from reference.records import marks, products
 from reference.tables import mixed_table
 
 from noisymetric.columns.column import Column
 from noisymetric.columns.pretrained import PretrainedCoder
 from noisymetric.core.archive import VERSION
 from noisymetric.io.table import read_table
-from noisymetric.learners.catalog import CLASSIFIER, LEARNERS
+from noisymetric.learners.catalog import ADAPTER, CLASSIFIER, LEARNERS, MATCHER, TRIPLETS
 from noisymetric.learners.persistence import load
 from noisymetric.noise import flip_labels
 
@@ -37,12 +38,24 @@ def write_table_model():
     np.save(folder / "proba.npy", model.predict_proba(table))
 
 
+def write_matcher():
+    folder, (records, _, entity) = HERE / f"v{VERSION}-matcher", products(20)
+    folder.mkdir(exist_ok=True)
+    records.to_csv(folder / "records.csv", index=False)
+    model = MATCHER.build(0).fit_pairs(records, *marks(records, entity)[:2])
+    model.save(folder / "model.npz")
+    model.match(records, threshold=0.01).to_csv(folder / "matches.csv", index=False)
+
+
 def main():
     rng = np.random.default_rng(0)
     y = np.arange(42) % 3
     X = rng.normal(size=(42, 4)) + 3 * np.eye(4)[y]
     X, X_new, y = X[:36], X[36:], flip_labels(y[:36], 0.15, random_state=0)
-    models = {method.name: method.build(0) for method in (*LEARNERS.values(), CLASSIFIER)}
+    models = {
+        method.name: method.build(0)
+        for method in (*LEARNERS.values(), ADAPTER, TRIPLETS, CLASSIFIER)
+    }
     models |= {f"{name}-rbf": LEARNERS[name].build(0, kernel="rbf") for name in ("mfa", "pcca")}
     folder, expected = HERE / f"v{VERSION}", {"X": X_new}
     folder.mkdir(exist_ok=True)
@@ -70,3 +83,4 @@ def main():
 if __name__ == "__main__":
     main()
     write_table_model()
+    write_matcher()

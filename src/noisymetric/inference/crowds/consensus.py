@@ -50,7 +50,7 @@ class Consensus:
     @property
     def can_judge(self) -> bool:
         """Whether there is anything to compare a vote with."""
-        return bool(self.weights or self.crowd.sizes.max() > 1)
+        return bool(self.weights or self.crowd.overlaps)
 
     @cached_property
     def held_out(self) -> Posterior:

@@ -32,18 +32,18 @@ def _try_blends(
         A, B = (rows @ at_unit_length(U, L).astype(np.float32) for rows in (Q, G))
         return [A @ B.T, squared_norms(B)]
 
-    def precision(own: list[Floats], blend: float) -> Floats:
+    def quality(own: list[Floats], blend: float) -> Floats:
         inner, norms = ((1 - blend) * a + blend * b for a, b in zip(own, plain, strict=True))
-        return queries.precision(inner / np.sqrt(norms + 1e-20))
+        return queries.quality(inner / np.sqrt(norms + 1e-20))
 
     plain, learned = products(centring), (products(centring @ L) for L in maps)
-    blended = [[precision(own, blend) for blend in BLENDS] for own in learned]
-    return queries.precision(Q @ G.T), np.array(blended)
+    blended = [[quality(own, blend) for blend in BLENDS] for own in learned]
+    return queries.quality(Q @ G.T), np.array(blended)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The average precision of each query."""
+    """The search quality of each query."""
 
     raw: Floats
     blended: Floats
@@ -57,10 +57,10 @@ class Trial:
             cls(*(np.concatenate(p, axis=-1) for p in zip(*parts, strict=True))) if parts else None
         )
 
-    def sure_gains(self) -> Floats:
-        """(maps, blends): the gain over the raw vectors, less its standard error."""
+    def sure_gains(self, errors: int) -> Floats:
+        """(maps, blends): the gain over the raw vectors, less so many standard ``errors``."""
         found = np.array([[gain_and_error(s, self.raw) for s in own] for own in self.blended])
-        return np.asarray(found[..., 0] - found[..., 1])
+        return np.asarray(found[..., 0] - errors * found[..., 1])
 
 
 def choose_blend(seen: Trial | None, new: Trial | None) -> tuple[int, float] | None:
@@ -68,9 +68,8 @@ def choose_blend(seen: Trial | None, new: Trial | None) -> tuple[int, float] | N
     ones too. None if nothing beats the raw vectors."""
     if seen is None:
         return None
-    gains = (
-        seen.sure_gains() if new is None else np.where(new.sure_gains() >= 0, seen.sure_gains(), 0)
-    )
+    # The best of several blends is often one standard error ahead by luck.
+    gains = seen.sure_gains(2) * (new is None or new.sure_gains(1) >= 0)
     which, at = np.unravel_index(gains.argmax(), gains.shape)
     return (int(which), BLENDS[at]) if gains.max() > 0 else None
 

@@ -70,15 +70,17 @@ class Queries:
         relevance = np.where(marked > 0, value / np.maximum(marked, 1), reach > 1.5 / len(items))
         return cls(rows, gallery, relevance.astype(np.float32), rows[:, None] == gallery)
 
-    def precision(self, closeness: Floats) -> Floats:
-        """The average precision of each query that has anything to find, over the first `DEPTH` of
-        the gallery as ``closeness`` ranks it."""
+    def quality(self, closeness: Floats) -> Floats:
+        """The nDCG of each query that has anything to find: the relevance of the first `DEPTH` of
+        the gallery as ``closeness`` ranks it, with early places counting most, over the best
+        possible. Average precision would reward a gallery that has only memorised its labels."""
         relevance = np.where(self.barred, 0, self.relevance)
         depth, total = min(DEPTH, len(self.gallery)), relevance.sum(axis=1)
         found = smallest(np.where(self.barred, np.inf, -closeness), depth)[1]
-        hits = np.take_along_axis(relevance, found, axis=1)
-        score = np.sum(hits * hits.cumsum(axis=1) / np.arange(1, depth + 1), axis=1)
-        return np.asarray(score[total > 0.5] / np.minimum(total[total > 0.5], depth))
+        worth = 1 / np.log2(np.arange(depth) + 2)
+        score = np.take_along_axis(relevance, found, axis=1) @ worth
+        best = np.interp(total, np.arange(depth + 1), np.append(0, worth.cumsum()))
+        return np.asarray(score[total > 0.5] / best[total > 0.5])
 
 
 def gain_and_error(scores: Floats, baseline: Floats) -> tuple[float, float]:

@@ -33,6 +33,7 @@ from noisymetric.supervision.triplets import check_triplets, marks_of_triplets
 
 ENOUGH_QUERIES = 2 * MAX_QUERIES
 MAX_COLUMNS = 4096
+_SAME_WAY = 1e-6
 KEPT_RAW = "Nothing that was learned beat the raw vectors on held-out queries, so they are kept."
 
 
@@ -77,8 +78,11 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
     def _start(self, X: Array) -> tuple[Floats, np.random.Generator]:
         check_size("EmbeddingAdapter", X.shape[1], MAX_COLUMNS, "columns", "PCA first")
         U = _unit(X).astype(np.float32, copy=False)
-        if np.ptp(U, axis=0).max() < 1e-6:
-            raise ValueError("All rows of X point the same way, so cosines cannot tell them apart.")
+        if np.ptp(U, axis=0).max() < _SAME_WAY:
+            raise ValueError(
+                f"All rows of X point the same way in its {X.shape[1]} feature(s), so cosines "
+                "cannot tell them apart."
+            )
         return U, check_rng(self.random_state)
 
     def _adapt(
@@ -104,8 +108,15 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
         original[sample] = sample[find_copies(U[sample], codes[sample])]
 
         def learn(left_out: Ints) -> list[Floats]:
-            kept = np.delete(np.arange(len(U)), left_out)
-            return [geometry.by_classes(U[kept], posterior[kept], c)]
+            if not len(left_out):
+                return [geometry.by_classes(U, posterior, c)]
+            # Judged anew, or the held-out labels would reach the map through the posterior.
+            kept = np.delete(U, left_out, axis=0)
+            rest = Labels.plain(*np.unique(np.delete(codes, left_out), return_inverse=True))
+            if not 1 < rest.n_classes < len(kept) or np.ptp(kept, axis=0).max() < _SAME_WAY:
+                return [np.eye(U.shape[1])]
+            judged = solve_latent_classes(prepare(kept), rest).posterior
+            return [geometry.by_classes(kept, judged, rest.n_classes)]
 
         def seen() -> Iterator[Fold]:
             for test in _held_out(original[sample], rng):
