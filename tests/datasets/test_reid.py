@@ -148,3 +148,12 @@ def test_the_real_archives(data_dir, archive, features):
         for key in ("person", "camera"):
             ours, theirs = getattr(data, key), known[key]
             assert_array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
+
+
+def test_market_style_names_and_a_folder_of_copies(tmp_path):
+    names = ["bounding_box_test/0001_c2_f0046182.jpg", "query/0001_c5_f0051341.jpg"]
+    copies = [f"images/00000001_0{i}_0000.jpg" for i in range(3)]
+    with pytest.warns(UserWarning, match="3 picture.* outside the subsets"):
+        data = load_reid(make(tmp_path, names + copies))
+    assert (data.person.tolist(), data.camera.tolist()) == (["0001"] * 2, [2, 5])
+    assert data.subset.tolist() == ["gallery", "query"]

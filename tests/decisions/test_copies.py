@@ -6,10 +6,11 @@ import io
 import zipfile
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from hypothesis import HealthCheck, given, settings
@@ -107,10 +108,12 @@ def test_numeric_labels_stay_numbers_and_an_empty_cell_can_be_filled():
 
 
 def test_parquet_keeps_its_types():
-    rows = ", ".join(f"('{i}', {x}::DECIMAL(4, 1), '{y}', [1, 2]::FLOAT[])" for i, x, y in ROWS[1:])
-    duckdb.sql(f"FROM (VALUES {rows}) t(id, x, y, v)").write_parquet("t.parquet")
-    old, new = (duckdb.read_parquet(str(name)) for name in ("t.parquet", apply("t.parquet")))
-    assert new.types == old.types and new.df()[["id", "x", "y"]].to_dict("list") == FIXED
+    old = pa.Table.from_pandas(pd.DataFrame(ROWS[1:], columns=ROWS[0]).assign(v=[[1.0, 2]] * 4))
+    old = old.set_column(1, "x", old["x"].cast("float64").cast(pa.decimal128(4, 1)))
+    pq.write_table(old.replace_schema_metadata(), "t.parquet")
+    new = pq.read_table(apply("t.parquet"))
+    assert new.schema.types == pq.read_schema("t.parquet").types
+    assert new.to_pandas().astype({"x": float})[["id", "x", "y"]].to_dict("list") == FIXED
 
 
 def test_parquet_keeps_what_pandas_put_in():

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from noisymetric.images import LOMO, lomo
-from noisymetric.images.decode import decode
+from noisymetric.images.decode import decode, upright_rgb
 from noisymetric.images.descriptor import colour_block
 from noisymetric.images.retinex import retinex
 
@@ -116,3 +116,9 @@ def test_the_transformer_takes_paths_in_a_pipeline(tmp_path):
     out = LOMO(retinex=False).set_output(transform="pandas").transform(frame)
     assert out.index.tolist() == [7, 8, 9]
     assert_array_equal(out, lomo(images, retinex=False))
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_deep_pictures_keep_their_brightness(bits):
+    grey = np.arange(256, dtype=np.uint16).reshape(16, 16)
+    assert (np.asarray(upright_rgb(Image.fromarray(grey << (bits - 8))))[..., 0] == grey).all()

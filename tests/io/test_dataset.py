@@ -195,8 +195,8 @@ def test_workbook(tmp_path):
 
 def test_parquet_with_vectors_and_nulls(tmp_path):
     path = tmp_path / "t[1].parquet"
-    query = "FROM (VALUES ([1.5, 2]::FLOAT[], 3, 7), ([4, 5], NULL, NULL)) t(v, n, label)"
-    formats.open_duckdb().sql(query).write_parquet(str(path))
+    gaps = {"n": pd.array([3, None]), "label": pd.array([7, None])}
+    pd.DataFrame({"v": [[1.5, 2], [4, 5]], **gaps}).to_parquet(path)
     assert read_dataset(path, label="label").X[:, -1].tolist() == [0, 1]
     data = read_dataset(path, label="label", missing="median")
     assert (data.X.tolist(), data.y.tolist()) == ([[1.5, 2, 3], [4, 5, 3]], ["7", ""])

@@ -1,8 +1,12 @@
+from pathlib import Path
+
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 from noisymetric.io import write
+from noisymetric.workflows.paths import check_outputs
 
 CELLS = ["=1+1", "@a", "-2+3", "{=1}", "-1", "007", "é"]
 FRAME = pd.DataFrame({"=h": CELLS, "n": -1.5})
@@ -27,3 +31,34 @@ def test_a_failure_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="does not fit"):
         write.write_table(FRAME, tmp_path / "t.xlsx")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["t.npy", "t.npz", "t.csv", "t.xlsx", "t.parquet"])
+def test_a_full_disk_is_reported_and_leaves_the_old_file(tmp_path, name):
+    resource, path = pytest.importorskip("resource"), tmp_path / name
+    path.write_text("old")
+    X, before = np.random.default_rng(0).random((100, 3)), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1024, before[1]))
+    try:
+        with pytest.raises(OSError, match=f"Cannot write .*{name}: File too large"):
+            if ".np" in name:
+                write.write_embedding(X, {}, path)
+            else:
+                write.write_table(pd.DataFrame(X, columns=[*"abc"]), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_locked_output_is_refused_early_and_never_costs_the_result(tmp_path, monkeypatch):
+    def locked(*_):
+        raise PermissionError(13, "in use")
+
+    (path := tmp_path / "t.csv").write_text("old")
+    monkeypatch.setattr(Path, "replace", locked)
+    with pytest.raises(PermissionError, match=r"Cannot replace .*t\.csv.* result is in .*t-"):
+        write.write_table(FRAME, path)
+    assert sorted(len(p.read_text().splitlines()) for p in tmp_path.iterdir()) == [1, 8]
+    with monkeypatch.context() as patch, pytest.raises(PermissionError, match="another program"):
+        patch.setattr(Path, "open", locked)
+        check_outputs([path], [])

@@ -7,9 +7,12 @@ import array_api_strict
 import numpy as np
 import pytest
 from reference.robust import planted
+from threadpoolctl import ThreadpoolController
 
 import noisymetric as nm
+from noisymetric.core import blocks
 from noisymetric.noise import flip_labels, flip_marks, sample_pairs
+from noisymetric.workflows.methods import on_device
 
 ON_DEVICE = [nm.KISSME, nm.ReKISSME, nm.LatentKISSME, nm.NCA, nm.RobustNCA]
 
@@ -73,3 +76,57 @@ def test_a_model_fitted_on_tensors_loads_without_pytorch(tmp_path):
         [sys.executable, "-c", code, tmp_path / "model.npz"], text=True
     )
     assert printed.strip() == "[0 1 2] False"
+
+
+@pytest.mark.parametrize("cls", [*ON_DEVICE, nm.RobustMetricClassifier])
+def test_bfloat16_autocast_and_mixed_libraries(cls):
+    torch = pytest.importorskip("torch", reason="needs PyTorch")
+    X, y = planted(60)
+    X = torch.tensor(X, dtype=torch.bfloat16)
+    expected = seeded(cls).fit(X.float(), y).pairwise_distances(X.float())
+    with torch.autocast("cpu"):
+        model = seeded(cls).fit(X, torch.tensor(y))
+        for A, B in [(X, X.float().numpy()), (X.float().numpy(), X)]:
+            np.testing.assert_allclose(model.pairwise_distances(A, B), expected, atol=0.02)
+
+
+def test_tensors_that_numpy_cannot_see():
+    """As on a GPU, where np.asarray fails."""
+    torch = pytest.importorskip("torch", reason="needs PyTorch")
+
+    class Remote(torch.Tensor):
+        def __array__(self, *_, **__):
+            raise TypeError("Use Tensor.cpu() first.")
+
+        def cpu(self):
+            return self.as_subclass(torch.Tensor)
+
+    X, y = (torch.tensor(part).as_subclass(Remote) for part in planted(60))
+    assert nm.RobustMetricClassifier(random_state=0).fit(X, y).score(X, y, y + 1) > 0.8
+
+
+def test_a_device_without_float64_leaves_the_learners_on_the_host():
+    torch = pytest.importorskip("torch", reason="needs PyTorch")
+
+    class Apple(torch.Tensor):
+        device = "mps:0"
+
+    X, y = planted(30)
+    assert on_device(X, "mps") is X
+    tensor = torch.tensor(X).float().as_subclass(Apple)
+    assert isinstance(nm.KISSME().fit(tensor, y).transform(tensor), np.ndarray)
+
+
+@pytest.mark.parametrize("fit", [nm.KISSME().fit, nm.audit_labels, nm.TableEncoder().fit])
+def test_a_dask_frame_is_not_gathered(fit):
+    frames, (X, y) = pytest.importorskip("dask.dataframe"), planted(30)
+    with pytest.raises(TypeError, match="Dask DataFrame"):
+        fit(frames.from_array(X), y)
+
+
+def test_the_thread_limit_holds_where_blas_cannot_be_asked(monkeypatch):
+    monkeypatch.setattr(blocks, "_blas", lambda: ThreadpoolController().select(user_api="none"))
+    monkeypatch.setattr("os.cpu_count", lambda: 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    with blocks.blocks_own_the_cores() as threads:
+        assert threads == 3

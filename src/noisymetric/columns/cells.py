@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -16,7 +17,7 @@ Cells: TypeAlias = list[str] | NDArray[Any]
 """Text as a CSV file holds it, or the typed values of another format."""
 
 MAX_CHARACTERS = 131_072
-"""In one text. It is also the most that Python reads from one cell of a CSV file."""
+"""In one text."""
 
 _GAPS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "—", "."}
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -74,6 +75,13 @@ def distinct_text(cells: Cells) -> tuple[list[str], Ints]:
     """The different texts in a column, and each row's position among them."""
     codes, texts = pd.factorize(np.array(as_text(cells), dtype=object))
     return texts.tolist(), codes
+
+
+def without_zeros(texts: Iterable[str]) -> dict[str, str]:
+    """A spreadsheet turns 007 into 7. This leads back, if only one text has that value."""
+    codes = [(text.lstrip("0") or "0", text) for text in set(texts) if text.isdecimal()]
+    counts = Counter(short for short, _ in codes)
+    return {short: text for short, text in codes if counts[short] == 1 and short != text}
 
 
 def is_gap(text: str) -> bool:

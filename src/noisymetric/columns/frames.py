@@ -10,9 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import Cells
+from noisymetric.core.validation import refuse_dask_frame
 
 
 def is_frame(X: Any) -> bool:
+    refuse_dask_frame(X)
     return bool(nw.dependencies.is_into_dataframe(X))
 
 

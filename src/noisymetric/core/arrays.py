@@ -4,6 +4,9 @@ Work that touches every row runs in the features' own library and device. Small 
 matrices, one number per pair) come back to the host as NumPy arrays.
 """
 
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeAlias
 
 import array_api_compat as compat
@@ -34,10 +37,26 @@ def is_foreign(x: object) -> bool:
     return not isinstance(x, np.ndarray | np.generic) and bool(compat.is_array_api_obj(x))
 
 
+def has_float64(device: object) -> bool:
+    """Apple's GPUs have none, and the learners need it."""
+    return not str(device).startswith("mps")
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Leave a caller's ``torch.autocast``, in which matrix products keep only three digits."""
+    with ExitStack() as left:
+        if torch := sys.modules.get("torch"):
+            for kind in ("cpu", "cuda"):
+                left.enter_context(torch.autocast(kind, enabled=False))
+        yield
+
+
 def to_numpy(x: Array) -> NDArray[Any]:
     """``x`` on the host, without a copy where it is there already."""
     if compat.is_torch_array(x):
         x = x.detach().cpu()
+        x = x.float() if str(x.dtype) == "torch.bfloat16" else x
     elif compat.is_cupy_array(x):
         x = x.get()
     return np.asarray(x)

@@ -59,6 +59,9 @@ def blocks_own_the_cores() -> Iterator[int]:
         return
     try:
         allowed = [library.num_threads for library in _blas().lib_controllers]
+        # Apple's Accelerate cannot be asked, so the variables that it heeds are read instead.
+        stated = (os.environ.get(n, "") for n in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"))
+        allowed = allowed or [max(int(text), 1) for text in stated if text.isdecimal()]
         _held.threads = min(*allowed, os.cpu_count() or 1, MAX_THREADS)
         with _blas().limit(limits=1):
             yield _held.threads

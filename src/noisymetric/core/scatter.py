@@ -10,7 +10,6 @@ from noisymetric.core.arrays import (
     Floats,
     Ints,
     like,
-    namespace,
     squared_norms,
     to_float64,
     to_numpy,
@@ -72,18 +71,15 @@ def total_scatter(rows: Rows, weights: Floats | None = None) -> Floats:
 def class_sums(rows: Rows, classes: Ints, weights: Floats, n_classes: int) -> Floats:
     """``QᵀZ``, where row i of the sparse ``Q`` has ``weights[i]`` in the columns ``classes[i]``."""
 
-    def sums(Z: Array, columns: Ints, w: Floats) -> tuple[scipy.sparse.csr_array | Floats]:
+    def sums(Z: Array, columns: Ints, w: Floats) -> tuple[Floats]:
         height, k = columns.shape
         present, local = np.unique(columns, return_inverse=True)
         Q = scipy.sparse.csr_array(
             (w.ravel(), local.ravel(), np.arange(0, height * k + 1, k)), (height, len(present))
         )
-        if isinstance(Z, np.ndarray):
-            part = Q.T.astype(Z.dtype) @ Z
-        else:
-            part = to_numpy(namespace(Z).matmul(like(Q.T.toarray(), Z), Z))
-        total = np.zeros((n_classes, Z.shape[1]))
-        total[present] = part
+        # On the host, since a device would need Q as a dense matrix of classes by rows.
+        host, total = to_numpy(Z), np.zeros((n_classes, Z.shape[1]))
+        total[present] = Q.T.astype(host.dtype) @ host
         return (total,)
 
     total: Floats = rows.sum(sums, classes, weights)[0]

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array, validate_data
 from noisymetric.core.arrays import (
     Array,
     Ints,
+    has_float64,
     is_dask,
     is_foreign,
     namespace,
@@ -19,6 +20,14 @@ from noisymetric.core.arrays import (
 from noisymetric.core.passes import collect_over_rows
 
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+
+def refuse_dask_frame(X: Any) -> None:
+    if type(X).__module__.startswith(("dask.dataframe", "dask_expr")):
+        raise TypeError(
+            "X is a Dask DataFrame. Pass X.compute() if it fits in memory, or else "
+            "X.to_dask_array(lengths=True) to KISSME or LatentKISSME."
+        )
 
 
 def check_features(
@@ -30,13 +39,14 @@ def check_features(
     Dask arrays stay as they are if ``on_device``; otherwise tensors move to NumPy. A memory-mapped
     array is never copied. A Dask array is scanned for NaN only when ``reset``.
     """
+    refuse_dask_frame(X)
     names = getattr(X, "columns", None)
     if is_dask(X) and not on_device:
         raise TypeError(
             "Only KISSME and LatentKISSME work on Dask arrays. Use one of them, or pass "
             "X.compute() if it fits in memory."
         )
-    if is_foreign(X) and on_device:
+    if is_foreign(X) and on_device and has_float64(getattr(X, "device", None)):
         X = _check_foreign(X)
         if estimator is not None:
             validate_data(estimator, X, reset=reset, skip_check_array=True)

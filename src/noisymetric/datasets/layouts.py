@@ -11,7 +11,7 @@ MARKET_SUBSETS = {"bounding_box_train": "train", "query": "query", "bounding_box
 
 _PATTERNS = {
     "viper": r"cam_(?P<camera>[ab])/(?P<person>\d{3})_\d+\.\w+",
-    "market": r"(?P<person>-1|\d{4})_c(?P<camera>\d)s\d+_\d+_\d+(\.\w+)+",
+    "market": r"(?P<person>-1|\d{4})_c(?P<camera>\d+)[s_]\w+(\.\w+)+",
     "ward": r"(?P<person>\d{4})(?P<camera>000[1-3])\d{4}\.png",
     "ilids": r"(?P<person>\d{4})0\d\d\.jpe?g",
 }
@@ -55,6 +55,12 @@ def _tags(names: Sequence[str], layout: str) -> list[Tag | None]:
     return [Tag(parts[0]) if len(parts) > 1 else None for parts in _below_common_folder(names)]
 
 
+def in_subsets(names: Sequence[str]) -> list[str]:
+    """Beside its three subsets, a set in Market-1501's layout holds only copies and extras."""
+    inside = [name for name in names if _folder_name(name) in MARKET_SUBSETS]
+    return inside if inside and all(_by_pattern(inside, "market")) else list(names)
+
+
 def recognise(names: Sequence[str]) -> str:
     """The layout that most of the paths follow, or ``"none"``."""
     most = len(names) / 2
@@ -76,7 +82,7 @@ def recognise(names: Sequence[str]) -> str:
 def read_tags(names: Sequence[str], layout: str) -> dict[str, Tag]:
     """The tag of each picture that belongs to the set. A path that does not fit is an error.
 
-    Of Market-1501, junk pictures (person −1) and the hand-drawn boxes are not part of the set.
+    Of Market-1501, junk pictures (person −1) are not part of the set.
     """
     tags = {}
     for name, tag in zip(names, _tags(names, layout), strict=True):
@@ -85,6 +91,6 @@ def read_tags(names: Sequence[str], layout: str) -> dict[str, Tag]:
                 f"{name} does not fit the layout {layout!r}, so its person is unknown. Move it, or "
                 "name another layout."
             )
-        if layout != "market" or (tag.person != "-1" and _folder_name(name) != "gt_bbox"):
+        if layout != "market" or tag.person != "-1":
             tags[name] = tag
     return tags

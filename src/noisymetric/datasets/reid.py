@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints
 from noisymetric.core.validation import check_option
-from noisymetric.datasets.layouts import LAYOUTS, read_tags, recognise
+from noisymetric.datasets.layouts import LAYOUTS, in_subsets, read_tags, recognise
 from noisymetric.datasets.listing import Stored, list_files
 from noisymetric.datasets.raid import read_raid
 
@@ -97,6 +97,10 @@ def load_reid(path: str | os.PathLike[str], *, layout: str | None = None) -> Rei
     # With its own name in front, a folder such as cam_a or query is read as it is in the whole set.
     top = f"{Path(os.path.normpath(path.absolute())).name}/" if path.is_dir() else ""
     paths = [top + name for name in names]
+    if layout in (None, "market") and len(inside := in_subsets(paths)) < len(paths):
+        other = len(paths) - len(inside)
+        warnings.warn(f"{path}: passed over {other} picture(s) outside the subsets.", stacklevel=2)
+        paths = inside
     layout = layout or recognise(paths)
     if layout == "none":
         return ReidData([files[name] for name in names], np.array(names), None, None, None, layout)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from noisymetric.columns.cells import as_text, fold, quote
-from noisymetric.io.formats import PARQUET, WORKBOOKS, check_readable, read_sheet, text_rows
+from noisymetric.io.formats import TYPED, check_readable, read_sheet, text_rows
 from noisymetric.io.formulas import restore
 from noisymetric.io.write import write_table
 
@@ -92,7 +92,7 @@ def _parse(where: str, header: list[str], rows: Iterable[tuple[str, list[str]]])
 def read_decisions(path: Path, encoding: str = "utf-8") -> Decisions:
     """We write UTF-8. ``encoding`` serves a file that a spreadsheet has saved otherwise."""
     check_readable(path)
-    if path.suffix.lower() in WORKBOOKS + PARQUET:
+    if path.suffix.lower() in TYPED:
         sheet = read_sheet(path)
         cells = enumerate(zip(*map(sheet.text, sheet.columns), strict=True))
         return _parse(str(path), list(sheet.columns), ((sheet.row_name(i), [*r]) for i, r in cells))

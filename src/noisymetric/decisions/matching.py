@@ -1,6 +1,5 @@
 """Finding the row that each decision is about, or saying why that cannot be done."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.columns.cells import fold
+from noisymetric.columns.cells import fold, without_zeros
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import CHANGE, KEEP, PAIR, REMOVE, Decision, Decisions
 from noisymetric.io.pairs import mark_word
@@ -34,11 +33,8 @@ class Cases:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        """A spreadsheet turns 01 into 1, so that serves too if only one class has the value."""
         labels = set(self.given)
-        short = [(str(int(label)), label) for label in labels if label.isdecimal()]
-        counts = Counter(key for key, _ in short)
-        return {k: v for k, v in short if counts[k] == 1} | {fold(label): label for label in labels}
+        return without_zeros(labels) | {fold(label): label for label in labels}
 
     def spelled(self, label: str) -> str:
         """A label as the file spells it. A new class is left as it is."""
@@ -107,6 +103,11 @@ def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
     if not decisions.entries:
         return {}
     _check_kind(decisions, cases)
+    if full := without_zeros(name for column in cases.names for name in column):
+        entries = [
+            replace(o, names=tuple(full.get(n, n) for n in o.names)) for o in decisions.entries
+        ]
+        decisions = replace(decisions, entries=entries)
     named = _by_name(cases, decisions.entries) if decisions.headings else None
     placed = [
         one for one in decisions.entries if one.row is not None and one.names in (named or ())

@@ -18,8 +18,10 @@ def upright_rgb(image: Image.Image) -> Image.Image:
     if image.mode == "F":
         raise ValueError("its pixels are floating-point numbers of unknown range")
     if image.mode.startswith("I"):
-        # Pillow's own conversion would clip 16-bit grey to white.
-        image = Image.fromarray((np.clip(np.asarray(image), 0, 65535) >> 8).astype(np.uint8))
+        # Pillow would clip it to white. Cameras store 10, 12 or 14 bits as 16, and do not say so.
+        values = np.clip(np.asarray(image), 0, 65535)
+        bits = next(bits for bits in (8, 10, 12, 14, 16) if values.max() < 2**bits)
+        image = Image.fromarray((values >> (bits - 8)).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import quote
-from noisymetric.io.formats import check_readable, unpacked_size
+from noisymetric.io.formats import check_readable
 from noisymetric.io.sheet import Sheet, check_limit
+from noisymetric.io.workbook import unpacked_size
 
 ARRAYS = (".npy", ".npz")
 MAX_ARCHIVE_BYTES = 32_000_000_000

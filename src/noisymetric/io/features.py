@@ -13,6 +13,7 @@ from noisymetric.columns.kinds import (
     KINDS,
     NUMBER,
     PICTURE,
+    ROW_ID,
     TEXT,
     VECTOR,
     holds_vectors,
@@ -51,7 +52,7 @@ def expand_names(sheet: Sheet, patterns: Sequence[str], flag: str) -> list[str]:
     names: list[str] = []
     for given in patterns:
         for pattern in [given] if sheet.match(given) else filter(str.strip, given.split(",")):
-            found = []
+            found = sheet.vectors.get(pattern.strip(), [])
             if "*" in pattern and not sheet.match(pattern):
                 found = [name for name in sheet.columns if fnmatchcase(fold(name), fold(pattern))]
             names += found or [sheet.find(pattern, flag)]
@@ -63,7 +64,8 @@ def expand_kinds(sheet: Sheet, kinds: Mapping[str, str]) -> dict[str, str]:
     for pattern, kind in kinds.items():
         if kind not in KINDS:
             raise ValueError(f"--as {pattern}={kind}: the kinds are {', '.join(KINDS)}.")
-    return {name: kinds[key] for key in kinds for name in expand_names(sheet, [key], "--as")}
+    keys = [key for key in kinds if not (key in sheet.vectors and kinds[key] == VECTOR)]
+    return {name: kinds[key] for key in keys for name in expand_names(sheet, [key], "--as")}
 
 
 def kind_of_words(sheet: Sheet, name: str) -> str:
@@ -95,6 +97,8 @@ def _read_column(
     sheet: Sheet, name: str, named: bool, kind: str | None
 ) -> tuple[str, Numbers | None, bool]:
     """Its kind, its values if it is numeric, and whether those are written as numbers."""
+    if name in sheet.index and not (named or kind):
+        return ROW_ID, None, False
     cells = sheet.columns[name]()
     if kind is None and holds_vectors(cells):
         return VECTOR, None, False

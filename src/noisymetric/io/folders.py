@@ -8,6 +8,7 @@ from pathlib import Path
 from noisymetric.columns.cells import Cells, quote
 from noisymetric.columns.pictures import SUFFIXES, is_picture_name
 from noisymetric.datasets.listing import list_files
+from noisymetric.io.parquet import is_parquet
 from noisymetric.io.sheet import Sheet, notify
 
 PATH, LABEL = "path", "label"
@@ -15,7 +16,8 @@ _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
 def is_folder(path: Path) -> bool:
-    return path.is_dir() or path.name.lower().endswith(_ARCHIVES)
+    """Of pictures."""
+    return (path.is_dir() and not is_parquet(path)) or path.name.lower().endswith(_ARCHIVES)
 
 
 def class_depth(names: list[str]) -> int:

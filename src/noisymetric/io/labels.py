@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from noisymetric.columns.cells import cell_text, distinct_text, fold, quote
 from noisymetric.core.arrays import Ints
 from noisymetric.io.embeddings import archive_columns, load_array
-from noisymetric.io.formats import PARQUET, WORKBOOKS, check_readable, read_sheet, text_rows
+from noisymetric.io.formats import TYPED, check_readable, read_sheet, text_rows
 from noisymetric.io.formulas import restore
 from noisymetric.io.sheet import Sheet, notify
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_FAILED = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+"""What a spreadsheet's formula gives in the place of a label."""
 _TRUTH = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}
 
 
@@ -40,7 +42,8 @@ def read_labels(sheet: Sheet, name: str) -> list[str]:
     """The class of each row; ``""`` where it has none."""
     cells = sheet.columns[name]()
     items = cells if isinstance(cells, list) else cells.tolist()
-    return merge_spellings(sheet.path, [c if isinstance(c, str) else cell_text(c) for c in items])
+    texts = (cell if isinstance(cell, str) else cell_text(cell) for cell in items)
+    return merge_spellings(sheet.path, ["" if text in _FAILED else text for text in texts])
 
 
 def typed_labels(labels: NDArray[Any]) -> NDArray[Any]:
@@ -110,7 +113,7 @@ def open_label_file(path: Path, label: str | None, n_rows: int, encoding: str) -
         return Sheet(path, {"label": array.ravel}, len(array)), "label"
     if suffix == ".npz":
         sheet = archive_columns(path, n_rows)
-    elif label is None and suffix not in WORKBOOKS + PARQUET:
+    elif label is None and suffix not in TYPED:
         return _plain_list(path, n_rows, encoding), "label"
     else:
         sheet = read_sheet(path, encoding)

@@ -26,10 +26,7 @@ def find_separator(lines: list[str]) -> str:
     """The separator that cuts the most lines into one number of cells."""
 
     def agreement(separator: str) -> int:
-        try:
-            widths = Counter(len(row) for row in split_rows(lines, separator) if len(row) > 1)
-        except csv.Error:  # a wide row is one overlong cell under the wrong separator
-            return 0
+        widths = Counter(len(row) for row in split_rows(lines, separator) if len(row) > 1)
         return max(widths.values(), default=0)
 
     best = max(_SEPARATORS, key=agreement)
@@ -76,3 +73,19 @@ def is_summary(word: str) -> bool:
 def unnamed(position: int) -> str:
     """The name of a column that has none, as pandas gives it."""
     return f"Unnamed: {position}"
+
+
+def column_letters(position: int) -> str:
+    return (column_letters(position // 26 - 1) if position >= 26 else "") + chr(65 + position % 26)
+
+
+def cell_name(row: int, column: int) -> str:
+    """Such as B3 for row 2 and column 1, both counted from 0."""
+    return f"{column_letters(column)}{row + 1}"
+
+
+def cell_position(name: str) -> tuple[int, int]:
+    """The reverse of `cell_name`."""
+    letters = name.rstrip("0123456789")
+    column = sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+    return int(name[len(letters) :] or 1) - 1, column - 1

@@ -10,7 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from noisymetric.columns.cells import distinct_text, is_number, parse_number, quote
+from noisymetric.columns.cells import (
+    cell_text,
+    distinct_text,
+    is_number,
+    parse_number,
+    quote,
+    without_zeros,
+)
 from noisymetric.core.arrays import Bools, Ints
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.embeddings import load_array
@@ -61,6 +68,7 @@ def row_finder(table: Sheet, id_name: str | None) -> Callable[[str], int]:
     """A function from a cell to a position in the table's file, or to −1."""
     if id_name is not None:
         positions = index_ids(table, id_name)
+        positions |= {short: positions[full] for short, full in without_zeros(positions).items()}
         return lambda cell: positions.get(cell, -1)
 
     def position(cell: str) -> int:
@@ -164,8 +172,14 @@ def read_pairs(
     A pair with an empty cell is an error unless ``drop``.
     """
     _log.info("Reading %s", path.name)
-    find = row_finder(data.sheet, data.id_name if by_id else None)
-    sheet = open_pairs(path, encoding, lambda cells: any(find(c) >= 0 for c in cells[:2]))
+    position = row_finder(data.sheet, None)
+    ids = set(data.sheet.text(data.id_name)) if data.id_name else set()
+    find = row_finder(data.sheet, data.id_name) if by_id else position
+    sheet = open_pairs(path, encoding, lambda row: any(find(c) >= 0 or c in ids for c in row[:2]))
+    # An archive's own ids serve without --id, where they cannot be taken for positions.
+    first_row = [cell_text(read()[0]) for read in sheet.columns.values()] if ids else []
+    if not by_id and any(cell in ids and position(cell) < 0 for cell in first_row):
+        by_id, find = True, row_finder(data.sheet, data.id_name)
     first, second, mark = choose_columns(sheet, find, annotator, label)
     id_name = data.id_name if by_id else None
     ends = np.column_stack(

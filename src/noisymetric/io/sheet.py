@@ -16,7 +16,14 @@ from noisymetric.columns.pictures import is_file
 from noisymetric.core.arrays import Ints
 from noisymetric.datasets.listing import Stored
 from noisymetric.io.formulas import restore
-from noisymetric.io.layout import SAMPLE_ROWS, find_header, is_summary, looks_like_data, unnamed
+from noisymetric.io.layout import (
+    SAMPLE_ROWS,
+    cell_name,
+    find_header,
+    is_summary,
+    looks_like_data,
+    unnamed,
+)
 
 MAX_COLUMNS = 100_000
 _BLOCK_CELLS = 1 << 18
@@ -57,6 +64,10 @@ class Sheet:
     """What it holds, if it is a folder or an archive."""
     name: str | None = None
     """Its name in its workbook."""
+    vectors: Mapping[str, list[str]] = field(default_factory=dict)
+    """The columns that each column of vectors has become."""
+    index: Sequence[str] = ()
+    """The columns that the file itself marks as naming the rows."""
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:
@@ -198,9 +209,12 @@ def sheet_from_rows(
                 short_rows[len(lines)] = names[len(row)]
                 row.extend([""] * (width - len(row)))
             elif len(row) > width and _is_filled(row[width:]):
+                stray = next(j for j in range(width, len(row)) if cell_text(row[j]))
+                quotes = ", or put quotes around a cell that contains the separator"
                 raise ValueError(
-                    f"{path}, row {line} has a cell beyond the last column, {names[-1]!r}. Name "
-                    "that column, or put quotes around a cell that contains the separator."
+                    f"{path}, row {line} has a cell beyond the last column, {names[-1]!r}: "
+                    f"{cell_name(line - 1, stray)}. Clear it, or name its column"
+                    f"{quotes * bool(separator)}."
                 )
             lines.append(line)
         for store, cells in zip(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -9,8 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.core.files import atomic_path
-from noisymetric.io.formats import open_duckdb
+from noisymetric.core.files import atomic_path, save_array
 from noisymetric.io.formulas import defuse
 
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_384
@@ -35,7 +35,7 @@ def write_embedding(X: NDArray[Any], beside: Mapping[str, Any], path: Path) -> N
     """Write a ``.npy`` file, or a ``.npz`` archive with ``X`` and the arrays ``beside`` it."""
     with atomic_path(path) as temporary, temporary.open("wb") as file:
         if path.suffix.lower() == ".npy":
-            np.save(file, X)
+            save_array(file, X)
         else:
             plain = {key: a.astype(str) if a.dtype == object else a for key, a in beside.items()}
             np.savez(file, X=X, **plain)
@@ -61,12 +61,16 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
             f"A table of {len(frame):,} rows and {frame.shape[1]:,} columns does not fit in an "
             "Excel sheet. Write .csv or .parquet."
         )
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    with pd.ExcelWriter(path, engine="xlsxwriter", engine_kwargs={"options": options}) as book:
+    # In memory, because xlsxwriter turns a failed write into an error of its own.
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    with pd.ExcelWriter(
+        packed := BytesIO(), engine="xlsxwriter", engine_kwargs={"options": options}
+    ) as book:
         sheet = book.book.add_worksheet("Sheet1")
         # Without this, text such as {=1+1} would still become an array formula.
         sheet.add_write_handler(str, lambda to, *cell: to.write_string(*cell) if cell[2] else 0)
         frame.to_excel(book, sheet_name="Sheet1", index=False, freeze_panes=(1, 0))
+    path.write_bytes(packed.getbuffer())
 
 
 def write_table(
@@ -79,9 +83,8 @@ def write_table(
         if suffix == ".xlsx":
             _write_workbook(frame, temporary)
         elif suffix == ".parquet":
-            with open_duckdb() as database:
-                text = dict.fromkeys(_text_columns(frame), object)
-                database.from_df(frame.astype(text)).write_parquet(str(temporary))
+            text = dict.fromkeys(_text_columns(frame), object)
+            frame.astype(text).to_parquet(temporary, index=False)
         else:
             # Excel reads CSV as UTF-8 only after a byte-order mark.
             encoding = "utf-8" if not always_mark and _is_ascii(frame) else "utf-8-sig"

@@ -10,7 +10,17 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from noisymetric.core.arrays import Array, Bools, Floats, Ints, is_dask, like, namespace
+from noisymetric.core.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    full_precision,
+    is_dask,
+    like,
+    namespace,
+    to_numpy,
+)
 from noisymetric.core.neighbors import sq_distances
 from noisymetric.core.optimize import warn_not_converged
 from noisymetric.core.passes import map_rows
@@ -47,6 +57,7 @@ class Learner(Saveable, ABC):
     )
     encoder_: TableEncoder | None = None
 
+    @full_precision()
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from features ``X`` of shape (n, d) and one class label per row."""
         if isinstance(self, PairLearner):
@@ -186,6 +197,7 @@ class PairLearner(Learner):
         X = self._start_fit(X)
         return self._fit_checked_pairs(X, *check_marked_pairs(pairs, similar, X.shape[0]))
 
+    @full_precision()
     def _fit_checked_pairs(self, X: Array, pairs: Ints, similar: Bools) -> Self:
         self._fit_pairs(X, pairs, similar)
         self._check_result()
@@ -212,6 +224,7 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learne
     def _embed(self, X: Array) -> Array:
         """Embed checked features, in their library and precision."""
 
+    @full_precision()
     def transform(self, X: Any) -> Array:
         """Map rows to the space in which Euclidean distance is the learned distance."""
         return self._embed(self._check_features(X))
@@ -221,17 +234,21 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learne
             raise TypeError("Distances are not computed on Dask arrays. Call transform instead.")
         return self._embed(self._check_features(X))
 
+    @full_precision()
     def pair_distance(self, X: Any, pairs: Any) -> Array:
         """The learned distance (not squared) for each (i, j) of row positions in ``pairs``."""
         E = self._embed_in_memory(X)
         return like(np.sqrt(pair_sq_distances(E, check_pairs(pairs, E.shape[0]))), E)
 
+    @full_precision()
     def pairwise_distances(self, X: Any, Y: Any = None) -> Array:
         """The learned distance from each row of ``X`` to each row of ``Y`` (by default ``X``)."""
         A = self._embed_in_memory(X)
-        xp = namespace(A)
+        xp, B = namespace(A), A if Y is None else self._embed_in_memory(Y)
+        if namespace(B) is not xp or B.device != A.device:
+            B = like(to_numpy(B), A)
         # Double precision, because the expansion of ‖a − b‖² cancels for close rows.
-        B = xp.astype(A if Y is None else self._embed_in_memory(Y), xp.float64)
+        B = xp.astype(B, xp.float64)
 
         def distances(block: Array) -> Array:
             squared = sq_distances(xp.astype(block, xp.float64), B)

@@ -4,7 +4,7 @@ import difflib
 import warnings
 from typing import Any, Literal
 
-from noisymetric.core.arrays import as_floating
+from noisymetric.core.arrays import as_floating, has_float64
 from noisymetric.learners.catalog import MATCHER, METHODS, TRIPLETS, Method
 
 
@@ -56,8 +56,8 @@ def check_torch_device(device: str | None) -> None:
 
 
 def on_device(X: Any, device: str | None) -> Any:
-    """``X`` as a tensor on ``device``, or as it is without one."""
-    if device is None:
+    """``X`` as a tensor on ``device``, or as it is without one that the learners can use."""
+    if device is None or not has_float64(device):
         return X
     import torch
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
+from noisymetric.core.files import check_writable
+
 File: TypeAlias = str | os.PathLike[str]
 
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -32,13 +34,16 @@ def check_outputs(outputs: Iterable[File | None], inputs: Iterable[File | None])
         for other, role in taken:
             if _same_file(output, other):
                 raise ValueError(f"The output {output} is also {role}. Choose another name.")
-        folder = output.resolve().parent
-        if not folder.is_dir():
-            raise FileNotFoundError(f"Cannot write {output}: the folder {folder} does not exist.")
-        if output.exists() and not output.is_file():
-            raise OSError(f"Cannot write {output}: it is a folder or a device, not a file.")
-        if not os.access(folder, os.W_OK) or (output.exists() and not os.access(output, os.W_OK)):
+        check_writable(output)
+        if not os.access(output.resolve().parent, os.W_OK):
             raise PermissionError(f"Cannot write {output}: permission denied.")
+        try:
+            if output.exists():
+                output.open("rb+").close()
+        except PermissionError:
+            raise PermissionError(
+                f"Cannot write {output}: permission denied. Is it open in another program?"
+            ) from None
         taken.append((output, "another output"))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from noisymetric.core.files import save_array
 from noisymetric.decisions.patch.edits import Edits
 from noisymetric.io.embeddings import array_shapes, load_array
 from noisymetric.io.sheet import Sheet
@@ -46,7 +47,7 @@ def patch_arrays(sheet: Sheet, column: str, edits: Edits, output: Path) -> None:
             at = list(sheet.columns).index(column)
             array[:, at] = changed(array[:, at], edits)
         with output.open("wb") as file:
-            np.save(file, np.delete(array, removed, axis=0))
+            save_array(file, np.delete(array, removed, axis=0))
         return
     with zipfile.ZipFile(output, "w") as archive:
         for key, shape in array_shapes(sheet.path).items():

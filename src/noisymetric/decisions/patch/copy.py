@@ -11,8 +11,9 @@ from noisymetric.decisions.patch.text import patch_text
 from noisymetric.decisions.patch.workbook import patch_workbook
 from noisymetric.io.embeddings import ARRAYS
 from noisymetric.io.folders import is_folder
-from noisymetric.io.formats import PARQUET, WORKBOOKS
+from noisymetric.io.parquet import PARQUET
 from noisymetric.io.sheet import Sheet
+from noisymetric.io.workbook import WORKBOOKS
 
 
 def check_copy(source: Path, output: Path) -> None:
@@ -23,6 +24,8 @@ def check_copy(source: Path, output: Path) -> None:
             raise ValueError(f"Pictures are copied into a new folder, which {output} is not.")
         if output.resolve().is_relative_to(source.resolve()):
             raise ValueError(f"The output {output} lies inside the input. Choose another place.")
+    elif source.is_dir():
+        raise ValueError(f"A folder of Parquet files cannot be copied. Save {source} as one file.")
     elif suffix in WORKBOOKS and suffix not in (".xlsx", ".xlsm"):
         raise ValueError(f"A {suffix} workbook cannot be written. Save {source} as .xlsx first.")
     elif output.suffix.lower() != suffix:

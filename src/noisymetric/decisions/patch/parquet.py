@@ -1,27 +1,13 @@
-"""A Parquet file, with its schema and metadata. DuckDB, which reads tables, would change both."""
+"""A Parquet file, with its schema and metadata."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from noisymetric.decisions.patch.edits import Edits
+from noisymetric.io.parquet import with_stored_index
 from noisymetric.io.sheet import Sheet
-
-
-def _with_stored_index(table: Any) -> Any:
-    """pandas notes an evenly spaced index by its ends alone, which a removed row would spoil."""
-    notes = table.schema.pandas_metadata or {}
-    span = next((one for one in notes.get("index_columns", ()) if isinstance(one, dict)), None)
-    if span is None or (span["name"], span["start"], span["step"]) == (None, 0, 1):
-        return table
-    field = span["name"] if span["name"] not in (None, *table.column_names) else "__index_level_0__"
-    kinds = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
-    notes["index_columns"] = [field if one is span else one for one in notes["index_columns"]]
-    notes["columns"].append({"name": span["name"], "field_name": field, **kinds})
-    table = table.append_column(field, [np.arange(span["start"], span["stop"], span["step"])])
-    return table.replace_schema_metadata({**table.schema.metadata, b"pandas": json.dumps(notes)})
 
 
 def _changed(column: Any, edits: Edits) -> Any:
@@ -57,5 +43,5 @@ def patch_parquet(sheet: Sheet, column: str, edits: Edits, output: Path) -> None
     at = [name.strip() for name in table.column_names].index(column)
     table = table.set_column(at, table.field(at), _changed(table.column(at), edits))
     if removed := [row for row, edit in edits.items() if edit is None]:
-        table = _with_stored_index(table).take(np.delete(np.arange(len(table)), removed))
+        table = with_stored_index(table).take(np.delete(np.arange(len(table)), removed))
     pq.write_table(table, output, compression={"UNCOMPRESSED": "NONE"}.get(codec, codec))

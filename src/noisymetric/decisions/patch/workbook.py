@@ -4,20 +4,20 @@ Libraries that load and save a workbook drop its charts, and the results of its 
 other programs then read as empty. Here every other part is copied as it is.
 """
 
-import posixpath
 import re
 import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 from python_calamine import CalamineWorkbook
 
 from noisymetric.columns.cells import cell_text
 from noisymetric.decisions.patch.edits import Change, Edits
+from noisymetric.io.layout import column_letters
 from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.workbook import related, sheet_part
 
 _ROW = re.compile(r'<(\w+:|)row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</\1row>)', re.S)
 _CELL = re.compile(r'<(\w+:|)c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>(.*?)</\1c>)', re.S)
@@ -25,30 +25,6 @@ _FORMULA = re.compile(r"<(\w+:|)f\b[^>]*?(?:/>|>.*?</\1f>)", re.S)
 _ANCHORED = re.compile(r"<(?:\w+:|)(?:f|formula\d?|drawing|legacyDrawing|rowBreaks|sqref)[ />]")
 _FILTER = re.compile(r'(name="_xlnm\._FilterDatabase"[^>]*>)([^<]*!)([^<]*)')
 _RANGE = re.compile(r"(\$?[A-Z]+\$?)(\d+)(?::(\$?[A-Z]+\$?)(\d+))?")
-
-
-def _letters(position: int) -> str:
-    return (_letters(position // 26 - 1) if position >= 26 else "") + chr(65 + position % 26)
-
-
-def _related(archive: zipfile.ZipFile, part: str) -> dict[str, str]:
-    """The parts that ``part`` refers to, by the id of the reference."""
-    folder, name = posixpath.split(part)
-    listing = posixpath.join(folder, "_rels", f"{name}.rels")
-    links = ElementTree.fromstring(archive.read(listing)) if listing in archive.namelist() else ()
-    return {
-        link.attrib["Id"]: posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))[
-            1:
-        ]
-        for link in links
-    }
-
-
-def _sheet_part(archive: zipfile.ZipFile, name: str) -> str:
-    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    found = next(sheet for sheet in sheets if sheet.get("name") == name)
-    reference = next(value for key, value in found.items() if key.endswith("}id"))
-    return _related(archive, "xl/workbook.xml")[reference]
 
 
 def _attribute(attributes: str, name: str) -> str:
@@ -183,17 +159,17 @@ def patch_workbook(sheet: Sheet, column: str, edits: Edits, output: Path) -> Non
     by_line = {lines[row]: edit for row, edit in edits.items()}
     gone = sorted(line for line, edit in by_line.items() if edit is None)
     with zipfile.ZipFile(sheet.path) as archive:
-        part = _sheet_part(archive, sheet.name)
+        part = sheet_part(archive, sheet.name)
         if gone and not _rows_can_move(archive, part, sheet.name, gone):
             gone = []
             notify(
                 f"{sheet.path}: the removed rows are left empty and not closed up, because "
                 "formulas, charts, comments or links depend on where the rows are."
             )
-        xml = _patched_sheet(archive.read(part).decode(), _letters(at), by_line, lines, gone)
+        xml = _patched_sheet(archive.read(part).decode(), column_letters(at), by_line, lines, gone)
         new, shift = {part: xml}, _shifter(gone)
         if gone:
-            tables = [p for p in _related(archive, part).values() if p.startswith("xl/tables/")]
+            tables = [p for p in related(archive, part).values() if p.startswith("xl/tables/")]
             new = {
                 p: _shifted(new.get(p) or archive.read(p).decode(), shift) for p in [part, *tables]
             }

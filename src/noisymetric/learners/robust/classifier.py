@@ -13,7 +13,15 @@ from noisymetric.columns.frames import Table, needs_encoding
 from noisymetric.columns.medians import column_medians, with_medians
 from noisymetric.columns.showing import simple_columns
 from noisymetric.columns.telling import warn_of_giveaways
-from noisymetric.core.arrays import Array, Floats, Ints, take_rows, to_numpy
+from noisymetric.core.arrays import (
+    Array,
+    Floats,
+    Ints,
+    full_precision,
+    is_foreign,
+    take_rows,
+    to_numpy,
+)
 from noisymetric.core.blocks import map_blocks
 from noisymetric.core.rows import MAX_REDUCED_WIDTH, prepare
 from noisymetric.core.sparse import Projection
@@ -147,6 +155,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             self._learn_reviews(features, self._evidence(features), reviews)
         return self
 
+    @full_precision()
     def _fit(
         self, X: Any, y: Any, groups: Any, sample_weight: Any, proba: Any, reviewed: Any
     ) -> tuple[Floats, Reviews | None]:
@@ -332,5 +341,6 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose class is predicted right."""
         check_is_fitted(self)
+        y, sample_weight = (to_numpy(v) if is_foreign(v) else v for v in (y, sample_weight))
         check_comparable(y, self.classes_)
         return float(super().score(X, y, sample_weight))

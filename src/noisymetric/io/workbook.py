@@ -1,0 +1,121 @@
+"""The cells of a workbook's sheet, as a spreadsheet shows them.
+
+calamine reads the values. It drops errors and formats, and fills the whole rectangle up to the last
+cell, so in an .xlsx file those three are looked up in the sheet's XML.
+"""
+
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from noisymetric.columns.cells import fold, quote
+from noisymetric.io.layout import cell_name, cell_position
+from noisymetric.io.sheet import check_limit, notify
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+MAX_BYTES, MAX_CELLS = 2_000_000_000, 100_000_000
+
+
+def unpacked_size(path: Path) -> int:
+    """The bytes that a file holds, after unpacking if it is a zip archive."""
+    if not zipfile.is_zipfile(path):
+        return path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
+def related(archive: zipfile.ZipFile, part: str) -> dict[str, str]:
+    """The parts that ``part`` refers to, by the id of the reference."""
+    folder, name = posixpath.split(part)
+    listing = posixpath.join(folder, "_rels", f"{name}.rels")
+    links = ElementTree.fromstring(archive.read(listing)) if listing in archive.namelist() else ()
+    targets = {one.attrib["Id"]: posixpath.join("/", folder, one.attrib["Target"]) for one in links}
+    return {key: posixpath.normpath(target)[1:] for key, target in targets.items()}
+
+
+def sheet_part(archive: zipfile.ZipFile, name: str) -> str:
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    found = next(sheet for sheet in sheets if sheet.get("name") == name)
+    reference = next(value for key, value in found.items() if key.endswith("}id"))
+    return related(archive, "xl/workbook.xml")[reference]
+
+
+def _filled(xml: str, attribute: str = "") -> Iterator[tuple[int, int, str]]:
+    """The row, column and stored value of each cell that has a value, and the ``attribute``."""
+    cell = rf'<c r="(\w+)"[^>]*?{attribute}[^>]*(?<!/)>(?:<f[^<]*(?:</f>)?)?<(?:v|is)>([^<]*)'
+    for found in re.finditer(cell, xml) if attribute in xml else ():
+        yield *cell_position(found[1]), found[2]
+
+
+def _check_extent(path: Path, name: str, xml: str) -> None:
+    stated = re.search(r'<dimension ref="(?:\w+:)?(\w+)"', xml)
+    if stated and (end := cell_position(stated[1]))[0] * end[1] <= MAX_CELLS:
+        return
+    lowest = widest = (0, 0)
+    for row, column, _ in _filled(xml):
+        lowest, widest = (row, column), (row, column) if column > widest[1] else widest
+    if lowest[0] * widest[1] > MAX_CELLS:
+        cells = " and ".join(sorted({cell_name(*lowest), cell_name(*widest)}))
+        raise ValueError(
+            f"{path}: the sheet {name!r} reaches as far as {cells}, which makes more than "
+            f"{MAX_CELLS:,} cells. Clear what stands apart from the table, or save it as CSV."
+        )
+
+
+def _padded_styles(archive: zipfile.ZipFile) -> dict[int, int]:
+    """The digits of each style that shows 7 as 007."""
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    codes = {f.get("numFmtId"): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/*")}
+    used = (codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/*"))
+    return {at: len(code) for at, code in enumerate(used) if re.fullmatch("00+", code)}
+
+
+def _shown(path: Path, name: str) -> dict[tuple[int, int], str]:
+    """The cells that show something other than the value that calamine gives."""
+    if path.suffix.lower() not in (".xlsx", ".xlsm"):
+        return {}
+    with zipfile.ZipFile(path) as archive:
+        xml = archive.read(sheet_part(archive, name)).decode(errors="replace")
+        padded = _padded_styles(archive)
+    _check_extent(path, name, xml)
+    shown: dict[tuple[int, int], str] = {}
+    for style, digits in padded.items():
+        numbers = _filled(re.sub(r'<c [^>]* t="[^n][^>]*>', "", xml), f' s="{style}"')
+        shown |= {(i, j): value.zfill(digits) for i, j, value in numbers if value.isdecimal()}
+    return shown | {(i, j): value for i, j, value in _filled(xml, ' t="e"')}
+
+
+def workbook_rows(path: Path, name: str | None) -> tuple[list[list[Any]], str]:
+    """The rows and the name of the sheet that is named, or else of the largest visible one."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        check_limit(path, unpacked_size(path), MAX_BYTES, "bytes when unpacked")
+        with CalamineWorkbook.from_path(path) as book:
+            names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            if name is not None:
+                names = [found for found in book.sheet_names if fold(found) == fold(name)]
+                if not names:
+                    raise ValueError(
+                        f"{path} has no sheet {name!r}. It has {quote(book.sheet_names)}."
+                    )
+            shown = {found: _shown(path, found) for found in names}
+            filled = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    except (CalamineError, zipfile.BadZipFile, KeyError, ElementTree.ParseError) as error:
+        raise ValueError(f"{path} cannot be read as a workbook ({error}).") from error
+    if not filled:
+        raise ValueError(f"{path} is empty.")
+    sheet = max(filled, key=lambda sheet: sheet.height * sheet.width)
+    if len(filled) > 1:
+        others = quote(other.name for other in filled if other is not sheet)
+        notify(f"{path}: read the largest sheet, {sheet.name!r}. --sheet chooses {others}.")
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (row, column), text in shown[sheet.name].items():
+        rows[row][column] = text
+    return rows, sheet.name

@@ -1,0 +1,116 @@
+"""Parquet files, workbooks and long texts, as people save them."""
+
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+
+import noisymetric as nm
+from noisymetric.io.dataset import read_dataset
+from noisymetric.io.pairs import read_pairs
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+TABLE = pd.DataFrame({"x": [1.5, 0.5, 2.5, 4], "label": ["007", "7", "007", "7"]})
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("kind", [pa.decimal128(38, 0), pa.int64()])
+def test_long_ids_stay_apart(kind):
+    ids = [10**18, 10**18 + 1, None, 5]
+    pq.write_table(pa.table(TABLE).append_column("key", pa.array(ids, kind)), "t.parquet")
+    names = read_dataset("t.parquet", label="label", id="key").row_names()[1]
+    assert names.tolist() == [str(10**18), str(10**18 + 1), "", "5"]
+
+
+def test_decimals_dates_and_categories():
+    days = pd.to_datetime(["2024-02-03", None, "2024-03-04", "2025-01-01"])
+    price = [Decimal("1.234"), Decimal("2.500"), None, Decimal("3.125")]
+    TABLE.assign(price=price, day=days, kind=pd.Categorical([*"abab"])).to_parquet("t.parquet")
+    kinds = read_dataset("t.parquet", label="label").kinds
+    assert kinds == {"x": "number", "price": "number", "day": "date", "kind": "category"}
+    np.testing.assert_array_equal(nm.read_table("t.parquet")["price"], [1.234, 2.5, np.nan, 3.125])
+
+
+def test_a_partitioned_folder(tmp_path):
+    TABLE.to_parquet("parts", partition_cols=["label"])
+    (tmp_path / "parts" / "_SUCCESS").touch()
+    data = read_dataset("parts", label="label")
+    assert sorted(zip(data.X.ravel(), data.y, strict=True)) == sorted(map(tuple, TABLE.values))
+
+
+def test_a_vector_of_integers_beside_a_column_named_like_an_entry():
+    vectors = [[1, 2], [3, 5], [8, 0], [4, 4]]
+    TABLE.assign(e=vectors, e_0=[9.5, 8, 7, 1]).to_parquet("t.parquet")
+    assert read_dataset("t.parquet", label="label").X.shape == (4, 4)
+    assert read_dataset("t.parquet", label="label", features=["e"]).X.tolist() == vectors
+
+
+@pytest.mark.parametrize("index", [[40, 17, 5, 23], range(10, 14), [*"wxyz"]])
+def test_a_named_index_names_the_rows(index):
+    TABLE.set_axis(pd.Index(index, name="customer")).to_parquet("t.parquet")
+    assert read_dataset("t.parquet", label="label").feature_names == ["x"]
+    names = read_dataset("t.parquet", label="label", id="customer").row_names()[1]
+    assert names.tolist() == [*map(str, index)]
+
+
+def workbook(**cells):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet, padded = book.add_worksheet(), book.add_format({"num_format": "000"})
+        sheet.write_row("A1", ["code", "x", "label"])
+        for row in range(1, 201):
+            sheet.write(row, 0, row if row > 1 else "first", padded)
+            sheet.write_row(row, 1, [row % 7 / 2, "ab"[row % 2]])
+        for name, text in cells.items():
+            if text.startswith("#"):
+                sheet.write_formula(name, "=1/0", None, text)
+            else:
+                sheet.write(name, text)
+    return read_dataset("t.xlsx", label="label", id="code")
+
+
+def test_a_workbook_reads_as_it_is_shown(tmp_path):
+    data = workbook(C3="#N/A")
+    assert data.row_names()[1][[0, 6, 199]].tolist() == ["first", "007", "200"]
+    assert data.y[:3].tolist() == ["b", "", "b"]
+    with pytest.raises(ValueError, match="row 4, column 'x': '#DIV/0!' is not a number"):
+        workbook(B4="#DIV/0!")
+
+
+def test_ids_that_have_lost_their_zeros_are_still_found(tmp_path):
+    data = workbook()
+    (tmp_path / "p.csv").write_text("a,b,same\n7,008,1\n")
+    assert read_pairs(tmp_path / "p.csv", data, by_id=True).pairs.tolist() == [[6, 7]]
+    (tmp_path / "d.csv").write_text("code,given,suggested,decision\n7,b,a,change\n")
+    nm.workflows.apply_file("t.xlsx", "d.csv", label="label", id="code", output="o.xlsx")
+    assert openpyxl.load_workbook("o.xlsx").active["C8"].value == "a"
+
+
+@pytest.mark.parametrize("cell", ["Z100000", "XFD1048576"])
+def test_a_stray_note_is_named(cell):
+    with pytest.raises(ValueError, match=f"{cell}.* Clear"):
+        workbook(**{cell: "note"})
+
+
+def test_a_very_long_cell_is_read_and_an_open_quotation_mark_is_not(tmp_path):
+    TABLE.assign(notes=["word " * 40_000, "", "", ""]).to_csv("t.csv", index=False)
+    assert read_dataset("t.csv", label="label", ignore=["notes"]).X.shape == (4, 1)
+    (tmp_path / "t.csv").write_text('text,label\nfine,a\n"open,b\nmore,a\nand more,b\n')
+    with pytest.raises(ValueError, match="row 3 opens a quotation mark"):
+        read_dataset("t.csv", label="label")
+
+
+def test_pairs_may_name_an_archives_own_ids(tmp_path):
+    np.savez("t.npz", X=np.eye(3), id=["u", "v", "w"])
+    for text in ("a,b,mark\nw,u,match\n", "w,u,match\n", "2,0,1\n"):
+        (tmp_path / "p.csv").write_text(text)
+        found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), by_id=False)
+        assert found.pairs.tolist() == [[2, 0]]
