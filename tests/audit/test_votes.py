@@ -196,6 +196,8 @@ def test_an_odd_vote_is_reported_with_its_place(votes, message, count):
             for item in (400, -1, "x", 0.5)
         ),
         (plus(3, None, 1), "row 1200 .*has no annotator"),
+        (plus(3, "", 1), "row 1200 .*has no annotator"),
+        (np.c_[np.zeros((400, 3), int), TRUE == 0], "give every item the class 0"),
         (VOTES.drop(columns="annotator"), "no column 'annotator'"),
         (VOTES.to_numpy(), "X has 400 rows, but votes has 1,200"),
         (VOTES.assign(label="a"), "Every vote is for 'a'"),
@@ -208,6 +210,17 @@ def test_an_odd_vote_is_reported_with_its_place(votes, message, count):
 def test_bad_votes_are_refused(votes, message):
     with pytest.raises(ValueError, match=message):
         nm.audit_votes(X, votes)
+
+
+@pytest.mark.parametrize("votes", [WIDE.reset_index(names="clip"), VOTES.to_numpy()])
+def test_ids_among_the_annotators_are_pointed_out(votes):
+    with pytest.warns(UserWarning, match="column ('clip'|0) of votes counts as an annotator"):
+        nm.audit_votes(None, votes)
+
+
+def test_an_index_in_another_order_is_pointed_out():
+    with pytest.warns(UserWarning, match="same index in different orders"):
+        nm.audit_votes(pd.DataFrame(X[:80], range(79, -1, -1)), WIDE[:80], random_state=0)
 
 
 def test_annotators_of_pairs():

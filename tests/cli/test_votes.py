@@ -90,6 +90,68 @@ def test_items_may_be_row_positions(run, expected):
     check(expected[1], "row")
 
 
+@pytest.mark.parametrize(
+    ("votes", "index"),
+    [
+        (VOTES.assign(id=range(270))[["id", *VOTES]], False),
+        (VOTES.assign(hint=NAMES[TRUE[CODED["item"]]]), False),
+        (WIDE.set_index("clip").rename_axis(None)[::-1], True),
+        (WIDE[::-1], True),
+    ],
+)
+def test_the_items_are_found_and_other_columns_passed_over(run, expected, votes, index):
+    votes.to_csv("v.csv", index=index)
+    ITEMS[["clip"]].to_csv("t.csv", index=False)
+    assert run("audit --votes v.csv -o o.csv")["features"] == 0
+    listed = nm.read_table("o.csv")
+    listed = listed.set_index(listed.columns[0]).loc[ITEMS["clip"]]
+    assert listed["likeliest"].tolist() == expected[0].table["likeliest"].tolist()
+    run("audit t.csv --votes v.csv --id clip -o o.csv")
+    check(expected[0])
+
+
+def test_a_short_wide_file_is_matched_by_the_ids_of_the_table(run):
+    ITEMS[["clip"]][:8].to_csv("t.csv", index=False)
+    WIDE[:8][::-1].to_csv("w.csv", index=False)
+    assert run("audit t.csv --votes w.csv -o o.csv")["votes"] == 24
+
+
+def test_a_few_remarks_in_a_wide_file_are_pointed_out(run):
+    WIDE.assign(remark=["hard"] * 3 + [""] * 87).to_csv("w.csv", index=False)
+    assert "'remark' does not look like" in run("audit --votes w.csv -o o.csv")["notices"][0]
+
+
+@pytest.mark.parametrize(
+    "files", ["t.csv --votes v.csv", "clips.csv --votes g.csv", "--votes g.csv", "--votes w.csv"]
+)
+def test_gold_is_read_from_either_file_as_the_votes_are(run, files):
+    gold = [f"{code:.1f}" for code in TRUE[:12]] + ["?", "NA"] + [""] * 76
+    items, votes = ITEMS[["clip"]].assign(gold=gold), VOTES.assign(answer=CODED["label"])
+    files_of = {"t": items, "clips": items[["clip"]], "v": votes}
+    files_of["g"] = votes.merge(items).assign(gold=lambda t: t["gold"].mask(t["clip"].duplicated()))
+    files_of["w"] = items.join(votes.pivot(index="clip", columns="worker", values="answer"), "clip")
+    for name, table in files_of.items():
+        table.to_csv(f"{name}.csv", index=False)
+    run(f"audit {files} --gold gold -o o.csv")
+    listed = nm.read_table("o.csv").astype({"likeliest": str}).set_index("clip").loc[ITEMS["clip"]]
+    assert set(listed["likeliest"]) == {"0", "1", "2"} and listed["reviewed"].sum() == 12
+    assert listed["likeliest"][:12].tolist() == TRUE[:12].astype(str).tolist()
+
+
+@pytest.mark.parametrize(
+    ("gold", "status", "message"),
+    [
+        (True, 1, "--gold must name true labels, but 'gold' holds 'True'"),
+        (VOTES["answer"], 1, "which is a vote on the same item"),
+        ("", 0, "there are no gold items"),
+    ],
+)
+def test_gold_that_cannot_serve_is_reported(run, gold, status, message):
+    VOTES.assign(gold=gold).to_csv("v.csv", index=False)
+    found = run("audit --votes v.csv --gold gold -o o.csv", status)
+    assert message in (found if status else found["notices"][0])
+
+
 def test_the_exports_of_three_platforms(run, expected):
     n, inputs, gold = len(LONG), LONG[["a", "b", "c"]], np.where(CODED["item"] < 9, "jazz", "")
     studio = {"annotation_id": range(n), "annotator": LONG["worker"], "created_at": "2024-01-31"}
@@ -129,6 +191,7 @@ def test_rows_that_only_look_alike_stay_apart(run):
         ("x9,<b>w1,jazz,1", "", 1, "v.csv, row 272, column 'clip': the item 'x9' is not in"),
         ("x9,<b>w1,jazz,1", "--missing drop", 0, "unknown item is left out: v.csv, row 272"),
         ("@u1,new,,1", "", 0, "empty vote is left out: v.csv, row 272, column 'answer'"),
+        ("@u1,new,jazz.,1", "", 0, "may be misspelt: 'jazz.' in v.csv, row 272"),
         ("@u1,,jazz,1", "", 1, "v.csv, row 272, column 'worker': the vote has no annotator"),
         ("@u1,new,jazz,1\n@u1,new,-ve,1", "", 0, "row 273, column 'answer' against v.csv, row 272"),
     ],

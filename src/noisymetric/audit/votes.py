@@ -123,6 +123,17 @@ def _warn_of_little_evidence(consensus: Consensus, has_features: bool, unreviewe
         warn("No item has two votes, so there is nothing to compare a vote with.")
 
 
+def _item_index(of_X: pd.Index | None, of_votes: pd.Index | None) -> pd.Index | None:
+    if of_X is None or of_votes is None:
+        return of_votes if of_X is None else of_X
+    if not of_X.equals(of_votes) and set(of_X) == set(of_votes):
+        warn(
+            "X and votes have the same index in different orders, but rows are matched by "
+            "position. To match them by index, pass votes.loc[X.index]."
+        )
+    return of_X
+
+
 def audit_votes(
     X: Any,
     votes: Any,
@@ -143,8 +154,8 @@ def audit_votes(
         The items' features, as for `audit_labels`. Without them there is no ``model``.
     votes : table or array
         Either a row for each vote, with the columns ``item`` (a row position in ``X``),
-        ``annotator`` and ``label``. Or a row for each item and a column for each annotator, with
-        None or NaN where they did not vote.
+        ``annotator`` and ``label``. Or a row for each item, in the order of ``X``, and a column for
+        each annotator, with None or NaN where they did not vote.
     metric, random_state, groups
         As for `audit_labels`.
     reviewed : array of shape (n,), optional
@@ -160,8 +171,13 @@ def audit_votes(
     if checked is None:
         return VoteBasis(Panel(alone, None), None, index).audit(reviews)
     host, codes = to_numpy(checked), alone.posterior.likeliest()
+    if len(winners := np.unique(codes[crowd.sizes > 0])) < 2:
+        raise ValueError(
+            f"The votes give every item the class {crowd.classes[winners].tolist()[0]!r}, so there "
+            "is nothing to learn from the features. Audit the votes without them."
+        )
     training = first_training(host, crowd, codes, groups)
     scorers = ItemScorers.of(model._trials(checked, training), training)
     model._note_columns(X, host, codes)
-    index = index if index_of(X) is None else index_of(X)
+    index = _item_index(index_of(X), index)
     return VoteBasis(Panel(alone, scorers), Features(host, scorers, model), index).audit(reviews)

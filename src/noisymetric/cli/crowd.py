@@ -24,13 +24,11 @@ def add_crowd(summary: Summary, audit: "Audit | None") -> None:
             f"overrules the majority on {count(changed, 'item')}, and is {sure:.0%} sure on average"
         )
         summary.add("Consensus", text, overruled=changed, confidence=float(sure))
-    votes, low, high = (
-        int(people["votes"].sum()),
-        people["accuracy"].min(),
-        people["accuracy"].max(),
-    )
+    votes = int(people["votes"].sum())
+    low, high = (f"{end:.0%}" for end in people["accuracy"].agg(["min", "max"]))
+    spread = f"is {low}" if low == high else f"runs from {low} to {high}"
     text = f"{count(votes, 'vote')} by {count(len(people), 'annotator')}"
-    text += f", whose accuracy runs from {low:.0%} to {high:.0%}" * audit.reliable
+    text += f", whose accuracy {spread}" * audit.reliable
     summary.add("Crowd", text, votes=votes, annotators=len(people))
     odd = people[people["habit"] != ""].sort_values("votes", ascending=False, kind="stable")
     summary.facts["habits"] = {str(name): habit for name, habit in odd["habit"].items()}

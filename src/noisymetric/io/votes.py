@@ -1,5 +1,6 @@
 """The votes in a long or a wide file, on the rows of a data set."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +15,14 @@ from noisymetric.io.labels import index_ids, merge_spellings, read_annotators
 from noisymetric.io.pairs import row_finder, unknown_row
 from noisymetric.io.sheet import Sheet, notify
 from noisymetric.io.vote_columns import VoteColumns
-from noisymetric.supervision.crowd import gather_crowd, warn_of_votes
+from noisymetric.supervision.crowd import SURELY_APART, cells_apart, gather_crowd, warn_of_votes
 
 _NO_VOTE = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 """What programs write for a gap. Other words, such as "none", may well be classes."""
-_ENOUGH_CELLS = 10
+_USUAL_CLASS = 10
+"""Where most classes have this many votes, one with a single vote is pointed out."""
+_WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0")
+"""How pandas writes the whole numbers of a column that has a gap."""
 
 
 def find_items(sheet: Sheet, columns: VoteColumns, data: Dataset, by_id: bool, drop: bool) -> Ints:
@@ -64,29 +68,63 @@ def check_wide_ids(sheet: Sheet, name: str) -> None:
         ) from None
 
 
-def _filled(sheet: Sheet, name: str, wide: bool) -> tuple[Ints, NDArray[Any]]:
-    """The rows that hold a vote in this column, and those votes."""
+def _class_in(cell: str, often_empty: bool) -> str:
+    """Empty if it holds none. Where cells are ``often_empty``, a sign such as "?" marks a gap."""
+    if fold(cell) in _NO_VOTE or (often_empty and is_gap(cell) and not cell.isalpha()):
+        return ""
+    return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(cell)) else cell
+
+
+def _filled(sheet: Sheet, name: str, often_empty: bool) -> tuple[Ints, NDArray[Any]]:
+    """The rows that hold a class in this column, and those classes."""
     texts, codes = distinct_text(sheet.columns[name]())
-    empty = [
-        not t or fold(t) in _NO_VOTE or (wide and is_gap(t) and not t.isalpha()) for t in texts
-    ]
-    rows = np.flatnonzero(~np.array(empty)[codes])
-    if not wide:
+    classes = np.array([_class_in(text, often_empty) for text in texts], object)
+    rows = np.flatnonzero((classes != "")[codes])
+    if not often_empty:
         left_out = np.setdiff1d(np.arange(sheet.n_rows), rows)
         warn_of_votes("An empty vote is left out", left_out, lambda row: sheet.place(row, name))
-    return rows, np.array(texts, object)[codes[rows]]
+    return rows, classes[codes[rows]]
 
 
 def _check_wide(sheet: Sheet, names: list[str], column: Ints, code: Ints) -> None:
-    """Refuse a column whose values hardly any other has."""
-    users = np.bincount(np.unique(code * len(names) + column) // len(names))
-    cells, own = (np.bincount(column, w, len(names)) for w in (None, users[code] == 1))
-    if len(odd := np.flatnonzero((cells >= _ENOUGH_CELLS) & (own > 0.9 * cells))):
+    """Refuse a column whose values hardly any other has; with few of them, only point it out."""
+    apart = cells_apart(column, code, len(names))
+    problem = (
+        f"{sheet.path}: the column {names[apart.argmax()]!r} does not look like votes, since the "
+        "others lack its values. If it names the items, pass it as --id. Otherwise say with "
+        "--annotator which column names the annotators, or which columns hold their votes."
+    )
+    if apart.max() >= SURELY_APART:
+        raise ValueError(problem)
+    if apart.max() > 1:
+        notify(f"{problem} It counts as an annotator.")
+
+
+def with_gold(data: Dataset, sheet: Sheet, name: str, items: Ints) -> Dataset:
+    """``data``, which has its votes, with the true labels in a column of ``sheet``, whose rows are
+    on ``items``. Any of an item's rows may give it."""
+    assert data.crowd is not None
+    spelling = {fold(voted): voted for voted in data.crowd.classes}
+    gold, first = np.full(data.sheet.n_rows, "", object), dict[int, int]()
+    for row, label in zip(*_filled(sheet, name, often_empty=True), strict=True):
+        if (item := items[row]) < 0:
+            continue
+        label = spelling.setdefault(fold(label), label)
+        if first.setdefault(item, row) != row and gold[item] != label:
+            raise ValueError(
+                f"{sheet.place(row, name)}: {quote([label])} differs from "
+                f"{sheet.row_name(first[item])}, which is a vote on the same item."
+            )
+        gold[item] = label
+    if not first:
+        notify(f"{sheet.path}: the column {name!r} is empty, so there are no gold items.")
+        return data
+    if set(data.crowd.classes).isdisjoint(gold):
         raise ValueError(
-            f"{sheet.path}: the column {names[odd[0]]!r} does not look like votes, since the "
-            "others lack its values. If it names the items, pass it as --id. Otherwise say with "
-            "--annotator which column names the annotators, or which columns hold their votes."
+            f"{sheet.path}: --gold must name true labels, but {name!r} holds "
+            f"{quote(sorted(set(gold) - {''}))}, and the votes are for {quote(data.crowd.classes)}."
         )
+    return replace(data, gold=gold)
 
 
 def with_votes(
@@ -100,11 +138,10 @@ def with_votes(
         raise ValueError(f"{sheet.path} holds no vote.")
     rows, votes = (np.concatenate(parts) for parts in zip(*found, strict=True))
     column = np.repeat(np.arange(len(names)), [len(part) for part, _ in found])
-    known = [] if data.gold is None else ["" if fold(k) in _NO_VOTE else k for k in data.gold]
-    spelled = np.array(merge_spellings(sheet.path, [*votes, *known]), object)
-    classes = np.array(sorted(set(spelled) - {""}), object)
+    spelled = merge_spellings(sheet.path, votes.tolist())
+    classes = np.array(sorted(set(spelled)), object)
     position = {name: at for at, name in enumerate(classes)}
-    code = np.array([position[label] for label in spelled[: len(votes)]])
+    code = np.array([position[label] for label in spelled])
     if wide and not told:
         _check_wide(sheet, names, column, code)
     if wide and "-1" in position and len(classes) > 2 and len(rows) == sheet.n_rows * len(names):
@@ -128,7 +165,12 @@ def with_votes(
     crowd = gather_crowd(
         len(data.rows), item[kept], who, classes, code[kept], lambda vote: place(kept[vote])
     )
+    if np.median(sizes := np.bincount(code)) >= _USUAL_CLASS:
+        warn_of_votes(
+            "A vote is the only one for its class, so it may be misspelt",
+            np.flatnonzero(sizes[code] == 1),
+            lambda vote: f"{quote([spelled[vote]])} in {place(vote)}",
+        )
     labels = np.full(data.sheet.n_rows, "", object)
     labels[data.rows] = np.append(classes, "")[crowd.majority]
-    truth = spelled[len(votes) :]
-    return replace(data, labels=labels, crowd=crowd, gold=truth if truth.any() else None)
+    return replace(data, labels=labels, crowd=crowd)

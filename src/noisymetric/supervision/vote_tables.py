@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints, to_numpy
 from noisymetric.core.warn import warn
-from noisymetric.supervision.crowd import Crowd, gather_crowd, warn_of_votes, with_majority
+from noisymetric.supervision.crowd import (
+    SURELY_APART,
+    Crowd,
+    cells_apart,
+    gather_crowd,
+    warn_of_votes,
+    with_majority,
+)
 from noisymetric.supervision.labels import encode_labels
 from noisymetric.supervision.reviews import MARKS
 from noisymetric.supervision.shapes import refuse_sparse
@@ -90,12 +97,20 @@ def _from_wide(votes: pd.DataFrame, n_items: int | None) -> Crowd:
     classes, code = _coded(labels.to_numpy())
     if -1 in classes.tolist() and len(classes) > 2 and len(code) == votes.size:
         warn('-1 counts as a class like any other. If it means "no vote", put NaN in its place.')
-    item, names = labels.index.to_numpy(), votes.columns.to_numpy().repeat([*map(len, columns)])
+    column = np.arange(len(columns)).repeat([*map(len, columns)])
+    item, names = labels.index.to_numpy(), votes.columns.to_numpy()[column]
 
     def place(vote: int) -> str:
         return f"votes, row {item[vote]} (counting from 0), column {names[vote]}"
 
-    return gather_crowd(len(votes), item, names, classes, code, place)
+    crowd = gather_crowd(len(votes), item, names, classes, code, place)
+    if (apart := cells_apart(column, code, len(columns))).max() >= SURELY_APART:
+        warn(
+            f"The column {votes.columns.tolist()[apart.argmax()]!r} of votes counts as an "
+            "annotator, though the others lack its values. Leave ids out, or make them the index. "
+            "A table with a row for each vote needs the column names item, annotator and label."
+        )
+    return crowd
 
 
 def check_votes(votes: Any, n_items: int | None) -> tuple[Crowd, pd.Index | None]:
@@ -116,17 +131,9 @@ def marks_crowd(item: Ints, given: Ints, annotators: Any, what: str) -> Crowd:
     """Marks of 0 and 1 as votes, each on the distinct pair or triplet ``item``. Without
     ``annotators`` they are all one person's, and a repeated one counts again."""
     if annotators is None:
-        nobody = np.zeros(1, int)
-        return with_majority(
-            Crowd(
-                nobody,
-                MARKS,
-                item.astype(np.int64),
-                0 * given,
-                given,
-                np.zeros(item.max() + 1, int),
-            )
-        )
+        one_name, no_majority = np.zeros(1, int), np.zeros(item.max() + 1, int)
+        votes = item.astype(np.int64), np.zeros_like(given), given
+        return with_majority(Crowd(one_name, MARKS, *votes, no_majority))
     names = np.array(annotators, object) if isinstance(annotators, list | tuple) else annotators
     if (names := to_numpy(names)).shape != given.shape:
         raise ValueError(
