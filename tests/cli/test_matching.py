@@ -115,3 +115,36 @@ def test_clicks_adapt_embeddings_and_the_summary_reports_search(run):
     assert search["learned"] > search["raw"]
     run("transform model.npz x.npy -o unit.npy")
     np.testing.assert_allclose(np.linalg.norm(np.load("unit.npy"), axis=1), 1, atol=1e-5)
+
+
+def test_match_leaves_out_what_it_is_told_to(run):
+    run("fit t.csv --pairs m.csv --id sku --source shop -o model.npz")
+    TABLE.assign(price="call us").to_csv("odd.csv", index=False)
+    for flag in ("--ignore price", "--features name"):
+        run(f"match model.npz odd.csv --id sku --source shop {flag} -o out.csv")
+        assert f1(found_pairs(), ENTITY) > 0.9
+    Path("gap.csv").write_text("a,b\np1,\np40,p160\n")
+    run("match model.npz west.csv east.csv --id sku --pairs gap.csv --missing drop -o out.csv")
+    assert found_pairs().to_numpy().tolist() == [[40, 160]]
+
+
+def test_a_review_of_short_repeated_values_can_ask_for_the_matcher(run, monkeypatch):
+    monkeypatch.setattr("noisymetric.workflows.review.serve", lambda *_: None)
+    TABLE.assign(name=TABLE["name"].str[:4].str.lower())[["name"]].to_csv("short.csv", index=False)
+    assert main(["review", "short.csv", "--no-browser"]) == 1
+    assert main(["review", "short.csv", "--no-browser", "--method", "matcher"]) == 0
+    assert "--pairs" in run("fit short.csv --method matcher -o model.npz", 1)
+
+
+def test_the_columns_of_triplets_and_grades_are_not_mistaken(run):
+    np.save("x.npy", np.random.default_rng(0).normal(size=(30, 3)))
+
+    def listed(text, more=""):
+        Path("in.csv").write_text(text)
+        run(f"audit x.npy --triplets in.csv {more} -o out.csv")
+        return pd.read_csv("out.csv")[["anchor", "nearer", "farther"]].to_numpy().tolist()
+
+    assert listed("anchor,farther,similar\n1,2,3\n") == [[1, 3, 2]]
+    assert listed("query,item,grade\n1,2,0\n1,3,1\n1,4,\n", "--missing drop") == [[1, 3, 2]]
+    Path("in.csv").write_text("q,d,label\n" + "".join(f"5,{i},{i % 2}\n" for i in range(10, 20)))
+    assert "seems to hold grades" in run("audit x.npy --triplets in.csv -o out.csv", 1)

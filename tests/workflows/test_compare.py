@@ -86,3 +86,17 @@ def test_copies_do_not_narrow_the_margin():
     once = compare._compare("", scores)
     four_times = compare._compare("", np.tile(scores, 4), np.tile(np.arange(100), 4))
     assert four_times.standard_error == pytest.approx(once.standard_error)
+
+
+def test_no_trained_triplet_says_what_a_held_out_query_should_find(monkeypatch):
+    rng, by_marks, checked = np.random.default_rng(0), compare.Queries.by_marks, []
+    triplets = np.array([rng.choice(20, 3, replace=False) for _ in range(200)])
+
+    def spy(rows, pairs, *more):
+        first, second = np.isin(pairs, rows).T
+        checked.append(not (second & ~first).any())
+        return by_marks(rows, pairs, *more)
+
+    monkeypatch.setattr(compare.Queries, "by_marks", spy)
+    compare.compare_on_triplets(nm.TripletMetric(pull=0.1), rng.normal(size=(20, 3)), triplets, 0)
+    assert checked and all(checked)

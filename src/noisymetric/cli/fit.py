@@ -1,6 +1,6 @@
 """``noisymetric fit``."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -85,6 +85,8 @@ def _add_comparison(summary: Summary, result: "Comparison", noun: str, learned: 
         )
         summary.add("", f"{search.raw:.1%}  {search.baseline}")
         summary.add("", f"{search.learned:.1%}  {learned} ({margin})")
+        if result.verdict != replace(result, search=None).verdict:
+            summary.add("", f"The verdict, '{result.verdict}', goes by this search.")
     summary.add(
         "", f"Scored against the given {noun}s: the wrong ones among them lower each score."
     )

@@ -57,18 +57,12 @@ def match(
     summary = Summary()
     for path, size in zip((table, other), result.records, strict=False):
         summary.add("Read", f"{path}: {count(size, 'record')}", records=result.records)
-    found = (
-        f"{count(result.matches, 'group')} of two or more"
-        if entities
-        else count(result.matches, "match")
-    )
+    if entities:
+        found = f"{count(result.matches, 'group')} of two or more"
+        order = "each record's entity"
+    else:
+        found = count(result.matches, "match")
+        order = "each pair's probability" if pairs else "the likeliest first"
     summary.add("Found", found, matches=result.matches)
-    order = (
-        "each record's entity"
-        if entities
-        else "each pair's probability"
-        if pairs
-        else "the likeliest first"
-    )
     summary.add_output(output, order + "; rows are counted from 0" * (reading.id is None))
     summary.show(json)

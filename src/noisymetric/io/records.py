@@ -38,6 +38,5 @@ def read_records(
     unfilled = np.full(len(found.numeric), np.nan)
     X, rows = close_gaps(sheet, found.X, found.numeric, missing, unfilled, keep_gaps=True)
     read = feature_table(sheet, found, X, rows)
-    return Table(
-        {known_as[name]: cells for name, cells in read.columns.items()}, {}, read.place
-    ), rows
+    columns = {known_as[name]: cells for name, cells in read.columns.items()}
+    return Table(columns, {}, read.place), rows

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.cells import as_numbers, quote
 from noisymetric.columns.numbers import truth_as_digits
-from noisymetric.core.arrays import Ints
+from noisymetric.core.arrays import Floats, Ints
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.formats import read_sheet
 from noisymetric.io.labels import read_annotators
@@ -20,13 +20,11 @@ from noisymetric.io.vote_columns import called
 from noisymetric.supervision.triplets import has_repeat, triplets_from_grades
 
 _ANCHOR = ("anchor", "query", "reference")
-_ROLES = (
-    _ANCHOR,
-    ("nearer", "near", "closer", "positive"),
-    ("farther", "far", "further", "negative"),
-)
+_NEARER = ("nearer", "near", "closer", "positive")
+_FARTHER = ("farther", "far", "further", "negative")
 _ITEM = ("item", "document", "doc", "result")
 _GRADE = ("grade", "relevance", "relevant", "click", "clicks", "clicked", "rating", "score")
+_EMPTY = "the cell is empty. Mend the file, or pass --missing drop"
 
 
 @dataclass(frozen=True)
@@ -39,22 +37,36 @@ class Triplets:
 
 
 def _columns(sheet: Sheet, names: list[str], roles: tuple[tuple[str, ...], ...]) -> list[str]:
-    """A column for each role: by their headings, or else in order."""
-    if all(named := [called(names, words, "id") for words in roles]):
-        return [found[0] for found in named]
-    if len(names) != len(roles):
+    """A column for each role: by its heading, and the others in order."""
+    named = [called(names, words, "id")[:1] for words in roles]
+    rest = [name for name in names if [name] not in named]
+    if not all(named) and len(names) != len(roles):
         raise ValueError(
             f"{sheet.path} must have the columns anchor, nearer and farther, or query, item and "
-            f"grade. It has {quote(names)}."
+            f"grade. It has {quote(sheet.columns)}."
         )
-    return names
+    return [(found or rest).pop(0) for found in named]
 
 
-def _grades(sheet: Sheet, name: str) -> Any:
+def _refuse_grades(sheet: Sheet, columns: list[str]) -> None:
+    """Grades such as 0 and 1 would pass for row positions."""
+    nearer, farther = (set(sheet.text(name)) - {""} for name in columns[1:])
+    few = len(nearer) > 2 * len(farther) and all(len(cell) == 1 for cell in farther)
+    if few and not called(columns, _FARTHER, "id"):
+        raise ValueError(
+            f"{sheet.path}: {columns[2]!r} seems to hold grades, not items. Head the columns "
+            "query, item and grade; or, for triplets, anchor, nearer and farther."
+        )
+
+
+def _grades(sheet: Sheet, name: str, drop: bool) -> Floats:
+    """NaN for an empty cell, which is an error unless ``drop``."""
     grades = as_numbers(truth_as_digits(sheet.columns[name]())).read("point")
-    if len(bad := np.flatnonzero(~np.isfinite(grades))):
-        cell = quote([sheet.text(name)[bad[0]]])
-        raise ValueError(f"{sheet.place(bad[0], name)}: {cell} is not a grade. Use numbers.")
+    cells = sheet.text(name)
+    for row in np.flatnonzero(~np.isfinite(grades)).tolist():
+        if cells[row] or not drop:
+            problem = f"{quote([cells[row]])} is not a grade. Use numbers"
+            raise ValueError(f"{sheet.place(row, name)}: {problem if cells[row] else _EMPTY}.")
     return grades
 
 
@@ -71,11 +83,15 @@ def read_triplets(
         sheet = read_sheet(path, encoding, is_data=lambda row: all(find(c) >= 0 for c in row[:2]))
     annotator = annotator and sheet.find(annotator, "--annotator")
     names = [name for name in sheet.columns if name not in (annotator, unnamed(0))]
-    graded = [] if called(names, _ROLES[2], "id") else called(names, _GRADE)
+    graded = [] if called(names, _FARTHER, "id") else called(names, _GRADE)
+    if len(graded) > 1:
+        notify(f"{path}: took {graded[0]!r} as the grade.")
     if graded and annotator:
         raise ValueError("--annotator serves triplets, not clicks or grades.")
     names = [name for name in names if name not in graded]
-    columns = _columns(sheet, names, (_ANCHOR, _ITEM) if graded else _ROLES)
+    columns = _columns(sheet, names, (_ANCHOR, _ITEM) if graded else (_ANCHOR, _NEARER, _FARTHER))
+    if not graded:
+        _refuse_grades(sheet, columns)
     ends = np.column_stack(
         [find_rows(sheet, n, data.sheet, id_name, "triplets", drop) for n in columns]
     )
@@ -86,16 +102,15 @@ def read_triplets(
             "nothing. Mend the file, or pass --missing drop."
         )
     ends = data.positions(ends)
-    if len(rows := np.flatnonzero((ends >= 0).all(axis=1) & ~repeats)) < len(ends):
+    grades = _grades(sheet, graded[0], drop) if graded else np.zeros(len(ends))
+    rows = np.flatnonzero((ends >= 0).all(axis=1) & ~repeats & np.isfinite(grades))
+    if len(rows) < len(ends):
         notify(
             f"{path}: left out {len(ends) - len(rows):,} of {len(ends):,} rows, which have an "
             "empty cell, or name an item twice or a dropped one."
         )
     if graded:
         query, item = ends[rows].T
-        return Triplets(
-            triplets_from_grades(query, item, _grades(sheet, graded[0])[rows]), None, None
-        )
-    return Triplets(
-        ends[rows], rows, read_annotators(sheet, annotator, rows) if annotator else None
-    )
+        return Triplets(triplets_from_grades(query, item, grades[rows]), None, None)
+    annotators = read_annotators(sheet, annotator, rows) if annotator else None
+    return Triplets(ends[rows], rows, annotators)

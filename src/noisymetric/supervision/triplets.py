@@ -52,9 +52,8 @@ def marks_of_triplets(triplets: Ints, right: Floats, n_rows: int) -> tuple[Ints,
     the triplets are ``right`` with these probabilities."""
     keys = np.concatenate([triplets[:, 0] * n_rows + triplets[:, side] for side in (1, 2)])
     keys, place, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return np.column_stack(np.divmod(keys, n_rows)), np.bincount(
-        place, np.append(right, 1 - right)
-    ) / counts
+    nearer = np.bincount(place, np.append(right, 1 - right))
+    return np.column_stack(np.divmod(keys, n_rows)), nearer / counts
 
 
 def draw_triplets(codes: Ints, per_row: int, rng: np.random.Generator) -> Ints:

@@ -200,10 +200,8 @@ def compare_on_pairs(
         learned = to_float64(fit(~test).pair_distance(features, pairs[test]))
         return [auc_terms(d, similar[test]) for d in (pair_sq_distances(Z, pairs[test]), learned)]
 
-    groups, (kept, same) = (
-        merge_votes(pairs, similar, len(X)).position,
-        mean_marks(pairs, similar, len(X)),
-    )
+    groups = merge_votes(pairs, similar, len(X)).position
+    kept, same = mean_marks(pairs, similar, len(X))
     found = _compare("AUC", _pooled(score, held_out_folds(len(pairs), groups, _ENOUGH_PAIRS, rng)))
     search = search_by_marks(
         lambda rows: fit(~np.isin(pairs, rows).any(axis=1)), X, pairs[kept], same, rng, device
@@ -215,18 +213,20 @@ def compare_on_triplets(model: Any, X: Floats, triplets: Ints, seed: int) -> Com
     """Cross-validate on a bounded sample, with whole anchors held out."""
     X, triplets, _ = _bounded(X, triplets, rng := np.random.default_rng(seed))
     Z, searches = StandardScaler().fit_transform(X), []
-    marks, anchors = marks_of_triplets(triplets, np.ones(len(triplets)), len(X)), triplets[:, 0]
+    anchors = triplets[:, 0]
 
     def score(test: Bools) -> list[Any]:
         metric = clone(model).fit_triplets(X, triplets[~test])
-        queries = Queries.by_marks(np.unique(anchors[test]), *marks, len(X))
+        asking = np.unique(anchors[test])
+        # What the fit has seen of a query, as another anchor's answer, must not say what it finds.
+        telling = triplets[test | ~np.isin(triplets, asking).any(axis=1)]
+        marks = marks_of_triplets(telling, np.ones(len(telling)), len(X))
+        queries = Queries.by_marks(asking, *marks, len(X))
         searches.append(search_scores(metric, X, queries, None))
         near, far = triplets[test][:, [0, 1]], triplets[test][:, [0, 2]]
         spaces = (Z, metric.transform(X))
-        return [
-            anchors[test],
-            *(pair_sq_distances(E, near) < pair_sq_distances(E, far) for E in spaces),
-        ]
+        agree = [pair_sq_distances(E, near) < pair_sq_distances(E, far) for E in spaces]
+        return [anchors[test], *agree]
 
     scores = _pooled(score, held_out_folds(len(triplets), anchors, _ENOUGH_PAIRS, rng))
     return replace(_compare("agreement", scores[1:], scores[0]), search=pool_search(searches))
@@ -241,6 +241,5 @@ def compare_matcher(audit: Audit, X: Floats, pairs: Ints, similar: Bools, seed: 
         apart = pair_sq_distances(Z, pairs[test]), -basis.odds_without(test)
         return [auc_terms(distances, similar[test]) for distances in apart]
 
-    return _compare(
-        "AUC", _pooled(score, held_out_folds(len(pairs), basis.item, _ENOUGH_PAIRS, rng))
-    )
+    folds = held_out_folds(len(pairs), basis.item, _ENOUGH_PAIRS, rng)
+    return _compare("AUC", _pooled(score, folds))

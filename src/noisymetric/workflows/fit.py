@@ -116,12 +116,9 @@ def _from_labels(
         reviews=decided.n_reviewed if predicts or audit else 0,
     )
     if not predicts:
-        drew = audit is None and isinstance(model, ReKISSME | TripletMetric)
-        return (
-            replace(result, noise_rate=None, drawn_pair_noise_rate=result.noise_rate)
-            if drew
-            else result
-        )
+        if audit is None and isinstance(model, ReKISSME | TripletMetric):
+            return replace(result, noise_rate=None, drawn_pair_noise_rate=result.noise_rate)
+        return result
     ids = data.row_names()[1][data.rows][slice(None) if audit else rows]
     return replace(
         result,
@@ -196,20 +193,20 @@ def fit_file(
     )
     # Decisions alone are the marks of a review of proposed pairs.
     only_decisions = supervision.is_blank and decisions is not None and not is_folder(Path(table))
-    supervision, chosen = supervision.for_method(None if only_decisions else method)
+    supervision, chosen = supervision.for_method(method)
     check_outputs([output], [table, *supervision.files, decisions])
     check_suffix(output, (".npz",))
     check_device(device, chosen.build(seed))
-    read, columns = (
-        optional_decisions(decisions, encoding, id),
-        Encoding(kinds, text_model, picture_model, device),
-    )
+    read = optional_decisions(decisions, encoding, id)
+    columns = Encoding(kinds, text_model, picture_model, device)
     if supervision.triplets is not None:
         if decisions is not None:
             raise ValueError("Triplets take no --decisions.")
         result = _from_triplets(TripletJob.read(table, supervision, reading, columns), chosen, seed)
     else:
         if only_decisions and read.of_pairs:
+            if supervision.matching is False:
+                raise ValueError("Decisions alone fit a matcher. Leave out --method.")
             ends = replace(supervision, matching=True).read_ends(table, reading, columns)
             decided = decisions_as_marks(ends, read)
         else:

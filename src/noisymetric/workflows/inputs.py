@@ -21,7 +21,8 @@ from noisymetric.workflows.paths import File, optional_path
 from noisymetric.workflows.reading import Encoding, Reading, as_list
 
 NOTHING_TO_LEARN = (
-    "Say what to learn from: --label COLUMN or --pairs FILE; for a crowd, --votes FILE."
+    "Say what to learn from: --label COLUMN or --pairs FILE; for a crowd, --votes FILE. To match "
+    "records without any marks, start with review --method matcher."
 )
 
 
@@ -120,7 +121,9 @@ class Supervision:
 
     def for_method(self, name: str | None) -> tuple[Self, Method]:
         """A method that is named says whether pairs are of records."""
-        chosen = choose_method(name, self.kind)
+        # With nothing to learn from yet, a matcher proposes pairs of its own.
+        proposes = self.is_blank and (name or "").casefold() == MATCHER.name
+        chosen = choose_method(name, "pairs" if proposes else self.kind)
         return replace(self, matching=None if name is None else chosen is MATCHER), chosen
 
     @property
@@ -163,7 +166,7 @@ class Supervision:
             )
             return reader.read(Path(table), self.votes), None
         in_folders = is_folder(Path(table))
-        if not (self.label is not None or self.label_file or self.pairs or in_folders):
+        if self.is_blank and (self.matching or not in_folders):
             raise ValueError(NOTHING_TO_LEARN)
         if self.pairs is None:
             roles = {"label": self.label, "label_file": self.label_file, "group": self.group}

@@ -15,6 +15,7 @@ from noisymetric.columns.showing import Shown
 from noisymetric.core.arrays import Ints
 from noisymetric.core.validation import check_number
 from noisymetric.io.dataset import open_table
+from noisymetric.io.features import expand_names
 from noisymetric.io.formats import check_readable, read_sheet
 from noisymetric.io.layout import unnamed
 from noisymetric.io.pairs import find_rows, row_finder
@@ -25,7 +26,7 @@ from noisymetric.learners.matching.matcher import Matcher
 from noisymetric.learners.matching.records import with_fields
 from noisymetric.learners.persistence import load
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
-from noisymetric.workflows.reading import Decimal, Missing, Reading
+from noisymetric.workflows.reading import Decimal, Missing, Reading, as_list
 
 _SHOWN_CHARACTERS = 200
 
@@ -50,18 +51,21 @@ class _Side:
     @classmethod
     def read(cls, path: File, kinds: Mapping[str, str], reading: Reading) -> Self:
         sheet = open_table(Path(path), (), reading.encoding, reading.sheet)[1]
-        table, rows = read_records(sheet, kinds, reading.missing, reading.decimal)
-        return cls(
-            sheet, reading.id and sheet.find(reading.id, "--id"), with_fields(table, kinds), rows
-        )
+        wanted = expand_names(sheet, as_list(reading.features), "--features") or sheet.columns
+        unused = {*sheet.columns} - {*wanted}
+        unused |= {*expand_names(sheet, as_list(reading.ignore), "--ignore")}
+        used = {name: kind for name, kind in kinds.items() if sheet.match(name) not in unused}
+        if not used:
+            raise ValueError("--ignore and --features leave none of the model's columns.")
+        table, rows = read_records(sheet, used, reading.missing, reading.decimal)
+        table = with_fields(table, kinds, f"The records of {path}")
+        return cls(sheet, reading.id and sheet.find(reading.id, "--id"), table, rows)
 
     @property
     def names(self) -> NDArray[Any]:
-        return (
-            np.array(self.sheet.text(self.id_name), object)[self.rows]
-            if self.id_name
-            else self.rows
-        )
+        if not self.id_name:
+            return self.rows
+        return np.array(self.sheet.text(self.id_name), object)[self.rows]
 
     def sources(self, column: str) -> list[str]:
         name = self.sheet.find(column, "--source")
@@ -70,11 +74,10 @@ class _Side:
             raise ValueError(f"{self.sheet.place(self.rows[cells.index('')], name)}: no source.")
         return [*map(fold, cells)]
 
-    def find(self, pairs: Sheet, name: str) -> Ints:
-        found = find_rows(pairs, name, self.sheet, self.id_name, "pairs", drop=False)
-        if len(gone := np.flatnonzero(~np.isin(found, self.rows))):
-            raise ValueError(f"{pairs.place(gone[0], name)}: that record was dropped.")
-        return np.searchsorted(self.rows, found)
+    def find(self, pairs: Sheet, name: str, drop: bool) -> Ints:
+        """The record that each cell names; −1 for an empty cell or a dropped record."""
+        found = find_rows(pairs, name, self.sheet, self.id_name, "pairs", drop)
+        return np.where(np.isin(found, self.rows), np.searchsorted(self.rows, found), -1)
 
 
 def _stacked(sides: list[_Side]) -> Table:
@@ -89,22 +92,28 @@ def _stacked(sides: list[_Side]) -> Table:
     return Table({name: column(name) for name in sides[0].table.columns}, {}, place)
 
 
-def _given_pairs(path: Path, sides: list[_Side], encoding: str) -> Ints:
+def _given_pairs(path: Path, sides: list[_Side], reading: Reading) -> Ints:
     """The first two columns. With two files, they name a record of each."""
     finders = [row_finder(side.sheet, side.id_name) for side in (sides[0], sides[-1])]
 
     def is_data(row: list[str]) -> bool:
         return all(find(cell) >= 0 for find, cell in zip(finders, row, strict=False))
 
-    sheet = read_sheet(path, encoding, is_data=is_data)
+    sheet = read_sheet(path, reading.encoding, is_data=is_data)
     names = [name for name in sheet.columns if name != unnamed(0)]
     names = ["first", "second"] if {"first", "second"} <= set(names) else names
     if len(names) < 2:
         raise ValueError(f"{path} must have two columns that name records.")
     if len(names) > 2:
         notify(f"{path}: took {names[0]!r} and {names[1]!r} as the pair.")
-    second = sides[-1].find(sheet, names[1]) + len(sides[0].rows) * (len(sides) - 1)
-    return np.column_stack([sides[0].find(sheet, names[0]), second])
+    drop = reading.missing == "drop"
+    ends = np.column_stack([sides[at].find(sheet, names[:2][at], drop) for at in (0, -1)])
+    if not (kept := (ends >= 0).all(axis=1)).all():
+        notify(
+            f"{path}: left out {np.sum(~kept):,} of {len(ends):,} pairs, which have an empty cell "
+            "or a dropped record."
+        )
+    return np.asarray(ends[kept] + [0, len(sides[0].rows) * (len(sides) - 1)])
 
 
 def _load_matcher(path: File, device: str | None) -> Matcher:
@@ -150,7 +159,7 @@ def match_files(
     ]
     records, sizes = _stacked(sides), tuple(len(side.rows) for side in sides)
     names, side_of = np.concatenate([s.names for s in sides]), np.repeat(range(len(sides)), sizes)
-    sources = side_of if other is not None else source and sides[0].sources(source)
+    sources = side_of if other is not None else sides[0].sources(source) if source else None
     shown = Shown.of(records, matcher.kinds_, None)
 
     def contents(rows: Any) -> list[str]:
@@ -161,25 +170,25 @@ def match_files(
         frame = pd.DataFrame({"entity": entity, "size": np.bincount(entity)[entity]})
         if other is not None:
             frame["file"] = np.array([str(table), str(other)], object)[side_of]
-        frame = name_rows(
-            frame.assign(record=contents(range(len(entity)))), sides[0].id_name or "row", names
-        )
-        frame, count = frame.sort_values("entity", kind="stable"), np.sum(np.bincount(entity) > 1)
+        frame["record"] = contents(range(len(entity)))
+        frame = name_rows(frame, sides[0].id_name or "row", names)
+        frame = frame.sort_values("entity", kind="stable")
+        count = np.sum(np.bincount(entity) > 1)
     else:
         if pairs is None:
             found = matcher.match(records, sources, threshold=threshold)
             ends, proba = found[["first", "second"]].to_numpy(), found["probability"].to_numpy()
         else:
-            ends = _given_pairs(Path(pairs), sides, encoding)
+            ends = _given_pairs(Path(pairs), sides, reading)
             proba = matcher.predict_pair_proba(records, ends, sources)
         columns = {
             "first": names[ends[:, 0]],
             "second": names[ends[:, 1]],
             "probability": proba.round(6),
+            "first_row": contents(ends[:, 0]),
+            "second_row": contents(ends[:, 1]),
         }
-        frame = pd.DataFrame(columns).assign(
-            first_row=contents(ends[:, 0]), second_row=contents(ends[:, 1])
-        )
+        frame = pd.DataFrame(columns)
         count = np.sum(proba > threshold)
     if output is not None:
         write_table(frame, output)

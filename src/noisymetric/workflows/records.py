@@ -46,8 +46,6 @@ def propose(data: Dataset, encoding: Encoding, seed: int) -> tuple[Audit, Marked
 def decisions_as_marks(data: Dataset, decisions: Decisions) -> Decided:
     """Where the pairs were proposed, the reviews are all the marks that there are."""
     entries, find = decisions.entries, row_finder(data.sheet, data.id_name)
-    if not decisions.of_pairs:
-        raise ValueError("These decisions are about labels, so say which with --label COLUMN.")
     for one in entries:
         if unknown := [name for name in one.names if find(name) < 0]:
             problem = unknown_row(data.sheet, data.id_name, "decisions")
@@ -55,10 +53,8 @@ def decisions_as_marks(data: Dataset, decisions: Decisions) -> Decided:
         if one.action != REMOVE and not mark_word(one.corrected):
             raise ValueError(f"{one.place}: {one.corrected!r} is not a mark.")
     ends = np.array([[*map(find, one.names)] for one in entries], int).reshape(-1, 2)
-    pairs, same = (
-        data.positions(ends),
-        np.array([mark_word(o.corrected) == "same" for o in entries]),
-    )
+    pairs = data.positions(ends)
+    same = np.array([mark_word(one.corrected) == "same" for one in entries], bool)
     stays = np.array([one.action != REMOVE for one in entries], bool)
     kept = np.flatnonzero(stays & (pairs >= 0).all(axis=1))
     marked = MarkedPairs(pairs[kept], same[kept], kept, "", None, bool(data.id_name))

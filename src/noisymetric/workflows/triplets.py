@@ -25,13 +25,10 @@ class TripletJob:
     def read(cls, table: File, by: Supervision, reading: Reading, encoding: Encoding) -> Self:
         assert by.triplets is not None
         data = replace(reading.read(table, **encoding.options), labels=None)
-        by_id, drop = (
-            reading.id is not None or data.sheet.files is not None,
-            reading.missing == "drop",
-        )
-        return cls(
-            data, read_triplets(by.triplets, data, by_id, reading.encoding, drop, by.pair_annotator)
-        )
+        by_id = reading.id is not None or data.sheet.files is not None
+        drop = reading.missing == "drop"
+        given = read_triplets(by.triplets, data, by_id, reading.encoding, drop, by.pair_annotator)
+        return cls(data, given)
 
     @property
     def contents(self) -> Contents:

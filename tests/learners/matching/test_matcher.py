@@ -118,3 +118,22 @@ def test_it_must_be_fitted_and_find_its_columns(model):
         nm.Matcher().match(NEW)
     with pytest.raises(ValueError, match="none of the model's columns"):
         model.match(NEW.add_prefix("other_"))
+
+
+def people(n, copies, seed):
+    """Each person up to so many times, with a slip in one field of ten."""
+    rng = np.random.default_rng(seed)
+    words = np.array(["".join(rng.choice(list("abdeiklmnorstu"), 6)) for _ in range(60)])
+    entity = np.arange(n).repeat(rng.integers(1, copies + 1, n))
+    cells = rng.choice(words, (n, 6))[entity]
+    cells = np.where(rng.random(cells.shape) < 0.1, rng.choice(words, cells.shape), cells)
+    return pd.DataFrame(cells, columns=list("abcdef")), entity
+
+
+def test_a_matcher_of_many_duplicates_is_wary_in_a_table_without_any():
+    records, entity = people(200, 4, 0)
+    rng, rows = np.random.default_rng(0), np.arange(len(entity) - 1)
+    pairs = np.vstack([np.c_[rows, rows + 1][::3], rng.choice(rows, (200, 2), replace=False)])
+    found = fit(records, pairs, np.equal(*entity[pairs.T]), sources=None)
+    with pytest.warns(UserWarning, match="many may be false"):
+        assert len(found.match(people(200, 1, 1)[0])) < 80

@@ -11,8 +11,8 @@ from reference.records import products
 
 from noisymetric.learners.matching import candidates
 from noisymetric.learners.matching.entities import group_records
-from noisymetric.learners.matching.fields import TextField, Texts
-from noisymetric.learners.matching.rivals import rivals
+from noisymetric.learners.matching.fields import TextField, Texts, equal_values
+from noisymetric.learners.matching.rivals import rivals, usual_rival
 from noisymetric.learners.matching.training import shift_to_candidates
 
 
@@ -80,3 +80,21 @@ def test_the_bar_rises_only_if_marks_made_matches_look_common():
     shift = shift_to_candidates(marked, np.ones(400), np.r_[matches, others])
     assert np.sum(np.r_[matches, others] + shift > 0) == pytest.approx(1000, rel=0.12)
     assert shift_to_candidates(marked, np.ones(400), np.r_[matches, others - 9]) == 0
+
+
+def test_empty_fields_do_not_lower_the_usual_rival():
+    pairs = np.array([*combinations(range(8), 2)])
+    assert usual_rival(pairs, np.where(pairs[:, 0] < 5, np.nan, 0.7), 8, True) == 0.7
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells"),
+    [
+        ("date", ["1975-03-15", "15 Mar 1975", "1975-03-16", None]),
+        ("boolean", ["yes", "TRUE", "no", ""]),
+        ("number", ["5", "5.0", "6", None]),
+    ],
+)
+def test_values_are_equal_however_they_are_spelled(kind, cells):
+    found = equal_values(np.array(cells, object), kind, np.array([[0, 1], [0, 2], [0, 3]]))
+    np.testing.assert_array_equal(found, [1, 0, np.nan])

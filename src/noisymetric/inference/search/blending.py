@@ -53,9 +53,9 @@ class Trial:
     def of(cls, U: Floats, centring: Floats, folds: Iterable[Fold]) -> "Trial | None":
         """None without any fold."""
         parts = [_try_blends(U, centring, queries, learn()) for queries, learn in folds]
-        return (
-            cls(*(np.concatenate(p, axis=-1) for p in zip(*parts, strict=True))) if parts else None
-        )
+        if not parts:
+            return None
+        return cls(*(np.concatenate(p, axis=-1) for p in zip(*parts, strict=True)))
 
     def sure_gains(self, errors: int) -> Floats:
         """(maps, blends): the gain over the raw vectors, less so many standard ``errors``."""

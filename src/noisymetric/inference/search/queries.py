@@ -61,10 +61,10 @@ class Queries:
         walk = scipy.sparse.diags_array(1 / np.maximum(links.sum(axis=1), 1e-9)) @ links
         items = np.setdiff1d(np.arange(n), np.setdiff1d(pairs[:, 0], pairs[:, 1]))
         # Those near the queries first, then any others.
-        nearness = (marked.sum(axis=0) + (walk[rows] @ walk).sum(axis=0))[items]
+        two = walk[rows] @ walk
+        nearness = (marked.sum(axis=0) + two.sum(axis=0))[items]
         order = np.lexsort((np.random.default_rng(0).random(len(items)), -nearness))
         gallery = np.sort(items[order[:MAX_GALLERY]])
-        two = walk[rows] @ walk
         reach = (two[:, gallery] + two @ walk[:, gallery]).toarray() / 2
         marked, value = marked[:, gallery].toarray(), value[:, gallery].toarray()
         relevance = np.where(marked > 0, value / np.maximum(marked, 1), reach > 1.5 / len(items))

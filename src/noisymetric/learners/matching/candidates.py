@@ -25,10 +25,8 @@ Search = Callable[[Ints, Ints, int], Ints]
 
 
 def _rarest(queries: scipy.sparse.csr_array, spread: Ints) -> scipy.sparse.csr_array:
-    rows, cost = (
-        np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr)),
-        spread[queries.indices],
-    )
+    rows = np.repeat(np.arange(queries.shape[0]), np.diff(queries.indptr))
+    cost = spread[queries.indices]
     order = np.argsort(rows * (spread.max() + 1) + cost, kind="stable")
     before = np.cumsum(cost[order]) - cost[order]
     queries.data[order[before - before[queries.indptr[rows]] >= BUDGET]] = 0

@@ -19,7 +19,7 @@ from noisymetric.learners.matching.candidates import (
     distinct_pairs,
     find_candidates,
 )
-from noisymetric.learners.matching.fields import TextField, Texts
+from noisymetric.learners.matching.fields import TextField, Texts, equal_values
 from noisymetric.learners.matching.records import Roles
 from noisymetric.learners.matching.rivals import rivals, usual_rival
 from noisymetric.noise.marks import softplus
@@ -47,6 +47,7 @@ class Scored:
     asked: Ints
     """The place of each pair that was asked for."""
     n: int
+    two_sources: bool
 
     def _with_margins(self, values: Floats, least: float) -> Floats:
         """(3, pairs): the values, and their lead over the better and the worse rival."""
@@ -54,15 +55,15 @@ class Scored:
         return np.vstack([values, values - others], dtype=np.float32)
 
     def scale_of(self, values: Floats) -> Scale:
-        least = usual_rival(self.pairs[self.is_candidate], values[self.is_candidate], self.n)
-        known = self._with_margins(values, least)[:, self.is_candidate & ~np.isnan(values)]
+        found = self.is_candidate
+        least = usual_rival(self.pairs[found], values[found], self.n, self.two_sources)
+        known = self._with_margins(values, least)[:, found & ~np.isnan(values)]
         return Scale(least, known.sum(axis=1, dtype=np.float64) / max(known.shape[1], 1))
 
     def features(self, values: Floats, scale: Scale) -> Floats:
         """(4, pairs): `_with_margins` less their usual values; and whether a field is empty."""
-        centred = self._with_margins(values, scale.least_rival) - scale.centres[:, None].astype(
-            "f4"
-        )
+        centres = scale.centres[:, None].astype(np.float32)
+        centred = self._with_margins(values, scale.least_rival) - centres
         return np.vstack([np.nan_to_num(centred), np.isnan(values)])
 
     def against_rivals(self, z: Floats) -> Floats:
@@ -90,17 +91,16 @@ class Records:
         found = find_candidates(searches, self.sources, n)
         pairs, place = distinct_pairs(np.vstack([asked, found]), n)
         is_candidate = np.bincount(place[len(asked) :], minlength=len(pairs)) > 0
-        return Scored(pairs, is_candidate, place[: len(asked)], n)
+        two_sources = self.sources is not None and int(self.sources.max()) == 1
+        return Scored(pairs, is_candidate, place[: len(asked)], n, two_sources)
 
     def similarities(self, fields: Mapping[str, TextField], pairs: Ints) -> Iterator[Similarity]:
         """One at a time, since all together would not fit for millions of pairs."""
         for name, field in fields.items():
             for view, values in field.similarities(self.texts[name], pairs):
                 yield name, view, values
-        for name in self.roles.values:
-            texts = Texts.of(self.table.columns[name], keep_punctuation=True)
-            equal = texts.codes[pairs[:, 0]] == texts.codes[pairs[:, 1]]
-            yield name, "equal", np.where(texts.both_filled(pairs), equal, np.float32(np.nan))
+        for name, kind in self.roles.values.items():
+            yield name, "equal", equal_values(self.table.columns[name], kind, pairs)
 
 
 def closeness(embedding: Floats, pairs: Ints) -> Floats:

@@ -13,8 +13,11 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.preprocessing import normalize
 
-from noisymetric.columns.cells import Cells, distinct_text, is_gap
+from noisymetric.columns.cells import Cells, as_numbers, distinct_text, is_gap
+from noisymetric.columns.dates import DateCoder
+from noisymetric.columns.kinds import DATE
 from noisymetric.columns.ngrams import ngram_keys, plain
+from noisymetric.columns.numbers import truth_as_digits
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import map_jobs
 from noisymetric.core.rows import spread_sample
@@ -58,10 +61,10 @@ class Texts:
     codes: Ints
 
     @classmethod
-    def of(cls, cells: Cells, keep_punctuation: bool = False) -> Self:
+    def of(cls, cells: Cells) -> Self:
         texts, codes = distinct_text(cells)
         cleaned = ["" if is_gap(text) else plain(text[:CHARACTERS]) for text in texts]
-        cleaned = cleaned if keep_punctuation else [_PUNCTUATION.sub("", text) for text in cleaned]
+        cleaned = [_PUNCTUATION.sub("", text) for text in cleaned]
         merged, distinct = pd.factorize(np.array([" ".join(t.split()) for t in cleaned], object))
         return cls(distinct.tolist(), merged[codes])
 
@@ -111,9 +114,19 @@ def _cosines(vectors: scipy.sparse.csr_array, ends: Ints) -> Floats:
         first, second = np.divmod(keys[start : start + _BLOCK_PAIRS], vectors.shape[0])
         return np.asarray(vectors[first].multiply(vectors[second]).sum(axis=1))
 
-    return np.concatenate(list(map_jobs(of_block, range(0, max(len(keys), 1), _BLOCK_PAIRS))))[
-        inverse
-    ]
+    starts = range(0, max(len(keys), 1), _BLOCK_PAIRS)
+    return np.concatenate(list(map_jobs(of_block, starts)))[inverse]
+
+
+def equal_values(cells: Cells, kind: str, pairs: Ints) -> Floats:
+    """Whether each pair has one number, date or truth value, however it is spelled; NaN if either
+    field is empty."""
+    if kind.startswith(DATE):
+        values = DateCoder(0.0, 1.0, np.empty(0), day_first=kind != "date-mdy")(cells)[:, 0]
+    else:
+        values = as_numbers(truth_as_digits(cells)).read("point")
+    first, second = values[pairs.T]
+    return np.where(np.isnan(first + second), np.float32(np.nan), first == second)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,17 @@ def _settled(pairs: Ints, sources: Ints | None) -> Ints:
     return np.where(pairs[:, 0] == pairs[:, 1], 1, apart - 1)
 
 
+def _warn_if_weak(scores: Floats, typical: float) -> None:
+    """Half of all true matches should reach the ``typical`` score. It warns far below that."""
+    passing, strong = int(np.sum(scores > 0)), int(np.sum(scores >= typical))
+    if passing > 6 * strong + 10:
+        warn(
+            f"Only {strong:,} of the {passing:,} likely matches are as clear as a typical marked "
+            "one, so many may be false. These records may have fewer matches, or more gaps, than "
+            "those that the matcher learned from. Check some, or fit on marks of these."
+        )
+
+
 class Matcher(Saveable):
     """Decides which records are of the same thing, from marks that are partly wrong.
 
@@ -162,11 +173,9 @@ class Matcher(Saveable):
             )
         distances = self._learn_distance(read, votes)
         scored = read.scored(votes.pairs, distances.embedding if distances else None)
-        measured, settled = (
-            self._measure(read, scored, distances),
-            _settled(votes.pairs, read.sources),
-        )
-        return MarkedFeatures(scored, *measured, crowd, settled), votes, given
+        features, fields = self._measure(read, scored, distances)
+        settled = _settled(votes.pairs, read.sources)
+        return MarkedFeatures(scored, features, fields, crowd, settled), votes, given
 
     def _propose(self, records: Any, sources: Any) -> MarkedFeatures:
         """Without any mark: the likeliest candidates, each with a guess in the place of a mark."""
@@ -226,9 +235,11 @@ class Matcher(Saveable):
         found = self._similarities(read, scored, embedding)
         for at, (scale, (*_, values)) in enumerate(zip(self.scales_, found, strict=True)):
             z += weights[4 * at : 4 * at + 4] @ scored.features(values, scale)
-        proba = expit(scored.against_rivals(z) @ self.weights_.second)
+        scores = scored.against_rivals(z) @ self.weights_.second
+        if not len(asked):
+            _warn_if_weak(scores, self.weights_.typical)
         settled = _settled(scored.pairs, read.sources)
-        return read, scored, np.where(settled < 0, proba, settled)
+        return read, scored, np.where(settled < 0, expit(scores), settled)
 
     def predict_pair_proba(self, records: Any, pairs: Any, sources: Any = None) -> Floats:
         """P(match | records) for each (i, j) of row positions in ``pairs``."""

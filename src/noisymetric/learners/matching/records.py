@@ -53,8 +53,8 @@ def has_text(X: Any) -> bool:
 class Roles:
     texts: list[str]
     """Compared as text."""
-    values: list[str]
-    """Numbers, booleans and dates, which are equal or not."""
+    values: dict[str, str]
+    """Numbers, booleans and dates, which are equal or not; each with its kind."""
     measured: list[str]
     """What the learned distance takes."""
     embedded: bool
@@ -66,17 +66,17 @@ class Roles:
         texts = [name for name, kind in kinds.items() if kind in (TEXT, CATEGORY)]
         wide = (VECTOR, PICTURE, TEXT) if embeds_text else (VECTOR, PICTURE)
         vectors = entries | {name for name, kind in kinds.items() if kind in wide}
-        values = [name for name in kinds if name not in vectors and name not in texts]
+        values = {n: kind for n, kind in kinds.items() if n not in vectors and n not in texts}
         return cls(texts, values, [n for n in kinds if n in vectors or n in values], bool(vectors))
 
 
-def with_fields(table: Table, kinds: Mapping[str, str]) -> Table:
+def with_fields(table: Table, kinds: Mapping[str, str], whose: str = "The records") -> Table:
     """The columns that ``kinds`` names. One that is absent is empty."""
     absent = [name for name in kinds if name not in table.columns]
     if len(absent) == len(kinds):
-        raise ValueError(f"The records have none of the model's columns: {quote(kinds)}.")
+        raise ValueError(f"{whose} have none of the model's columns: {quote(kinds)}.")
     if absent:
-        warn(f"The records lack the column {quote(absent)}, which counts as empty.")
+        warn(f"{whose} lack the column {quote(absent)}, which counts as empty.")
     empty = np.full(table.n_rows, None)
     return Table({name: table.columns.get(name, empty) for name in kinds}, {}, table.place)
 

@@ -15,10 +15,16 @@ def _best_two(pairs: Ints, values: Floats, n: int) -> tuple[Floats, Floats]:
     return best, np.where(np.bincount(ends[top], minlength=n) > 1, best, second)
 
 
-def usual_rival(pairs: Ints, values: Floats, n: int) -> float:
-    """What the runner-up of three records in four reaches."""
-    second = _best_two(pairs, np.nan_to_num(values), n)[1]
-    return float(np.quantile(second[known], 0.25)) if (known := np.isfinite(second)).any() else 0.0
+def usual_rival(pairs: Ints, values: Floats, n: int, one_partner: bool) -> float:
+    """What the runner-up of three records in four reaches, where the field is filled.
+
+    Unless each record has ``one_partner`` at most, a runner-up may be a match too. Its absence must
+    then not count for much, or look-alikes would pass in a cleaner table. So the median is taken.
+    """
+    filled = ~np.isnan(values)
+    second = _best_two(pairs[filled], values[filled], n)[1]
+    second = second[np.isfinite(second)]
+    return float(np.quantile(second, 0.25 if one_partner else 0.5)) if len(second) else 0.0
 
 
 def rivals(pairs: Ints, values: Floats, is_rival: Bools, n: int, least: float) -> Floats:

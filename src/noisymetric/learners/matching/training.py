@@ -24,6 +24,8 @@ class MatchWeights:
     first: Floats
     """Four for each similarity, then a constant."""
     second: Floats
+    typical: float = 0.0
+    """The median score of the marked matches."""
 
 
 def first_prior(fields: Iterable[str], usual_odds: float) -> ScorePrior:
@@ -46,18 +48,23 @@ def before_any_mark(scored: Scored, features: Floats, fields: list[str]) -> Floa
     return np.asarray(weights.astype(np.float32) @ features)
 
 
+def _median_match(scores: Floats, proba: Floats) -> float:
+    order = np.argsort(scores)
+    at = np.searchsorted(np.cumsum(proba[order]), proba.sum() / 2)
+    return float(scores[order[min(at, len(order) - 1)]]) if len(order) else 0.0
+
+
 def shift_to_candidates(of_marked: Floats, proba: Floats, of_candidates: Floats) -> float:
     """What to add to the scores, if the marked pairs made matches look commoner than they are.
 
     Half of all matches score above the median of the marked ones, and hardly anything else does.
     That counts the matches among the candidates. If clearly more would pass, the bar is raised.
     """
-    order, marked = np.argsort(of_marked), float(proba.sum())
-    median = of_marked[
-        order[np.searchsorted(np.cumsum(proba[order]), marked / 2).clip(0, len(order) - 1)]
-    ]
+    median, marked = _median_match(of_marked, proba), float(proba.sum())
     matches = 2 * int(np.sum(of_candidates >= median))
-    if not matches or np.sum(of_candidates > 0) <= matches * (1 + STANDARD_ERRORS / marked**0.5):
+    if not (matches and marked):
+        return 0.0
+    if np.sum(of_candidates > 0) <= matches * (1 + STANDARD_ERRORS / marked**0.5):
         return 0.0
     return -float(np.sort(of_candidates)[-matches])
 
@@ -79,15 +86,10 @@ class MarkedFeatures:
     def fit(self, gold: Ints, unheard: Bools | bool = False) -> tuple[MatchWeights, YesOrNo]:
         """``gold`` holds the reviewed mark of each pair. One that is `settled` or ``unheard``
         teaches nothing."""
-        free = self.settled < 0
-        scored, prior = (
-            self.scored,
-            first_prior(self.fields, _usual_odds(self.scored, self.features, self.fields)),
-        )
-        marked, weights = (
-            self.features[:, scored.asked].T.astype(np.float64),
-            [prior.mean, _SECOND.mean],
-        )
+        free, scored = self.settled < 0, self.scored
+        prior = first_prior(self.fields, _usual_odds(scored, self.features, self.fields))
+        marked = self.features[:, scored.asked].T.astype(np.float64)
+        weights = [prior.mean, _SECOND.mean]
 
         def second_features() -> Floats:
             return scored.against_rivals(weights[0].astype(np.float32) @ self.features)
@@ -101,5 +103,7 @@ class MarkedFeatures:
 
         found = weigh_votes(self.crowd, gold, scores, self.count_votes)
         of_candidates = second_features()[scored.is_candidate] @ weights[1]
-        shift = shift_to_candidates(found.features[free], found.proba[free], of_candidates)
-        return MatchWeights(weights[0], weights[1] + [0, 0, 0, shift]), found
+        of_marked, proba = found.features[free], found.proba[free]
+        shift = shift_to_candidates(of_marked, proba, of_candidates)
+        typical = _median_match(of_marked, proba) + shift
+        return MatchWeights(weights[0], weights[1] + [0, 0, 0, shift], typical), found

@@ -170,9 +170,10 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
         self.noise_rate_, right = whole.noise_rate_, whole.triplet_proba_
 
         def rivals(left_out: Ints) -> list[Floats]:
-            kept = ~np.isin(checked, left_out).any(axis=1)
-            if not (len(left_out) and kept.any()):
-                return [whole.components_.T if kept.any() else np.eye(U.shape[1])]
+            if not len(left_out):
+                return [whole.components_.T]
+            if not (kept := ~np.isin(checked, left_out).any(axis=1)).any():
+                return [np.eye(U.shape[1])]
             part = TripletMetric(pull=whole.pull_, random_state=0).fit_triplets(U, checked[kept])
             return [part.components_.T]
 

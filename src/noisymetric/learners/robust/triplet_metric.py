@@ -97,9 +97,8 @@ class Questions:
 
         def loss(x: Floats) -> tuple[float, Floats]:
             value, gradient = self.log_likelihood(x, odds, weights)
-            return floor + pull * float(x[1:] @ x[1:]) / 2 - value, np.append(
-                0, pull * x[1:]
-            ) - gradient
+            penalty = pull * float(x[1:] @ x[1:]) / 2
+            return floor + penalty - value, np.append(0, pull * x[1:]) - gradient
 
         return minimize(loss, start, max_iter, tol)
 
@@ -136,9 +135,8 @@ def _coordinates(rows: Rows) -> tuple[Floats, Floats | None, Floats]:
     Z = to_numpy(rows.dense()).astype(np.float32, copy=False) / np.float32(d**0.5)
     if d <= min(n, MAX_REDUCED_WIDTH):
         return Z, None, np.eye(d)
-    axes = np.linalg.svd(Z[spread_sample(n, PCA_SAMPLE)], full_matrices=False)[2][
-        :MAX_REDUCED_WIDTH
-    ]
+    sample = Z[spread_sample(n, PCA_SAMPLE)]
+    axes = np.linalg.svd(sample, full_matrices=False)[2][:MAX_REDUCED_WIDTH]
     inside = Z @ axes.T
     return inside, None if n <= len(axes) else Z - inside @ axes, axes.astype(np.float64)
 
@@ -260,11 +258,8 @@ class TripletMetric(LinearLearner):
         self, X: Array, triplets: Any, annotators: Any
     ) -> tuple[TripletProblem, Ints, Ints]:
         questions, item, says = merge_triplets(check_triplets(triplets, len(X)), len(X))
-        return (
-            self._problem(X, questions, marks_crowd(item, says, annotators, "triplet")),
-            item,
-            says,
-        )
+        crowd = marks_crowd(item, says, annotators, "triplet")
+        return self._problem(X, questions, crowd), item, says
 
     def _fit_triplets(self, X: Array, triplets: Any, annotators: Any) -> None:
         problem, item, says = self._prepare(X, triplets, annotators)
