@@ -5,21 +5,21 @@ python benchmarks/noisy_labels.py [classifier] [kinds] [random] [metric] [ward]
 """
 
 import sys
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
 from cleanlab.filter import find_label_issues
 from common import KEEL_NAMES, SEED, data_file, load_keel, run_all, show, ward_rank1, ward_split
+from peers import probe, tuned_neighbours, tuned_svm
 from sklearn.datasets import load_breast_cancer, load_digits, make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.svm import SVC
 
 import noisymetric as nm
 from noisymetric.datasets import UCI_NAMES, load_uci
@@ -74,36 +74,34 @@ def splits(name, noise, seed):
         yield X[train], y[train], given, X[test], y[test]
 
 
+def cleanlab(Z, given, seed):
+    """Its flags from a tuned logistic regression; and shrinkage LDA with tuned k-NN on the rest."""
+    codes = np.unique(given, return_inverse=True)[1]
+    tried = [cross_val_predict(probe(C), Z, codes, method="predict_proba") for C in (0.01, 0.1, 1)]
+    flagged = find_label_issues(codes, min(tried, key=partial(log_loss, codes)), n_jobs=1)
+    varies = Z[~flagged].std(axis=0) > 1e-9
+    lda = make_pipeline(
+        FunctionTransformer(lambda A: A[:, varies]),
+        LinearDiscriminantAnalysis(solver="eigen", shrinkage="auto"),
+    )
+    kept = lda.fit_transform(Z[~flagged], given[~flagged])
+    return flagged, make_pipeline(lda, tuned_neighbours(kept, given[~flagged], seed))
+
+
 def classify(group, name, noise, seed):
     setting = {"task": group if noise in ("uniform", "real") else f"{group}, {noise}", "set": name}
     for X, true, given, X_test, y_test in splits(name, noise, seed):
         scaler, wrong = StandardScaler().fit(X), given != true
         Z, Z_test = scaler.transform(X), scaler.transform(X_test)
-        for method, peer in [("15-NN", KNeighborsClassifier(15)), ("RBF SVM", SVC())]:
-            yield {
-                **setting,
-                "method": method,
-                "accuracy": peer.fit(Z, given).score(Z_test, y_test),
-            }
-        proba = cross_val_predict(
-            LogisticRegression(max_iter=1000), Z, given, method="predict_proba"
-        )
-        flagged = find_label_issues(np.unique(given, return_inverse=True)[1], proba, n_jobs=1)
-        varies = Z[~flagged].std(axis=0) > 1e-9
-        lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage="auto")
-        cleaned = make_pipeline(
-            FunctionTransformer(lambda A, at=varies: A[:, at]), lda, KNeighborsClassifier(5)
-        )
+        for method, tune in [("k-NN", tuned_neighbours), ("RBF SVM", tuned_svm)]:
+            accuracy = tune(Z, given, seed).score(Z_test, y_test)
+            yield {**setting, "method": method, "accuracy": accuracy}
+        flagged, cleaned = cleanlab(Z, given, seed)
         audit = nm.audit_labels(X, given, random_state=seed)
         proba = audit.model.predict_proba(X_test)
         right = audit.classes[proba.argmax(axis=1)] == y_test
         for method, accuracy, flags, rate in [
-            (
-                "cleanlab",
-                cleaned.fit(Z[~flagged], given[~flagged]).score(Z_test, y_test),
-                flagged,
-                flagged.mean(),
-            ),
+            ("cleanlab", cleaned.score(Z_test, y_test), flagged, flagged.mean()),
             ("noisymetric", right.mean(), audit.table["suspect"], audit.noise_rate),
         ]:
             yield {

@@ -13,10 +13,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import cross_val_predict
-from sklearn.neighbors import NearestNeighbors
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, normalize
+from sklearn.svm import SVC
 
 PROBE_C = (0.3, 1, 3, 10, 30)
 WANN_K = np.arange(11, 52, 2)
@@ -107,6 +108,21 @@ class OnRawColumns:
     def predict(self, table):
         """Predictions without the filter, and with it."""
         return [self.classes[model.predict(self.encoder.transform(table))] for model in self.fitted]
+
+
+def tuned(model, grid, X, given, seed):
+    """The setting that best predicts held-out given labels, fitted on all of them."""
+    return GridSearchCV(model, grid, cv=KFold(3, shuffle=True, random_state=seed)).fit(X, given)
+
+
+def tuned_neighbours(X, given, seed):
+    sizes = [k for k in (5, 9, 15, 25, 41) if k < len(X) / 2]
+    return tuned(KNeighborsClassifier(), {"n_neighbors": sizes}, X, given, seed)
+
+
+def tuned_svm(X, given, seed):
+    grid = {"C": [0.3, 1, 3, 10], "gamma": np.array([0.1, 0.3, 1, 3]) / X.shape[1]}
+    return tuned(SVC(), grid, X, given, seed)
 
 
 def wann(X, given, X_test):

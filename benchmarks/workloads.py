@@ -74,13 +74,17 @@ def gaussian_classes(n, d, c, gap, modes=1, seed=0):
     return X, mode % c
 
 
-def nca(method, n):
+def nca_once(method, n, seed):
     X, y = make_classification(
-        n + TEST_ROWS, 64, n_informative=8, n_redundant=0, n_classes=5, class_sep=2, random_state=0
+        3 * n, 64, n_informative=16, n_classes=10, class_sep=2, random_state=seed
     )
-    X = (X - X.mean(axis=0)) / X.std(axis=0)
     model = NeighborhoodComponentsAnalysis() if method == "sklearn" else build(method)
     return timed(lambda: model.fit(X[:n], y[:n]))[0], knn(model, X[:n], y[:n], X[n:], y[n:])
+
+
+def nca(method, n):
+    """The mean of three data seeds."""
+    return np.mean([nca_once(method, n, seed) for seed in range(3)], axis=0).tolist()
 
 
 def digits(method, n):

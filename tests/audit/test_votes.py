@@ -119,7 +119,7 @@ def test_features_judge_one_vote_an_item_and_label_items_with_none():
 
 
 def test_with_nothing_to_compare_nobody_is_judged():
-    with pytest.warns(UserWarning, match="No item has two votes"):
+    with pytest.warns(UserWarning, match="Too few items have two votes"):
         found = nm.audit_votes(None, vote(TRUE, PEOPLE, 1))
     assert not found.reliable and found.noise_range == (0, 1) and not found.table["suspect"].any()
     assert found.table["likeliest"].equals(found.table["given"])

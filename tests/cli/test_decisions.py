@@ -88,3 +88,14 @@ def test_pairs(run):
     assert run(f"fit {WITH_PAIRS} -o m.npz --decisions d.csv")["noise_rate"] == facts["noise_rate"]
     run(f"apply t.csv d.csv {WITH_PAIRS[6:]} --accept 0.9 -o q.csv")
     assert np.mean(pd.read_csv("q.csv")["match"] != SAME[1:]) < 0.04
+
+
+def test_classes_that_differ_in_case_can_be_kept_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    letters = np.array(["A", "a", "b"])
+    SONGS.assign(genre=letters[np.where(WRONG, (TRUE + 1) % 3, TRUE)]).to_csv("t.csv", index=False)
+    options = {"label": "genre", "id": "clip", "keep_case": True}
+    suspects = nm.workflows.audit_file("t.csv", **options).table.query("suspect")
+    suspects.assign(decision="change").to_csv("d.csv", index=False)
+    nm.workflows.apply_file("t.csv", "d.csv", output="out.csv", **options)
+    assert pd.read_csv("out.csv")["genre"].tolist() == letters[TRUE].tolist()

@@ -267,3 +267,12 @@ def test_the_report_shows_annotators_and_votes_as_text(run, browser):
     assert page.locator("#needy tbody tr").count() == 10
     assert page.locator(".card .voters").first.inner_text().count("<b>w") == 3
     assert not problems and page.evaluate("window.hacked") is None
+
+
+def test_a_decision_outlives_votes_that_change_the_majority(run):
+    clip, other = ITEMS["clip"][0], NAMES[(TRUE[0] + 1) % 3]
+    decision = {"clip": clip, "given": other, "decision": "keep"}
+    pd.DataFrame([decision]).iloc[:, ::-1].to_csv("d.csv", index=False)
+    run("audit --votes v.csv --id clip --decisions d.csv -o out.csv")
+    row = nm.read_table("out.csv").set_index("clip").loc[clip]
+    assert (row["given"], row["likeliest"]) == (NAMES[TRUE[0]], other)

@@ -58,6 +58,7 @@ def test_layouts_in_folders_and_archives(tmp_path, layout, packing):
     assert_array_equal(lomo(data.images), lomo([folder / name for name in names]))
 
 
+@pytest.mark.filterwarnings("ignore:.*outside the subsets")
 def test_market_keeps_distractors_and_drops_junk(tmp_path):
     names = [
         "bounding_box_test/-1_c1s1_000401_03.jpg",

@@ -37,8 +37,9 @@ def test_other_uses_are_refused():
         nm.KISSME().fit(da.from_array(X, chunks=(8, -1)), y)
 
 
-@pytest.mark.parametrize("cls", [nm.KISSME, nm.LatentKISSME])
-def test_data_larger_than_a_worker_survives_a_killed_worker(cls, tmp_path):
+def test_data_larger_than_a_worker_survives_a_killed_worker(tmp_path):
+    cls = partial(nm.LatentKISSME, tol=1.0)  # one round takes every kind of pass
+
     def make_chunk(block_id, fuse=None):
         if fuse is not None and block_id[0] == CHUNKS // 2 and fuse.exists():
             fuse.unlink()

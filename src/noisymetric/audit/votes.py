@@ -120,7 +120,7 @@ def _warn_of_little_evidence(consensus: Consensus, has_features: bool, unreviewe
     if has_features and not consensus.weights:
         warn("The features say too little about the classes, so the votes are judged without them.")
     if unreviewed and not consensus.can_judge:
-        warn("No item has two votes, so there is nothing to compare a vote with.")
+        warn("Too few items have two votes, so there is nothing to compare a vote with.")
 
 
 def _item_index(of_X: pd.Index | None, of_votes: pd.Index | None) -> pd.Index | None:

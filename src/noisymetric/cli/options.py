@@ -79,6 +79,8 @@ class Supervision:
     source
         For matching records: a column that says where each comes from. Records of one source never
         match.
+    keep_case
+        Labels such as A and a are different classes.
     """
 
     label: str | None = None
@@ -87,6 +89,7 @@ class Supervision:
     group: str | None = None
     annotator: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
     source: str | None = None
+    keep_case: Flag = False
 
 
 @Parameter(name="*", group=_SUPERVISION)

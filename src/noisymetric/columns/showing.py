@@ -11,6 +11,7 @@ from noisymetric.columns.telling import most_telling
 from noisymetric.core.arrays import Ints
 
 SHOWN_COLUMNS, SHOWN_TEXTS, SHOWN_CHARACTERS = 5, 2, 1000
+SHOWN_FIELDS = 12
 
 
 def clipped(text: str, length: int) -> str:
@@ -33,12 +34,15 @@ class Shown:
 
     @classmethod
     def of(cls, table: Table, kinds: Mapping[str, str], codes: Ints | None) -> Self:
-        """``codes`` holds a class for each row. Without it, the first columns are shown."""
-        texts = [name for name in table.columns if kinds.get(name) == TEXT][:SHOWN_TEXTS]
-        simple, count = simple_columns(table, kinds), SHOWN_COLUMNS - len(texts)
-        others = (
-            list(simple.columns)[:count] if codes is None else most_telling(simple, codes, count)
-        )
+        """``codes`` holds a class for each row. Without it, rows are to be compared field by field,
+        so more are shown."""
+        texts = [name for name in table.columns if kinds.get(name) == TEXT]
+        texts = texts[: SHOWN_FIELDS // 2 if codes is None else SHOWN_TEXTS]
+        simple = simple_columns(table, kinds)
+        if codes is None:
+            others = list(simple.columns)[: SHOWN_FIELDS - len(texts)]
+        else:
+            others = most_telling(simple, codes, SHOWN_COLUMNS - len(texts))
         return cls({name: table.columns[name] for name in texts + others}, texts)
 
     def cell(self, row: int, name: str) -> str:

@@ -9,5 +9,6 @@ from itertools import takewhile
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the first caller outside this package."""
     frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    ours = takewhile(lambda f: f.f_globals.get("__name__", "").startswith("noisymetric."), frames)
+    modules = (frame.f_globals.get("__name__", "") for frame in frames)
+    ours = takewhile(lambda name: name.startswith(("noisymetric.", "contextlib")), modules)
     warnings.warn(message, category, stacklevel=len(list(ours)) + 1)

@@ -76,7 +76,8 @@ def _parse(where: str, header: list[str], rows: Iterable[tuple[str, list[str]]])
     keys = [fold(name) for name in header]
     if absent := [name for name in ("given", "decision") if name not in keys]:
         raise ValueError(f"{where} is not a file of decisions: it has no column {absent[0]!r}.")
-    before = [name for name in header[: keys.index("given")] if name and fold(name) not in COLUMNS]
+    leading = header[: keys.index("given")] if "row" in keys else header
+    before = [name for name in leading if name and fold(name) not in COLUMNS]
     headings = PAIR if set(PAIR) <= set(map(fold, before)) else tuple(before[:1])
     if not headings and "row" not in keys:
         raise ValueError(f"{where} does not say which rows are meant: it has no ids and no 'row'.")

@@ -76,7 +76,9 @@ def _with_values(table: Any, name: Any, values: list[Any], kept: Any) -> Any:
     return copy[kept]
 
 
-def apply_decisions(table: Any, decisions: Any, *, label: Any = None, id: Any = None) -> Any:
+def apply_decisions(
+    table: Any, decisions: Any, *, label: Any = None, id: Any = None, keep_case: bool = False
+) -> Any:
     """A copy of a table with the decided labels changed and the removed rows left out.
 
     A decision whose row is missing, is ambiguous or no longer has the given label is an error. To
@@ -92,6 +94,8 @@ def apply_decisions(table: Any, decisions: Any, *, label: Any = None, id: Any = 
         The column of labels. A table of pairs needs none.
     id : str, optional
         The column that names the rows, if it is not called as in ``decisions``.
+    keep_case : bool
+        Whether labels such as A and a are different classes.
     """
     table = read_table(table) if isinstance(table, str | os.PathLike) else table
     if not is_frame(table):
@@ -108,7 +112,7 @@ def apply_decisions(table: Any, decisions: Any, *, label: Any = None, id: Any = 
     else:
         id = None if id is None else str(id)
         read = names_by_id(read, id)
-        target = label_target(sheet, id, str(label), read)
+        target = label_target(sheet, id, str(label), read, keep_case)
     edits = target.edits(match(read, replace(target.cases, source="")))
     kept = ~np.isin(np.arange(len(table)), [row for row, edit in edits.items() if edit is None])
     values = _new_values(sheet.columns[target.column](), edits)

@@ -26,6 +26,8 @@ class Cases:
     given: NDArray[Any]
     rows: Ints
     """The position of each in its file, rising."""
+    derived: bool = False
+    """``given`` is not in the file: it is a majority, which further votes may change."""
 
     def __getitem__(self, at: Ints) -> "Cases":
         names = tuple(column[at] for column in self.names)
@@ -34,13 +36,15 @@ class Cases:
     @cached_property
     def _spellings(self) -> dict[str, str]:
         labels = set(self.given)
-        return without_zeros(labels) | {fold(label): label for label in labels}
+        return without_zeros(labels) | {
+            key(label): label for key in (fold, str) for label in sorted(labels)
+        }
 
     def spelled(self, label: str) -> str:
         """A label as the file spells it. A new class is left as it is."""
         if self.headings == PAIR:
             return mark_word(label) or label
-        return self._spellings.get(fold(label), label)
+        return self._spellings.get(label) or self._spellings.get(fold(label), label)
 
     def decision(self, at: int, corrected: str | None, suggested: str = "") -> Decision:
         """That case ``at`` has the label ``corrected``, or with None is to be removed."""
@@ -127,7 +131,7 @@ def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
                 "'row' can say which is meant, by its position from 0, if no row has moved."
             )
         at, now = fitting[0], cases.given[fitting[0]]
-        if now != cases.spelled(one.given):
+        if now != cases.spelled(one.given) and not cases.derived:
             raise ValueError(
                 f"{one.place}: {_described(one)} was labelled {one.given!r}, but in {table} it is "
                 f"now {now!r}. Use the file that was reviewed and not a corrected copy, or delete "
@@ -140,14 +144,16 @@ def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
         made = cases.decision(at, corrected or None, one.suggested)
         if found.setdefault(at, replace(made, place=one.place)).corrected != made.corrected:
             raise ValueError(f"{one.place} and {found[at].place} disagree on {_described(one)}.")
-    return _with_one_spelling(found)
+    return _with_one_spelling(found, set(cases.given))
 
 
-def _with_one_spelling(found: dict[int, Decision]) -> dict[int, Decision]:
+def _with_one_spelling(found: dict[int, Decision], known: set[str]) -> dict[int, Decision]:
     """A new class keeps the spelling that it is first given."""
     first: dict[str, str] = {}
     return {
-        at: replace(one, corrected=first.setdefault(fold(one.corrected), one.corrected))
+        at: one
+        if one.corrected in known
+        else replace(one, corrected=first.setdefault(fold(one.corrected), one.corrected))
         for at, one in found.items()
     }
 

@@ -15,7 +15,7 @@ from noisymetric.io.embeddings import ARRAYS
 from noisymetric.io.folders import LABEL, PATH
 from noisymetric.io.labels import open_label_file, read_labels
 from noisymetric.io.layout import unnamed
-from noisymetric.io.pairs import choose_columns, mark_word, open_pairs, row_finder
+from noisymetric.io.pairs import choose_columns, mark_word, open_pairs, open_pairs_of, row_finder
 from noisymetric.io.sheet import Sheet, notify
 
 
@@ -74,19 +74,27 @@ class Target:
         }
 
 
-def label_target(table: Sheet, id: str | None, label: str | None, decisions: Decisions) -> Target:
+def label_target(
+    table: Sheet, id: str | None, label: str | None, decisions: Decisions, keep_case: bool
+) -> Target:
     if label is None and table.files is None:
         raise ValueError("Say which column holds the labels: --label COLUMN.")
     column = table.find(label or LABEL, "--label")
     id = find_id(table, id, decisions)
-    return Target(table, column, label_cases(table, id, read_labels(table, column)))
+    return Target(table, column, label_cases(table, id, read_labels(table, column, keep_case)))
 
 
 def label_file_target(
-    table: Sheet, id: str | None, path: Path, label: str | None, encoding: str, decisions: Decisions
+    table: Sheet,
+    id: str | None,
+    path: Path,
+    label: str | None,
+    encoding: str,
+    decisions: Decisions,
+    keep_case: bool,
 ) -> Target:
     other, column = open_label_file(path, label, table.n_rows, encoding)
-    labels, source = read_labels(other, column), label_cases(table, None, ()).source
+    labels, source = read_labels(other, column, keep_case), label_cases(table, None, ()).source
     id = id or find_id(table, None, decisions) or find_id(other, None, decisions)
     if id is not None and other.match(id):
         cases = label_cases(other, other.match(id), labels)
@@ -121,9 +129,9 @@ def pair_target(
     label: str | None,
 ) -> Target:
     """The file of pairs, read just as the audit reads it."""
-    id = table.find(id, "--id") if id else PATH if table.files is not None else None
+    by_id = id is not None or table.files is not None
+    sheet, id = open_pairs_of(path, table, find_id(table, id, Decisions((), [])), by_id, encoding)
     find = row_finder(table, id)
-    sheet = open_pairs(path, encoding, lambda cells: any(find(c) >= 0 for c in cells[:2]))
     return _pair_target(sheet, *choose_columns(sheet, find, annotator, label), by_id=id is not None)
 
 

@@ -193,8 +193,8 @@ def read_dataset(
     encoder: TableEncoder | None = None,
     model: Columns | None = None,
     opened: tuple[NDArray[Any] | None, Sheet] | None = None,
-    gold: str | None = None,
     need_features: bool = True,
+    keep_case: bool = False,
 ) -> Dataset:
     """Read a table, a folder of pictures or a file of embeddings. Most arguments are the command
     line's flags.
@@ -214,7 +214,7 @@ def read_dataset(
     if in_folders := table.files is not None:
         id, label = id or PATH, label or (None if model or label_file or opened else LABEL)
     table, id, labels, groups, label_name = labels_and_groups(
-        table, X is not None, label, label_file, group, id, encoding
+        table, X is not None, label, label_file, group, id, encoding, keep_case
     )
 
     left_out: dict[str, str] = {}
@@ -232,7 +232,7 @@ def read_dataset(
         found = read_features(table, names, (), decimal, dict.fromkeys(names, NUMBER))
         read = encode_sheet(table, found, missing, None, model.medians)
     else:
-        roles = [label_name, group and table.match(group), LABEL if in_folders else None, gold]
+        roles = [label_name, group and table.match(group), LABEL if in_folders else None]
         options = id, ignore, features, kinds or {}, decimal
         found = _choose_features(table, roles, *options, optional=not need_features)
         if not found.kinds:
@@ -265,5 +265,4 @@ def read_dataset(
         id_name=id,
         sheet=table,
         groups=groups,
-        gold=None if gold is None else np.array(table.text(gold), object),
     )

@@ -32,14 +32,14 @@ def _first_words(sheet: Sheet, X: NDArray[Any], names: Sequence[str]) -> Ints:
     return first
 
 
-def _refuse_words(sheet: Sheet, X: NDArray[Any], names: Sequence[str]) -> None:
+def _refuse_words(sheet: Sheet, X: NDArray[Any], names: Sequence[str], for_model: bool) -> None:
     columns = _first_words(sheet, X, names)
     if rows := sorted({*np.flatnonzero(columns >= 0).tolist(), *sheet.short_rows}):
         first = _describe(sheet, X, names, rows[0], int(columns[rows[0]]))
         others = f" ({len(rows):,} rows lack a number)" if len(rows) > 1 else ""
         column = (
             ""
-            if rows[0] in sheet.short_rows
+            if for_model or rows[0] in sheet.short_rows
             else ", or --ignore the column or give its kind with --as"
         )
         raise ValueError(f"{first}{others}. Pass --missing drop or --missing median{column}.")
@@ -67,7 +67,7 @@ def close_gaps(
     row = int(broken.argmax())
     first = _describe(sheet, X, names, row, int(np.append(np.isfinite(X[row]), False).argmin()))
     if missing is None and names is not None:
-        _refuse_words(sheet, X, names)
+        _refuse_words(sheet, X, names, for_model=medians is not None)
         if keep_gaps:
             return X, rows
     if missing is None and (names is None or medians is None):

@@ -22,15 +22,18 @@ _FAILED = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _TRUTH = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}
 
 
-def merge_spellings(path: Path, labels: list[str]) -> list[str]:
+def merge_spellings(path: Path, labels: list[str], keep_case: bool = False) -> list[str]:
     """Labels that differ only in case or spaces, each in its most common spelling."""
     groups: dict[str, list[str]] = {}
     for label, _ in Counter(labels).most_common():
-        groups.setdefault(fold(label), []).append(label)
+        groups.setdefault(
+            " ".join(cell_text(label).split()) if keep_case else fold(label), []
+        ).append(label)
     spelling = {label: cell_text(group[0]) for group in groups.values() for label in group}
     merged = [group for key, group in groups.items() if key and len(group) > 1]
     if merged:
         more = f" The same goes for {len(merged) - 1:,} more." if len(merged) > 1 else ""
+        more += "" if keep_case else " --keep-case tells capitals from small letters."
         notify(
             f"{path}: {quote(merged[0])} differ only in case or spaces, and count as one "
             f"class.{more}"
@@ -38,12 +41,14 @@ def merge_spellings(path: Path, labels: list[str]) -> list[str]:
     return [spelling[label] for label in labels]
 
 
-def read_labels(sheet: Sheet, name: str) -> list[str]:
+def read_labels(sheet: Sheet, name: str, keep_case: bool) -> list[str]:
     """The class of each row; ``""`` where it has none."""
     cells = sheet.columns[name]()
     items = cells if isinstance(cells, list) else cells.tolist()
     texts = (cell if isinstance(cell, str) else cell_text(cell) for cell in items)
-    return merge_spellings(sheet.path, ["" if text in _FAILED else text for text in texts])
+    return merge_spellings(
+        sheet.path, ["" if text in _FAILED else text for text in texts], keep_case
+    )
 
 
 def typed_labels(labels: NDArray[Any]) -> NDArray[Any]:

@@ -128,6 +128,32 @@ def open_pairs(path: Path, encoding: str, names_rows: Callable[[list[str]], bool
     return read_sheet(path, encoding, is_data=is_pair)
 
 
+def names_rows(table: Sheet, id_name: str | None, by_id: bool) -> Callable[[str], bool]:
+    """Whether a cell may name a row: by id or, unless ``by_id``, by position."""
+    ids, find = (
+        set(table.text(id_name) if id_name else ()),
+        row_finder(table, id_name if by_id else None),
+    )
+    return lambda cell: cell in ids or find(cell) >= 0
+
+
+def ids_in_use(sheet: Sheet, table: Sheet, id_name: str | None, by_id: bool) -> str | None:
+    """An archive's own ids serve without ``by_id``, where they cannot be taken for positions."""
+    if by_id or id_name is None:
+        return id_name
+    first = {cell_text(read()[0]) for read in sheet.columns.values()} & set(table.text(id_name))
+    return id_name if min(map(row_finder(table, None), first), default=0) < 0 else None
+
+
+def open_pairs_of(
+    path: Path, table: Sheet, id_name: str | None, by_id: bool, encoding: str
+) -> tuple[Sheet, str | None]:
+    """The file, and the column of ``table`` by which it names rows; None for positions."""
+    is_name = names_rows(table, id_name, by_id)
+    sheet = open_pairs(path, encoding, lambda row: any(map(is_name, row[:2])))
+    return sheet, ids_in_use(sheet, table, id_name, by_id)
+
+
 def choose_columns(
     sheet: Sheet, find: Callable[[str], int], annotator: str | None = None, label: str | None = None
 ) -> tuple[str, str, str]:
@@ -172,16 +198,9 @@ def read_pairs(
     A pair with an empty cell is an error unless ``drop``.
     """
     _log.info("Reading %s", path.name)
-    position = row_finder(data.sheet, None)
-    ids = set(data.sheet.text(data.id_name)) if data.id_name else set()
-    find = row_finder(data.sheet, data.id_name) if by_id else position
-    sheet = open_pairs(path, encoding, lambda row: any(find(c) >= 0 or c in ids for c in row[:2]))
-    # An archive's own ids serve without --id, where they cannot be taken for positions.
-    first_row = [cell_text(read()[0]) for read in sheet.columns.values()] if ids else []
-    if not by_id and any(cell in ids and position(cell) < 0 for cell in first_row):
-        by_id, find = True, row_finder(data.sheet, data.id_name)
-    first, second, mark = choose_columns(sheet, find, annotator, label)
-    id_name = data.id_name if by_id else None
+    sheet, id_name = open_pairs_of(path, data.sheet, data.id_name, by_id, encoding)
+    by_id = id_name is not None
+    first, second, mark = choose_columns(sheet, row_finder(data.sheet, id_name), annotator, label)
     ends = np.column_stack(
         [find_rows(sheet, n, data.sheet, id_name, "pairs", drop) for n in (first, second)]
     )

@@ -62,6 +62,7 @@ def labels_and_groups(
     group: str | None,
     id: str | None,
     encoding: str,
+    keep_case: bool,
 ) -> tuple[Sheet, str | None, list[str] | None, NDArray[Any] | None, str | None]:
     """The table, which may gain its ids from ``label_file``; the name of those; the labels; the
     groups; and the table's own column of labels."""
@@ -74,7 +75,7 @@ def labels_and_groups(
             raise ValueError(f"{table.path} holds no labels. Give them with --label-file.")
         name = table.find(label, "--label")
         groups = None if group is None else _read_groups(group, table, table, name, ())
-        return table, id, read_labels(table, name), groups, name
+        return table, id, read_labels(table, name, keep_case), groups, name
     other, column = open_label_file(label_file, label, table.n_rows, encoding)
     if id is not None and is_matrix and not table.match(id):
         id = other.find(id, "--id")
@@ -84,4 +85,4 @@ def labels_and_groups(
     at = _rows_in_file(table, id, other)
     groups = None if group is None else _read_groups(group, table, other, column, at)
     own = table.match(column) if label else None
-    return table, id, _pick(read_labels(other, column), at), groups, own
+    return table, id, _pick(read_labels(other, column, keep_case), at), groups, own

@@ -14,7 +14,7 @@ from noisymetric.io.dataset import Dataset
 from noisymetric.io.formats import read_sheet
 from noisymetric.io.labels import read_annotators
 from noisymetric.io.layout import unnamed
-from noisymetric.io.pairs import find_rows, open_pairs, row_finder
+from noisymetric.io.pairs import find_rows, ids_in_use, names_rows, open_pairs
 from noisymetric.io.sheet import Sheet, notify
 from noisymetric.io.vote_columns import called
 from noisymetric.supervision.triplets import has_repeat, triplets_from_grades
@@ -75,12 +75,12 @@ def read_triplets(
 ) -> Triplets:
     """Rows are named by id, or else by position from 0. A triplet with an empty cell, or that names
     a row twice, is an error unless ``drop``."""
-    id_name = data.id_name if by_id else None
-    find = row_finder(data.sheet, id_name)
+    is_name = names_rows(data.sheet, data.id_name, by_id)
     if path.suffix.lower() == ".npy":
         sheet = open_pairs(path, encoding, bool)
     else:
-        sheet = read_sheet(path, encoding, is_data=lambda row: all(find(c) >= 0 for c in row[:2]))
+        sheet = read_sheet(path, encoding, is_data=lambda row: all(map(is_name, row[:2])))
+    id_name = ids_in_use(sheet, data.sheet, data.id_name, by_id)
     annotator = annotator and sheet.find(annotator, "--annotator")
     names = [name for name in sheet.columns if name not in (annotator, unnamed(0))]
     graded = [] if called(names, _FARTHER, "id") else called(names, _GRADE)

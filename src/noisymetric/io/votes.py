@@ -109,7 +109,7 @@ def with_gold(data: Dataset, sheet: Sheet, name: str, items: Ints) -> Dataset:
     for row, label in zip(*_filled(sheet, name, often_empty=True), strict=True):
         if (item := items[row]) < 0:
             continue
-        label = spelling.setdefault(fold(label), label)
+        label = label if label in data.crowd.classes else spelling.setdefault(fold(label), label)
         if first.setdefault(item, row) != row and gold[item] != label:
             raise ValueError(
                 f"{sheet.place(row, name)}: {quote([label])} differs from "
@@ -128,7 +128,7 @@ def with_gold(data: Dataset, sheet: Sheet, name: str, items: Ints) -> Dataset:
 
 
 def with_votes(
-    data: Dataset, sheet: Sheet, columns: VoteColumns, items: Ints, told: bool
+    data: Dataset, sheet: Sheet, columns: VoteColumns, items: Ints, told: bool, keep_case: bool
 ) -> Dataset:
     """``data`` with the votes of ``sheet``, whose rows are on ``items``, and the majority as its
     labels. ``told`` says that the user named the annotators."""
@@ -138,7 +138,7 @@ def with_votes(
         raise ValueError(f"{sheet.path} holds no vote.")
     rows, votes = (np.concatenate(parts) for parts in zip(*found, strict=True))
     column = np.repeat(np.arange(len(names)), [len(part) for part, _ in found])
-    spelled = merge_spellings(sheet.path, votes.tolist())
+    spelled = merge_spellings(sheet.path, votes.tolist(), keep_case)
     classes = np.array(sorted(set(spelled)), object)
     position = {name: at for at, name in enumerate(classes)}
     code = np.array([position[label] for label in spelled])

@@ -21,6 +21,7 @@ def settings(found: Findings, source: Source) -> dict[str, Any]:
     """What holds for every case."""
     return {
         "pairs": found.pairs is not None,
+        "guessed": source.guessed,
         "idHeading": source.id_heading,
         "classes": found.names,
         "source": source.cases.source,

@@ -35,3 +35,5 @@ class Source:
     """Also those that the audit left out, if ``cases`` lacks any."""
     commands: Sequence[tuple[str, str]] = ()
     """What to do next: a purpose and a command."""
+    guessed: bool = False
+    """The marks are the matcher's own guesses."""

@@ -5,7 +5,7 @@ NO_VERDICT = (
     "The features say too little about the labels",
     "The features say too little about the marks",
     "The features say too little about the triplets",
-    "No item has two votes",
+    "Too few items have two votes",
 )
 """How the library's warnings begin, where a summary says the same."""
 
@@ -17,7 +17,7 @@ def count(n: int, noun: str) -> str:
 
 def unreliable(noun: str) -> str:
     if noun == MAJORITY:
-        return "No item has two votes, and no features help, so the votes cannot be judged."
+        return "Too few items have two votes, and no features help, so the votes cannot be judged."
     return f"The features say too little about the {noun}s to judge them."
 
 
@@ -51,9 +51,9 @@ def why_a_range(noun: str) -> str:
         )
     if noun == "triplet":
         return "Where two rows are about equally near, either answer counts as nearly right."
-    one = "label a row cannot tell class" if noun == "label" else "mark a pair cannot tell"
+    one = "One label a row cannot tell class" if noun == "label" else "Marks alone cannot tell"
     return (
-        f"One {one} overlap from noise. The low end puts every doubtful {noun} down to overlap, "
+        f"{one} overlap from noise. The low end puts every doubtful {noun} down to overlap, "
         "and the high end counts each as wrong. Mistakes that agree with the features are in "
         "neither."
     )

@@ -142,7 +142,7 @@ class Session:
         text = cell_text(label) if isinstance(label, str) else ""
         known = {fold(name): name for name in [*self._added(), *self.found.names]}
         if fold(text) in known:
-            return known[fold(text)]
+            return text if text in self.found.names else known[fold(text)]
         if self.found.pairs is not None:
             raise ValueError("A mark is same or different.")
         if not (text.isprintable() and 0 < len(text) <= MAX_LABEL):

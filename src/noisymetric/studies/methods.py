@@ -40,7 +40,7 @@ _ENTRIES = (
     Entry("itml", "ITML", "itml"),
     Entry("itml-1", "ITML, gamma 1", "itml", {"gamma": 1.0}),
     Entry("dml-eig", "DML-eig", "dml-eig"),
-    Entry("nca", "NCA", "nca"),
+    Entry("nca", "NCA", "nca", {"penalty": 0.0}),
     Entry("xqda", "XQDA", "xqda", wide=True),
     Entry("lfda", "LFDA", "lfda"),
     Entry("klfda", "kLFDA", "klfda", {"kernel": "rbf"}, wide=True),

@@ -48,6 +48,7 @@ def _entries(reviewed: Any, n: int, item: str) -> tuple[Ints, NDArray[Any]]:
             f"{plain.shape}. Give None or NaN where a {item} has not been reviewed."
         )
     at = np.flatnonzero(~pd.isna(plain))
+    at = at[plain[at].astype(object) != ""]
     return at, pd.Series(plain[at].tolist()).to_numpy()
 
 

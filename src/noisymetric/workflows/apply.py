@@ -51,9 +51,9 @@ def _open_target(auditor: Auditor, decisions: Decisions) -> targets.Target:
         )
     if by.label_file is not None:
         return targets.label_file_target(
-            sheet, reading.id, by.label_file, by.label, reading.encoding, decisions
+            sheet, reading.id, by.label_file, by.label, reading.encoding, decisions, by.keep_case
         )
-    return targets.label_target(sheet, reading.id, by.label, decisions)
+    return targets.label_target(sheet, reading.id, by.label, decisions, by.keep_case)
 
 
 def _accepted(
@@ -107,6 +107,7 @@ def apply_file(
     group: str | None = None,
     annotator: Sequence[str] = (),
     source: str | None = None,
+    keep_case: bool = False,
     proba: File | None = None,
     method: str | None = None,
     seed: int = 0,
@@ -124,7 +125,9 @@ def apply_file(
 ) -> ApplyResult:
     """Write a corrected copy and a log of the changes, as ``noisymetric apply`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision.of(label, label_file, pairs, group, annotator, source=source)
+    supervision = Supervision.of(
+        label, label_file, pairs, group, annotator, source=source, keep_case=keep_case
+    )
     columns = Encoding(kinds, text_model, picture_model, device)
     auditor = Auditor.of(table, reading, supervision, columns, proba, method, seed)
     output = Path(output)

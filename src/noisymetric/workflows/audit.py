@@ -74,6 +74,7 @@ def audit_file(
     group: str | None = None,
     annotator: Sequence[str] = (),
     source: str | None = None,
+    keep_case: bool = False,
     triplets: File | None = None,
     votes: File | None = None,
     gold: str | None = None,
@@ -96,7 +97,16 @@ def audit_file(
     """List the labels or pairs that are probably wrong, as ``noisymetric audit`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     supervision = Supervision.of(
-        label, label_file, pairs, group, annotator, votes, gold, source=source, triplets=triplets
+        label,
+        label_file,
+        pairs,
+        group,
+        annotator,
+        votes,
+        gold,
+        source=source,
+        keep_case=keep_case,
+        triplets=triplets,
     )
     columns = Encoding(kinds, text_model, picture_model, device)
     auditor = Auditor.of(

@@ -131,6 +131,7 @@ class Auditor:
             output = "corrected-" + (name.partition(".")[0] if is_folder(original) else name)
             start = ["apply", str(self.table), str(decisions)]
         options = [word for key, v in flags if v is not None for word in (f"--{key}", str(v))]
+        options += ["--keep-case"] * by.keep_case
         return purpose, shlex.join(["noisymetric", *start, *options, "-o", output])
 
     def _feature_flags(self) -> list[tuple[str, str | None]]:
@@ -165,5 +166,6 @@ class Auditor:
             notices=notices,
             shown=shown,
             n_features=len(data.kinds),
+            guessed=self.proposes,
             commands=[self.next_step(decisions)],
         )

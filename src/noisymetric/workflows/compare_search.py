@@ -10,10 +10,8 @@ from sklearn.preprocessing import StandardScaler, normalize
 from noisymetric.core.arrays import Floats, Ints, to_float64
 from noisymetric.core.folds import held_out_folds
 from noisymetric.core.neighbors import sq_distances
-from noisymetric.inference.search.queries import MAX_QUERIES, Queries, gain_and_error
+from noisymetric.inference.search.queries import LEAST_QUERIES, MAX_QUERIES, Queries, gain_and_error
 from noisymetric.workflows.methods import on_device
-
-_LEAST_QUERIES = 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ def search_scores(metric: Any, X: Floats, queries: Queries, device: str | None) 
 
 
 def pool_search(parts: list[Floats]) -> SearchComparison | None:
-    if not parts or (scores := np.hstack(parts)).shape[1] < _LEAST_QUERIES:
+    if not parts or (scores := np.hstack(parts)).shape[1] < LEAST_QUERIES:
         return None
     means, best = scores.mean(axis=1).tolist(), int(scores[1].mean() > scores[0].mean())
     baseline = ("the raw vectors, by cosine", "standardised Euclidean distance")[best]

@@ -37,6 +37,7 @@ class VoteReader:
     label: str | None
     gold: str | None
     group: str | None
+    keep_case: bool
 
     def read(self, table: Path, votes: Path | None) -> Dataset:
         reading = self.reading
@@ -81,7 +82,7 @@ class VoteReader:
         id = self.reading.id or (columns.item and table.match(columns.item))
         data, by_id = self._items(X, whole_table, table, id), bool(id) or table.files is not None
         items = find_items(votes, columns, data, by_id, drop=self.reading.missing == "drop")
-        data = with_votes(data, votes, columns, items, told=bool(self.annotator))
+        data = with_votes(data, votes, columns, items, bool(self.annotator), self.keep_case)
         if self.gold and not whole_table.match(self.gold) and whole_votes.match(self.gold):
             return with_gold(data, whole_votes, whole_votes.find(self.gold, "--gold"), items)
         gold = self._gold(whole_table)
@@ -95,7 +96,9 @@ class VoteReader:
         data = self._items(
             X, sheet, self._without_gold(_without(sheet, columns.labels)), columns.item
         )
-        return with_votes(data, sheet, columns, np.arange(sheet.n_rows), told=bool(self.annotator))
+        return with_votes(
+            data, sheet, columns, np.arange(sheet.n_rows), bool(self.annotator), self.keep_case
+        )
 
     def _long(
         self, X: Matrix, sheet: Sheet, columns: VoteColumns, only_votes: bool
@@ -110,4 +113,4 @@ class VoteReader:
         merged = as_items(X, used, columns, content, asked_for)
         data = self._items(merged.X, sheet, merged.sheet, merged.id)
         data = replace(data, left_out=data.left_out | merged.left_out)
-        return with_votes(data, sheet, columns, merged.item, told=True), merged.item
+        return with_votes(data, sheet, columns, merged.item, True, self.keep_case), merged.item

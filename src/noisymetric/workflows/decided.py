@@ -27,10 +27,14 @@ def optional_decisions(path: File | None, encoding: str, id: str | None) -> Deci
     return NO_DECISIONS if path is None else names_by_id(read_decisions(Path(path), encoding), id)
 
 
+def _row_cases(data: Dataset, id_name: str | None) -> Cases:
+    return replace(label_cases(data.sheet, id_name, data.labels), derived=data.crowd is not None)
+
+
 def file_cases(data: Dataset, marked: MarkedPairs | None) -> Cases:
     """Every row of the table, dropped ones too; or every pair that is used."""
     if marked is None:
-        return label_cases(data.sheet, data.id_name, data.labels)
+        return _row_cases(data, data.id_name)
     names = data.row_names()[1] if marked.by_id else np.arange(data.sheet.n_rows).astype(str)
     ends = tuple(names.astype(object)[data.rows[end]] for end in marked.pairs.T)
     given = np.array(MARK_WORDS, object)[marked.similar.astype(int)]
@@ -75,7 +79,7 @@ class Decided:
             return cls(data, marked, None if gold is None else gold[data.rows], {})
         cases = file_cases(data, marked)
         if marked is None and decisions.headings and not cases.headings:
-            cases = label_cases(data.sheet, data.sheet.match(decisions.headings[0]), data.labels)
+            cases = _row_cases(data, data.sheet.match(decisions.headings[0]))
         found = match(decisions, cases)
         removed = [at for at, one in found.items() if one.action == REMOVE]
         if caution := many_removals(len(removed), len(found)):

@@ -167,6 +167,7 @@ def fit_file(
     group: str | None = None,
     annotator: Sequence[str] = (),
     source: str | None = None,
+    keep_case: bool = False,
     triplets: File | None = None,
     votes: File | None = None,
     gold: str | None = None,
@@ -189,7 +190,16 @@ def fit_file(
     """Learn a distance and compare it with Euclidean distance, as ``noisymetric fit`` does."""
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     supervision = Supervision.of(
-        label, label_file, pairs, group, annotator, votes, gold, source=source, triplets=triplets
+        label,
+        label_file,
+        pairs,
+        group,
+        annotator,
+        votes,
+        gold,
+        source=source,
+        keep_case=keep_case,
+        triplets=triplets,
     )
     # Decisions alone are the marks of a review of proposed pairs.
     only_decisions = supervision.is_blank and decisions is not None and not is_folder(Path(table))

@@ -55,6 +55,7 @@ class Supervision:
     gold: str | None
     triplets: Path | None
     source: str | None
+    keep_case: bool
     matching: bool | None = None
     """Whether pairs are of records, for a matcher. By default they are if the table has text."""
 
@@ -71,6 +72,7 @@ class Supervision:
         *,
         triplets: File | None = None,
         source: str | None = None,
+        keep_case: bool = False,
     ) -> Self:
         files = optional_path(label_file), optional_path(pairs)
         return cls(
@@ -82,6 +84,7 @@ class Supervision:
             gold,
             optional_path(triplets),
             source,
+            keep_case,
         )
 
     def __post_init__(self) -> None:
@@ -162,7 +165,7 @@ class Supervision:
         its own."""
         if self.by_votes:
             reader = VoteReader(
-                reading, encoding, self.annotator, self.label, self.gold, self.group
+                reading, encoding, self.annotator, self.label, self.gold, self.group, self.keep_case
             )
             return reader.read(Path(table), self.votes), None
         in_folders = is_folder(Path(table))
@@ -170,7 +173,7 @@ class Supervision:
             raise ValueError(NOTHING_TO_LEARN)
         if self.pairs is None:
             roles = {"label": self.label, "label_file": self.label_file, "group": self.group}
-            data = reading.read(table, **roles, **encoding.options)
+            data = reading.read(table, keep_case=self.keep_case, **roles, **encoding.options)
             if data.labels is None:
                 raise ValueError(f"{table} needs a subfolder for each class, or --label-file.")
             _note_repeated_ids(data)

@@ -75,6 +75,7 @@ def review_file(
     group: str | None = None,
     annotator: Sequence[str] = (),
     source: str | None = None,
+    keep_case: bool = False,
     votes: File | None = None,
     gold: str | None = None,
     proba: File | None = None,
@@ -98,7 +99,7 @@ def review_file(
     """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     supervision = Supervision.of(
-        label, label_file, pairs, group, annotator, votes, gold, source=source
+        label, label_file, pairs, group, annotator, votes, gold, source=source, keep_case=keep_case
     )
     columns = Encoding(kinds, text_model, picture_model, device)
     auditor = Auditor.of(

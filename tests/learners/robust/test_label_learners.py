@@ -12,6 +12,7 @@ from reference.robust import (
     thin_signal,
 )
 from sklearn.datasets import make_classification, make_moons
+from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 import noisymetric as nm
@@ -117,13 +118,14 @@ def test_the_slides_objective_and_gradient():
     np.testing.assert_allclose(gradient, numerical_gradient(slow, L), atol=1e-6)
 
 
-def test_the_slides_solver_finds_the_separating_direction():
+def test_the_slides_solver_finds_the_separating_direction_and_doubts_the_wrong_labels():
     rng = np.random.default_rng(0)
     y = np.arange(200) % 2
     X = rng.normal(size=(200, 2)) + [5, 0] * y[:, None]
-    model = nm.RobustNCA(1, solver="paper").fit(X, flip_labels(y, 0.15, random_state=0))
+    given = flip_labels(y, 0.15, random_state=0)
+    model = nm.RobustNCA(1, solver="paper").fit(X, given)
     assert abs(model.components_[0, 0]) > 2 * abs(model.components_[0, 1])
-    assert np.mean(model.label_proba_.argmax(axis=1) == y) > 0.84
+    assert roc_auc_score(given == y, model.label_proba_[np.arange(200), given]) > 0.85
 
 
 @pytest.mark.parametrize("batch_size", [None, 300])
@@ -171,6 +173,7 @@ def test_classifier_around_another_metric(metric, tmp_path):
     model.save(tmp_path / "model.npz")
     loaded = nm.load(tmp_path / "model.npz")
     assert loaded.score(X, y) > 0.93
+    assert np.mean(model.label_proba_.argmax(axis=1) == y) > 0.95
     np.testing.assert_array_equal(loaded.transform(X), model.metric_.transform(X))
     assert type(loaded.metric) is type(metric)
 

@@ -33,6 +33,14 @@ def test_it_recovers_the_flips(rates, n_dissimilar):
     assert model.converged_
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_papers_solver_corrects_marks_in_its_first_rounds():
+    X, y = planted()
+    pairs, given, true = noisy_pairs(y, 0.1)
+    model = nm.ReKISSME(solver="paper", max_iter=3).fit_pairs(X, pairs, given)
+    assert np.mean((model.pair_proba_ > 0.5) == true) > np.mean(given == true) + 0.02
+
+
 def test_the_metric_serves_new_people():
     (X, y), (X_new, y_new) = identities(60), identities(100, seed=1)
     pairs, given, true = noisy_pairs(y, 0.35, 900)

@@ -11,6 +11,8 @@ from noisymetric.core.rows import spread_sample
 
 DEPTH = 40
 MAX_QUERIES, MAX_GALLERY = 1000, 10_000
+LEAST_QUERIES = 20
+"""Fewer say too little even about their own spread."""
 _PER_CLASS = 40
 
 
@@ -85,6 +87,6 @@ class Queries:
 
 def gain_and_error(scores: Floats, baseline: Floats) -> tuple[float, float]:
     """The mean gain over the queries, and its standard error."""
-    if len(gains := scores - baseline) < 2:
+    if len(gains := scores - baseline) < LEAST_QUERIES:
         return 0.0, np.inf
     return float(gains.mean()), float(gains.std(ddof=1) / len(gains) ** 0.5)

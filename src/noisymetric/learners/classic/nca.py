@@ -1,7 +1,8 @@
 """Neighbourhood components analysis (Goldberger et al. 2005).
 
 Row i picks neighbour j with probability ``p_ij ∝ exp(−‖Lx_i − Lx_j‖²)``, and p_i is its chance of
-picking its own class. We maximise ``Σ log p_i``, the form that Robust NCA extends.
+picking its own class. We maximise ``Σ log p_i``, the form that Robust NCA extends, less
+``penalty · d · ‖L‖²``. Without that, the d² entries of L fit the training rows' accidents.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ from noisymetric.core.optimize import Solution, minimize
 from noisymetric.core.rows import Rows, Standardize, prepare
 from noisymetric.core.scatter import covariances_from_labels, total_scatter
 from noisymetric.core.softmax import Affinity
-from noisymetric.core.validation import Seed, check_rng
+from noisymetric.core.validation import Seed, check_number, check_rng
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.neighborhood import (
     BATCH_SIZE,
@@ -28,6 +29,8 @@ FLOOR = 1e-3
 """Added to p_i, so that a row with no neighbour of its class has a finite loss."""
 START_SIZE = 4.0
 """The mean squared norm of the embedded rows at the start: the softmax is far from saturated."""
+ROWS_A_FEATURE = 20
+"""With fewer rows the penalty grows no further, or it would shrink L to nothing."""
 
 
 def start_map(rows: Rows, codes: Ints, n_components: int | None) -> Floats:
@@ -43,8 +46,17 @@ def start_map(rows: Rows, codes: Ints, n_components: int | None) -> Floats:
 
 @blocks_own_the_cores()
 def solve_nca(
-    rows: Rows, codes: Ints, start: Floats, batches: list[Ints], max_iter: int, tol: float
+    rows: Rows,
+    codes: Ints,
+    start: Floats,
+    batches: list[Ints],
+    penalty: float,
+    max_iter: int,
+    tol: float,
 ) -> Solution:
+    n, d = rows.shape
+    weight = penalty * d / max(n, ROWS_A_FEATURE * d)
+
     def same_class(batch: Ints, reference: Array) -> Affinity:
         present, local = np.unique(codes[batch], return_inverse=True)
         table = (np.arange(len(present))[:, None] == local) + np.float32(FLOOR)
@@ -52,7 +64,7 @@ def solve_nca(
 
     def loss(L: Floats) -> tuple[float, Floats]:
         value, gradient = mean_log_likelihood(L, rows, batches, same_class)
-        return -value, -gradient
+        return weight * float(np.sum(L**2)) - value, 2 * weight * L - gradient
 
     return minimize(loss, start, max_iter, tol)
 
@@ -76,6 +88,8 @@ class NCA(LinearLearner):
         Stop when a step gains less than this in mean log-likelihood.
     random_state : int or generator, optional
         Seeds the split into batches.
+    penalty : float
+        How strongly the map is shrunk, which drops directions that help little. The paper has 0.
     """
 
     _libraries = ("device",)
@@ -89,6 +103,7 @@ class NCA(LinearLearner):
         max_iter: int = 200,
         tol: float = 1e-3,
         random_state: Seed = None,
+        penalty: float = 2.0,
     ) -> None:
         self.n_components = n_components
         self.standardize = standardize
@@ -96,13 +111,15 @@ class NCA(LinearLearner):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.penalty = penalty
 
     def _fit_labels(self, X: Array, labels: Labels) -> None:
         codes = labels.codes
         check_batch_size(self.batch_size)
+        check_number("penalty", self.penalty, 0)
         rows = prepare(X, self.standardize)
         batches = make_batches(codes, self.batch_size, check_rng(self.random_state))
         start = start_map(rows, codes, self.n_components)
-        solution = solve_nca(rows, codes, start, batches, self.max_iter, self.tol)
+        solution = solve_nca(rows, codes, start, batches, self.penalty, self.max_iter, self.tol)
         self._set_metric(rows, resize(solution.x, self.n_components))
         self._record_convergence(solution.n_iter, solution.converged)

@@ -107,10 +107,10 @@ let picking = null;
 function showMatches() {
   const typed = byId("typed").value.trim();
   const wanted = folded(typed);
-  const rank = (name) => (folded(name) === wanted ? 0 : folded(name).startsWith(wanted) ? 1 : 2);
+  const rank = (name) => (name === typed ? -1 : folded(name) === wanted ? 0 : folded(name).startsWith(wanted) ? 1 : 2);
   const found = picking.names.filter((name) => folded(name).includes(wanted));
   const choices = found.sort((a, b) => rank(a) - rank(b)).slice(0, 200).map((name) => [name, name]);
-  const isNew = typed && !(found.length && rank(found[0]) === 0);
+  const isNew = typed && !(found.length && rank(found[0]) <= 0);
   if (isNew) choices.push([typed, `Add the new class “${typed}”`]);
   const options = choices.map(([name, text], at) => {
     const onclick = () => {
@@ -181,7 +181,7 @@ function card(item, known, buttons) {
   const where = place && small(place + (pairs && data.source ? ` of ${data.source}` : ""));
   const verdict = box(
     "verdict",
-    box("", small(item.voters && !pairs ? "Majority " : "Given "), chip("given", classes[item.given])),
+    box("", small(data.guessed ? "Guess " : item.voters && !pairs ? "Majority " : "Given "), chip("given", classes[item.given])),
     box("", small(item.p < 0.5 ? "If not, then " : "Suggested "), chip("suggested", classes[item.suggested])),
     box("", small("Chance wrong "), element("b", {}, percent(item.p))),
   );

@@ -101,7 +101,7 @@ function fromCsv(text) {
     (name) => place(name) < 0,
   );
   const spellings = new Map(classes.map((name) => [folded(name), name]));
-  const spelled = (label) => spellings.get(folded(label)) ?? label;
+  const spelled = (label) => (classes.includes(label) ? label : (spellings.get(folded(label)) ?? label));
   if (missing) throw new Error(`it has no column “${missing}”`);
   return rows
     .filter((row) => row[place("decision")])
