@@ -111,5 +111,13 @@ def test_dissimilar_pairs_of_identical_rows(name):
     with_twin = learner().fit_pairs(X, np.vstack([pairs, [0, len(Z)]]), np.r_[similar, False])
     without = learner().fit_pairs(X, pairs, similar)
     np.testing.assert_allclose(with_twin.pair_distance(X, pairs), without.pair_distance(X, pairs))
+
+
+@pytest.mark.parametrize("name", ["KISSME", "ITML", "DMLEig", "PCCA", "SVMML"])
+def test_some_dissimilar_pair_must_differ(name):
+    X, learner = np.vstack([Z, Z[0]]), getattr(nm, name)
     with pytest.raises(ValueError, match="identical rows"):
         learner().fit_pairs(X, [[0, len(Z)], [1, 4]], [False, True])
+    learner(**{} if name == "KISSME" else {"tol": 0.1}).fit_pairs(
+        X, [*[[0, len(Z)]] * 100, [0, 1], [1, 4]], [False] * 101 + [True]
+    )

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from reference.comparison import classes, lfda_scatters, mean_outer, neighbors
+from sklearn.decomposition import PCA
 
 import noisymetric as nm
 from noisymetric.core.rows import as_rows
@@ -58,7 +59,9 @@ def test_planted_direction_comes_first(name):
     rng, labels = np.random.default_rng(0), np.arange(300) % 2
     X = rng.normal(size=(300, 6))
     X[:, 0] += 6 * labels
+    X[:, 1] *= 8  # The widest direction says nothing, so keeping it is not enough.
     X = X @ np.linalg.qr(rng.normal(size=(6, 6)))[0]
+    assert abs(np.corrcoef(PCA(1).fit_transform(X / X.std(axis=0))[:, 0], labels)[0, 1]) < 0.5
     model = getattr(nm, name)(1)
     if "random_state" in model.get_params():
         model.set_params(random_state=0)

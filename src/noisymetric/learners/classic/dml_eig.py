@@ -42,27 +42,59 @@ def dml_eig_objective(
 
 
 class DMLEig(PairLearner, LinearLearner):
-    """The Mahalanobis distance that pushes the closest dissimilar pairs furthest apart.
+    """DML-eig: the distance that pushes the closest dissimilar pairs furthest apart.
+
+    The mean squared distance of the similar pairs is held fixed.
 
     Parameters
     ----------
     n_components : int, optional
         Output columns: the principal components of the full embedding. By default, all.
     smoothing : float
-        μ, as a share of the dissimilar pairs' mean squared distance after whitening. Near zero,
-        the single closest pair decides, right or wrong.
+        How widely the closest dissimilar pairs share the decision, relative to their kind's mean
+        squared distance. Near zero, the single closest pair decides, right or wrong.
     floor : float from 0 to 1
-        The share of the metric that is spread evenly over all whitened directions.
+        The share of the distance that is spread over all directions, each measured by how much
+        similar pairs vary in it. It guards against overfitting; the paper has 0.
     shrinkage : float from 0 to 1
-        How far the similar pairs' covariance moves toward a multiple of the identity.
+        How far the spread of the similar pairs is moved toward being equal in all directions.
     standardize : "auto" or bool
         Whether to give each column unit variance first. ``"auto"`` does, unless the columns
-        evidently share a unit.
+        evidently share a unit, as pixels or principal components do.
     max_iter : int
+        The most steps that the solver takes. It warns if it needs more.
     tol : float
-        Stop when a step raises the objective by less than this share.
+        Stop when a step improves the objective by less than this share.
     random_state : int or generator, optional
         Seeds the pairs that `fit` draws from labels.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, d)
+        The learned map: ``transform(X)`` is ``(X − mean_) @ components_.T``.
+    mean_ : array of shape (d,)
+        The column means of the training rows.
+    n_iter_ : int
+        The steps that the solver took.
+    converged_ : bool
+        Whether it finished within ``max_iter``.
+
+    References
+    ----------
+    Ying and Li (2012). Distance metric learning with eigenvalue optimization. Journal of Machine
+    Learning Research 13.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import DMLEig
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> from noisymetric.noise import sample_pairs
+    >>> X, y = load_wine(return_X_y=True)
+    >>> pairs, similar = sample_pairs(y[::2], 200, random_state=0)
+    >>> model = DMLEig().fit_pairs(X[::2], pairs, similar)
+    >>> recall_at_k(model.transform(X[1::2]), y[1::2]) > recall_at_k(X[1::2], y[1::2])
+    True
     """
 
     _max_pairs = 200_000

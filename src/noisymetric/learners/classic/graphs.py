@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from noisymetric.core.arrays import Bools, Floats, Ints, to_float64
+from noisymetric.core.arrays import Array, Bools, Floats, Ints, to_float64
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import pair_sq_distances
@@ -47,14 +47,20 @@ def paired_rows(pairs: Ints) -> tuple[Ints, Ints]:
     return used, positions.reshape(pairs.shape)
 
 
+def check_some_differ(rows: Rows | Array, pairs: Ints, similar: Bools) -> None:
+    """Raise unless a dissimilar pair joins two rows that differ. The first few usually do."""
+    dissimilar = pairs[~similar]
+    if not any(pair_sq_distances(rows, some).any() for some in (dissimilar[:100], dissimilar)):
+        raise ValueError("Every dissimilar pair joins two identical rows, so none can be parted.")
+
+
 def pair_problem(rows: Rows, pairs: Ints, similar: Bools) -> tuple[Floats, PairGraph, Bools]:
     """The paired rows in memory, their graph and the marks, less the pairs of identical rows.
 
     No linear map moves such a pair, and a dissimilar one would make a bound impossible to meet.
     """
+    check_some_differ(rows, pairs, similar)
     apart = pair_sq_distances(rows, pairs) > 0
-    if not (apart & ~similar).any():
-        raise ValueError("Every dissimilar pair joins two identical rows, so none can be parted.")
     used, pairs = paired_rows(pairs[apart])
     return to_float64(rows.take(used)), PairGraph(pairs, len(used)), similar[apart]
 

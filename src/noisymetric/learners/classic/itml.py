@@ -62,28 +62,56 @@ def solve_itml(
 
 
 class ITML(PairLearner, LinearLearner):
-    """The Mahalanobis distance nearest to Euclidean that keeps pairs within soft bounds.
+    """Information-theoretic metric learning: the least change to Euclidean distance that fits.
+
+    Similar pairs should come within one bound and dissimilar pairs lie beyond another. A pair may
+    miss its bound, at a cost.
 
     Parameters
     ----------
     n_components : int, optional
         Output columns: the principal components of the full embedding. By default, all.
     gamma : float, optional
-        The cost of a violated bound. Smaller values stay closer to the Euclidean distance. By
-        default, columns over similar pairs, so that many pairs do not drown the prior.
+        The cost of missing a bound. Smaller values stay closer to the Euclidean distance. By
+        default, columns divided by similar pairs, so that more pairs do not weigh more in all.
     standardize : "auto" or bool
         Whether to give each column unit variance first. ``"auto"`` does, unless the columns
-        evidently share a unit.
+        evidently share a unit, as pixels or principal components do.
     max_iter : int
+        The most steps that the solver takes. It warns if it needs more.
     tol : float
-        Stop when a step lowers the objective by less than this share.
+        Stop when a step improves the objective by less than this share.
     random_state : int or generator, optional
         Seeds the pairs that `fit` draws from labels.
 
     Attributes
     ----------
+    components_ : array of shape (k, d)
+        The learned map: ``transform(X)`` is ``(X − mean_) @ components_.T``.
+    mean_ : array of shape (d,)
+        The column means of the training rows.
     bounds_ : array of shape (2,)
-        u and l: the 5th and 95th percentiles of the pairs' squared distances after scaling.
+        The two bounds: the 5th and 95th percentiles of the pairs' squared distances after scaling.
+    n_iter_ : int
+        The steps that the solver took.
+    converged_ : bool
+        Whether it finished within ``max_iter``.
+
+    References
+    ----------
+    Davis, Kulis, Jain, Sra and Dhillon (2007). Information-theoretic metric learning. ICML.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import ITML
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> from noisymetric.noise import sample_pairs
+    >>> X, y = load_wine(return_X_y=True)
+    >>> pairs, similar = sample_pairs(y[::2], 200, random_state=0)
+    >>> model = ITML().fit_pairs(X[::2], pairs, similar)
+    >>> recall_at_k(model.transform(X[1::2]), y[1::2]) > recall_at_k(X[1::2], y[1::2])
+    True
     """
 
     _pairs_per_row = 5

@@ -26,6 +26,7 @@ from noisymetric.core.scatter import (
 )
 from noisymetric.core.validation import check_number, check_option
 from noisymetric.learners.base import LinearLearner, PairLearner
+from noisymetric.learners.classic.graphs import check_some_differ
 from noisymetric.supervision.labels import Labels
 
 Shrinkage = float | Literal["auto"] | None
@@ -54,20 +55,46 @@ def clipped_factor(similar: Floats, dissimilar: Floats, factor: Floats) -> Float
 
 
 class KISSME(PairLearner, LinearLearner):
-    """A Mahalanobis distance in closed form, from pairs or labels that are taken as true.
+    """A distance that compares how similar pairs differ with how dissimilar pairs differ.
 
-    From labels it uses all pairs, without forming them.
+    It is found in one step, from pairs or labels that are taken as true. From labels it uses all
+    pairs, without forming them.
 
     Parameters
     ----------
     n_components : int, optional
-        Output columns, strongest first. By default, all directions with positive weight.
+        Output columns, strongest first. By default, all directions in which dissimilar pairs differ
+        more than similar ones.
     projection : {"unit-free", "clip"}
-        How ``M`` is made positive semi-definite: in the generalised eigenbasis of the two
-        covariances, which does not depend on units, or by the paper's eigenvalue clipping.
+        How directions of negative weight are dropped, to leave a true distance. ``"unit-free"``
+        does not depend on the columns' units; ``"clip"`` is the paper's way, and does.
     shrinkage : None, "auto" or float from 0 to 1
-        Shrink both covariances toward their diagonals. ``None`` adds only the small ridge that
-        singular data needs; ``"auto"`` chooses the amount from the data.
+        How far the correlations between columns are moved toward zero, which helps when pairs are
+        few. ``"auto"`` chooses the amount from the data.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, d)
+        The learned map: ``transform(X)`` is ``(X − mean_) @ components_.T``.
+    mean_ : array of shape (d,)
+        The column means of the training rows.
+
+    References
+    ----------
+    Köstinger, Hirzer, Wohlhart, Roth and Bischof (2012). Large scale metric learning from
+    equivalence constraints. CVPR.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import KISSME
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> from noisymetric.noise import sample_pairs
+    >>> X, y = load_wine(return_X_y=True)
+    >>> pairs, similar = sample_pairs(y[::2], 200, random_state=0)
+    >>> model = KISSME().fit_pairs(X[::2], pairs, similar)
+    >>> recall_at_k(model.transform(X[1::2]), y[1::2]) > recall_at_k(X[1::2], y[1::2])
+    True
     """
 
     _libraries = ("device", "dask")
@@ -95,6 +122,7 @@ class KISSME(PairLearner, LinearLearner):
 
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
         rows = prepare(X, support=int(min(similar.sum(), (~similar).sum())))
+        check_some_differ(rows, pairs, similar)
         self._solve(rows, covariances_from_pairs(rows, pairs, similar))
 
     def _solve(self, rows: Rows, covariances: PairCovariances) -> None:

@@ -72,19 +72,50 @@ def lfda(Z: Floats, codes: Ints, n_neighbors: int, shrinkage: float) -> Floats:
 
 
 class LFDA(LinearLearner):
-    """A discriminant embedding in closed form, for classes that may have several modes.
+    """Local Fisher discriminant analysis, for classes that may have several clusters.
+
+    It finds, in one step, the directions that part the classes while near rows of one class stay
+    together. It takes at most 30,000 rows in a class.
 
     Parameters
     ----------
     n_components : int, optional
         Output columns, strongest first. By default, all.
     n_neighbors : int
-        Which same-class neighbour sets a row's local scale; in a smaller class, the furthest.
+        Which neighbour in its own class sets a row's local scale; in a smaller class, the furthest.
     shrinkage : float from 0 to 1
-        How far the within-class scatter moves toward a multiple of the identity.
+        How far the spread within classes is moved toward being equal in all directions. More is
+        steadier when rows are few.
     standardize : "auto" or bool
         Whether to give each column unit variance first. ``"auto"`` does, unless the columns
-        evidently share a unit.
+        evidently share a unit, as pixels or principal components do.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, d)
+        The learned map: ``transform(X)`` is ``(X − mean_) @ components_.T``.
+    mean_ : array of shape (d,)
+        The column means of the training rows.
+
+    References
+    ----------
+    Sugiyama (2007), who introduced the method.
+
+    Pedagadi, Orwell, Velastin and Boghossian (2013). Local Fisher discriminant analysis for
+    pedestrian re-identification. CVPR.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import LFDA
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = LFDA(n_components=2).fit(X[::2], y[::2])
+    >>> embedding = model.transform(X[1::2])
+    >>> embedding.shape
+    (89, 2)
+    >>> recall_at_k(embedding, y[1::2]) > recall_at_k(X[1::2], y[1::2])
+    True
     """
 
     def __init__(

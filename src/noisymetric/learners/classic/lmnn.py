@@ -136,22 +136,55 @@ def solve_lmnn(
 
 
 class LMNN(LinearLearner):
-    """The Mahalanobis distance that clears other classes out of each row's neighbourhood.
+    """Large-margin nearest neighbours: a distance that clears other classes away from each row.
+
+    It pulls each row toward a few neighbours of its own class, and pushes rows of other classes
+    beyond them. It takes at most 20,000 rows.
 
     Parameters
     ----------
     n_components : int, optional
-        The rank of the map. By default, full.
+        Output columns. By default, all.
     n_neighbors : int
-        Target neighbours of each row; in a smaller class, all its other rows.
-    push : float from 0 to 1
-        μ: the weight of pushing impostors out, against that of pulling target neighbours in.
+        The neighbours of its own class that each row is pulled toward; in a smaller class, all.
+    push : float from 0.001 to 1
+        The weight of pushing other classes out, against that of pulling the neighbours in.
     standardize : "auto" or bool
-        Whether to give each column unit variance before choosing the target neighbours. ``"auto"``
-        does, unless the columns evidently share a unit.
+        Whether to give each column unit variance first. ``"auto"`` does, unless the columns
+        evidently share a unit, as pixels or principal components do.
     max_iter : int
+        The most steps that the solver takes. It warns if it needs more.
     tol : float
-        Stop when a step lowers the objective by less than this share.
+        Stop when a step improves the objective by less than this share.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, d)
+        The learned map: ``transform(X)`` is ``(X − mean_) @ components_.T``.
+    mean_ : array of shape (d,)
+        The column means of the training rows.
+    n_iter_ : int
+        The steps that the solver took.
+    converged_ : bool
+        Whether it finished within ``max_iter``.
+
+    References
+    ----------
+    Weinberger and Saul (2009). Distance metric learning for large margin nearest neighbor
+    classification. Journal of Machine Learning Research 10.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import LMNN
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = LMNN(n_components=2).fit(X[::2], y[::2])
+    >>> embedding = model.transform(X[1::2])
+    >>> embedding.shape
+    (89, 2)
+    >>> recall_at_k(embedding, y[1::2]) > recall_at_k(X[1::2], y[1::2])
+    True
     """
 
     def __init__(

@@ -26,26 +26,61 @@ def neighbor_covariance(Z: Floats, codes: Ints, k: int, *, same: bool) -> Floats
 
 
 class MFA(KernelLearner):
-    """An embedding that draws same-class neighbours together and widens the margins.
+    """Marginal Fisher analysis: an embedding that widens the gaps between classes.
+
+    It finds, in one step, the directions in which each row is close to its nearest rows of the same
+    class and far from its nearest rows of other classes. It takes at most 50,000 rows, or 5,000
+    with a non-linear kernel.
 
     Parameters
     ----------
     n_components : int, optional
         Output columns, strongest first. By default, all.
     kernel : {"linear", "rbf", "chi2", "rbf-chi2"}
-        With any but the linear kernel the model holds the training rows. The χ² kernels are for
-        histograms, and refuse negative values.
+        How rows are compared. With any but ``"linear"`` the map is non-linear, and the model and
+        its file hold the training rows. The χ² kernels are for histograms, and refuse negative
+        values.
     gamma : float
-        The RBF kernels are ``exp(−gamma · d / mean d)``, for squared Euclidean or χ² distances d.
+        How fast the RBF kernels fall off; more is more local. They are ``exp(−gamma · d / mean
+        d)``, for squared Euclidean or χ² distances d.
     n_neighbors : int
-        Same-class neighbours of each row; in a smaller class, all.
+        Neighbours of each row from its own class; in a smaller class, all.
     n_rivals : int
         Neighbours of each row from other classes.
     shrinkage : float from 0 to 1
-        How far the within-class scatter moves toward a multiple of the identity.
+        How far the spread within classes is moved toward being equal in all directions. More is
+        steadier when rows are few.
     standardize : "auto" or bool
         Whether to give each column unit variance first. ``"auto"`` does, unless the columns
-        evidently share a unit.
+        evidently share a unit, as pixels or principal components do.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, d)
+        The learned map, with the linear kernel only.
+    landmarks_ : array of shape (n, d)
+        With any other kernel: the training rows with which new rows are compared.
+
+    References
+    ----------
+    Yan, Xu, Zhang, Zhang, Yang and Lin (2007). Graph embedding and extensions: a general framework
+    for dimensionality reduction. IEEE Transactions on Pattern Analysis and Machine Intelligence 29.
+
+    Xiong, Gou, Camps and Sznaier (2014). Person re-identification using kernel-based metric
+    learning methods. ECCV.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import MFA
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = MFA(n_components=2).fit(X[::2], y[::2])
+    >>> embedding = model.transform(X[1::2])
+    >>> embedding.shape
+    (89, 2)
+    >>> recall_at_k(embedding, y[1::2]) > recall_at_k(X[1::2], y[1::2])
+    True
     """
 
     def __init__(

@@ -70,26 +70,57 @@ def solve_nca(
 
 
 class NCA(LinearLearner):
-    """A linear map under which soft nearest neighbours predict the labels, taken as true.
+    """Neighbourhood components analysis: a linear map under which near rows share their label.
+
+    The labels are taken as true.
 
     Parameters
     ----------
     n_components : int, optional
-        Output columns. By default as many as there are features.
+        Output columns. By default one for each feature, or fewer for very wide data.
     standardize : "auto" or bool
-        Whether each feature is scaled to unit variance first. ``"auto"`` does so unless the
-        features are principal components or outnumber the rows.
+        Whether to give each column unit variance first. ``"auto"`` does, unless the columns
+        evidently share a unit, as pixels or principal components do.
     batch_size : int or None
         Larger data is split once into batches of this size, and neighbours come from a row's own
-        batch, which makes the cost linear in n. ``None`` is exact, at a cost of n².
+        batch, which makes the cost linear in the number of rows. ``None`` is exact, and quadratic.
     max_iter : int
-        The most L-BFGS steps.
+        The most steps that the solver takes. It warns if it needs more.
     tol : float
         Stop when a step gains less than this in mean log-likelihood.
     random_state : int or generator, optional
         Seeds the split into batches.
     penalty : float
         How strongly the map is shrunk, which drops directions that help little. The paper has 0.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, d)
+        The learned map: ``transform(X)`` is ``(X − mean_) @ components_.T``.
+    mean_ : array of shape (d,)
+        The column means of the training rows.
+    n_iter_ : int
+        The steps that the solver took.
+    converged_ : bool
+        Whether it finished within ``max_iter``.
+
+    References
+    ----------
+    Goldberger, Roweis, Hinton and Salakhutdinov (2005). Neighbourhood components analysis. Advances
+    in Neural Information Processing Systems.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import NCA
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = NCA(n_components=2).fit(X[::2], y[::2])
+    >>> embedding = model.transform(X[1::2])
+    >>> embedding.shape
+    (89, 2)
+    >>> recall_at_k(embedding, y[1::2]) > recall_at_k(X[1::2], y[1::2])
+    True
     """
 
     _libraries = ("device",)
@@ -113,10 +144,13 @@ class NCA(LinearLearner):
         self.random_state = random_state
         self.penalty = penalty
 
-    def _fit_labels(self, X: Array, labels: Labels) -> None:
-        codes = labels.codes
+    def _check_params(self) -> None:
+        super()._check_params()
         check_batch_size(self.batch_size)
         check_number("penalty", self.penalty, 0)
+
+    def _fit_labels(self, X: Array, labels: Labels) -> None:
+        codes = labels.codes
         rows = prepare(X, self.standardize)
         batches = make_batches(codes, self.batch_size, check_rng(self.random_state))
         start = start_map(rows, codes, self.n_components)

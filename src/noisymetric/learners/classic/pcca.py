@@ -15,12 +15,12 @@ from scipy.special import expit
 from noisymetric.core.arrays import Array, Bools, Floats, Ints
 from noisymetric.core.linalg import generalized_eigh, resize
 from noisymetric.core.optimize import Solution, minimize
-from noisymetric.core.rows import Standardize
+from noisymetric.core.rows import Standardize, scale_rows
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.core.validation import Seed, check_number
 from noisymetric.learners.base import PairLearner
 from noisymetric.learners.classic.coordinates import strongest_first, toward_identity
-from noisymetric.learners.classic.graphs import PairGraph, paired_rows
+from noisymetric.learners.classic.graphs import PairGraph, check_some_differ, paired_rows
 from noisymetric.learners.classic.kernels import Kernel, KernelLearner
 
 SHARPNESS = 3.0
@@ -59,27 +59,64 @@ def solve_pcca(
 
 
 class PCCA(PairLearner, KernelLearner):
-    """A low-rank embedding in which similar pairs lie closer than one, and dissimilar ones further.
+    """Pairwise constrained component analysis: a small embedding learned from marked pairs.
+
+    It aims to put similar pairs closer than a distance of one, and dissimilar pairs further.
 
     Parameters
     ----------
     n_components : int, optional
-        Output columns. By default 40, or as many as the data has.
+        Output columns. By default 40, or fewer if the data has fewer.
     alpha : float
-        The weight of the penalty on the map. Zero is PCCA; more is rPCCA (its authors use 0.01).
+        How strongly the map is shrunk. Zero is PCCA; more is rPCCA (its authors use 0.01). Set it
+        above zero with a non-linear kernel.
     kernel : {"linear", "rbf", "chi2", "rbf-chi2"}
-        With any but the linear kernel the model holds the rows that occur in a training pair. The
-        χ² kernels are for histograms, and refuse negative values.
+        How rows are compared. With any but ``"linear"`` the map is non-linear, and the model and
+        its file hold the paired rows, at most 5,000. The χ² kernels are for histograms, and refuse
+        negative values.
     gamma : float
-        The RBF kernels are ``exp(−gamma · d / mean d)``, for squared Euclidean or χ² distances d.
+        How fast the RBF kernels fall off; more is more local. They are ``exp(−gamma · d / mean
+        d)``, for squared Euclidean or χ² distances d.
     standardize : "auto" or bool
         Whether to give each column unit variance first. ``"auto"`` does, unless the columns
-        evidently share a unit.
+        evidently share a unit, as pixels or principal components do.
     max_iter : int
+        The most steps that the solver takes. It warns if it needs more.
     tol : float
-        Stop when a step lowers the objective by less than this share.
+        Stop when a step improves the objective by less than this share.
     random_state : int or generator, optional
         Seeds the pairs that `fit` draws from labels.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, d)
+        The learned map, with the linear kernel only.
+    landmarks_ : array of shape (n, d)
+        With any other kernel: the training rows with which new rows are compared.
+    n_iter_ : int
+        The steps that the solver took.
+    converged_ : bool
+        Whether it finished within ``max_iter``.
+
+    References
+    ----------
+    Mignon and Jurie (2012). PCCA: a new approach for distance learning from sparse pairwise
+    constraints. CVPR.
+
+    Xiong, Gou, Camps and Sznaier (2014). Person re-identification using kernel-based metric
+    learning methods. ECCV.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import PCCA
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> from noisymetric.noise import sample_pairs
+    >>> X, y = load_wine(return_X_y=True)
+    >>> pairs, similar = sample_pairs(y[::2], 200, random_state=0)
+    >>> model = PCCA().fit_pairs(X[::2], pairs, similar)
+    >>> recall_at_k(model.transform(X[1::2]), y[1::2]) > recall_at_k(X[1::2], y[1::2])
+    True
     """
 
     _max_pairs = 200_000
@@ -110,6 +147,7 @@ class PCCA(PairLearner, KernelLearner):
         check_number("alpha", self.alpha, 0)
 
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
+        check_some_differ(scale_rows(X, True), pairs, similar)
         used, pairs = paired_rows(pairs)
         graph, k = PairGraph(pairs, len(used)), self.n_components or DEFAULT_COMPONENTS
 

@@ -26,7 +26,7 @@ from noisymetric.core.scatter import pair_scatter, pair_sq_distances
 from noisymetric.core.validation import Seed, check_number
 from noisymetric.learners.base import PairLearner, affine_map
 from noisymetric.learners.classic.coordinates import whitener
-from noisymetric.learners.classic.graphs import PairGraph, paired_rows
+from noisymetric.learners.classic.graphs import PairGraph, check_some_differ, paired_rows
 from noisymetric.supervision.pairs import check_pairs
 
 _WHITENING_SHRINKAGE = 0.15
@@ -87,11 +87,13 @@ class SVMML(PairLearner):
     Parameters
     ----------
     alpha : float
-        The weight of the penalty, relative to one pair of the rarer kind.
+        How strongly the score is drawn toward a plain distance with one threshold, relative to the
+        weight of one pair of the rarer kind.
     standardize : "auto" or bool
         Whether to give each column unit variance first. ``"auto"`` does, unless the columns
-        evidently share a unit.
+        evidently share a unit, as pixels or principal components do.
     max_iter : int
+        The most steps that the solver takes. It warns if it needs more.
     tol : float
         Stop when a step lowers the objective by less than this.
     random_state : int or generator, optional
@@ -99,11 +101,40 @@ class SVMML(PairLearner):
 
     Attributes
     ----------
-    mean_, whitening_ : arrays of shape (d,) and (k, d)
+    mean_ : array of shape (d,)
+        The column means of the training rows.
+    whitening_ : array of shape (k, d)
         Rows enter the score as ``(X − mean_) @ whitening_.T``.
-    own_weights_, cross_weights_ : arrays of shape (k, k)
-        ``A`` and ``B``.
+    own_weights_ : array of shape (k, k)
+        ``A`` in the score ``½xᵀAx + ½zᵀAz − xᵀBz + b``.
+    cross_weights_ : array of shape (k, k)
+        ``B``.
     intercept_ : float
+        ``b``.
+    n_iter_ : int
+        The steps that the solver took.
+    converged_ : bool
+        Whether it finished within ``max_iter``.
+
+    References
+    ----------
+    Li, Chang, Liang, Huang, Cao and Smith (2013). Learning locally-adaptive decision functions for
+    person verification. CVPR.
+
+    Xiong, Gou, Camps and Sznaier (2014). Person re-identification using kernel-based metric
+    learning methods. ECCV.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from noisymetric import SVMML
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SVMML(random_state=0).fit(X[::2], y[::2])
+
+    Rows 1 and 3 are of one species, and row 101 is of another:
+
+    >>> (model.pair_distance(X, [[1, 3], [1, 101]]) < 0).tolist()
+    [True, False]
     """
 
     _max_pairs = 200_000
@@ -130,6 +161,7 @@ class SVMML(PairLearner):
 
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
         rows = prepare(X, self.standardize, support=len(X))
+        check_some_differ(rows, pairs, similar)
         W = whitener(pair_scatter(rows, pairs[similar]) / similar.sum(), _WHITENING_SHRINKAGE)
         used, pairs = paired_rows(pairs)
         Z, d = to_float64(rows.take(used)) @ W.T, len(W)

@@ -54,17 +54,47 @@ def cross_view_covariances(rows: Rows, codes: Ints, views: Ints | None) -> tuple
 
 
 class XQDA(LinearLearner):
-    """A discriminant subspace and a distance on it, in closed form. Suits very wide features.
+    """Cross-view quadratic discriminant analysis: KISSME on the directions that part the classes.
+
+    It is found in one step, and suits very wide features. Give `fit` each row's view (its camera,
+    say) to learn from pairs across views only.
 
     Parameters
     ----------
     n_components : int, optional
-        Output columns, strongest first. By default, all directions with λ > 1.
+        Output columns, strongest first. By default, all directions in which rows of different
+        classes differ more than rows of one class.
     alpha : float
-        The ridge on ``Σ_I``, as a share of the features' total variance.
+        The variance added to every direction within classes, as a share of the features' total
+        variance. More is steadier when rows are few.
     standardize : "auto" or bool
         Whether to give each column unit variance first. ``"auto"`` does, unless the columns
-        evidently share a unit.
+        evidently share a unit, as pixels or principal components do.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, d)
+        The learned map: ``transform(X)`` is ``(X − mean_) @ components_.T``.
+    mean_ : array of shape (d,)
+        The column means of the training rows.
+
+    References
+    ----------
+    Liao, Hu, Zhu and Li (2015). Person re-identification by local maximal occurrence representation
+    and metric learning. CVPR.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import XQDA
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = XQDA(n_components=2).fit(X[::2], y[::2])
+    >>> embedding = model.transform(X[1::2])
+    >>> embedding.shape
+    (89, 2)
+    >>> recall_at_k(embedding, y[1::2]) > recall_at_k(X[1::2], y[1::2])
+    True
     """
 
     def __init__(
@@ -86,6 +116,15 @@ class XQDA(LinearLearner):
         """Learn from features, class labels and, optionally, each row's view (its camera, say).
 
         With ``views``, of which there may be any number, only pairs from different views count.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            The features.
+        y : array of shape (n,)
+            One class label per row.
+        views : array of shape (n,), optional
+            One view label per row.
         """
         X = self._start_fit(X)
         labels = check_labels(y, len(X))
