@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_wine, make_blobs
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -73,6 +73,8 @@ def test_bad_input_is_named():
         knn_accuracy(None, X, y, noise=30)
     with pytest.raises(ValueError, match="Too few rows"):
         knn_accuracy(None, X[:6], [0, 0, 0, 1, 1, 1])
+    with pytest.raises(TypeError, match="is not a classifier"):
+        knn_accuracy(DummyRegressor(), X, y)
     with pytest.raises(ValueError, match="returned NaN"):
         knn_accuracy(FunctionTransformer(lambda X: X * np.nan), X, y)
 

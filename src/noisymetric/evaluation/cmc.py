@@ -86,19 +86,36 @@ def cmc(
     query_cameras: Any = None,
     gallery_cameras: Any = None,
 ) -> Floats:
-    """The cumulative matching curve: entry r − 1 is the share of queries matched by rank r.
+    """The cumulative matching curve: the share of queries that are matched by each rank.
 
-    Ties count as their mean over all orders.
+    Each query is searched for in a gallery of known items. Ties count as their mean over all
+    orders.
 
     Parameters
     ----------
     distances : array of shape (queries, gallery items)
         Smaller is closer. It is read in blocks, so it may be memory-mapped.
-    query_ids, gallery_ids : arrays of labels
-        Each query's person must be in the gallery.
-    query_cameras, gallery_cameras : arrays of labels, optional
-        Apply the Market-1501 rule: pictures of the query's person from the query's camera are not
-        ranked. A query that has no other match is left out.
+    query_ids : array of labels
+        The person (or class) of each query. Each must be in the gallery.
+    gallery_ids : array of labels
+        The person of each gallery item.
+    query_cameras : array of labels, optional
+        The camera of each query. With cameras, pictures of the query's person from the query's
+        camera are not ranked, as in Market-1501, and a query that has no other match is left out.
+    gallery_cameras : array of labels, optional
+        The camera of each gallery item. Give both kinds of camera, or neither.
+
+    Returns
+    -------
+    array of shape (gallery items,)
+        Entry r − 1 is the share of queries that have a match among their r nearest items.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import cmc
+    >>> distances = [[0.1, 0.7, 0.9], [0.2, 0.4, 0.8]]
+    >>> cmc(distances, ["Ann", "Bob"], ["Ann", "Bob", "Cy"]).tolist()
+    [0.5, 1.0, 1.0]
     """
     blocks = _checked_blocks(distances, query_ids, gallery_ids, query_cameras, gallery_cameras)
     return curve_from_counts(sum(first_hit_counts(*block) for block in blocks))
@@ -113,10 +130,38 @@ def mean_average_precision(
     gallery_cameras: Any = None,
     trapezoid: bool = False,
 ) -> float:
-    """The mean over queries of the mean precision at the ranks of their matches.
+    """How early all the matches of each query come in its ranking of a gallery (mAP).
 
-    The arguments are those of `cmc`. With ``trapezoid``, each precision is averaged with that at
-    the rank before, as in Market-1501's own scoring code.
+    The precision at a rank is the share of matches among the items up to it. That is averaged over
+    the ranks of a query's matches, and then over the queries. Ties count as their mean over all
+    orders.
+
+    Parameters
+    ----------
+    distances : array of shape (queries, gallery items)
+        Smaller is closer. It is read in blocks, so it may be memory-mapped.
+    query_ids : array of labels
+        The person (or class) of each query. Each must be in the gallery.
+    gallery_ids : array of labels
+        The person of each gallery item.
+    query_cameras : array of labels, optional
+        The camera of each query. With cameras, pictures of the query's person from the query's
+        camera are not ranked, as in Market-1501, and a query that has no other match is left out.
+    gallery_cameras : array of labels, optional
+        The camera of each gallery item. Give both kinds of camera, or neither.
+    trapezoid : bool
+        Average each precision with that at the rank before, as Market-1501's own scoring code does.
+
+    Returns
+    -------
+    float
+        From 0 to 1, which means that all matches come before all other items.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import mean_average_precision
+    >>> round(mean_average_precision([[0.1, 0.2, 0.3]], ["Ann"], ["Ann", "Bob", "Ann"]), 3)
+    0.833
     """
     blocks = _checked_blocks(distances, query_ids, gallery_ids, query_cameras, gallery_cameras)
     parts = [average_precisions(*block, trapezoid=trapezoid) for block in blocks]
@@ -124,10 +169,31 @@ def mean_average_precision(
 
 
 def pur(curve: Any) -> float:
-    """The proportion of uncertainty removed (Eq. 35 of Zeng et al. 2019), from a whole CMC curve.
+    """The proportion of uncertainty removed: one number for a whole matching curve.
 
-    It is ``1 − H(p) / log N``, where p(r) is the share of queries first matched at rank r of N:
-    0 for chance, and 1 if every match has the same rank.
+    It is ``1 − H(p) / log N``, where p(r) is the share of queries first matched at rank r of N, and
+    H is the entropy.
+
+    Parameters
+    ----------
+    curve : array of shape (N,)
+        A whole curve from `cmc`, which rises to 1 at the last rank.
+
+    Returns
+    -------
+    float
+        0 for chance, and 1 if every match has the same rank, even a bad one.
+
+    References
+    ----------
+    Zeng, Zhang, Zhang and Zheng (2019). Re-KISSME: A robust resampling scheme for distance metric
+    learning in the presence of label noise. Neurocomputing. Eq. 35.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import pur
+    >>> round(pur([0.5, 0.75, 1.0, 1.0]), 3)
+    0.25
     """
     values = np.asarray(curve, np.float64)
     if values.ndim != 1 or len(values) < 2:

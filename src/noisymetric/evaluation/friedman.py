@@ -18,9 +18,25 @@ class FriedmanResult(NamedTuple):
 
 
 def mean_ranks(scores: Any) -> Floats:
-    """Each method's mean rank, from ``scores[data set, method]``.
+    """Each method's mean rank over several data sets.
 
-    The highest score has rank 1, and equal scores share their ranks.
+    On each data set the highest score has rank 1, and equal scores share their ranks.
+
+    Parameters
+    ----------
+    scores : array of shape (data sets, methods)
+        Each method's score on each data set. Higher is better.
+
+    Returns
+    -------
+    array of shape (methods,)
+        The mean ranks. Lower is better.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import mean_ranks
+    >>> mean_ranks([[0.9, 0.8, 0.7], [0.6, 0.6, 0.5]]).tolist()
+    [1.25, 1.75, 3.0]
     """
     table = np.asarray(scores, np.float64)
     if table.ndim != 2 or not table.size:
@@ -34,11 +50,35 @@ def mean_ranks(scores: Any) -> Floats:
 
 
 def friedman_test(scores: Any) -> FriedmanResult:
-    """Friedman's test with Iman and Davenport's correction, on ``scores[data set, method]``.
+    """Test whether methods differ at all, from their ranks on several data sets.
 
-    With N data sets, k methods and mean ranks R, ``χ² = 12N / (k(k + 1)) · (ΣR² − k(k + 1)² / 4)``
-    and ``F = (N − 1)χ² / (N(k − 1) − χ²)``. If every data set gives the same order, F is infinite
-    and the p-value is the exact chance of that.
+    This is Friedman's test with Iman and Davenport's correction. With N data sets, k methods and
+    mean ranks R, ``χ² = 12N / (k(k + 1)) · (ΣR² − k(k + 1)² / 4)`` and ``F = (N − 1)χ² / (N(k − 1)
+    − χ²)``.
+
+    Parameters
+    ----------
+    scores : array of shape (data sets, methods)
+        Each method's score on each data set. Higher is better.
+
+    Returns
+    -------
+    statistic : float
+        F. It is infinite if every data set gives the same order.
+    p_value : float
+        The chance of an F as large if all methods are alike. It is exact where F is infinite.
+
+    References
+    ----------
+    Demšar (2006), as used in Eq. 32-34 of Zeng, Zhang, Zhang and Zheng (2019). Re-KISSME: A robust
+    resampling scheme for distance metric learning in the presence of label noise. Neurocomputing.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import friedman_test
+    >>> result = friedman_test([[90, 80, 70], [85, 80, 60], [70, 75, 60], [95, 90, 85]])
+    >>> round(result.statistic, 1), round(result.p_value, 3)
+    (13.0, 0.007)
     """
     ranks = mean_ranks(scores)
     n, k = np.shape(scores)
@@ -52,7 +92,35 @@ def friedman_test(scores: Any) -> FriedmanResult:
 
 
 def critical_difference(n_methods: int, n_datasets: int, alpha: float = 0.05) -> float:
-    """The gap in mean rank from a control method that is significant by Bonferroni-Dunn."""
+    """The gap in mean rank beyond which a method differs from a chosen control method.
+
+    This is the Bonferroni-Dunn test. Use it once `friedman_test` has found a difference.
+
+    Parameters
+    ----------
+    n_methods : int
+        The methods compared, the control included.
+    n_datasets : int
+        The data sets on which they were ranked.
+    alpha : float
+        The accepted chance of finding any difference that is not there.
+
+    Returns
+    -------
+    float
+        The gap, to compare with differences of `mean_ranks`.
+
+    References
+    ----------
+    Demšar (2006), as used in Eq. 32-34 of Zeng, Zhang, Zhang and Zheng (2019). Re-KISSME: A robust
+    resampling scheme for distance metric learning in the presence of label noise. Neurocomputing.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import critical_difference
+    >>> round(critical_difference(7, 7), 3)
+    3.046
+    """
     check_number("n_methods", n_methods, 2, integer=True)
     check_number("n_datasets", n_datasets, 1, integer=True)
     check_number("alpha", alpha, 1e-12, 1)

@@ -93,9 +93,13 @@ def vote(labels: Ints) -> Ints:
     return np.asarray(labels[np.arange(len(labels)), support.argmax(axis=1)])
 
 
+def _classifies(model: Any) -> bool:
+    return hasattr(model, "predict") and is_classifier(model)
+
+
 def predict_fold(model: Any, X: Floats, fold: Fold, k: int = 5) -> Ints:
     """Classes of the test rows: a classifier's own, or else the vote of ``k`` noisy labels."""
-    if model is not None and hasattr(model, "predict") and is_classifier(model):
+    if _classifies(model):
         return np.asarray(model.predict(X[fold.test]))
     distances, n = distance_function(model, X), len(fold.train)
     # Shuffled, so that equally distant rows of a table sorted by class favour no class.
@@ -118,29 +122,54 @@ def knn_accuracy(
     repeats: int = 1,
     random_state: Seed = None,
 ) -> Floats:
-    """Accuracy on clean test labels after training on noisy ones: one share for each repeat.
+    """Nearest-neighbour accuracy on clean test labels, after training on noisy ones.
 
-    A repeat is a 5-fold cross-validation. The neighbours vote with the noisy labels.
+    Each repeat is a 5-fold cross-validation. The neighbours vote with the noisy labels.
 
     Parameters
     ----------
     estimator : unfitted scikit-learn estimator, or None for Euclidean distance
         It needs ``transform`` or ``pairwise_distances``; a classifier is scored by its own
-        ``predict``. If it has ``fit_pairs`` it gets pairs with noisy marks, and otherwise noisy
-        labels. If its ``random_state`` is None, one is derived from ours.
+        ``predict``. If it has ``fit_pairs`` it gets pairs marked similar or dissimilar, some
+        wrongly, and otherwise noisy labels. If its ``random_state`` is None, one is derived from
+        ours.
     X : array of shape (n, d)
+        The features.
     y : array of shape (n,)
         Labels, taken as true.
     noise : float from 0 to 1
         The share of training labels, and of marks, that is made wrong.
     kind : {"uniform", "asymmetric", "boundary"}
-        See `noisymetric.noise.flip_labels`.
+        Which labels are made wrong, and how. See `noisymetric.noise.flip_labels`.
     k : int
+        The neighbours that vote; all training rows, if there are fewer.
     n_pairs : int, optional
         Training pairs, half of them similar. By default 30c(c − 1) for c classes, up to 200,000.
     repeats : int
+        How many cross-validations to run, each with new folds and new noise.
     random_state : int or generator, optional
         One integer gives every estimator the same folds and the same noise.
+
+    Returns
+    -------
+    array of shape (repeats,)
+        The share of rows classified rightly in each repeat.
+
+    References
+    ----------
+    Zeng, Zhang, Zhang and Zheng (2019). Re-KISSME: A robust resampling scheme for distance metric
+    learning in the presence of label noise. Neurocomputing. Section 5.1.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import knn_accuracy
+    >>> from sklearn.datasets import load_wine
+    >>> from noisymetric import LFDA
+    >>> X, y = load_wine(return_X_y=True)
+    >>> learned = knn_accuracy(LFDA(), X, y, noise=0.1, random_state=0)
+    >>> euclidean = knn_accuracy(None, X, y, noise=0.1, random_state=0)
+    >>> (learned > euclidean).tolist()
+    [True]
     """
     X = check_features(X)
     codes = check_foldable(y, len(X))
@@ -148,10 +177,11 @@ def knn_accuracy(
     check_number("k", k, 1, integer=True)
     check_number("n_pairs", n_pairs, 2, integer=True, optional=True)
     check_number("repeats", repeats, 1, integer=True)
-    if estimator is not None and not any(
-        hasattr(estimator, name) for name in ("transform", "pairwise_distances", "predict")
-    ):
-        raise TypeError(f"{estimator!r} has no transform, pairwise_distances or predict.")
+    measures = any(hasattr(estimator, name) for name in ("transform", "pairwise_distances"))
+    if not (estimator is None or measures or _classifies(estimator)):
+        raise TypeError(
+            f"{estimator!r} has no transform or pairwise_distances, and is not a classifier."
+        )
     drawn = int(check_rng(random_state).integers(2**31))
     seed = int(random_state) if isinstance(random_state, int | np.integer) else drawn
     correct = np.zeros(repeats)

@@ -34,8 +34,29 @@ def _leave_one_out(embedding: Any, y: Any) -> Iterator[tuple[Floats, Bools]]:
 def recall_at_k(embedding: Any, y: Any, k: int = 1) -> float:
     """The share of rows that have a row of their class among their ``k`` nearest.
 
-    ``embedding`` is the output of any ``transform``. A row that is alone in its class is not a
-    query. Ties count as their mean over all orders.
+    Each row is a query against all the others, unless it is alone in its class. Ties count as their
+    mean over all orders.
+
+    Parameters
+    ----------
+    embedding : array of shape (n, d)
+        Rows to compare by Euclidean distance, such as the output of any ``transform``.
+    y : array of shape (n,)
+        Their class labels.
+    k : int
+        How many of the nearest rows to look at.
+
+    Returns
+    -------
+    float
+        The share, from 0 to 1.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import recall_at_k
+    >>> points, y = [[0.0], [1.0], [3.0], [7.0]], ["a", "a", "b", "b"]
+    >>> recall_at_k(points, y), recall_at_k(points, y, k=3)
+    (0.75, 1.0)
     """
     check_number("k", k, 1, integer=True)
     counts = np.asarray(sum(first_hit_counts(*block) for block in _leave_one_out(embedding, y)))
@@ -43,10 +64,34 @@ def recall_at_k(embedding: Any, y: Any, k: int = 1) -> float:
 
 
 def map_at_r(embedding: Any, y: Any) -> float:
-    """MAP@R (Musgrave et al. 2020), with the conventions of `recall_at_k`.
+    """How well the rows nearest to each row are filled by its own class (MAP@R).
 
     For a row with R others in its class, it is the sum of the precision at each match among the R
-    nearest rows, divided by R.
+    nearest rows, divided by R. Each row is a query against all the others, unless it is alone in
+    its class. Ties count as their mean over all orders.
+
+    Parameters
+    ----------
+    embedding : array of shape (n, d)
+        Rows to compare by Euclidean distance, such as the output of any ``transform``.
+    y : array of shape (n,)
+        Their class labels.
+
+    Returns
+    -------
+    float
+        The mean over rows, from 0 to 1, which means that each row's whole class comes first.
+
+    References
+    ----------
+    Musgrave et al. (2020).
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import map_at_r
+    >>> points, y = [[0.0], [1.0], [3.0], [7.0]], ["a", "a", "b", "b"]
+    >>> map_at_r(points, y)
+    0.75
     """
     parts = [average_precisions(*block, at_r=True) for block in _leave_one_out(embedding, y)]
     return float(np.concatenate(parts).mean())

@@ -29,10 +29,31 @@ def random_folds(codes: Ints, n_folds: int, rng: np.random.Generator) -> list[Sp
 
 
 def split_people(person: Any, n_test: int | None = None, *, random_state: Seed = None) -> Split:
-    """Positions of training rows and of test rows, with nobody on both sides.
+    """Divide rows into a training set and a test set, with nobody on both sides.
 
-    ``n_test`` people are for testing: by default half, rounded down. Ten calls with one
-    ``numpy.random.RandomState(5489)`` give the VIPeR splits of Liao et al. (2015).
+    Parameters
+    ----------
+    person : array of shape (n,)
+        The person (or class) of each row.
+    n_test : int, optional
+        The people to test on. By default half, rounded down.
+    random_state : int or generator, optional
+        Seeds the split. Ten calls with one ``numpy.random.RandomState(5489)`` give the VIPeR splits
+        of Liao et al. (2015).
+
+    Returns
+    -------
+    train : integer array
+        The positions of the training rows.
+    test : integer array
+        The positions of the test rows.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import split_people
+    >>> train, test = split_people(["Ann", "Ann", "Bob", "Bob", "Cy", "Cy"], random_state=0)
+    >>> len(train), len(test)
+    (4, 2)
     """
     people = encode_labels(person, name="person")
     n = people.n_classes
@@ -46,7 +67,29 @@ def split_people(person: Any, n_test: int | None = None, *, random_state: Seed =
 
 
 def single_shot(person: Any, *, random_state: Seed = None) -> Split:
-    """Positions of the queries and of a gallery that has one random row of each person."""
+    """Divide rows into a gallery of one random row per person, and queries to search it with.
+
+    Parameters
+    ----------
+    person : array of shape (n,)
+        The person (or class) of each row.
+    random_state : int or generator, optional
+        Seeds the choice of the gallery.
+
+    Returns
+    -------
+    queries : integer array
+        The positions of the rows that are not in the gallery.
+    gallery : integer array
+        The position of one row of each person.
+
+    Examples
+    --------
+    >>> from noisymetric.evaluation import single_shot
+    >>> queries, gallery = single_shot(["Ann", "Ann", "Ann", "Bob", "Bob"], random_state=0)
+    >>> len(queries), len(gallery)
+    (3, 2)
+    """
     codes = encode_labels(person, name="person").codes
     counts = np.bincount(codes)
     query = np.ones(len(codes), bool)
