@@ -12,7 +12,7 @@ from noisymetric.studies import reid_study
 from noisymetric.studies.methods import ENTRIES
 from noisymetric.studies.reid_data import PRESETS, People, load_people
 from noisymetric.studies.reid_splits import Splitter, principal_scores
-from noisymetric.studies.runner import run_trials
+from noisymetric.studies.runner import JOURNAL, run_trials
 
 
 def crowd(preset, n_people=20, shots=2, width=12):
@@ -107,6 +107,16 @@ def test_data_that_does_not_fit_the_protocol_is_refused(tmp_path):
     np.savez(tmp_path / "a.npz", X=np.eye(4), person=[0, 0, 1, 1])
     with pytest.raises(ValueError, match="needs cameras"):
         load_people(tmp_path / "a.npz", "viper", True, tmp_path)
+
+
+@pytest.mark.parametrize("results", ["out", "results/reid-people"])
+def test_the_figures_of_a_study_are_not_taken_for_people(tmp_path, results):
+    written = [f"{results}/{name}" for name in ("cmc.png", "report.md", JOURNAL)]
+    for name in ("ann/1.png", "bob/1.png", *written):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    with pytest.raises(ValueError, match="holds the results of a study"):
+        load_people(tmp_path, None, True, tmp_path)
 
 
 def test_lomo_and_xqda_match_the_published_viper_score(data_dir, tmp_path):

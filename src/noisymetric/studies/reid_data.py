@@ -14,6 +14,7 @@ from noisymetric.datasets.layouts import recognise
 from noisymetric.datasets.reid import load_reid
 from noisymetric.images.descriptor import N_FEATURES, lomo_blocks
 from noisymetric.io.embeddings import load_array, read_embeddings
+from noisymetric.studies.runner import JOURNAL
 from noisymetric.supervision.labels import encode_labels
 
 _IN_MEMORY = 5000
@@ -94,6 +95,17 @@ def _check_columns(path: Path, columns: dict[str, Any], protocol: Protocol) -> N
         )
 
 
+def _check_no_results(path: Path, names: NDArray[Any]) -> None:
+    """Refuse a folder in which the figures of a study would pass for pictures of people."""
+    for folder in sorted({(path / name).parent for name in names if name.endswith(".png")}):
+        # The journal alone may be that of this study, which has drawn nothing yet.
+        if path.is_dir() and all((folder / name).is_file() for name in (JOURNAL, "report.md")):
+            raise ValueError(
+                f"{folder} holds the results of a study, whose figures would be read as pictures "
+                f"of people. Move them out of {path.resolve()}, and give their place with -o."
+            )
+
+
 def load_people(path: Path, preset: str | None, retinex: bool, scratch: Path) -> People:
     """Read a features file, or describe the pictures of a folder or archive.
 
@@ -106,6 +118,7 @@ def load_people(path: Path, preset: str | None, retinex: bool, scratch: Path) ->
         items, columns, layout = _from_features(path, preset)
     else:
         data = load_reid(path)
+        _check_no_results(path, data.id)
         if data.person is None and preset is not None:
             data = load_reid(path, layout=preset)
         items, layout = data.images, "folders" if data.person is None else data.layout
