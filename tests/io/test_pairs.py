@@ -33,6 +33,8 @@ def test_marks_with_and_without_a_header(read, header, marks):
     "text",
     [
         ",i,j,mark\n0,0,1,1\n1,2,0,0\n",
+        "0,1,1,w1\n2,0,0,w2\n",
+        "yes,0,1\nno,2,0\n",
         "mark;i;j\nyes;0;1\nno;2;0\n",
         "i,j,mark,worker\n0.0,1E+00,yes,w1\n2,0,no,w2\n",
     ],

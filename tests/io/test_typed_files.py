@@ -1,5 +1,7 @@
 """Parquet files, workbooks and long texts, as people save them."""
 
+import re
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -114,3 +116,61 @@ def test_pairs_may_name_an_archives_own_ids(tmp_path):
         (tmp_path / "p.csv").write_text(text)
         found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), by_id=False)
         assert found.pairs.tolist() == [[2, 0]]
+
+
+def test_parts_that_differ_in_columns_and_repeat_their_folders(tmp_path):
+    for k, part in enumerate([{"x": [1], "note": [None]}, {"x": [2.5], "note": ["a"], "y": [3.5]}]):
+        (folder := tmp_path / "parts" / f"k={k}" / "zip=0%2F1").mkdir(parents=True)
+        pq.write_table(pa.table({**part, "k": [k]}), folder / "part.parquet")
+    assert nm.read_table("parts").astype(object).fillna(-1).to_dict("list") == {
+        "x": [1, 2.5],
+        "note": [-1, "a"],
+        "k": [0, 1],
+        "zip": ["0/1", "0/1"],
+        "y": [-1, 3.5],
+    }
+
+
+def test_a_tensor_is_a_vector_and_an_index_may_be_named_by_a_number():
+    vectors = np.arange(8.0).reshape(4, 2) ** 0.5
+    table = pa.table(TABLE[["label"]].set_axis(pd.RangeIndex(4, name=5)))
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(vectors)
+    pq.write_table(table.append_column("e", tensors), "t.parquet")
+    np.testing.assert_array_equal(read_dataset("t.parquet", label="label").X, vectors)
+
+
+@pytest.mark.parametrize("other", ["x", "x "])
+def test_two_columns_of_one_name_are_refused(other):
+    pq.write_table(pa.table([[1], [2]], ["x", other]), "t.parquet")
+    with pytest.raises(ValueError, match="two columns are called 'x'"):
+        nm.read_table("t.parquet")
+
+
+def test_a_workbook_as_other_programs_spell_it():
+    workbook(C3="#N/A")
+    with zipfile.ZipFile("t.xlsx") as old, zipfile.ZipFile("o.xlsx", "w") as new:
+        for name in old.namelist():
+            xml = old.read(name).decode()
+            if name.endswith("sheet1.xml"):
+                xml = re.sub(r'<c (r="\w+") ([^>]+)>', r"<c \2 \1>", xml)
+                xml = re.sub("<(/?)(?=[a-z])", r"<\1x:", xml).replace("xmlns=", "xmlns:x=")
+            new.writestr(name.replace("sheet1.xml", "Sheet1.xml"), xml)
+    assert nm.read_table("o.xlsx").iloc[1].tolist() == ["002", 1, "#N/A"]
+
+
+def test_a_quotation_mark_is_not_closed_by_a_later_one_amid_text(tmp_path):
+    (tmp_path / "t.csv").write_text('text,label\n"open,b\nmore,a\nsay "hi",b\nend,a\n')
+    with pytest.raises(ValueError, match="row 2 opens a quotation mark"):
+        nm.read_table("t.csv")
+    (tmp_path / "t.csv").write_text('text,label\n"two\n""lines""" ,b\nend,"a\nb"')
+    assert nm.read_table("t.csv").values.tolist() == [['two\n"lines"', "b"], ["end", "a\nb"]]
+
+
+def test_thousands_of_empty_columns_take_no_time(tmp_path):
+    (tmp_path / "t.csv").write_text("".join(f"{row}{',' * 16_000}\n" for row in ("a,b", "1,true")))
+    assert nm.read_table("t.csv").to_dict("list") == {"a": [1], "b": [True]}
+
+
+def test_numbers_below_a_truth_value_stay_numbers(tmp_path):
+    (tmp_path / "t.csv").write_text("a,id\ntrue,'+1 555 123\n5,x\n")
+    assert nm.read_table("t.csv").to_dict("list") == {"a": [1, 5], "id": ["+1 555 123", "x"]}

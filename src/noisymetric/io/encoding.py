@@ -80,6 +80,22 @@ def encode_sheet(
     return _encoded(clone(blank).set_params(kinds=chosen or None), table, rows, fit=True)
 
 
+def read_as_known(
+    sheet: Sheet,
+    kinds: dict[str, str],
+    known_as: dict[str, str],
+    missing: str | None,
+    decimal: str | None,
+) -> tuple[Table, Ints]:
+    """The columns ``kinds`` under a model's names for them, and the rows that are kept."""
+    found = read_features(sheet, list(kinds), (), decimal, kinds)
+    # The model fills gaps in its own way, so a word need only become one.
+    unfilled = np.full(len(found.numeric), np.nan)
+    X, rows = close_gaps(sheet, found.X, found.numeric, missing, unfilled, keep_gaps=True)
+    read = feature_table(sheet, found, X, rows)
+    return Table({known_as[n]: cells for n, cells in read.columns.items()}, {}, read.place), rows
+
+
 def encode_for_model(
     sheet: Sheet, encoder: TableEncoder, missing: str | None, decimal: str | None
 ) -> Encoded:
@@ -97,13 +113,7 @@ def encode_for_model(
                     kinds[name] = CATEGORY  # as words, so that a third answer reaches the encoder
     if not kinds:
         sheet.find(encoder.columns_[0].sources[0], "the model")
-    found = read_features(sheet, list(kinds), (), decimal, kinds)
-    # The encoder fills gaps with the training data's medians, so a word need only become one.
-    unfilled = np.full(len(found.numeric), np.nan)
-    X, rows = close_gaps(sheet, found.X, found.numeric, missing, unfilled, keep_gaps=True)
-    read = feature_table(sheet, found, X, rows)
-    table = Table({known_as[name]: cells for name, cells in read.columns.items()}, {}, read.place)
-    return _encoded(encoder, table, rows, fit=False)
+    return _encoded(encoder, *read_as_known(sheet, kinds, known_as, missing, decimal), fit=False)
 
 
 def matrix_as_sheet(X: NDArray[Any], sheet: Sheet, encoder: TableEncoder) -> Sheet:

@@ -3,11 +3,12 @@
 import codecs
 import csv
 import gzip
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -52,20 +53,31 @@ def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
     return 2 * sum(alike) > len(alike)
 
 
-def _checked_rows(path: Path, reader: Any, separator: str) -> Iterator[list[str]]:
-    """``reader`` ends in an extra empty line, which only an open quotation mark takes in."""
+def _is_left_open(lines: list[str], separator: str) -> bool:
+    """Whether a quoted cell ends only with the file, or at a quotation mark amid other text."""
+    tight = (re.sub(rf'" +(?=[{separator}]|$)', '"', line) for line in lines)
+    try:
+        list(csv.reader(tight, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    return False
+
+
+def _checked_rows(
+    path: Path, lines: Iterator[str], separator: str, padded: bool
+) -> Iterator[list[str]]:
+    lines, behind = tee(lines)
+    reader: Any = split_rows(lines, separator, padded)
     lines_read, width = 0, 2
-    rows: Iterator[Any] = chain(((row, reader.line_num) for row in reader), [None])
-    for number, ((row, line), following) in enumerate(pairwise(rows), 1):
-        spans_lines, lines_read = line > lines_read + 1, line
-        if spans_lines and (following is None or _swallows_rows(row, separator, width)):
+    for number, row in enumerate(reader, 1):
+        own, lines_read = list(islice(behind, reader.line_num - lines_read)), reader.line_num
+        if own[1:] and (_is_left_open(own, separator) or _swallows_rows(row, separator, width)):
             raise ValueError(
                 f"{path}, row {number} opens a quotation mark that swallows the rows after it. "
                 "Close it."
             )
         width = max(width, len(row))
-        if following:
-            yield row
+        yield row
 
 
 @contextmanager
@@ -82,8 +94,8 @@ def text_rows(path: Path, encoding: str) -> Iterator[tuple[Iterator[list[str]], 
             lines = _checked_lines(path, file, encoding)
             sample = list(islice(lines, SAMPLE_ROWS))
             separator = find_separator(sample)
-            reader = split_rows(chain(sample, lines, [""]), separator, is_padded(sample, separator))
-            yield _checked_rows(path, reader, separator), separator
+            padded = is_padded(sample, separator)
+            yield _checked_rows(path, chain(sample, lines), separator, padded), separator
     except UnicodeError as error:
         raise ValueError(f"{path} is not {encoding} text ({error}). Check --encoding.") from error
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:

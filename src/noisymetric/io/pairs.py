@@ -113,7 +113,8 @@ def find_rows(
 
 
 def open_pairs(path: Path, encoding: str, names_rows: Callable[[list[str]], bool]) -> Sheet:
-    """There is no header if the first three cells end in a mark and ``names_rows`` accepts them."""
+    """There is no header if the first row has a mark, and ``names_rows`` accepts its first two
+    other cells followed by that mark."""
     if path.suffix.lower() == ".npy":
         array = load_array(path)
         if array.ndim != 2 or array.shape[1] != 3 or not len(array):
@@ -123,7 +124,12 @@ def open_pairs(path: Path, encoding: str, names_rows: Callable[[list[str]], bool
 
     def is_pair(row: list[str]) -> bool:
         cells = [cell for cell in row if cell]
-        return len(cells) == 3 and cells[2].casefold() in _MARKS and names_rows(cells)
+        counted = any(cells == [str(j + start) for j in range(len(cells))] for start in (0, 1))
+        marks = [j for j, cell in enumerate(cells) if cell.casefold() in _MARKS]
+        if len(cells) < 3 or counted or not marks:
+            return False
+        mark = cells.pop(marks[-1])
+        return names_rows([*cells[:2], mark])
 
     return read_sheet(path, encoding, is_data=is_pair)
 

@@ -4,14 +4,16 @@ import json
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
 from noisymetric.columns.cells import Cells
-from noisymetric.io.sheet import MAX_COLUMNS, Sheet, check_limit, notify
+from noisymetric.io.sheet import MAX_COLUMNS, Sheet, check_limit, column_names, notify
 
 PARQUET = (".parquet", ".pq")
 MAX_CELLS = 1_000_000_000
+_UNNAMED_INDEX, _NO_VALUE = "__index_level_0__", "__HIVE_DEFAULT_PARTITION__"
 
 
 def is_parquet(path: Path) -> bool:
@@ -31,7 +33,8 @@ def with_stored_index(table: Any) -> Any:
         return table
     if len(values := np.arange(span["start"], span["stop"], span["step"])) != len(table):
         return table
-    field = span["name"] if span["name"] not in (None, *table.column_names) else "__index_level_0__"
+    is_free = span["name"] is not None and str(span["name"]) not in table.column_names
+    field = str(span["name"]) if is_free else _UNNAMED_INDEX
     kinds = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
     notes["index_columns"] = [field if one is span else one for one in notes["index_columns"]]
     notes["columns"].append({"name": span["name"], "field_name": field, **kinds})
@@ -57,11 +60,15 @@ def _cells(column: Any) -> Cells:
     return np.fromiter(column.to_pylist(), object)
 
 
-def _is_vector(kind: Any) -> bool:
-    from pyarrow import types
+def _as_vectors(column: Any) -> Any:
+    """None unless each cell is a list of numbers, which may be wrapped as a tensor."""
+    import pyarrow as pa
 
-    listed = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
-    return bool(listed and (types.is_floating(inner := kind.value_type) or types.is_integer(inner)))
+    if isinstance(column.type, pa.BaseExtensionType):
+        column = column.cast(column.type.storage_type)
+    if pa.types.is_nested(column.type) and (inner := getattr(column.type, "value_type", None)):
+        return column if pa.types.is_floating(inner) or pa.types.is_integer(inner) else None
+    return None
 
 
 def _entries(path: Path, name: str, column: Any, taken: list[str]) -> dict[str, Any]:
@@ -79,20 +86,36 @@ def _entries(path: Path, name: str, column: Any, taken: list[str]) -> dict[str, 
     return {f"{name}_{j}": entry.view for j, entry in enumerate(matrix.T)}
 
 
+def _read_part(file: Path, folders: tuple[str, ...]) -> Any:
+    """Folders such as zip=01234 are columns of text, unless the file has those columns itself."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(file) as part:
+        table = part.read()
+    names = column_names(str(file), [name.strip() for name in table.column_names])
+    table = table.rename_columns(names).replace_schema_metadata(table.schema.metadata)
+    for key, sign, value in (unquote(folder).partition("=") for folder in folders):
+        if sign and key not in table.column_names:
+            cell = None if value == _NO_VALUE else value
+            table = table.append_column(key, pa.repeat(pa.scalar(cell, pa.string()), len(table)))
+    return table
+
+
 def _load(path: Path) -> Any:
     import pyarrow as pa
-    import pyarrow.dataset as ds
+    import pyarrow.parquet as pq
 
-    # Folders such as zip=01234 are columns too, and stay text.
-    keys = (p.name.partition("=") for p in path.rglob("*=*") if p.is_dir()) if path.is_dir() else ()
-    folders = pa.schema(sorted({(key, pa.string()) for key, _, _ in keys}))
-    source = ds.dataset(path, partitioning=ds.partitioning(folders, flavor="hive"))
-    check_limit(path, len(source.schema), MAX_COLUMNS, "columns")
-    parts = (part.metadata for part in source.get_fragments())
-    groups = [part.row_group(g) for part in parts for g in range(part.num_row_groups)]
-    cells = sum(group.column(j).num_values for group in groups for j in range(group.num_columns))
+    inside = (f.relative_to(path) for f in sorted(path.rglob("*"), key=str) if f.is_file())
+    names = [f for f in inside if not any(p[0] in "._" for p in f.parts)] or [Path()]
+    cells = 0
+    for notes in (pq.read_metadata(path / name) for name in names):
+        check_limit(path, notes.num_columns, MAX_COLUMNS, "columns")
+        groups = map(notes.row_group, range(notes.num_row_groups))
+        cells += sum(one.column(j).num_values for one in groups for j in range(one.num_columns))
     check_limit(path, cells, MAX_CELLS, "cells")
-    return source.to_table()
+    parts = [_read_part(path / name, name.parts[:-1]) for name in names]
+    return pa.concat_tables(parts, promote_options="permissive")
 
 
 def read_parquet(path: Path) -> Sheet:
@@ -106,15 +129,15 @@ def read_parquet(path: Path) -> Sheet:
     if not len(table):
         raise ValueError(f"{path} has a header but no rows.")
     stored = with_stored_index(table)
-    table = table if stored.column_names[-1].startswith("__") else stored
+    table = table if stored.column_names[-1] == _UNNAMED_INDEX else stored
     columns: dict[str, Any] = {}
     vectors = {}
-    for name, column in zip(map(str.strip, table.column_names), table.columns, strict=True):
-        if _is_vector(column.type):
-            columns |= (entries := _entries(path, name, column, [*table.column_names, *columns]))
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if (lists := _as_vectors(column)) is not None:
+            columns |= (entries := _entries(path, name, lists, [*table.column_names, *columns]))
             vectors[name] = list(entries)
         else:
             columns[name] = partial(_cells, column)
     index = (table.schema.pandas_metadata or {}).get("index_columns", ())
-    named = [name for name in index if isinstance(name, str)]
+    named = [name.strip() for name in index if isinstance(name, str)]
     return Sheet(path, columns, len(table), vectors=vectors, index=named)

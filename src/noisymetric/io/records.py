@@ -2,14 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from noisymetric.columns.frames import Table
 from noisymetric.columns.kinds import BOOLEAN, CATEGORY, ROW_ID, TEXT, holds_codes
 from noisymetric.core.arrays import Ints
-from noisymetric.io.encoding import feature_table
-from noisymetric.io.features import column_kind, read_features
-from noisymetric.io.gaps import close_gaps
+from noisymetric.io.encoding import read_as_known
+from noisymetric.io.features import column_kind
 from noisymetric.io.sheet import Sheet
 
 
@@ -34,9 +31,4 @@ def read_records(
         sheet.find(next(iter(kinds)), "the model")
     # Yes and no stay words, so that a third answer reaches the model.
     as_read = {n: CATEGORY if kinds[own] == BOOLEAN else kinds[own] for n, own in known_as.items()}
-    found = read_features(sheet, list(known_as), (), decimal, as_read)
-    unfilled = np.full(len(found.numeric), np.nan)
-    X, rows = close_gaps(sheet, found.X, found.numeric, missing, unfilled, keep_gaps=True)
-    read = feature_table(sheet, found, X, rows)
-    columns = {known_as[name]: cells for name, cells in read.columns.items()}
-    return Table(columns, {}, read.place), rows
+    return read_as_known(sheet, as_read, known_as, missing, decimal)

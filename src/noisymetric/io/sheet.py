@@ -129,12 +129,12 @@ def _unpack(blocks: list[Any]) -> Cells:
     return np.array(list(chain.from_iterable(blocks)), dtype=object)
 
 
-def _column_names(path: Path, header: list[str], line: int) -> list[str]:
+def column_names(place: str, header: list[str]) -> list[str]:
     names = [name or unnamed(j) for j, name in enumerate(header)]
     seen: set[str] = set()
     for name in names:
         if name in seen:
-            raise ValueError(f"{path}, row {line}: two columns are called {name!r}. Rename one.")
+            raise ValueError(f"{place}: two columns are called {name!r}. Rename one.")
         seen.add(name)
     return names
 
@@ -181,14 +181,14 @@ def sheet_from_rows(
     sample = list(islice(numbered, SAMPLE_ROWS))
     if not sample:
         raise ValueError(f"{path} is empty.")
-    at = find_header([[cell_text(cell) for cell in row] for _, row in sample])
-    line, header = sample[at][0], [cell_text(cell) for cell in sample[at][1]]
+    texts = [list(map(cell_text, row)) for _, row in sample]
+    at = find_header(texts)
+    used = max(j for row in texts for j, cell in enumerate(row, 1) if cell)
+    line, header = sample[at][0], texts[at][:used]
     header = list(map(restore, header)) if separator else header
     check_limit(path, len(header), MAX_COLUMNS, "columns")
     if at:
         notify(f"{path}: the table starts at row {line}; what stands above it is skipped.")
-    while not header[-1] and not any(_is_filled(row[len(header) - 1 :]) for _, row in sample):
-        header.pop()
     if is_data is not None and is_data(header):
         header, at = [f"column {j + 1}" if cell else "" for j, cell in enumerate(header)], at - 1
     elif is_data is None and looks_like_data(header):
@@ -196,7 +196,7 @@ def sheet_from_rows(
             f"{path}, row {line} holds numbers ({quote(header, 3)}) where the column names "
             "belong. Add a header row."
         )
-    names = _column_names(path, header, line)
+    names = column_names(f"{path}, row {line}", header)
     width = len(names)
 
     body = _without_summary(path, chain(sample[at + 1 :], numbered))

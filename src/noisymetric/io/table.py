@@ -37,7 +37,7 @@ def _numbers(sheet: Sheet, name: str, values: Any) -> Any:
         return cells
     if not np.all(np.abs(values) < 2**53) or np.any(values % 1):
         return values
-    return values.astype(bool if sheet.text(name)[0].isalpha() else np.int64)
+    return values.astype(bool if all(map(str.isalpha, sheet.text(name))) else np.int64)
 
 
 def _words(sheet: Sheet, name: str) -> Any:
@@ -61,6 +61,33 @@ def read_table(
     stay text. Picture paths are made to lead from the current folder. A folder or archive of
     pictures gives the columns ``path`` and ``label``, and a matrix of embeddings the columns
     ``dim_0``, ``dim_1``, …
+
+    Parameters
+    ----------
+    path : path
+        A CSV file, a workbook, Parquet, a ``.npy`` or ``.npz`` file, or a folder or archive of
+        pictures. The suffix chooses the format.
+    encoding : str, default="utf-8"
+        The encoding of a text file, such as ``"cp1252"``.
+    decimal : {"point", "comma"}, optional
+        The decimal mark. It is needed only if the file leaves a number such as ``1,234`` in doubt.
+    sheet : str, optional
+        The sheet of a workbook. By default, the largest visible one.
+
+    Returns
+    -------
+    DataFrame
+        One row for each item, in the file's order.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from noisymetric import read_table
+    >>> _ = Path("fruit.csv").write_text("code;weight;label\\n007;1,5;apple\\n012;0,25;plum\\n")
+    >>> read_table("fruit.csv")
+      code  weight  label
+    0  007    1.50  apple
+    1  012    0.25   plum
     """
     check_option("decimal", decimal, (None, "point", "comma"))
     path, columns = Path(path), {}

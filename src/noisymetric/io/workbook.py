@@ -28,35 +28,48 @@ def unpacked_size(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
+def _stored(archive: zipfile.ZipFile, part: str) -> str:
+    """The archive's own spelling of a part's name, in which case does not count."""
+    names = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
+    return names.get(part.lower(), part)
+
+
+def _tree(archive: zipfile.ZipFile, part: str) -> ElementTree.Element:
+    """Empty if there is no such part."""
+    name = _stored(archive, part)
+    return ElementTree.fromstring(archive.read(name) if name in archive.namelist() else "<none/>")
+
+
 def related(archive: zipfile.ZipFile, part: str) -> dict[str, str]:
     """The parts that ``part`` refers to, by the id of the reference."""
     folder, name = posixpath.split(part)
-    listing = posixpath.join(folder, "_rels", f"{name}.rels")
-    links = ElementTree.fromstring(archive.read(listing)) if listing in archive.namelist() else ()
+    links = _tree(archive, posixpath.join(folder, "_rels", f"{name}.rels"))
     targets = {one.attrib["Id"]: posixpath.join("/", folder, one.attrib["Target"]) for one in links}
-    return {key: posixpath.normpath(target)[1:] for key, target in targets.items()}
+    return {key: _stored(archive, posixpath.normpath(to)[1:]) for key, to in targets.items()}
 
 
 def sheet_part(archive: zipfile.ZipFile, name: str) -> str:
-    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    found = next(sheet for sheet in sheets if sheet.get("name") == name)
+    sheets = _tree(archive, "xl/workbook.xml").iterfind(".//{*}sheet")
+    found = {sheet.get("name"): sheet for sheet in sheets}[name]
     reference = next(value for key, value in found.items() if key.endswith("}id"))
     return related(archive, "xl/workbook.xml")[reference]
 
 
-def _filled(xml: str, attribute: str = "") -> Iterator[tuple[int, int, str]]:
-    """The row, column and stored value of each cell that has a value, and the ``attribute``."""
-    cell = rf'<c r="(\w+)"[^>]*?{attribute}[^>]*(?<!/)>(?:<f[^<]*(?:</f>)?)?<(?:v|is)>([^<]*)'
-    for found in re.finditer(cell, xml) if attribute in xml else ():
-        yield *cell_position(found[1]), found[2]
+def _filled(xml: str, having: str = "") -> Iterator[tuple[int, int, str, str]]:
+    """The row, column, attributes and stored value of each cell that has a value, and whose
+    attributes fit the pattern ``having``."""
+    start = rf'<(?:\w+:)?c(?=[^>]*?{having})(?=[^>]*? r="([A-Z]+\d+)")( [^>]*)(?<!/)>\s*'
+    value = r"(?:<(?:\w+:)?f[^<]*(?:</(?:\w+:)?f>\s*)?)?<(?:\w+:)?(?:v|is)>([^<]*)"
+    for found in re.finditer(start + value, xml):
+        yield *cell_position(found[1]), found[2], found[3]
 
 
 def _check_extent(path: Path, name: str, xml: str) -> None:
-    stated = re.search(r'<dimension ref="(?:\w+:)?(\w+)"', xml)
+    stated = re.search(r'dimension ref="\w+:([A-Z]+\d+)"', xml)
     if stated and (end := cell_position(stated[1]))[0] * end[1] <= MAX_CELLS:
         return
     lowest = widest = (0, 0)
-    for row, column, _ in _filled(xml):
+    for row, column, *_ in _filled(xml):
         lowest, widest = (row, column), (row, column) if column > widest[1] else widest
     if lowest[0] * widest[1] > MAX_CELLS:
         cells = " and ".join(sorted({cell_name(*lowest), cell_name(*widest)}))
@@ -66,14 +79,12 @@ def _check_extent(path: Path, name: str, xml: str) -> None:
         )
 
 
-def _padded_styles(archive: zipfile.ZipFile) -> dict[int, int]:
-    """The digits of each style that shows 7 as 007."""
-    if "xl/styles.xml" not in archive.namelist():
-        return {}
-    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+def _padded_styles(archive: zipfile.ZipFile) -> dict[str, int]:
+    """The digits of each style that shows 7 as 007, by the attribute that names it."""
+    styles = _tree(archive, "xl/styles.xml")
     codes = {f.get("numFmtId"): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/*")}
     used = (codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/*"))
-    return {at: len(code) for at, code in enumerate(used) if re.fullmatch("00+", code)}
+    return {f' s="{at}"': len(code) for at, code in enumerate(used) if re.fullmatch("00+", code)}
 
 
 def _shown(path: Path, name: str) -> dict[tuple[int, int], str]:
@@ -84,11 +95,11 @@ def _shown(path: Path, name: str) -> dict[tuple[int, int], str]:
         xml = archive.read(sheet_part(archive, name)).decode(errors="replace")
         padded = _padded_styles(archive)
     _check_extent(path, name, xml)
-    shown: dict[tuple[int, int], str] = {}
-    for style, digits in padded.items():
-        numbers = _filled(re.sub(r'<c [^>]* t="[^n][^>]*>', "", xml), f' s="{style}"')
-        shown |= {(i, j): value.zfill(digits) for i, j, value in numbers if value.isdecimal()}
-    return shown | {(i, j): value for i, j, value in _filled(xml, ' t="e"')}
+    shown = {(i, j): value for i, j, _, value in _filled(xml, ' t="e"')} if ' t="e"' in xml else {}
+    for i, j, attributes, value in _filled(xml, f"(?:{'|'.join(padded)})") if padded else ():
+        if value.isdecimal() and not re.search(' t="[^n]', attributes):
+            shown[i, j] = value.zfill(next(n for s, n in padded.items() if s in attributes))
+    return shown
 
 
 def workbook_rows(path: Path, name: str | None) -> tuple[list[list[Any]], str]:

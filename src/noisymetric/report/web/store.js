@@ -69,7 +69,7 @@ function store(record) {
 
 // Text that a spreadsheet would run as a formula stands behind an apostrophe.
 const isFormula = (text) =>
-  /^'*[-=+@\t\r]./s.test(text) && !/^'*[-+](\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(text);
+  /^'*[-=+@\t\r]./s.test(text) && !/^[-+](\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(text);
 const csvCell = (text) => `"${isFormula(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
 
 function toCsv() {
