@@ -187,6 +187,12 @@ def test_figures_show_the_audit(audit):
         report.plot_embedding(audit, X[:10])
 
 
+def test_votes_alone_have_no_space_to_draw():
+    votes = np.tile(np.arange(12)[:, None] % 2, 3)
+    with pytest.raises(ValueError, match="no space to draw"):
+        report.plot_embedding(nm.audit_votes(None, votes), None)
+
+
 def test_of_many_classes_the_most_confused_are_drawn():
     rng = np.random.default_rng(0)
     true = np.arange(1200) % 40

@@ -175,19 +175,36 @@ def write_report(
 ) -> None:
     """Write an audit as one self-contained HTML file.
 
+    The page gives the estimated share of mistakes, and lists the suspects with the evidence against
+    each. Decisions made on it can be downloaded for `apply_decisions`.
+
     Parameters
     ----------
     audit : Audit
+        The result of `audit_labels`, `audit_pairs` or `audit_votes`.
     X : array, sparse matrix or DataFrame of shape (n, d)
         The features that the audit was given. A table's texts, pictures or most telling columns
         are shown. It is None for votes without features.
     path : path
+        The file to write. An old one is replaced only once the new one is complete.
     pairs : array of shape (m, 2), optional
         The pairs that it was given, for an audit of pairs.
     ids : sequence of length n, optional
         A name for each row. By default, its position from 0.
     pictures : sequence of n paths, optional
         The picture behind each row, to show beside the suspects.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from sklearn.datasets import load_iris
+    >>> from noisymetric import audit_labels
+    >>> from noisymetric.report import write_report
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[:5] = 2
+    >>> write_report(audit_labels(X, y), X, "report.html")
+    >>> "Labels to check" in Path("report.html").read_text(encoding="utf-8")
+    True
     """
     shown, own_pictures = _from_table(audit, X) if is_frame(X) else (None, None)
     found = Findings.of(audit, X, pairs)

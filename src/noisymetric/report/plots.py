@@ -57,7 +57,32 @@ def _shown_matrix(audit: Any) -> tuple[Ints, Floats]:
 
 
 def plot_noise_matrix(audit: Any) -> Figure:
-    """P(given | true) in percent. Of more than 16 classes, the most confused are shown."""
+    """Plot what gets mistaken for what.
+
+    Each row is a true class, and shows in percent which labels it was given. Of more than 16
+    classes, the most confused are shown.
+
+    Parameters
+    ----------
+    audit : Audit
+        The result of `audit_labels`, `audit_pairs` or `audit_votes`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Where the audit could not judge, it holds only a sentence that says so.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from noisymetric import audit_labels
+    >>> from noisymetric.report import plot_noise_matrix
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[:5] = 2
+    >>> figure = plot_noise_matrix(audit_labels(X, y))
+    >>> figure.axes[0].get_xlabel()
+    'Given label'
+    """
     if not audit.reliable:
         return _no_verdict(audit)
     shown, matrix = _shown_matrix(audit)
@@ -89,7 +114,31 @@ def plot_noise_matrix(audit: Any) -> Figure:
 
 
 def plot_scores(audit: Any) -> Figure:
-    """How ``p_wrong`` is spread. Two separate heaps mean that the verdicts are clear."""
+    """Plot a histogram of the chance of being wrong, with the suspects in their own colour.
+
+    Two separate heaps mean that the verdicts are clear.
+
+    Parameters
+    ----------
+    audit : Audit
+        The result of `audit_labels`, `audit_pairs` or `audit_votes`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Where the audit could not judge, it holds only a sentence that says so.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from noisymetric import audit_labels
+    >>> from noisymetric.report import plot_scores
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[:5] = 2
+    >>> figure = plot_scores(audit_labels(X, y))
+    >>> figure.axes[0].get_xlabel()
+    'Chance of being wrong'
+    """
     if not audit.reliable:
         return _no_verdict(audit)
     judged = audit.table.dropna(subset="p_wrong")
@@ -196,7 +245,7 @@ def plot_spaces(found: Findings, panels: tuple[bool, ...]) -> Figure:
 
 
 def plot_embedding(audit: Any, X: Any, pairs: Any = None) -> Figure:
-    """The data before and after learning, with suspects marked.
+    """Plot the data before and after learning, with suspects marked.
 
     For labels it shows up to 1,000 labelled rows of up to ten classes, coloured by given label: on
     two principal axes for up to three classes, and by t-SNE for more. For pairs it shows the
@@ -205,7 +254,29 @@ def plot_embedding(audit: Any, X: Any, pairs: Any = None) -> Figure:
     Parameters
     ----------
     audit : Audit
-    X, pairs : arrays
-        What the audit was given.
+        The result of `audit_labels`, `audit_pairs` or `audit_votes`.
+    X : array, sparse matrix or DataFrame of shape (n, d)
+        The features that the audit was given.
+    pairs : array of shape (m, 2), optional
+        The pairs that it was given, for an audit of pairs.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Two panels: the standardised features, and the learned space.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from noisymetric import audit_labels
+    >>> from noisymetric.report import plot_embedding
+    >>> X, y = load_iris(return_X_y=True)
+    >>> y[:5] = 2
+    >>> figure = plot_embedding(audit_labels(X, y), X)
+    >>> [axes.get_title() for axes in figure.axes]
+    ['Before: standardised features', 'After: learned distance']
     """
-    return plot_spaces(Findings.of(audit, X, pairs), (False, True))
+    found = Findings.of(audit, X, pairs)
+    if not found.has_space:
+        raise ValueError("This audit learned no space to draw. plot_scores shows its verdicts.")
+    return plot_spaces(found, (False, True))
