@@ -104,22 +104,49 @@ def audit_labels(
 ) -> Audit:
     """Find the class labels that are probably wrong.
 
+    It fits a `RobustMetricClassifier`, which judges each label by what the other rows predict for
+    that row. See `docs/classifier.md`.
+
     Parameters
     ----------
     X : array, sparse matrix or table of shape (n, d)
-        A pandas or polars table may have gaps, and columns of any kind: see `TableEncoder`. A
-        DataFrame lends its index to the result.
+        A pandas or polars table may have gaps, and columns of any kind: see `TableEncoder`. The
+        result keeps the index of a pandas table.
     y : array of shape (n,)
-        None or NaN marks a row without a label.
-    metric, random_state
-        As for `RobustMetricClassifier`.
-    groups, sample_weight
-        As for `RobustMetricClassifier.fit`. A row of weight zero is still judged.
+        The class of each row. None or NaN marks a row without one, which gets a suggestion.
+    metric : learner, optional
+        Any unfitted noisymetric learner that has `transform`. By default, `LatentKISSME`.
+    random_state : int or generator, optional
+        The seed. The same one gives the same result.
+    groups : array of shape (n,), optional
+        Rows that share a value, such as a patient, are never used to judge each other's labels.
+    sample_weight : array of shape (n,), optional
+        How much each label counts, relative to the others. A row of weight 0 is still judged.
     proba : array or DataFrame of shape (n, c), optional
-        Class probabilities from a model of your own, which count as one more scorer. They must be
-        held out, as from ``cross_val_predict``. Columns are the classes, sorted or by name.
+        Class probabilities from a model of your own, as more evidence. Each row's must come from a
+        model that was not trained on it, as from `cross_val_predict`. Columns are the classes,
+        sorted or by name.
     reviewed : array of shape (n,), optional
         The checked true label of some rows, and None or NaN for the others: see `Audit.review`.
+
+    Returns
+    -------
+    Audit
+        Its `table` has a row for each row of `X`.
+
+    References
+    ----------
+    The method is this library's own: see `RobustMetricClassifier`.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> y[3] = 1  # a wrong label
+    >>> audit = nm.audit_labels(X, y, random_state=0)
+    >>> audit.table.query("suspect").index.tolist()
+    [3]
     """
     model = RobustMetricClassifier(metric, random_state=random_state)
     features, reviews = model._fit(X, y, groups, sample_weight, proba, reviewed)

@@ -99,12 +99,45 @@ def audit_pairs(
 ) -> Audit:
     """Find the same/different marks that are probably wrong.
 
-    The arguments are those of `ReKISSME.fit_pairs`, but ``X`` may also be a table with columns of
-    any kind. In the result, True means similar. ``annotators`` says who gave each mark, so that a
-    good annotator's count for more: see `audit_votes`. ``reviewed`` holds the checked mark of some
-    pairs, and None or NaN for the others: see `Audit.review`.
+    Pairs are judged by `ReKISSME`. If `X` is a table with text, or there are `sources`, its rows
+    are taken for records and a `Matcher` judges them instead.
 
-    A table with text, or with ``sources``, is taken for records, and is judged by a `Matcher`.
+    Parameters
+    ----------
+    X : array or table of shape (n, d)
+        A pandas or polars table may have gaps, and columns of any kind: see `TableEncoder`.
+    pairs : integer array of shape (m, 2)
+        The two rows of each pair, as positions in `X` counted from 0.
+    similar : array of shape (m,)
+        The mark of each pair: True, 1 or +1 for "same", and False, 0 or −1 for "different".
+    random_state : int or generator, optional
+        The seed. The same one gives the same result.
+    annotators : array of shape (m,), optional
+        Who gave each mark, so that the marks of a good annotator count for more.
+    reviewed : array of shape (m,), optional
+        The checked true mark of some pairs, and None or NaN for the others: see `Audit.review`.
+    sources : array of shape (n,), optional
+        Where each record comes from. Records of one source never match each other.
+
+    Returns
+    -------
+    Audit
+        Its `table` has a row for each mark. There, True means "same".
+
+    References
+    ----------
+    Re-KISSME (Zeng et al. 2019), with this library's own solver.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> pairs, similar = nm.noise.sample_pairs(y, 100, random_state=0)
+    >>> similar[3] = not similar[3]  # a wrong mark
+    >>> audit = nm.audit_pairs(X, pairs, similar, random_state=0)
+    >>> print(audit.table["p_wrong"].idxmax())
+    3
     """
     if sources is not None or has_text(X):
         matcher = Matcher(random_state=random_state)

@@ -25,39 +25,59 @@ def no_copies() -> pd.DataFrame:
 class Audit:
     """What `audit_labels`, `audit_votes`, `audit_pairs` or `audit_triplets` found.
 
+    Read `reliable` first. What is said of labels here also holds for marks on pairs and triplets.
+
     Attributes
     ----------
     table : DataFrame
-        In input order: ``given``, ``suggested``, ``p_wrong``, the flag ``suspect``, ``likeliest``
-        and ``confidence``. A suspect's suggestion is the likeliest other label, for a person to
-        check; any other row's is its own. ``likeliest`` is the likeliest label of all, and
-        ``confidence`` its probability: use those to correct labels unchecked. A row without a
-        label gets a suggestion, and no ``p_wrong``. With reviews, the flag ``reviewed`` follows; a
-        label that was found wrong stays suspect. With votes, ``given`` is the majority and
-        ``likeliest`` the consensus; ``votes`` counts them, and ``needs_vote`` says from 0 to 1 how
-        much one more would help.
+        A row for each label, in input order, with these columns:
+
+        - `given`: the label. With votes, the majority.
+        - `suggested`: for a suspect, the likeliest other label, for a person to check. Any other
+          row keeps its own, and a row without a label gets the likeliest.
+        - `p_wrong`: the probability that the label is wrong. NaN for a row without a label.
+        - `suspect`: whether the row is worth checking. One that a review found wrong stays so.
+        - `likeliest` and `confidence`: the likeliest label of all, and its probability. Use these
+          to correct labels without checking them. With votes, `likeliest` is the consensus.
+        - `votes` and `needs_vote`, with votes: their number, and how much one more would help,
+          from 0 to 1.
+        - `reviewed`, with reviews: whether the row was checked.
     reliable : bool
-        False if the features say too little to judge. Nothing is then suspect.
+        False if there is too little evidence to judge. Only a review can then make a row suspect.
     noise_range : (float, float)
-        The share of wrong labels or marks. One label a row cannot tell overlap from noise, so it
-        runs from putting every doubtful label down to overlap, to counting all as wrong. With
+        A low and a high estimate of the share of wrong labels. The low one puts doubtful labels
+        down to classes that overlap, and the high one assumes that classes do not overlap. With
         reviews, it is a 90% interval.
     noise_rate : float
-        The mean of ``p_wrong``, which without reviews lies near the low end of that range.
+        The mean of `p_wrong`, which without reviews lies near the low end of that range.
     copies : DataFrame
-        The rows that have an exact or near copy, indexed by position: ``copy_of``, the position of
-        the first of them, and ``conflict``, whether their labels differ.
+        The rows that have an exact or near copy, indexed by position. `copy_of` is the position of
+        the first of them, and `conflict` says whether their labels differ.
     classes : array
-        The order of `noise_matrix`. For pairs it is ``[False, True]``.
-    model : estimator
+        The classes, in the order of `noise_matrix`. For pairs it is `[False, True]`.
+    model : estimator or None
         The fitted `RobustMetricClassifier`, `ReKISSME`, `Matcher` or `TripletMetric`. It is None
         for votes without features.
     kind : {"labels", "votes", "pairs", "triplets"}
         What was judged.
     annotators : DataFrame or None
-        Indexed by annotator: their ``votes``; the ``accuracy`` of those, with a 90% interval from
-        ``low`` to ``high``; a ``habit``, if they guess, always give one answer or swap two classes;
-        and their commonest ``confusions``, as true → given.
+        A row for each annotator, if they are known: their number of `votes`; the `accuracy` of
+        those, with a 90% interval from `low` to `high`; a `habit`, if they guess, always give one
+        answer or swap two classes; and their commonest `confusions`, as true → given.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> y[3] = 1  # a wrong label
+    >>> audit = nm.audit_labels(X, y, random_state=0)
+    >>> audit.reliable
+    True
+    >>> audit.table.loc[3, ["given", "suggested", "suspect"]].to_dict()
+    {'given': 1, 'suggested': 0, 'suspect': True}
+    >>> len(audit.next_to_review(5, random_state=0))
+    5
     """
 
     table: pd.DataFrame
@@ -75,7 +95,7 @@ class Audit:
     _crowd: Crowd | None = None
 
     def review(self, reviewed: Any) -> "Audit":
-        """A new audit that has learned from checked labels or marks.
+        """Audit again, learning from labels or marks that a person has checked.
 
         A reviewed label is final, and teaches the model how the others go wrong. `noise_range`
         becomes a 90% interval. It warns if the reviews cover only the top of the list.
@@ -83,8 +103,13 @@ class Audit:
         Parameters
         ----------
         reviewed : array with an entry for each row of `table`
-            The true label or mark, and None or NaN where there is no review. It holds all the
-            reviews so far: those that this audit was given are not carried over.
+            The true label or mark, and None or NaN where there is no review. Pass all the reviews
+            so far: those that this audit was given are not carried over.
+
+        Returns
+        -------
+        Audit
+            A new audit. This one stays as it is.
         """
         assert self._basis is not None
         index = reviewed.index if isinstance(reviewed, pd.Series) else self.table.index
@@ -97,10 +122,20 @@ class Audit:
         return audit
 
     def next_to_review(self, n: int = 50, *, random_state: Seed = None) -> Ints:
-        """The positions of ``n`` rows to check next, or of all that are left.
+        """Choose rows for a person to check, both to find errors and to pin down their share.
 
-        They are drawn so as both to find errors and to pin down the noise rate, and are best
-        checked in this order. None has been reviewed, nor is a copy of another or of one that has.
+        Parameters
+        ----------
+        n : int
+            How many rows to choose. Fewer are returned if fewer are left.
+        random_state : int or generator, optional
+            Seeds the draw.
+
+        Returns
+        -------
+        integer array
+            Positions in `table`, best checked in this order. None of them has been reviewed, and
+            none is a copy of another or of a reviewed row.
         """
         assert self._basis is not None
         check_number("n", n, 0, integer=True)
@@ -109,7 +144,18 @@ class Audit:
         return rows[choose(p_wrong[rows], int(n), check_rng(random_state))]
 
     def next_to_vote(self, n: int = 50) -> Ints:
-        """The positions of the ``n`` items that most need another vote, in that order."""
+        """Choose the items that most need another vote, in an audit from `audit_votes`.
+
+        Parameters
+        ----------
+        n : int
+            How many items to choose. Reviewed items are left out.
+
+        Returns
+        -------
+        integer array
+            Positions in `table`, by falling `needs_vote`.
+        """
         if self.kind != "votes":
             raise ValueError("next_to_vote needs an audit from audit_votes.")
         check_number("n", n, 0, integer=True)
@@ -122,7 +168,10 @@ class Audit:
 
     @property
     def noise_matrix(self) -> Floats:
-        """``[true, given]`` is P(given | true). With thousands of classes, use `confusions`."""
+        """Entry `[k, a]` is the probability that a row of true class k is labelled a.
+
+        Rows and columns follow `classes`. With thousands of classes, use `confusions`.
+        """
         if isinstance(self.model, RobustMetricClassifier | ReKISSME):
             return np.asarray(self.model.noise_matrix_)
         counts = self._counts.toarray() + 1e-9 * np.eye(len(self.classes))

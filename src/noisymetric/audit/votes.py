@@ -145,22 +145,45 @@ def audit_votes(
 ) -> Audit:
     """Merge the votes of several annotators, and say how good each of them is.
 
-    The result has a row for each item. ``given`` is the majority, and ``likeliest`` the consensus.
-    See docs/crowds.md.
+    A vote counts for more if its annotator is usually right. Features, if there are any, are
+    further evidence of each item's class. See `docs/crowds.md`.
 
     Parameters
     ----------
     X : array, sparse matrix or table of shape (n, d), or None
-        The items' features, as for `audit_labels`. Without them there is no ``model``.
+        The items' features, as for `audit_labels`. Without them the result has no `model`.
     votes : table or array
-        Either a row for each vote, with the columns ``item`` (a row position in ``X``),
-        ``annotator`` and ``label``. Or a row for each item, in the order of ``X``, and a column for
-        each annotator, with None or NaN where they did not vote.
+        Either a row for each vote, with the columns `item` (a row position in `X`), `annotator`
+        and `label`. Or a row for each item, in the order of `X`, and a column for each annotator,
+        with None or NaN where they did not vote.
     metric, random_state, groups
         As for `audit_labels`.
     reviewed : array of shape (n,), optional
-        The true label of some items, such as gold questions, and None or NaN for the others. It is
+        The true label of some items, such as test questions, and None or NaN for the others. It is
         final, and shows how good their annotators are.
+
+    Returns
+    -------
+    Audit
+        Its `table` has a row for each item, where `given` is the majority and `likeliest` the
+        consensus. Its `annotators` has a row for each annotator.
+
+    References
+    ----------
+    It builds on the annotator model of Dawid and Skene (1979). The use of features, and the
+    allowance for mistakes that annotators share, are this library's own additions.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import pandas as pd
+    >>> truth = ["cat", "dog"] * 10
+    >>> votes = pd.DataFrame({"ann": truth, "bob": truth, "cy": ["cat"] * 20})
+    >>> audit = nm.audit_votes(None, votes)
+    >>> audit.table["likeliest"].tolist() == truth
+    True
+    >>> print(audit.annotators["accuracy"].idxmin())
+    cy
     """
     model = RobustMetricClassifier(metric, random_state=random_state)
     checked = None if X is None else model._start_fit(X)

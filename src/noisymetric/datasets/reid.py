@@ -21,19 +21,34 @@ _OTHER_PICTURES = {".avif", ".heic", ".heif", ".jfif", ".jp2", ".jxl", ".svg"}
 
 @dataclass(frozen=True)
 class ReidData:
-    """Pictures, sorted by path, with what their layout says about them.
+    """Pictures of people, sorted by path, with who is in each: what `load_reid` returns.
 
     Attributes
     ----------
-    images : sequence
-        Files not yet read, or arrays. `noisymetric.images.lomo` takes it as it is.
+    images : list
+        The pictures, as files not yet read or as arrays. `noisymetric.images.lomo` takes the list.
     id : array of text
         Each picture's path within the folder or archive.
     person : array of text, or None
+        Who is in each picture. None if the paths do not say.
     camera : integer array, or None
+        The camera that took each picture. None if the paths do not say.
     subset : array of text, or None
-        For Market-1501: ``"train"``, ``"query"`` or ``"gallery"``.
+        For Market-1501: `"train"`, `"query"` or `"gallery"`.
     layout : str
+        The naming scheme by which the paths were read, such as `"viper"`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from PIL import Image
+    >>> from noisymetric.datasets import load_reid
+    >>> for camera in ("cam_a", "cam_b"):
+    ...     Path("viper", camera).mkdir(parents=True)
+    ...     Image.new("RGB", (48, 128)).save(f"viper/{camera}/000_45.bmp")
+    >>> data = load_reid("viper")
+    >>> data.layout, data.id.tolist()
+    ('viper', ['cam_a/000_45.bmp', 'cam_b/000_45.bmp'])
     """
 
     images: list[Any]
@@ -68,16 +83,35 @@ def _load_raid(path: Path, files: dict[str, Stored]) -> ReidData:
 
 
 def load_reid(path: str | os.PathLike[str], *, layout: str | None = None) -> ReidData:
-    """List the pictures in a folder, a zip or tar archive, or RAiD's MATLAB file.
+    """List pictures of people, and read from their paths who is in each.
 
-    Hidden files, and files that are not pictures, are passed over.
+    Nothing is downloaded. Hidden files, and files that are not pictures, are passed over.
+    `docs/re-identification.md` describes the layouts, and credits the data sets.
 
     Parameters
     ----------
-    path : path
-    layout : {"viper", "ward", "ilids", "market", "raid", "folders", "none"}, optional
-        How paths give the person and camera. ``"folders"`` is one folder per person, and
-        ``"none"`` reads no people. By default the layout is recognised from the paths.
+    path : str or path
+        A folder, a zip or tar archive, or the MATLAB file of the RAiD data set.
+    layout : str, optional
+        How paths give the person and camera: `"viper"`, `"ward"`, `"ilids"`, `"market"` or `"raid"`
+        as in those data sets, `"folders"` for one folder per person, or `"none"` to read no people.
+        By default it is recognised from the paths.
+
+    Returns
+    -------
+    ReidData
+        The pictures, with the person and camera of each.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from PIL import Image
+    >>> from noisymetric.datasets import load_reid
+    >>> for person in ("ann", "bob"):
+    ...     Path("people", person).mkdir(parents=True)
+    ...     Image.new("RGB", (48, 128)).save(f"people/{person}/front.png")
+    >>> load_reid("people").person.tolist()
+    ['ann', 'bob']
     """
     check_option("layout", layout, (None, *LAYOUTS))
     path = Path(path)

@@ -161,17 +161,43 @@ def _download(source: Source, cache: Path) -> Labelled:
 
 
 def load_uci(name: str) -> Labelled:
-    """Features ``X``, unscaled, and labels ``y`` of one of the sets in `UCI_NAMES`.
+    """Load one of the seven small classification sets on which Re-KISSME was published.
 
-    If the environment variable ``NOISYMETRIC_DATA`` names a folder, the set is read from there or
-    from its ``uci`` or ``uci/raw`` folder, as the source's own file or as ``NAME.csv`` with a
-    column ``label``, and nothing is downloaded. Otherwise it is downloaded from UCI once, checked
-    and cached. Iris and Wine need neither. Protein has no official source, and must be local.
+    Iris and Wine come with scikit-learn. Protein has no official source, so you must supply it.
+    The others are downloaded from the UCI repository once, checked and cached.
+
+    If the environment variable `NOISYMETRIC_DATA` names a folder, nothing is downloaded. The set is
+    read from that folder or from its `uci` or `uci/raw` subfolder, as the source's own file or as
+    `NAME.csv` with a column `label`.
+
+    Parameters
+    ----------
+    name : str
+        One of `UCI_NAMES`: "breast_tissue", "heart", "iris", "parkinsons", "protein", "seeds" or
+        "wine".
+
+    Returns
+    -------
+    X : array of shape (n, d)
+        The features, unscaled.
+    y : array of shape (n,)
+        The class labels.
 
     Raises
     ------
     FileNotFoundError
-        If the set is not to be had. The message says where to put it.
+        If the set cannot be found or downloaded. The message says where to put it.
+
+    References
+    ----------
+    Zeng et al. (2019), Table 1. `docs/evaluation.md` credits each set.
+
+    Examples
+    --------
+    >>> from noisymetric.datasets import load_uci
+    >>> X, y = load_uci("wine")
+    >>> X.shape
+    (178, 13)
     """
     check_option("name", name, UCI_NAMES)
     source, given = SOURCES[name], os.environ.get("NOISYMETRIC_DATA")

@@ -79,23 +79,40 @@ def _with_values(table: Any, name: Any, values: list[Any], kept: Any) -> Any:
 def apply_decisions(
     table: Any, decisions: Any, *, label: Any = None, id: Any = None, keep_case: bool = False
 ) -> Any:
-    """A copy of a table with the decided labels changed and the removed rows left out.
+    """Correct a table by the decisions of a review, without changing the original.
 
-    A decision whose row is missing, is ambiguous or no longer has the given label is an error. To
-    copy a file with its layout, use `noisymetric.workflows.apply_file`.
+    A decision keeps a label, changes it, or removes the row. One whose row is missing, is ambiguous
+    or no longer has the given label is an error. To copy a file with its layout, use
+    `noisymetric.workflows.apply_file`.
 
     Parameters
     ----------
     table : pandas or polars DataFrame, or path
         The rows that were reviewed, or the table of pairs. A path is read by `read_table`.
     decisions : path or DataFrame
-        As the report or ``noisymetric review`` writes them.
+        The decisions, as the report or `noisymetric review` writes them: see `docs/review.md`.
     label : str
         The column of labels. A table of pairs needs none.
     id : str, optional
-        The column that names the rows, if it is not called as in ``decisions``.
+        The column that names the rows, if it is not called as in `decisions`.
     keep_case : bool
         Whether labels such as A and a are different classes.
+
+    Returns
+    -------
+    DataFrame
+        A copy with the labels changed and the removed rows left out. It is polars if `table` is.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"name": ["Rex", "Tom", "Bo"], "pet": ["cat", "cat", "dog"]})
+    >>> decisions = pd.DataFrame(
+    ...     [{"name": "Rex", "given": "cat", "decision": "change", "corrected": "dog"}]
+    ... )
+    >>> nm.apply_decisions(table, decisions, label="pet")["pet"].tolist()
+    ['dog', 'cat', 'dog']
     """
     table = read_table(table) if isinstance(table, str | os.PathLike) else table
     if not is_frame(table):

@@ -116,10 +116,10 @@ def lomo_blocks(images: Any, retinex: bool = True) -> Iterator[tuple[slice, Floa
 
 
 def lomo(images: Any, retinex: bool = True) -> Floats:
-    """LOMO descriptors, as float32 of shape (n, 26960).
+    """Describe pictures of people by their colours and textures, with LOMO features.
 
-    A row is 20,480 colour values, then 3,240 texture values for radius 3 and as many for radius 5.
-    Each of the three parts has unit length.
+    LOMO (Local Maximal Occurrence) counts colours and textures in small windows, and keeps the
+    largest count in each horizontal stripe. So it changes little when the person turns.
 
     Parameters
     ----------
@@ -127,7 +127,25 @@ def lomo(images: Any, retinex: bool = True) -> Floats:
         A picture is a uint8 array (grey, RGB or RGBA), a Pillow image or the path of a file. Each
         is resized to 128 rows and 48 columns.
     retinex : bool
-        Even out the lighting before colours are counted.
+        Whether to even out the lighting before colours are counted.
+
+    Returns
+    -------
+    float32 array of shape (n, 26960)
+        For each picture, 20,480 colour values, then 3,240 texture values for a radius of 3 pixels
+        and as many for a radius of 5. Each of the three parts has length one.
+
+    References
+    ----------
+    Liao, Hu, Zhu and Li (2015).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from noisymetric.images import lomo
+    >>> pictures = np.random.default_rng(0).integers(256, size=(2, 128, 48, 3), dtype=np.uint8)
+    >>> lomo(pictures).shape
+    (2, 26960)
     """
     if isinstance(images, str | os.PathLike):
         raise ValueError(

@@ -11,23 +11,37 @@ from noisymetric.images.descriptor import N_FEATURES, lomo
 
 
 class LOMO(TransformerMixin, BaseEstimator):
-    """Turn pictures, or their paths, into LOMO descriptors. It learns nothing; see `lomo`.
+    """The function `lomo` as a step of a scikit-learn pipeline.
+
+    It turns pictures, or their paths, into counts of their colours and textures. It learns nothing,
+    so it needs no fit and has no fitted attributes.
 
     Parameters
     ----------
     retinex : bool
-        Even out the lighting before colours are counted.
+        Whether to even out the lighting before colours are counted.
+
+    References
+    ----------
+    Liao, Hu, Zhu and Li (2015).
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> from noisymetric.images import LOMO
+    >>> LOMO().transform([Image.new("RGB", (48, 128), "red")]).shape
+    (1, 26960)
     """
 
     def __init__(self, *, retinex: bool = True) -> None:
         self.retinex = retinex
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Do nothing."""
+        """Return the transformer as it is, since there is nothing to learn."""
         return self
 
     def transform(self, X: Any) -> Floats:
-        """The descriptors, as float32 of shape (n, 26960)."""
+        """Describe the pictures `X`, as `lomo` does: float32 of shape (n, 26960)."""
         return lomo(X, self.retinex)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:

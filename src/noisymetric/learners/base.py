@@ -59,7 +59,20 @@ class Learner(Saveable, ABC):
 
     @full_precision()
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from features ``X`` of shape (n, d) and one class label per row."""
+        """Learn from rows and their class labels.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            The features, one row for each item.
+        y : array of shape (n,)
+            The class of each row, as numbers or text.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         if isinstance(self, PairLearner):
             check_not_pairs(X, y)
         X = self._start_fit(X)
@@ -71,7 +84,17 @@ class Learner(Saveable, ABC):
         return self
 
     def record_columns(self, names: Sequence[str] | None, medians: Floats | None = None) -> None:
-        """Keep the names and medians of the columns, after a fit on a plain array."""
+        """Store the names and medians of the columns, after a fit on a plain array.
+
+        With them, the commands can find the model's columns in a file and fill its gaps.
+
+        Parameters
+        ----------
+        names : sequence of str, or None
+            The name of each column. None changes nothing.
+        medians : array of shape (d,), optional
+            The median of each column in the training data.
+        """
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
         if medians is not None:
@@ -83,7 +106,10 @@ class Learner(Saveable, ABC):
         self.feature_names_in_ = encoder.feature_names_in_
 
     def by_position(self) -> Self:
-        """A shallow copy for plain arrays that are already encoded, and in the model's order."""
+        """A shallow copy that takes columns by position instead of by name.
+
+        It takes plain arrays that are already encoded as numbers, in the model's column order.
+        """
         model = copy.copy(self)
         if self.encoder_ is not None:
             model.encoder_, model.n_features_in_ = None, len(self.encoder_.get_feature_names_out())
@@ -182,15 +208,21 @@ class PairLearner(Learner):
     _max_pairs: ClassVar[int] = 1_000_000
 
     def fit_pairs(self, X: Any, pairs: Any, similar: Any) -> Self:
-        """Learn from pairs of rows.
+        """Learn from pairs of rows that are marked "same" or "different".
 
         Parameters
         ----------
         X : array of shape (n, d)
+            The features, one row for each item.
         pairs : integer array of shape (m, 2)
-            Row positions in ``X``, from 0.
+            The two rows of each pair, as positions in `X` counted from 0.
         similar : array of shape (m,)
-            One mark per pair: booleans, 0/1 or −1/+1.
+            The mark of each pair: True, 1 or +1 for "same", and False, 0 or −1 for "different".
+
+        Returns
+        -------
+        self
+            The fitted model.
         """
         if is_dask(X):
             raise TypeError("fit_pairs does not take a Dask array. Use fit with labels.")
@@ -226,7 +258,18 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learne
 
     @full_precision()
     def transform(self, X: Any) -> Array:
-        """Map rows to the space in which Euclidean distance is the learned distance."""
+        """Map rows to new coordinates, in which Euclidean distance is the learned distance.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            Rows with the columns that the model was fitted on.
+
+        Returns
+        -------
+        array of shape (n, k)
+            The new coordinates of each row.
+        """
         return self._embed(self._check_features(X))
 
     def _embed_in_memory(self, X: Any) -> Array:
@@ -236,13 +279,39 @@ class EmbeddingLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learne
 
     @full_precision()
     def pair_distance(self, X: Any, pairs: Any) -> Array:
-        """The learned distance (not squared) for each (i, j) of row positions in ``pairs``."""
+        """The learned distance within each of some pairs of rows.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            The features, one row for each item.
+        pairs : integer array of shape (m, 2)
+            The two rows of each pair, as positions in `X` counted from 0.
+
+        Returns
+        -------
+        array of shape (m,)
+            The distances, not squared.
+        """
         E = self._embed_in_memory(X)
         return like(np.sqrt(pair_sq_distances(E, check_pairs(pairs, E.shape[0]))), E)
 
     @full_precision()
     def pairwise_distances(self, X: Any, Y: Any = None) -> Array:
-        """The learned distance from each row of ``X`` to each row of ``Y`` (by default ``X``)."""
+        """The learned distance from every row of `X` to every row of `Y`.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            The rows to measure from.
+        Y : array of shape (m, d), optional
+            The rows to measure to. By default, `X`.
+
+        Returns
+        -------
+        array of shape (n, m)
+            The distances, not squared.
+        """
         A = self._embed_in_memory(X)
         xp, B = namespace(A), A if Y is None else self._embed_in_memory(Y)
         if namespace(B) is not xp or B.device != A.device:
@@ -297,6 +366,9 @@ class LinearLearner(EmbeddingLearner):
         return len(self.components_)
 
     def get_mahalanobis_matrix(self) -> Floats:
-        """The d × d matrix ``M`` for which the squared distance is ``(x − y)ᵀM(x − y)``."""
+        """The d × d matrix `M` for which the squared distance is `(x − y)ᵀ M (x − y)`.
+
+        `EmbeddingAdapter` also scales its output to length one, which `M` leaves out.
+        """
         check_is_fitted(self)
         return self.components_.T @ self.components_

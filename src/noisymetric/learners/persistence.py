@@ -37,7 +37,13 @@ class Saveable(BaseEstimator):
         return {name: value for name, value in vars(self).items() if name in names}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a ``.npz`` file that `noisymetric.load` opens. No pickle is used."""
+        """Write the fitted model to a file that `noisymetric.load` opens. No pickle is used.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, such as `model.npz`.
+        """
         check_is_fitted(self)
         write_archive(path, {"model": _flatten(self)})
 
@@ -96,12 +102,34 @@ def _restore(value: Any, path: str | os.PathLike[str]) -> Any:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model that ``save`` wrote.
+    """Open a model that its `save` method or `noisymetric fit` wrote.
+
+    The file holds no pickle, so opening it runs no code from it. See `docs/model-files.md`.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    estimator
+        The fitted model, of the class that was saved. Attributes that describe the training rows,
+        such as `label_proba_`, are not in the file.
 
     Raises
     ------
     ValueError
         If the file is damaged, is not a model file, or comes from a newer version.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> nm.LatentKISSME().fit(X, y).save("model.npz")
+    >>> nm.load("model.npz").transform(X).shape
+    (40, 2)
     """
     version, content = read_archive(path)
     if version == 1:

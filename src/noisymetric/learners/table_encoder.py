@@ -63,32 +63,44 @@ def _blocks(kinds: dict[str, str]) -> list[tuple[list[str], str, str]]:
 
 
 class TableEncoder(TransformerMixin, Saveable):
-    """Makes a matrix of numbers with gaps, booleans, categories, dates, text, vectors and pictures.
+    """Turn a table with columns of any kind into a matrix of numbers.
 
-    Each column gets the same total variance, however many numbers it becomes. Ids and running
-    numbers are left out. It uses no labels. See docs/columns.md.
+    Columns may hold numbers, booleans, categories, dates, text, vectors or the paths of pictures,
+    and may have gaps. Each gets the same total variance, however many numbers it becomes. Ids and
+    running numbers are left out. No labels are used. See `docs/columns.md`.
 
     Parameters
     ----------
     text_model : str, optional
-        A pretrained model on the Hugging Face hub or in a folder. By default, text becomes
-        character n-grams, which need no download.
+        A pretrained model for text, on the Hugging Face hub or in a folder. By default, text is
+        described by its short runs of characters (n-grams), which needs no download.
     picture_model : str, optional
-        The same for picture paths. By default, ``facebook/dinov2-small``.
+        The same for pictures. By default, `facebook/dinov2-small`.
     kinds : dict, optional
-        For the columns that it names, one of "number", "boolean", "category", "date", "date-dmy",
-        "date-mdy", "text", "vector" and "picture". The others are recognised.
+        How to read the columns that it names: "number", "boolean", "category", "date", "date-dmy",
+        "date-mdy", "text", "vector" or "picture". The others are recognised from their cells.
     device : str, optional
-        The PyTorch device for pretrained models. It is not saved.
+        The PyTorch device for pretrained models, such as `"cuda"`. It is not saved.
 
     Attributes
     ----------
     kinds_ : dict
-        How each column is read.
+        How each column that is used is read.
     models_ : dict
         The pretrained model of each column that has one.
     left_out_ : dict
-        The other columns, with the reason.
+        The columns that are not used, each with the reason.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"kg": [1.5, None, 0.2, 4.0], "colour": ["red", "blue"] * 2})
+    >>> encoder = nm.TableEncoder().fit(table)
+    >>> encoder.kinds_
+    {'kg': 'number', 'colour': 'category'}
+    >>> encoder.transform(table).dtype
+    dtype('float32')
     """
 
     _saved = ("columns_", "left_out_", "n_features_in_", "feature_names_in_")
@@ -242,7 +254,20 @@ class TableEncoder(TransformerMixin, Saveable):
         return X, blank
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn how to read a pandas or polars table, or one column as a list or Series."""
+        """Learn how to read each column.
+
+        Parameters
+        ----------
+        X : pandas or polars table
+            A single column may also be a list or a Series.
+        y : ignored
+            Accepted so that the encoder fits in a scikit-learn pipeline.
+
+        Returns
+        -------
+        self
+            The fitted encoder.
+        """
         self._fit(Table.of(X))
         return self
 
@@ -251,7 +276,18 @@ class TableEncoder(TransformerMixin, Saveable):
         return self._encode(Table.of(X), fit=True)[0]
 
     def transform(self, X: Any) -> Floats:
-        """A row of float32 numbers for each row. Columns are matched by name."""
+        """Turn each row into numbers.
+
+        Parameters
+        ----------
+        X : pandas or polars table
+            Its columns are matched by name with those that the encoder was fitted on.
+
+        Returns
+        -------
+        float32 array of shape (n, k)
+            It has no gaps. `get_feature_names_out` names its columns.
+        """
         check_is_fitted(self, "columns_")
         table = Table.of(X, [self.feature_names_in_.tolist(), self._numeric_sources])
         return self._encode(table, fit=False)[0]

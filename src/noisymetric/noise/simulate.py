@@ -67,23 +67,43 @@ def flip_labels(
     X: Any = None,
     random_state: Seed = None,
 ) -> NDArray[Any]:
-    """A copy of ``y`` in which some labels are wrong.
+    """Make some labels wrong on purpose, to try a method on errors that you know.
 
     Parameters
     ----------
     y : array of shape (n,)
-    rate : float from 0 to 1
-        The share of each class that gets another label.
+        The true labels.
+    rate : float from 0 to 1, optional
+        The share of each class that gets another label. Give either this or `matrix`.
     kind : {"uniform", "asymmetric", "boundary"}
-        ``"uniform"`` picks rows and their new classes at random. ``"asymmetric"`` moves rows to the
-        next class in sorted order; of two classes, only the first loses rows. ``"boundary"`` picks
-        the rows that a linear discriminant on ``X`` finds closest to another class, and gives
-        them that class.
-    matrix : array of shape (c, c)
-        Instead of ``rate``: ``matrix[true, given]`` is P(given | true), classes in sorted order.
-    X : array of shape (n, d)
-        The features, for ``kind="boundary"``.
+        `"uniform"` picks rows and their new classes at random. `"asymmetric"` moves rows to the
+        next class in sorted order; of two classes, only the first loses rows. `"boundary"` picks
+        the rows that a linear discriminant on `X` finds closest to another class, and gives them
+        that class.
+    matrix : array of shape (c, c), optional
+        Entry `[k, a]` is the probability that a row of true class k is labelled a, with the classes
+        in sorted order.
+    X : array of shape (n, d), optional
+        The features, which `kind="boundary"` needs.
     random_state : int or generator, optional
+        The seed. The same one gives the same result.
+
+    Returns
+    -------
+    array of shape (n,)
+        A copy of `y` with the wrong labels in it.
+
+    References
+    ----------
+    The three kinds are those on the slides of Wang and Tan (2014).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from noisymetric.noise import flip_labels
+    >>> y = np.repeat(["cat", "dog"], 10)
+    >>> print(np.sum(flip_labels(y, 0.2, random_state=0) != y))
+    4
     """
     check_option("kind", kind, ("uniform", "asymmetric", "boundary"))
     if (rate is None) == (matrix is None) or (matrix is not None and kind != "uniform"):
@@ -114,9 +134,28 @@ def flip_labels(
 def flip_marks(
     similar: Any, rate: float | tuple[float, float], *, random_state: Seed = None
 ) -> Bools:
-    """The marks as booleans, with the share ``rate`` of each kind flipped.
+    """Make some same/different marks wrong on purpose, to try a method on errors that you know.
 
-    ``rate`` may be a pair: the shares of the dissimilar and of the similar marks.
+    Parameters
+    ----------
+    similar : array of shape (m,)
+        The true marks: booleans, 0/1 or −1/+1.
+    rate : float, or a pair of floats, from 0 to 1
+        The share of each kind of mark to flip. A pair gives the share of the "different" marks,
+        then that of the "same" marks.
+    random_state : int or generator, optional
+        The seed. The same one gives the same result.
+
+    Returns
+    -------
+    boolean array of shape (m,)
+        The new marks. True means "same".
+
+    Examples
+    --------
+    >>> from noisymetric.noise import flip_marks
+    >>> print(flip_marks([True] * 10 + [False] * 10, (0, 0.3), random_state=0).sum())
+    7
     """
     marks, rng = decode_marks(to_numpy(similar)), check_rng(random_state)
     rates = np.broadcast_to(rate, 2)
@@ -128,10 +167,34 @@ def flip_marks(
 def sample_pairs(
     y: Any, n_similar: int, n_dissimilar: int | None = None, *, random_state: Seed = None
 ) -> tuple[Ints, Bools]:
-    """Random same-class and different-class pairs of row positions, with their true marks.
+    """Draw random pairs of rows from class labels, with their true same/different marks.
 
-    ``n_dissimilar`` defaults to ``n_similar``. No pair occurs twice unless more are asked for than
-    exist.
+    No pair occurs twice, unless more are asked for than exist.
+
+    Parameters
+    ----------
+    y : array of shape (n,)
+        The class of each row.
+    n_similar : int
+        How many pairs to draw whose rows share a class.
+    n_dissimilar : int, optional
+        How many to draw whose rows do not. By default, as many as `n_similar`.
+    random_state : int or generator, optional
+        The seed. The same one gives the same result.
+
+    Returns
+    -------
+    pairs : integer array of shape (m, 2)
+        The two row positions of each pair. The pairs are in random order.
+    similar : boolean array of shape (m,)
+        True where the two rows share a class.
+
+    Examples
+    --------
+    >>> from noisymetric.noise import sample_pairs
+    >>> pairs, similar = sample_pairs(["cat", "cat", "dog", "dog"], 2, 3, random_state=0)
+    >>> pairs.shape, sorted(pairs[similar].tolist())
+    ((5, 2), [[0, 1], [2, 3]])
     """
     n_dissimilar = n_similar if n_dissimilar is None else n_dissimilar
     check_number("n_similar", n_similar, 0, integer=True)

@@ -66,17 +66,33 @@ def draw_triplets(codes: Ints, per_row: int, rng: np.random.Generator) -> Ints:
 
 
 def triplets_from_grades(query: Any, item: Any, grade: Any, *, random_state: Seed = 0) -> Ints:
-    """Triplets from clicks or graded relevance, for `TripletMetric` and `EmbeddingAdapter`.
+    """Make triplets from clicks or relevance grades, for `TripletMetric` and `EmbeddingAdapter`.
 
-    Under each query, an item is nearer than those of lower grade: all of them, or a draw of ten.
+    An item counts as nearer to its query than the items of lower grade under the same query. If
+    there are more than ten of those, ten are drawn.
 
     Parameters
     ----------
-    query, item : arrays of shape (m,)
+    query, item : integer arrays of shape (m,)
         Row positions in one matrix, which holds both the queries and the items.
     grade : array of shape (m,)
         Higher is more relevant. For clicks, 1 if the item was clicked, and 0 if it was only shown.
         An item's several grades under one query are averaged.
+    random_state : int or generator, optional
+        Seeds the draw.
+
+    Returns
+    -------
+    integer array of shape (t, 3)
+        For each triplet: the query, the better item and the worse item.
+
+    Examples
+    --------
+    Query 0 showed the items 1, 2 and 3, and item 2 was clicked.
+
+    >>> import noisymetric as nm
+    >>> sorted(nm.triplets_from_grades([0, 0, 0], [1, 2, 3], [0, 1, 0]).tolist())
+    [[0, 2, 1], [0, 2, 3]]
     """
     columns = {"query": to_numpy(query), "item": to_numpy(item), "grade": to_numpy(grade)}
     if len({values.shape for values in columns.values()}) > 1 or columns["grade"].ndim != 1:

@@ -31,13 +31,24 @@ from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
 
 @dataclass(frozen=True, eq=False)
 class ApplyResult:
+    """What `apply_file` returns.
+
+    Attributes
+    ----------
+    changes : DataFrame
+        What `log` holds: every changed label and removed row, and who decided it.
+    log : Path
+        Where the list of changes was written.
+    tally : Tally or None
+        How many labels the decisions `reviewed`, `changed` and `removed`. None without decisions.
+    accepted : int
+        How many labels the model changed, through `accept`.
+    """
+
     changes: pd.DataFrame
-    """What ``log`` holds: every changed label and removed row."""
     log: Path
     tally: Tally | None
-    """Of the decisions; None without any."""
     accepted: int
-    """The labels that the model changed."""
 
 
 def _open_target(auditor: Auditor, decisions: Decisions) -> targets.Target:
@@ -123,7 +134,51 @@ def apply_file(
     decimal: Decimal = None,
     sheet: str | None = None,
 ) -> ApplyResult:
-    """Write a corrected copy and a log of the changes, as ``noisymetric apply`` does."""
+    """Write a corrected copy of a file, and a list of the changes. The input is not touched.
+
+    This is `noisymetric apply`, and the keywords are named like its flags.
+
+    Parameters
+    ----------
+    table : path
+        The file or folder that was reviewed. With `pairs` or `label_file`, that file is the one
+        that is copied.
+    decisions : path, optional
+        The decisions of a review: see `docs/review.md`. Give this, `accept`, or both.
+    output : path
+        The copy to write, in the same format. For pictures, a new folder.
+    accept : float from 0.5 to 1, optional
+        Also audit the file, and take the corrections that have at least this confidence.
+    log : path, optional
+        The list of changes to write. By default it lies beside the copy, as `NAME.changes.csv`.
+    label : str, optional
+        The column that holds the labels.
+    label_file, pairs, annotator, group, source, keep_case
+        Other things to correct, and how to read them: see `docs/command-line.md`.
+    proba, method, seed
+        For the audit that `accept` runs, as for `audit_file`.
+    kinds, text_model, picture_model, device
+        How columns become numbers, and on which PyTorch device: see `docs/columns.md`.
+    id, ignore, features, missing, encoding, decimal, sheet
+        How files are read: see `docs/file-formats.md`.
+
+    Returns
+    -------
+    ApplyResult
+        The `changes`, and where they were written.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from noisymetric import workflows
+    >>> pets = pd.DataFrame({"kg": [4, 30, 25], "pet": ["cat", "cat", "dog"]})
+    >>> pets.to_csv("pets.csv", index=False)
+    >>> decision = {"row": 1, "given": "cat", "decision": "change", "corrected": "dog"}
+    >>> pd.DataFrame([decision]).to_csv("decisions.csv", index=False)
+    >>> result = workflows.apply_file("pets.csv", "decisions.csv", label="pet", output="new.csv")
+    >>> pd.read_csv("new.csv")["pet"].tolist(), result.log.name
+    (['cat', 'dog', 'dog'], 'new.changes.csv')
+    """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     supervision = Supervision.of(
         label, label_file, pairs, group, annotator, source=source, keep_case=keep_case

@@ -32,18 +32,34 @@ from noisymetric.workflows.triplets import TripletJob
 
 @dataclass(frozen=True, eq=False)
 class AuditResult:
+    """What `audit_file` returns.
+
+    Attributes
+    ----------
+    table : DataFrame
+        What `output` holds: every row, pair or triplet, the most suspect first.
+    audit : Audit
+        The full audit, in the file's order. Rows that were dropped on reading are not in it.
+    method : str
+        The name of the method that judged them.
+    contents : Contents
+        What was read: the numbers of `rows` and `features`, the columns `left_out`, and more.
+    copies : Copies or None
+        How many rows are `repeats` of another, and how many sets of such copies have `conflicting`
+        labels. None for pairs and triplets, and without features.
+    tally : Tally or None
+        How many labels the decisions `reviewed`, `changed` and `removed`. None without decisions.
+    annotators : Path or None
+        Where the table of annotators was written, beside `output`. None if there is none.
+    """
+
     table: pd.DataFrame
-    """What ``output`` holds: every row or pair, most suspect first."""
     audit: Audit
-    """Of the rows that were not dropped, or of the pairs, in the file's order."""
     method: str
     contents: Contents
     copies: Copies | None
-    """None for pairs, and without features."""
     tally: Tally | None = None
-    """Of the decisions; None without any."""
     annotators: Path | None = None
-    """Where the table of annotators was written: beside ``output``."""
 
 
 def _render(decided: Decided, result: Audit, source: Source) -> str:
@@ -94,7 +110,54 @@ def audit_file(
     decimal: Decimal = None,
     sheet: str | None = None,
 ) -> AuditResult:
-    """List the labels or pairs that are probably wrong, as ``noisymetric audit`` does."""
+    """List the labels, votes, pairs or triplets of a file that are probably wrong.
+
+    This is `noisymetric audit`, and the keywords are named like its flags.
+
+    Parameters
+    ----------
+    table : path
+        A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
+        With `votes` it may be left out.
+    output : path, optional
+        The table to write: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
+    html : path, optional
+        A report to write, with the evidence on each suspect.
+    label : str, optional
+        The column that holds the labels.
+    label_file, pairs, triplets, votes, annotator, gold, group, source, keep_case
+        Other things to judge, and how to read them: see `docs/command-line.md`.
+    proba : path, optional
+        Class probabilities from a model of your own, as more evidence.
+    decisions : path, optional
+        The decisions of a review, from which the model learns: see `docs/review.md`.
+    method : str, optional
+        The distance by which labels are judged, as for `fit_file`.
+    seed : int
+        The same seed gives the same result.
+    kinds, text_model, picture_model, device
+        How columns become numbers, and on which PyTorch device: see `docs/columns.md`.
+    id, ignore, features, missing, encoding, decimal, sheet
+        How files are read: see `docs/file-formats.md`.
+
+    Returns
+    -------
+    AuditResult
+        The list as `table`, and the `audit` behind it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from noisymetric import workflows
+    >>> kg = np.r_[np.linspace(3, 6, 15), np.linspace(20, 30, 15)]
+    >>> pets = pd.DataFrame({"kg": kg, "pet": ["cat"] * 15 + ["dog"] * 15})
+    >>> pets.loc[3, "pet"] = "dog"  # a wrong label
+    >>> pets.to_csv("pets.csv", index=False)
+    >>> result = workflows.audit_file("pets.csv", label="pet", output="suspects.csv")
+    >>> result.table.iloc[0][["row", "given", "suggested"]].to_dict()
+    {'row': 3, 'given': 'dog', 'suggested': 'cat'}
+    """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     supervision = Supervision.of(
         label,

@@ -51,7 +51,38 @@ def embed_file(
     decimal: Decimal = None,
     sheet: str | None = None,
 ) -> TransformResult:
-    """Turn each row into the numbers that an audit sees, as ``noisymetric embed`` does."""
+    """Turn each row of a file into the numbers that an audit sees, before any learning.
+
+    This is `noisymetric embed`, and the keywords are named like its flags.
+
+    Parameters
+    ----------
+    table : path
+        A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
+    output : path, optional
+        The file to write: `.npz`, `.npy`, `.csv`, `.tsv`, `.xlsx` or `.parquet`.
+    label : str, optional
+        The column of labels. It stays out of the vectors, and is written beside them.
+    kinds, text_model, picture_model, device
+        How columns become numbers, and on which PyTorch device: see `docs/columns.md`.
+    id, ignore, features, missing, encoding, decimal, sheet
+        How files are read: see `docs/file-formats.md`.
+
+    Returns
+    -------
+    TransformResult
+        The vectors as `embedding`, with the rows' `ids`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from noisymetric import workflows
+    >>> pets = pd.DataFrame({"kg": [4.5, 30.2, 3.1, 8.0], "coat": ["short", "long"] * 2})
+    >>> pets.to_csv("pets.csv", index=False)
+    >>> result = workflows.embed_file("pets.csv", output="vectors.npz")
+    >>> len(result.embedding), result.contents.kinds
+    (4, {'kg': 'number', 'coat': 'category'})
+    """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_outputs([output], [table])
     check_suffix(output, TABLES + ARRAYS)

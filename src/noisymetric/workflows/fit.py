@@ -34,32 +34,58 @@ from noisymetric.workflows.triplets import TripletJob
 
 @dataclass(frozen=True, eq=False)
 class FitResult:
+    """What `fit_file` returns.
+
+    Attributes
+    ----------
+    model : estimator
+        The fitted model, which knows the file's column names and medians.
+    method : str
+        The name of the method that was used.
+    serves : tuple of str
+        The commands that take the model, such as `"predict"` and `"search"`.
+    noise_rate : float or None
+        The estimated share of wrong labels or marks. None if the method does not estimate it.
+    drawn_pair_noise_rate : float or None
+        In its place, if the method drew pairs or triplets from the labels: the share of wrong ones.
+    held_out : Comparison or None
+        The scores of the `learned` and the `euclidean` distance on data that was set aside, with a
+        `verdict`.
+    not_compared : str or None
+        Why `held_out` is None.
+    contents : Contents
+        What was read: the numbers of `rows` and `features`, the columns `left_out`, and more.
+    reliable : bool or None
+        Whether the features say enough to judge the labels. None unless the model is a classifier.
+    noise_range : (float, float) or None
+        A low and a high estimate of the share of wrong labels. Likewise only for a classifier.
+    copies : Copies or None
+        The rows that repeat another, as in `AuditResult`. Likewise only for a classifier.
+    tally : Tally or None
+        How many labels the decisions `reviewed`, `changed` and `removed`. None without decisions.
+    reviews : int
+        How many checked labels or marks taught the model how the others go wrong.
+    one_sided : bool
+        Whether those cover too little of the list to narrow `noise_range`.
+    crowd : Audit or None
+        The audit that the model has learned from, if the annotators are known.
+    """
+
     model: Any
-    """The fitted estimator, which knows the file's column names and medians."""
     method: str
     serves: tuple[str, ...]
-    """The commands that take the model."""
     noise_rate: float | None
-    """The expected share of wrong labels or marks, if the method estimates it."""
     drawn_pair_noise_rate: float | None
-    """Instead, where the method drew pairs from the labels: the share of wrong ones among those."""
     held_out: Comparison | None
     not_compared: str | None
-    """Why ``held_out`` is None."""
     contents: Contents
     reliable: bool | None
-    """Whether the features say enough to judge the labels. Like the next two, None for a distance
-    alone."""
     noise_range: tuple[float, float] | None
     copies: Copies | None
     tally: Tally | None = None
-    """Of the decisions; None without any."""
     reviews: int = 0
-    """How many checked labels or marks taught the model how the others go wrong."""
     one_sided: bool = False
-    """Whether they cover too little of the list to narrow ``noise_range``."""
     crowd: Audit | None = None
-    """The audit that the model has learned from, if the annotators are known."""
 
 
 def _result(
@@ -187,7 +213,53 @@ def fit_file(
     decimal: Decimal = None,
     sheet: str | None = None,
 ) -> FitResult:
-    """Learn a distance and compare it with Euclidean distance, as ``noisymetric fit`` does."""
+    """Learn a model from a file, and test its distance against Euclidean distance.
+
+    This is `noisymetric fit`, and the keywords are named like its flags.
+
+    Parameters
+    ----------
+    table : path
+        A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
+    output : path, optional
+        The model file to write, such as `model.npz`.
+    label : str, optional
+        The column that holds the labels.
+    label_file, pairs, triplets, votes, annotator, gold, group, source, keep_case
+        Other things to learn from, and how to read them: see `docs/command-line.md`.
+    decisions : path, optional
+        The decisions of a review, from which the model learns: see `docs/review.md`.
+    method : str, optional
+        What learns the distance: see `docs/choosing.md`. The default is `"latent-kissme"` for
+        labels, `"re-kissme"` for pairs (`"matcher"` if the table has text) and `"triplets"` for
+        triplets.
+    metric_only : bool
+        With labels, learn only the distance and no classifier. Such a model holds no training rows,
+        and cannot predict.
+    seed : int
+        The same seed gives the same result.
+    kinds, text_model, picture_model, device
+        How columns become numbers, and on which PyTorch device: see `docs/columns.md`.
+    id, ignore, features, missing, encoding, decimal, sheet
+        How files are read: see `docs/file-formats.md`.
+
+    Returns
+    -------
+    FitResult
+        The `model`, its estimate of the noise, and the comparison as `held_out`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from noisymetric import workflows
+    >>> kg = np.r_[np.linspace(3, 6, 15), np.linspace(20, 30, 15)]
+    >>> pets = pd.DataFrame({"kg": kg, "pet": ["cat"] * 15 + ["dog"] * 15})
+    >>> pets.to_csv("pets.csv", index=False)
+    >>> result = workflows.fit_file("pets.csv", label="pet", metric_only=True, output="model.npz")
+    >>> result.method, result.serves
+    ('latent-kissme', ('transform', 'search'))
+    """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     supervision = Supervision.of(
         label,

@@ -33,12 +33,22 @@ _SHOWN_CHARACTERS = 200
 
 @dataclass(frozen=True, eq=False)
 class MatchResult:
+    """What `match_files` returns.
+
+    Attributes
+    ----------
+    table : DataFrame
+        What `output` holds: pairs of records, `first` and `second`, with their `probability`. With
+        `entities`, each record with the number of its group, `entity`.
+    records : tuple of int
+        How many records each file has.
+    matches : int
+        How many pairs are above the threshold, or how many groups have several records.
+    """
+
     table: pd.DataFrame
-    """What ``output`` holds: pairs with their ``probability``, or each record's ``entity``."""
     records: tuple[int, ...]
-    """How many each file has."""
     matches: int
-    """The pairs above the threshold, or the entities that have several records."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +154,54 @@ def match_files(
     decimal: Decimal = None,
     sheet: str | None = None,
 ) -> MatchResult:
-    """Find the records that are of the same thing, as ``noisymetric match`` does."""
+    """Find the records that describe the same thing, within one file or between two.
+
+    This is `noisymetric match`, and the keywords are named like its flags. See `docs/matching.md`.
+
+    Parameters
+    ----------
+    model : path
+        A saved `Matcher`.
+    table : path
+        The records.
+    other : path, optional
+        More records, to match with those of `table`. Records of one file then never match.
+    output : path, optional
+        The table to write: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
+    entities : bool
+        Give each record a number that it shares with its matches, instead of listing pairs.
+    pairs : path, optional
+        Score only these pairs: a file whose first two columns hold ids or row positions.
+    source : str, optional
+        With one file: the column that says where each record comes from. Records of one source
+        never match.
+    threshold : float
+        List the pairs whose probability is above this.
+    device : str, optional
+        The PyTorch device to compute on, such as `"cuda"`.
+    id, ignore, features, missing, encoding, decimal, sheet
+        How files are read: see `docs/file-formats.md`.
+
+    Returns
+    -------
+    MatchResult
+        The pairs or groups as `table`.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import pandas as pd
+    >>> west = ["Acme kettle K-200 steel", "Bolt drill BD18", "Corvo desk lamp L7"]
+    >>> east = ["ACME K200 Kettle", "Bolt BD-18 cordless drill", "Desk lamp L7 (Corvo)"]
+    >>> records = pd.DataFrame({"name": west + east})
+    >>> pairs, same = [(0, 3), (0, 4), (1, 4), (1, 5)], [True, False, True, False]
+    >>> nm.Matcher(random_state=0).fit_pairs(records, pairs, same).save("matcher.npz")
+    >>> records[:3].to_csv("west.csv", index=False)
+    >>> records[3:].to_csv("east.csv", index=False)
+    >>> result = nm.workflows.match_files("matcher.npz", "west.csv", "east.csv")
+    >>> sorted(result.table[["first", "second"]].to_numpy().tolist())
+    [[0, 0], [1, 1], [2, 2]]
+    """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_number("--threshold", threshold, 0, 1)
     if entities and (pairs is not None or threshold != 0.5):

@@ -22,8 +22,17 @@ _BLOCK_CELLS = 1 << 24
 
 @dataclass(frozen=True, eq=False)
 class PredictResult:
+    """What `predict_file` returns.
+
+    Attributes
+    ----------
+    table : DataFrame
+        What `output` holds: each row's id or position, `predicted` class and its `probability`.
+    contents : Contents
+        What was read: the numbers of `rows` and `features`, the columns `left_out`, and more.
+    """
+
     table: pd.DataFrame
-    """What ``output`` holds: each row's name, ``predicted`` class and its ``probability``."""
     contents: Contents
 
 
@@ -41,7 +50,39 @@ def predict_file(
     decimal: Decimal = None,
     sheet: str | None = None,
 ) -> PredictResult:
-    """Give each row its most probable class, as ``noisymetric predict`` does."""
+    """Give each row of a file its most probable class, with a saved classifier.
+
+    This is `noisymetric predict`, and the keywords are named like its flags.
+
+    Parameters
+    ----------
+    model : path
+        A saved `RobustMetricClassifier`, as `fit_file` writes from labels.
+    table : path
+        The rows to classify. Columns are matched to the model by name.
+    output : path, optional
+        The table to write: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
+    device : str, optional
+        The PyTorch device to compute on, such as `"cuda"`.
+    id, ignore, features, missing, encoding, decimal, sheet
+        How files are read: see `docs/file-formats.md`.
+
+    Returns
+    -------
+    PredictResult
+        The predictions as `table`.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import pandas as pd
+    >>> pets = pd.DataFrame({"kg": [3.1, 3.6, 4.2, 5.5, 28.4, 30.5, 32.0, 35.2]})
+    >>> model = nm.RobustMetricClassifier(random_state=0).fit(pets, ["cat"] * 4 + ["dog"] * 4)
+    >>> model.save("model.npz")
+    >>> pd.DataFrame({"kg": [4.5, 31.0]}).to_csv("new.csv", index=False)
+    >>> nm.workflows.predict_file("model.npz", "new.csv").table["predicted"].tolist()
+    ['cat', 'dog']
+    """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_outputs([output], [model, table])
     check_suffix(output, TABLES)

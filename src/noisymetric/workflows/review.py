@@ -28,17 +28,33 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ReviewResult:
+    """What `review_file` returns, once the review is stopped.
+
+    Attributes
+    ----------
+    decisions : Path
+        The file that keeps the decisions.
+    tally : Tally or None
+        How many labels the decisions `reviewed`, `changed` and `removed`. None without decisions.
+    noise_range : (float, float)
+        A low and a high estimate of the share of wrong labels or marks.
+    remaining : (int, int)
+        A low and a high estimate of how many wrong ones are still to be found.
+    basis : str
+        In words, how far those two ranges can be trusted.
+    next_command : str
+        The command line that puts the decisions to use.
+    noun : str
+        What was judged, such as `"label"` or `"mark"`.
+    """
+
     decisions: Path
     tally: Tally | None
-    """None if nothing has been decided."""
     noise_range: tuple[float, float]
     remaining: tuple[int, int]
-    """How many wrong labels or marks are likely not to have been found."""
     basis: str
-    """In words, how far those two can be trusted."""
     next_command: str
     noun: str = "label"
-    """What was judged."""
 
 
 def open_session(auditor: Auditor, decisions: Path) -> Session:
@@ -93,9 +109,55 @@ def review_file(
     decimal: Decimal = None,
     sheet: str | None = None,
 ) -> ReviewResult:
-    """Serve the review page until Ctrl-C, as ``noisymetric review`` does.
+    """Serve a page on this machine for checking labels or pairs one at a time, until Ctrl-C.
 
-    ``ready`` is called with the page's address and the file of decisions, once it can be opened.
+    The model learns from each decision, and each is saved at once. This is `noisymetric review`,
+    and the keywords are named like its flags. See `docs/review.md`.
+
+    Parameters
+    ----------
+    table : path
+        A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
+        With `votes` it may be left out.
+    decisions : path, optional
+        The CSV file that keeps the decisions. If it exists, the review goes on from there. By
+        default it lies beside the input, as `NAME.decisions.csv`.
+    port : int
+        The port to listen on. 0 takes any that is free.
+    no_browser : bool
+        Do not open the page in a browser.
+    ready : callable, optional
+        Called with the page's address and the path of the decisions, just before serving starts.
+        The page answers only after it returns.
+    label : str, optional
+        The column that holds the labels.
+    label_file, pairs, votes, annotator, gold, group, source, keep_case
+        Other things to review, and how to read them: see `docs/command-line.md`.
+    proba, method, seed
+        For the audit that chooses the cases, as for `audit_file`.
+    kinds, text_model, picture_model, device
+        How columns become numbers, and on which PyTorch device: see `docs/columns.md`.
+    id, ignore, features, missing, encoding, decimal, sheet
+        How files are read: see `docs/file-formats.md`.
+
+    Returns
+    -------
+    ReviewResult
+        Where the `decisions` are, and how many wrong labels are likely `remaining`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from noisymetric import workflows
+    >>> kg = np.r_[np.linspace(3, 6, 15), np.linspace(20, 30, 15)]
+    >>> pets = pd.DataFrame({"kg": kg, "pet": ["cat"] * 15 + ["dog"] * 15})
+    >>> pets.to_csv("pets.csv", index=False)
+    >>> def stop(address, decisions):
+    ...     raise KeyboardInterrupt  # as Ctrl-C does; a real review would print the address
+    >>> result = workflows.review_file("pets.csv", label="pet", no_browser=True, ready=stop)
+    >>> result.decisions.name
+    'pets.decisions.csv'
     """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     supervision = Supervision.of(

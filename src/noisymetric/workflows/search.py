@@ -23,10 +23,23 @@ MAX_MATCHES = 100_000_000
 
 @dataclass(frozen=True, eq=False)
 class SearchResult:
+    """What `search_files` returns.
+
+    Attributes
+    ----------
+    table : DataFrame
+        What `output` holds: the `query`, the `rank` from 1, the gallery row that is its `match`,
+        and their `distance`. Rows are named by their ids, or by their positions from 0.
+    k : int
+        Matches for each query: as many as were asked for, unless the gallery has fewer rows.
+    gallery : Contents
+        What was read from the gallery, such as its number of `rows`.
+    queries : Contents
+        The same for the queries.
+    """
+
     table: pd.DataFrame
-    """What ``output`` holds: ``query``, ``rank``, ``match`` and ``distance``."""
     k: int
-    """Matches for each query: as many as were asked for, unless the gallery has fewer rows."""
     gallery: Contents
     queries: Contents
 
@@ -56,7 +69,43 @@ def search_files(
     decimal: Decimal = None,
     sheet: str | None = None,
 ) -> SearchResult:
-    """Find the gallery rows that are nearest to each query, as ``noisymetric search`` does."""
+    """For each row of one file, find the nearest rows of another, by a learned distance.
+
+    This is `noisymetric search`, and the keywords are named like its flags.
+
+    Parameters
+    ----------
+    model : path
+        A model that `fit_file` or a learner's `save` wrote.
+    gallery : path
+        The rows to search among.
+    queries : path
+        The rows to search for.
+    k : int
+        How many matches to list for each query.
+    output : path, optional
+        The table to write: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
+    device : str, optional
+        The PyTorch device to compute on, such as `"cuda"`.
+    id, ignore, features, missing, encoding, decimal, sheet
+        How files are read: see `docs/file-formats.md`.
+
+    Returns
+    -------
+    SearchResult
+        The matches as `table`.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import pandas as pd
+    >>> pets = pd.DataFrame({"kg": [3.1, 4.2, 5.5, 30.5, 32.0, 35.2]})
+    >>> nm.LatentKISSME().fit(pets, ["cat"] * 3 + ["dog"] * 3).save("model.npz")
+    >>> pets.to_csv("pets.csv", index=False)
+    >>> pd.DataFrame({"kg": [31.8]}).to_csv("new.csv", index=False)
+    >>> nm.workflows.search_files("model.npz", "pets.csv", "new.csv", k=2).table["match"].tolist()
+    [4, 3]
+    """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_number("k", k, 1, integer=True)
     check_outputs([output], [model, gallery, queries])

@@ -19,9 +19,22 @@ from noisymetric.workflows.saved import SavedModel
 
 @dataclass(frozen=True, eq=False)
 class TransformResult:
+    """What `transform_file` and `embed_file` return.
+
+    Attributes
+    ----------
+    embedding : array of shape (n, k)
+        The vector of each row.
+    ids : array of shape (n,)
+        Each row's id, or its position in the file from 0.
+    id_heading : str
+        The heading of the ids in `table`.
+    contents : Contents
+        What was read: the numbers of `rows` and `features`, the columns `left_out`, and more.
+    """
+
     embedding: Floats
     ids: NDArray[Any]
-    """Each row's id, or its position in the file from 0."""
     id_heading: str
     contents: Contents
 
@@ -60,7 +73,38 @@ def transform_file(
     decimal: Decimal = None,
     sheet: str | None = None,
 ) -> TransformResult:
-    """Map rows to the learned space, as ``noisymetric transform`` does."""
+    """Map a file's rows to coordinates in which Euclidean distance is the learned distance.
+
+    This is `noisymetric transform`, and the keywords are named like its flags.
+
+    Parameters
+    ----------
+    model : path
+        A model that `fit_file` or a learner's `save` wrote.
+    table : path
+        The rows to map. Columns are matched to the model by name.
+    output : path, optional
+        The file to write: `.npz`, `.npy`, `.csv`, `.tsv`, `.xlsx` or `.parquet`.
+    device : str, optional
+        The PyTorch device to compute on, such as `"cuda"`.
+    id, ignore, features, missing, encoding, decimal, sheet
+        How files are read: see `docs/file-formats.md`.
+
+    Returns
+    -------
+    TransformResult
+        The coordinates as `embedding`, with the rows' `ids`.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import pandas as pd
+    >>> pets = pd.DataFrame({"kg": [3.1, 4.2, 5.5, 30.5, 32.0, 35.2]})
+    >>> nm.LatentKISSME().fit(pets, ["cat"] * 3 + ["dog"] * 3).save("model.npz")
+    >>> pets.to_csv("pets.csv", index=False)
+    >>> nm.workflows.transform_file("model.npz", "pets.csv").embedding.shape
+    (6, 1)
+    """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_outputs([output], [model, table])
     check_suffix(output, TABLES + ARRAYS)

@@ -54,28 +54,50 @@ def _warn_if_weak(scores: Floats, typical: float) -> None:
 
 
 class Matcher(Saveable):
-    """Decides which records are of the same thing, from marks that are partly wrong.
+    """Decide which records describe the same thing, from marked pairs that are partly wrong.
 
-    It weighs how alike two records are in each field, and how that compares with each record's
-    best rival. So a pair's probability depends on the other records that come with it.
+    It weighs how alike two records are in each column, and whether either has a better partner. So
+    a pair's probability depends on the other records that come with it: match whole tables, not a
+    few rows at a time. See `docs/matching.md`.
 
     Parameters
     ----------
-    text_model, picture_model, kinds, device
-        As for `TableEncoder`. Text is always compared by its spelling, and also by its meaning if
-        there is a ``text_model``.
+    text_model : str, optional
+        A pretrained model, on the Hugging Face hub or in a folder, that compares texts by their
+        meaning. They are always compared by their spelling too.
+    picture_model, kinds, device
+        How columns are read, as for `TableEncoder`.
     random_state : int or generator, optional
+        The seed. The same one gives the same result.
 
     Attributes
     ----------
     pair_proba_ : array of shape (m,)
-        P(match | records, marks) for each training pair. It is not saved.
+        For each training pair, the probability that it is a match, given the records and the marks.
+        It is not saved in a model file.
     noise_rate_ : float
-        The expected share of wrong marks.
+        The estimated share of wrong marks.
     kinds_ : dict
         How each column that is compared was read.
     metric_ : ReKISSME or None
-        The learned distance on the columns of numbers, dates, vectors and pictures.
+        The learned distance on the columns of numbers, dates, vectors and pictures, and on the
+        texts' meaning if there is a `text_model`. None if there is no such distance.
+
+    References
+    ----------
+    The method is this library's own. Its distance is Re-KISSME (Zeng et al. 2019).
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import pandas as pd
+    >>> west = ["Acme kettle K-200 steel", "Bolt drill BD18", "Corvo desk lamp L7"]
+    >>> east = ["ACME K200 Kettle", "Bolt BD-18 cordless drill", "Desk lamp L7 (Corvo)"]
+    >>> records, shop = pd.DataFrame({"name": west + east}), ["west"] * 3 + ["east"] * 3
+    >>> pairs, same = [(0, 3), (0, 4), (1, 4), (1, 5)], [True, False, True, False]
+    >>> matcher = nm.Matcher(random_state=0).fit_pairs(records, pairs, same, sources=shop)
+    >>> matcher.cluster(records, shop).tolist()
+    [0, 1, 2, 0, 1, 2]
     """
 
     _libraries = ("device",)
@@ -202,18 +224,26 @@ class Matcher(Saveable):
     def fit_pairs(
         self, records: Any, pairs: Any, similar: Any, annotators: Any = None, sources: Any = None
     ) -> Self:
-        """Learn from pairs of records that are marked as matches or not.
+        """Learn from pairs of records that are marked as matches or not. `fit` is the same.
 
         Parameters
         ----------
         records : pandas or polars table
-            All the records, also those in no pair: they are the rivals. Ids are left out.
-        pairs, similar
-            As for `ReKISSME.fit_pairs`. A pair may have several marks.
+            All the records, also those in no pair, since each may be a better partner for another.
+            Columns of ids are left out.
+        pairs : integer array of shape (m, 2)
+            The two records of each pair, as row positions from 0. A pair may be listed again.
+        similar : array of shape (m,)
+            True for each pair that is marked as a match, and False for the others.
         annotators : array of shape (m,), optional
-            Who gave each mark.
+            Who gave each mark. Each person then gets error rates of their own.
         sources : array of shape (n,), optional
             Where each record comes from. Records of one source never match each other.
+
+        Returns
+        -------
+        self
+            The fitted model.
         """
         measured, votes, given = self._prepare(records, pairs, similar, annotators, sources)
         gold = np.full(len(votes.pairs), UNREVIEWED)
@@ -242,13 +272,42 @@ class Matcher(Saveable):
         return read, scored, np.where(settled < 0, expit(scores), settled)
 
     def predict_pair_proba(self, records: Any, pairs: Any, sources: Any = None) -> Floats:
-        """P(match | records) for each (i, j) of row positions in ``pairs``."""
+        """The probability that each of some pairs of records is a match.
+
+        Parameters
+        ----------
+        records : pandas or polars table
+            All the records, with the columns that the matcher was fitted on.
+        pairs : integer array of shape (m, 2)
+            The two records of each pair, as row positions from 0.
+        sources : array of shape (n,), optional
+            Where each record comes from. Records of one source never match each other.
+
+        Returns
+        -------
+        array of shape (m,)
+            A probability for each pair.
+        """
         _, scored, proba = self._score(records, sources, pairs)
         return proba[scored.asked]
 
     def match(self, records: Any, sources: Any = None, *, threshold: float = 0.5) -> pd.DataFrame:
-        """The pairs whose ``probability`` is above ``threshold``, likeliest first. ``first`` and
-        ``second`` are row positions. Each record is compared only with the few most like it."""
+        """Find the pairs that match. Each record is compared only with the few most like it.
+
+        Parameters
+        ----------
+        records : pandas or polars table
+            All the records, with the columns that the matcher was fitted on.
+        sources : array of shape (n,), optional
+            Where each record comes from. Records of one source never match each other.
+        threshold : float
+            List the pairs whose probability is above this.
+
+        Returns
+        -------
+        DataFrame
+            The row positions `first` and `second` and their `probability`, the likeliest first.
+        """
         check_number("threshold", threshold, 0, 1)
         _, scored, proba = self._score(records, sources)
         kept = np.argsort(-proba, kind="stable")[: np.sum(proba > threshold)]
@@ -256,12 +315,30 @@ class Matcher(Saveable):
         return pd.DataFrame({"first": first, "second": second, "probability": proba[kept]})
 
     def cluster(self, records: Any, sources: Any = None) -> Ints:
-        """An entity number for each record. Groups join only if their records match on average."""
+        """Group the records that describe the same thing.
+
+        Two groups are joined only if their records match on average.
+
+        Parameters
+        ----------
+        records : pandas or polars table
+            All the records, with the columns that the matcher was fitted on.
+        sources : array of shape (n,), optional
+            Where each record comes from. Records of one source never match each other.
+
+        Returns
+        -------
+        integer array of shape (n,)
+            A number for each record, which it shares with the others of its group.
+        """
         read, scored, proba = self._score(records, sources)
         return group_records(scored.pairs, proba, read.sources, scored.n)
 
     def transform(self, records: Any) -> Floats:
-        """The records in the space of ``metric_``, which knows nothing of how texts are spelled."""
+        """The records' coordinates under `metric_`, which ignores how texts are spelled.
+
+        It raises ValueError if `metric_` is None.
+        """
         check_is_fitted(self)
         if self.metric_ is None:
             raise ValueError("This matcher compares only text, so it has no embedding. Use match.")

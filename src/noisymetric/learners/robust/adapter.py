@@ -47,26 +47,45 @@ def _held_out(groups: Ints, rng: np.random.Generator) -> Iterator[Bools]:
 
 
 class EmbeddingAdapter(PairLearner, LinearLearner):
-    """Adapts embeddings to your own labels, pairs or triplets, for search by cosine.
+    """Adapt embeddings to your own labels, pairs or triplets, for search by cosine similarity.
 
-    ``transform(X)`` is ``X @ components_.T`` with each row scaled to length one. The map blends a
-    learned geometry with the raw one, and held-out queries choose the blend. If none beats the raw
-    vectors, it returns those, and warns.
+    It learns one linear map, and mixes it with the original vectors in the proportion that
+    searches best for queries that were set aside. If no mix beats the original vectors, it warns
+    and keeps those. Use `fit`, `fit_pairs` or `fit_triplets`. See `docs/search.md`.
 
     Parameters
     ----------
     n_components : int, optional
-        Output columns, strongest first. The blend is chosen with all of them.
+        How many columns `transform` returns, the most useful first. By default, and at most, as
+        many as the input has. The mix is chosen with all of them.
     random_state : int or generator, optional
+        Seeds the choice of the queries that are set aside.
 
     Attributes
     ----------
+    components_ : array of shape (k, d)
+        The map: `transform(X)` is `X @ components_.T`, with each row scaled to length one.
     helped_ : bool
-        False if it returns the raw vectors.
+        False if the original vectors were kept.
     blend_ : float
-        The share of the raw geometry.
+        The share of the original vectors in the mix, from 0 to 1.
     noise_rate_ : float
-        The expected share of wrong labels, marks or triplets.
+        The estimated share of wrong labels, marks or triplets.
+
+    References
+    ----------
+    The method is this library's own. It relies on `LatentKISSME`, `ReKISSME` or `TripletMetric` to
+    say which labels, marks or triplets to believe.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(100, 6)), np.arange(100) % 2
+    >>> X[:, 0] = y - 0.5  # one column tells the classes apart, and the others drown it
+    >>> adapter = nm.EmbeddingAdapter(random_state=0).fit(X, y)
+    >>> adapter.helped_, adapter.transform(X).shape
+    (True, (100, 6))
     """
 
     _saved = ("helped_", "blend_", "noise_rate_")
@@ -163,7 +182,23 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
         self._from_marks(U, pairs[kept], given, judge.pair_proba_[kept], rng)
 
     def fit_triplets(self, X: Any, triplets: Any, annotators: Any = None) -> Self:
-        """Learn from triplets, as `TripletMetric.fit_triplets` does. Anchors are the queries."""
+        """Learn from triplets of rows. Their anchors are taken for the queries of the search.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            The embeddings of both the queries and the items.
+        triplets : integer array of shape (m, 3)
+            Three positions in `X` for each answer: the anchor, the row that was found nearer to
+            it, and the row that was found farther.
+        annotators : array of shape (m,), optional
+            Who gave each answer. Each person then gets an error rate of their own.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         U, rng = self._start(self._start_fit(X))
         checked = check_triplets(triplets, len(U))
         whole = TripletMetric(random_state=rng).fit_triplets(U, checked, annotators)

@@ -80,35 +80,58 @@ def _learn_metric(metric: EmbeddingLearner, X: Array, codes: Ints) -> Metric | N
 
 
 class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner):
-    """Predicts true classes from training labels that are partly wrong, with nothing to tune.
+    """Predict true classes from training labels that are partly wrong, with nothing to tune.
 
-    `transform` and the distance methods are those of its metric. Its model file holds up to
-    2,500 training rows: see docs/model-files.md.
+    It learns a distance, lets several simple classifiers judge each label without having seen it,
+    and then trains them on the classes that it believes. `transform` and the distance methods are
+    those of the learned distance. See `docs/classifier.md`. A saved model holds up to 2,500
+    training rows: see `docs/model-files.md`.
 
     Parameters
     ----------
     metric : learner, optional
-        Any unfitted noisymetric learner that has ``transform``. By default, `LatentKISSME`.
+        What learns the distance: any unfitted noisymetric learner that has `transform`. By default,
+        `LatentKISSME`.
     random_state : int or generator, optional
-        Seeds the folds, and the metric if that has no seed of its own.
+        Seeds the split of the rows into folds, and `metric` if that has no seed of its own.
 
     Attributes
     ----------
     metric_ : learner
+        The fitted distance.
     encoder_ : TableEncoder or None
-        How the columns are read, if they are not all numbers without gaps.
+        What turns the columns into numbers. None if they are all numbers, without gaps.
+    classes_ : array of shape (c,)
+        The distinct labels, sorted.
     label_proba_ : array of shape (n, c)
-        P(true class | features, given label), with columns as in ``classes_``. It is not saved.
+        For each training row, the probability that it truly belongs to each of `classes_`, given
+        its features and its label. It is not saved in a model file.
     noise_matrix_ : array of shape (c, c)
-        ``[true, given]`` is P(given | true).
+        Entry `[k, a]` is the probability that a row of true class k is labelled a.
     noise_rate_ : float
-        The expected share of wrong labels, if labels that half fit are put down to overlap.
+        The estimated share of wrong labels. It is cautious: a label that the features only half
+        contradict is put down to classes that overlap.
     noise_range_ : array of shape (2,)
-        What that share may be, from that reading to one in which classes do not overlap. With
-        reviews, it is a 90% interval.
+        A low and a high estimate of that share. The high one assumes that classes do not overlap.
+        With `reviewed` labels, it is a 90% interval.
     reliable_ : bool
         False if the features say too little about the labels. No label is then doubted, and the
         range is 0 to 1.
+
+    References
+    ----------
+    The method is this library's own. Its model of wrong labels follows Lawrence and Schölkopf
+    (2001).
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> y[3] = 1  # a wrong label
+    >>> model = nm.RobustMetricClassifier(random_state=0).fit(X, y)
+    >>> model.predict([[0, 1], [8, 7], X[3]]).tolist()
+    [0, 1, 0]
     """
 
     _libraries = ("device",)
@@ -140,15 +163,21 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         X : array, sparse matrix or table of shape (n, d)
             A pandas or polars table may have gaps, and columns of any kind: see `TableEncoder`.
         y : array of shape (n,)
-            None or NaN marks a row without a label, which is not learned from.
+            The class of each row. None or NaN marks a row without one, which is not learned from.
         groups : array of shape (n,), optional
-            Rows that share a value, such as a patient or a source document, never vouch for each
-            other's labels.
+            Rows that share a value, such as a patient or a source document, are never used to
+            judge each other's labels.
         sample_weight : array of shape (n,), optional
-            How much each label counts, relative to the others. The metric heeds only zeros.
+            How much each label counts, relative to the others. The distance leaves out rows of
+            weight 0, and counts the rest equally.
         reviewed : array of shape (n,), optional
             The checked true label of some rows, and None or NaN for the others. Such a label is
             final, and teaches the model how the other labels go wrong.
+
+        Returns
+        -------
+        self
+            The fitted model.
         """
         features, reviews = self._fit(X, y, groups, sample_weight, None, reviewed)
         if reviews is not None:
@@ -329,7 +358,18 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         return np.concatenate(list(map_blocks(lambda b: func(X[b]), len(X), width, X)))
 
     def predict_proba(self, X: Any) -> Floats:
-        """P(true class | features), with columns as in ``classes_``."""
+        """For each row, the probability that it truly belongs to each class.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (n, d)
+            Rows with the columns that the model was fitted on.
+
+        Returns
+        -------
+        array of shape (n, c)
+            The probabilities, with columns in the order of `classes_`.
+        """
         proba: Floats = self._over_blocks(lambda block: self.ensemble_(block), X)
         return proba
 
@@ -339,7 +379,22 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         return self.classes_[codes]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose class is predicted right."""
+        """The share of rows whose predicted class equals their label.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (n, d)
+            The rows to classify.
+        y : array of shape (n,)
+            Their labels, which are taken as true. Wrong ones lower the score.
+        sample_weight : array of shape (n,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The accuracy, from 0 to 1.
+        """
         check_is_fitted(self)
         y, sample_weight = (to_numpy(v) if is_foreign(v) else v for v in (y, sample_weight))
         check_comparable(y, self.classes_)

@@ -21,7 +21,7 @@ class LabelNoiseMixin:
 
     @property
     def label_proba_(self) -> Floats:
-        """(n, c): P(true class | features, given label) of the training rows."""
+        """For each training row, the probability of each true class. Its shape is (n, c)."""
         n_classes = len(self.classes_)
         if self.posterior_ is None:
             raise AttributeError("label_proba_ describes training rows, so a model file omits it.")
@@ -29,5 +29,5 @@ class LabelNoiseMixin:
 
     @property
     def noise_matrix_(self) -> Floats:
-        """(c, c): ``[true, given]`` is P(given | true), so rows sum to one."""
+        """Entry `[k, a]` is the probability that a row of true class k is labelled a."""
         return self.transition_.matrix.copy()

@@ -77,34 +77,63 @@ def latent_metric(rows: Rows, fit: LatentFit, given: Ints, blend: Blend = "auto"
 
 
 class LatentKISSME(LabelNoiseMixin, LinearLearner):
-    """A Mahalanobis distance from class labels that are partly wrong, in closed form each round.
+    """Learn a distance from class labels that are partly wrong.
 
-    It serves a few large classes as well as thousands of identities with a few rows each.
+    It takes each class for a Gaussian cloud and each row's true class for unknown, and estimates
+    the two in turn. The distance stretches the directions that separate the true classes. It is
+    fast, and serves a few large classes as well as thousands with a few rows each. See
+    `docs/latent-kissme.md`.
 
     Parameters
     ----------
     n_components : int, optional
-        Output columns, strongest first. By default all are kept.
+        How many columns `transform` returns, the most useful first. By default, all.
     blend : "auto" or bool
-        Whether to blend in Euclidean distance, which keeps an output column for each feature.
-        Without it there are fewer columns than classes. ``"auto"`` blends up to 20 classes.
+        Whether to mix in some Euclidean distance, which keeps an output column for each feature.
+        Without it there are fewer columns than classes. `"auto"` mixes for up to 20 classes.
     max_iter : int
-        The most rounds.
+        The most rounds to run.
     tol : float
         Stop when a round moves the given labels' probabilities by less than this, on average.
     random_state : int or generator, optional
-        Accepted like every robust learner's. The fit is the same for every seed.
+        Accepted so that learners can be swapped. The fit is the same for every seed.
 
     Attributes
     ----------
+    components_ : array of shape (k, d)
+        The learned map: `transform(X)` is `(X - mean_) @ components_.T`.
+    mean_ : array of shape (d,)
+        The point that `transform` moves to the origin.
+    classes_ : array of shape (c,)
+        The distinct labels, sorted.
     label_proba_ : array of shape (n, c)
-        P(true class | features, given label), with columns as in ``classes_``. It is not saved.
+        For each training row, the probability that it truly belongs to each of `classes_`, given
+        its features and its label. It is not saved in a model file.
     noise_matrix_ : array of shape (c, c)
-        ``[true, given]`` is P(given | true).
+        Entry `[k, a]` is the probability that a row of true class k is labelled a.
     noise_rate_ : float
-        The expected share of wrong labels.
+        The estimated share of wrong labels.
     n_iter_ : int
+        The number of rounds that ran.
     converged_ : bool
+        False if the fit stopped at `max_iter`.
+
+    References
+    ----------
+    The method is this library's own. It combines KISSME (Köstinger et al. 2012) with the
+    label-noise model of Lawrence and Schölkopf (2001).
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> y[3] = 1  # a wrong label
+    >>> metric = nm.LatentKISSME().fit(X, y)
+    >>> metric.transform(X).shape
+    (40, 2)
+    >>> print(metric.label_proba_[3].argmax())  # the true class of that row
+    0
     """
 
     _libraries = ("device", "dask")

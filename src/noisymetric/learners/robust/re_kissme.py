@@ -253,33 +253,61 @@ def standardised(X: Array) -> Rows:
 
 
 class ReKISSME(PairLearner, LinearLearner):
-    """A Mahalanobis distance from pairs whose same/different marks are partly wrong.
+    """Learn a distance from pairs whose same/different marks are partly wrong.
 
-    Several votes on one pair, in either order, are evidence about one true mark. ``fit(X, y)``
-    draws pairs from labels, but for wrong labels `LatentKISSME` is the better model.
+    In turn, it estimates the probability that each pair is truly similar, and fits the distance to
+    those probabilities. A pair may have several marks, with its rows in either order. Use
+    `fit_pairs`. `fit(X, y)` draws pairs from class labels, but `LatentKISSME` is the better model
+    for wrong labels. See `docs/re-kissme.md`.
 
     Parameters
     ----------
     n_components : int, optional
-        Output columns, strongest first. By default all are kept.
+        How many columns `transform` returns, the most useful first. By default, all.
     solver : {"cross-fit", "paper"}
-        ``"paper"`` runs the published Algorithm 1, for comparison; it scores lower.
+        `"cross-fit"` judges each pair by a distance that was fitted to other pairs. `"paper"` runs
+        the published Algorithm 1, for comparison. It scores lower.
     max_iter : int
-        The most rounds.
+        The most rounds to run.
     tol : float
-        Stop when a round moves the pairs' posteriors by less than this, on average.
+        Stop when a round moves the pairs' probabilities by less than this, on average.
     random_state : int or generator, optional
+        Seeds the split of the pairs into folds, and the pairs that `fit` draws.
 
     Attributes
     ----------
+    components_ : array of shape (k, d)
+        The learned map: `transform(X)` is `(X - mean_) @ components_.T`.
+    mean_ : array of shape (d,)
+        The point that `transform` moves to the origin.
     pair_proba_ : array of shape (m,)
-        P(truly similar | features, given marks) for each training pair. It is not saved.
+        For each training pair, the probability that it is truly similar, given the features and
+        the marks. It is not saved in a model file.
     noise_matrix_ : array of shape (2, 2)
-        ``[true, given]`` is P(given | true), in the order dissimilar, similar.
+        Entry `[k, a]` is the probability that a pair whose true mark is k is marked a, where 0 is
+        "different" and 1 is "same".
     noise_rate_ : float
-        The expected share of wrong marks.
+        The estimated share of wrong marks.
     n_iter_ : int
+        The number of rounds that ran.
     converged_ : bool
+        False if the fit stopped at `max_iter`.
+
+    References
+    ----------
+    Zeng, Zhang, Zhang and Zheng (2019), *Neurocomputing*. It builds on KISSME (Köstinger et al.
+    2012). The default solver is this library's own variant.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> pairs, similar = nm.noise.sample_pairs(y, 100, random_state=0)
+    >>> similar[3] = not similar[3]  # a wrong mark
+    >>> metric = nm.ReKISSME(random_state=0).fit_pairs(X, pairs, similar)
+    >>> (metric.predict_pair_proba(X, [[0, 1], [0, 39]]) > 0.5).tolist()
+    [True, False]
     """
 
     _libraries = ("device",)
@@ -346,7 +374,22 @@ class ReKISSME(PairLearner, LinearLearner):
         return model
 
     def predict_pair_proba(self, X: Any, pairs: Any) -> Array:
-        """P(similar | features) for pairs of rows, if as many are similar as in training."""
+        """The probability that each pair is similar, judged by its distance alone.
+
+        It assumes that similar pairs are as common as they were in training.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            The features, one row for each item.
+        pairs : integer array of shape (m, 2)
+            The two rows of each pair, as positions in `X` counted from 0.
+
+        Returns
+        -------
+        array of shape (m,)
+            A probability for each pair.
+        """
         distances = self.pair_distance(X, pairs)
         return like(expit(np.polyval(self.link_[::-1], to_float64(distances))), distances)
 

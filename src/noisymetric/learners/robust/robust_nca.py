@@ -176,20 +176,23 @@ def solve_paper(
 
 
 class RobustNCA(LabelNoiseMixin, LinearLearner):
-    """A distance for nearest neighbours, from class labels that are partly wrong.
+    """Learn a distance for nearest neighbours from class labels that are partly wrong.
 
-    It is slower than `LatentKISSME`, and better where classes are curved or have several modes.
+    In turn, it estimates each row's true class, and moves the distance so that a row's neighbours
+    predict its label, allowing for wrong ones. It is slower than `LatentKISSME`, and better where
+    classes are curved or made of several clusters. See `docs/robust-nca.md`.
 
     Parameters
     ----------
     n_components : int, optional
-        Output columns. By default, up to as many as there are features.
+        How many columns `transform` returns. By default, up to as many as there are features.
     solver : {"stable", "paper"}
-        ``"paper"`` runs the updates on the authors' slides, for comparison; it scores lower.
+        `"paper"` runs the updates on the authors' slides, for comparison. It scores lower.
     batch_size : int or None
-        As for `NCA`: ``None`` is exact, at a cost of n².
+        With more rows than this, they are split into random batches, and a row's neighbours come
+        from its own batch. None compares all rows, in a time that grows with n².
     max_iter : int
-        The most rounds of EM.
+        The most rounds to run.
     tol : float
         Stop when a round moves the given labels' probabilities by less than this, on average.
     random_state : int or generator, optional
@@ -197,14 +200,40 @@ class RobustNCA(LabelNoiseMixin, LinearLearner):
 
     Attributes
     ----------
+    components_ : array of shape (k, d)
+        The learned map: `transform(X)` is `(X - mean_) @ components_.T`.
+    mean_ : array of shape (d,)
+        The point that `transform` moves to the origin.
+    classes_ : array of shape (c,)
+        The distinct labels, sorted.
     label_proba_ : array of shape (n, c)
-        P(true class | features, given label), with columns as in ``classes_``. It is not saved.
+        For each training row, the probability that it truly belongs to each of `classes_`, given
+        its features and its label. It is not saved in a model file.
     noise_matrix_ : array of shape (c, c)
-        ``[true, given]`` is P(given | true).
+        Entry `[k, a]` is the probability that a row of true class k is labelled a.
     noise_rate_ : float
-        The expected share of wrong labels.
+        The estimated share of wrong labels. It runs low; `audit_labels` gives a better estimate.
     n_iter_ : int
+        The number of rounds that ran.
     converged_ : bool
+        False if the fit stopped at `max_iter`.
+
+    References
+    ----------
+    Wang and Tan (2014), *AAAI*, as described on the authors' slides. It builds on neighbourhood
+    components analysis (Goldberger et al. 2005). The default solver is this library's own variant.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> y[3] = 1  # a wrong label
+    >>> metric = nm.RobustNCA(n_components=1, random_state=0).fit(X, y)
+    >>> metric.transform(X).shape
+    (40, 1)
+    >>> print(metric.label_proba_[3].argmax())  # the true class of that row
+    0
     """
 
     _libraries = ("device",)

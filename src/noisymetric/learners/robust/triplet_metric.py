@@ -168,32 +168,59 @@ class TripletProblem:
 
 
 class TripletMetric(LinearLearner):
-    """A Mahalanobis distance from answers to "which of these two is nearer to that one?".
+    """Learn a distance from answers to "which of these two is nearer to that one?".
 
-    ``fit(X, y)`` draws triplets from labels, but for wrong labels `LatentKISSME` is the better
-    model. `triplets_from_grades` makes triplets of clicks.
+    An answer is a triplet of rows: the anchor that was asked about, the nearer row and the farther
+    one. Some answers may be the wrong way round. Use `fit_triplets`; `triplets_from_grades` makes
+    triplets from clicks. `fit(X, y)` draws triplets from class labels, but `LatentKISSME` is the
+    better model for wrong labels. See `docs/search.md`.
 
     Parameters
     ----------
     n_components : int, optional
-        Output columns, strongest first. By default all are kept.
+        How many columns `transform` returns, the most useful first. By default, all.
     pull : float, optional
-        How strongly the distance is held to the Euclidean one. By default it is chosen on the
-        triplets of held-out anchors.
+        How strongly the distance is held to the Euclidean one; 0 leaves it free. By default it is
+        chosen by how well it predicts triplets that were set aside.
     max_iter : int
+        The most steps of the optimiser in each fit.
     tol : float
-        Stop when a step gains less than this, in log-likelihood a triplet.
+        Stop when a step gains less than this, in log-likelihood for each triplet.
     random_state : int or generator, optional
+        Seeds the split of the triplets into folds, and the triplets that `fit` draws.
 
     Attributes
     ----------
+    components_ : array of shape (k, d)
+        The learned map: `transform(X)` is `(X - mean_) @ components_.T`.
+    mean_ : array of shape (d,)
+        The point that `transform` moves to the origin.
     triplet_proba_ : array of shape (m,)
-        The probability that each training triplet is right. It is not saved.
+        The probability that each training triplet is right. It is not saved in a model file.
     noise_rate_ : float
-        The expected share of flipped triplets.
+        The estimated share of triplets that are the wrong way round.
     pull_ : float
+        The `pull` that was used.
     n_iter_ : int
+        The number of steps in the last fit.
     converged_ : bool
+        False if that fit stopped at `max_iter`.
+
+    References
+    ----------
+    The triplet model of van der Maaten and Weinberger (2012). The linear map and the model of wrong
+    answers are this library's own additions.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> triplets = [(i, (i + 1) % 20, i + 20) for i in range(20)]
+    >>> metric = nm.TripletMetric(random_state=0).fit_triplets(X, triplets)
+    >>> near, far = metric.pair_distance(X, [[0, 5], [0, 25]])
+    >>> print(near < far)
+    True
     """
 
     _saved = ("noise_rate_", "pull_")
@@ -266,15 +293,22 @@ class TripletMetric(LinearLearner):
         self._finish(problem, item, says, np.full(problem.crowd.n_items, UNREVIEWED))
 
     def fit_triplets(self, X: Any, triplets: Any, annotators: Any = None) -> Self:
-        """Learn from triplets of rows.
+        """Learn from triplets of rows, some of which may be the wrong way round.
 
         Parameters
         ----------
         X : array of shape (n, d)
+            The features, one row for each item.
         triplets : integer array of shape (m, 3)
-            Row positions of an anchor, the row that is nearer to it, and the one that is farther.
+            Three positions in `X` for each answer: the anchor, the row that was found nearer to
+            it, and the row that was found farther.
         annotators : array of shape (m,), optional
-            Who gave each, so that each has a flip rate of their own.
+            Who gave each answer. Each person then gets an error rate of their own.
+
+        Returns
+        -------
+        self
+            The fitted model.
         """
         self._fit_triplets(self._start_fit(X), triplets, annotators)
         return self
