@@ -1,26 +1,53 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= py
+BIN = Scripts
+else
 PYTHON ?= python3
+BIN = bin
+endif
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow test-oldest lint docs
 
 demo: .venv-demo/installed
-	.venv-demo/bin/noisymetric demo
+	.venv-demo/$(BIN)/noisymetric demo --html demo-report.html
 
 # The tests run one process per core, so each gets one BLAS thread.
+test test-slow test-oldest: export OMP_NUM_THREADS = 1
+test test-slow test-oldest: export OPENBLAS_NUM_THREADS = 1
+PYTEST = pytest -q -n auto --maxprocesses 8
+
 test: .venv/installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n auto --maxprocesses 8
+	.venv/$(BIN)/$(PYTEST) -m "not slow"
+
+test-slow: .venv/installed
+	.venv/$(BIN)/$(PYTEST) -m slow
+
+test-oldest: .venv-oldest/installed
+	.venv-oldest/$(BIN)/$(PYTEST) -m "not slow"
 
 lint: .venv/installed
-	.venv/bin/ruff check
-	.venv/bin/ruff format --check
-	.venv/bin/mypy
-	.venv/bin/lint-imports
+	.venv/$(BIN)/ruff check
+	.venv/$(BIN)/ruff format --check
+	.venv/$(BIN)/mypy
+	.venv/$(BIN)/lint-imports
+
+docs: .venv/installed
+	.venv/$(BIN)/mkdocs build
 
 .venv-demo/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo
-	.venv-demo/bin/python -m pip install --quiet --editable .
+	.venv-demo/$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --editable '.[test,lint]'
+	.venv/$(BIN)/python -m pip install --quiet --editable ".[test,lint,docs]"
+	touch $@
+
+.venv-oldest/installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-oldest
+	.venv-oldest/$(BIN)/python -c "import tomllib; \
+	  floors = tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies']; \
+	  print(*(floor.replace('>=', '==') for floor in floors), sep='\n')" > .venv-oldest/floors.txt
+	.venv-oldest/$(BIN)/python -m pip install --quiet -c .venv-oldest/floors.txt --editable ".[test]"
 	touch $@

@@ -34,7 +34,7 @@ KEEL_NAMES = [
 
 def data_file(name):
     if "NOISYMETRIC_DATA" not in os.environ:
-        sys.exit("Set NOISYMETRIC_DATA to the data folder: see docs/architecture.md.")
+        sys.exit("Set NOISYMETRIC_DATA to the data folder: see docs/data.md.")
     return Path(os.environ["NOISYMETRIC_DATA"], name)
 
 

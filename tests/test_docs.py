@@ -4,12 +4,23 @@ import re
 import runpy
 from pathlib import Path
 
+import manual
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
+from manual import BLOCK, PAGES, ROOT
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEEDS_THE_READERS_PICTURES = {"re-identification.md"}
+from noisymetric.cli import _build_app
+from noisymetric.columns import networks
+
+
+def commands(page):
+    blocks = BLOCK.findall(page.read_text("utf-8"))
+    return [words for _, block in blocks for _, words in manual.commands(block)]
+
+
+def over(pages):
+    return pytest.mark.parametrize("page", list(pages), ids=lambda page: page.name)
 
 
 def code(page):
@@ -21,17 +32,47 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if code(page) and page.name not in NEEDS_THE_READERS_PICTURES],
-    ids=lambda page: page.name,
-)
+@over(filter(code, PAGES))
 def test_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if page.stem == "re-identification":
+        manual.write_files(tmp_path)
     exec(compile(code(page), str(page), "exec"), {})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@over(filter(commands, PAGES))
+def test_commands_are_well_formed(page):
+    for words in commands(page):
+        assert _build_app().parse_args(words, exit_on_error=False)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("default")
+@over(filter(commands, PAGES))
+def test_commands_run_and_print_what_is_shown(page, tmp_path, monkeypatch, toy_models):
+    """The figures vary with the machine, so only the headings of the lines are compared."""
+
+    def pixels(pictures):
+        return np.array(
+            [np.ravel(picture.convert("L").resize((8, 8))) for picture in pictures], "f4"
+        )
+
+    def headings(text):
+        return re.findall(r"^(\$ .*|[A-Z][a-z]+(?: [a-z]+)?(?=  ))", text, re.M)
+
+    monkeypatch.setattr(networks, "picture_network", lambda *_: pixels)
+    monkeypatch.chdir(tmp_path)
+    found = manual.with_output(page, manual.write_files(tmp_path))
+    assert headings(found) == headings(page.read_text("utf-8"))
+
+
+def test_every_public_name_is_in_the_reference():
+    listed = re.findall(r"^::: .*\.(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8"), re.M)
+    defined = runpy.run_path(str(Path(__file__).with_name("test_api.py")))["DEFINED"]
+    assert sorted(listed) == [thing.__name__ for thing in defined]
+
+
+@over(PAGES)
 def test_links(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page

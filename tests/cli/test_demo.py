@@ -19,9 +19,11 @@ def test_the_robust_methods_find_the_planted_noise(capsys):
         assert rows[case, method]["accuracy"] >= rows[case, "KISSME"]["accuracy"]
 
 
-def test_the_table_shows_both_cases(capsys):
-    assert main(["demo", "--noise", "20"]) == 0
+def test_the_table_shows_both_cases_and_points_at_a_report(capsys, tmp_path):
+    report = tmp_path / "report.html"
+    assert main(["demo", "--noise", "20", "--html", str(report)]) == 0
     out = capsys.readouterr().out
+    assert out.endswith(f"{report.as_uri()}\n") and "class_1" in report.read_text("utf-8")
     assert "20% flipped" in out
     assert "Class labels, 2" in out
     assert "nan" not in out

@@ -79,6 +79,7 @@ def measured(problem, n, seed):
 
 
 @pytest.mark.parametrize("part", NEEDED)
+@pytest.mark.slow
 def test_it_goes_worse_without(part):
     problem, n, measure, points = NEEDED[part]
 

@@ -37,6 +37,7 @@ def test_other_uses_are_refused():
         nm.KISSME().fit(da.from_array(X, chunks=(8, -1)), y)
 
 
+@pytest.mark.slow
 def test_data_larger_than_a_worker_survives_a_killed_worker(tmp_path):
     cls = partial(nm.LatentKISSME, tol=1.0)  # one round takes every kind of pass
 

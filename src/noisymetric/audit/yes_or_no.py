@@ -33,7 +33,7 @@ from noisymetric.supervision.reviews import (
 
 Fit = Callable[[Ints], tuple[Any, YesOrNo]]
 """From each item's reviewed state to a fitted model and its verdicts."""
-_SIDES = ["the later row", "the earlier row"]
+_SIDES = ["the second row", "the first row"]
 
 
 def _both(yes: Floats) -> Floats:
@@ -139,7 +139,7 @@ class YesOrNoBasis:
 
 
 def _without_sides(people: pd.DataFrame) -> pd.DataFrame:
-    """Which of two rows comes earlier in X means nothing to an annotator."""
+    """Which of two rows comes first in a question means nothing to an annotator."""
     habit = people["habit"].str.replace(r"^swaps.*", "swaps nearer and farther", regex=True)
     return people.assign(
         habit=habit.str.replace(r"^always.*", "guesses", regex=True), confusions=""

@@ -20,9 +20,7 @@ def add_crowd(summary: Summary, audit: "Audit | None") -> None:
             int((table["likeliest"] != table["given"]).sum()),
             table["confidence"].mean(),
         )
-        text = (
-            f"overrules the majority on {count(changed, 'item')}, and is {sure:.0%} sure on average"
-        )
+        text = f"overrules the majority on {count(changed, 'item')}, and is {min(sure, 0.99):.0%} sure on average"
         summary.add("Consensus", text, overruled=changed, confidence=float(sure))
     votes = int(people["votes"].sum())
     low, high = (f"{end:.0%}" for end in people["accuracy"].agg(["min", "max"]))

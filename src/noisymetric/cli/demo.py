@@ -1,6 +1,7 @@
 """``noisymetric demo``: plant noise in a real data set, and watch it being found."""
 
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -31,7 +32,11 @@ def _show(results: Any, n_pairs: int, n_splits: int) -> None:
 
 
 def demo(
-    *, noise: int = 30, seed: int = 0, as_json: Annotated[bool, Parameter(name="--json")] = False
+    *,
+    noise: int = 30,
+    seed: int = 0,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    html: Path | None = None,
 ) -> None:
     """Plant noise in the Wine data and compare the methods. Runs offline, in seconds.
 
@@ -43,12 +48,18 @@ def demo(
         Fixes the splits and the noise.
     as_json
         Print the results as JSON.
+    html
+        Also write the report of an audit of the wines to this file.
     """
-    from noisymetric.workflows.demo import PAIRS, SPLITS, run_demo
+    from noisymetric.workflows.demo import PAIRS, SPLITS, run_demo, write_demo_report
 
     results = run_demo(noise=noise, seed=seed)
+    if html is not None:
+        write_demo_report(html, noise=noise, seed=seed)
     end_progress()
     if as_json:
         print(json.dumps({"results": json.loads(results.to_json(orient="records"))}, indent=2))
     else:
         _show(results, PAIRS, SPLITS)
+        if html is not None:
+            print(f"To see which labels were found wrong, open {html.resolve().as_uri()}")

@@ -51,10 +51,11 @@ def _cells(column: Any) -> Cells:
     kind = column.type
     if types.is_floating(kind) or (types.is_decimal(kind) and kind.scale > 0):
         return np.asarray(column.cast("float64") if types.is_decimal(kind) else column)
-    if types.is_timestamp(kind) or types.is_date(kind) or types.is_duration(kind):
+    if types.is_duration(kind):
+        return _cells(column.cast("int64"))
+    if types.is_timestamp(kind) or types.is_date(kind):
         values = column.to_numpy()
-        plain = values / np.timedelta64(1, "s") if types.is_duration(kind) else values.astype(str)
-        return np.where(np.isnat(values), np.array(None), plain)
+        return np.where(np.isnat(values), np.array(None), values.astype(str))
     if (types.is_integer(kind) or types.is_boolean(kind)) and not column.null_count:
         return np.asarray(column)
     return np.fromiter(column.to_pylist(), object)

@@ -158,6 +158,8 @@ def flip_marks(
     7
     """
     marks, rng = decode_marks(to_numpy(similar)), check_rng(random_state)
+    if np.shape(rate) not in ((), (1,), (2,)):
+        raise ValueError(f"rate must be one number, or two; got {rate!r}.")
     rates = np.broadcast_to(rate, 2)
     for value in rates.tolist():
         check_number("rate", value, 0, 1)

@@ -36,15 +36,17 @@ def has_repeat(triplets: Ints) -> Any:
 
 
 def merge_triplets(triplets: Ints, n_rows: int) -> tuple[Ints, Ints, Ints]:
-    """The distinct questions, with the lower of the two rows first; each triplet's place among
-    them; and whether it says that the lower is the nearer, as 0 or 1."""
+    """The distinct questions; each triplet's place among them; and whether it says that the
+    question's first row is the nearer, as 0 or 1. Which row comes first is drawn, so that the order
+    of the rows in X tells nothing."""
     ends = np.sort(triplets[:, 1:], axis=1)
     pair = pd.factorize(ends @ [n_rows, 1])[0]
     _, first, place = np.unique(
         pair * n_rows + triplets[:, 0], return_index=True, return_inverse=True
     )
-    says = (triplets[:, 1] == ends[:, 0]).astype(np.intp)
-    return np.column_stack([triplets[first, 0], ends[first]]), place, says
+    ends = np.random.default_rng(0).permuted(ends[first], axis=1)
+    says = (triplets[:, 1] == ends[place, 0]).astype(np.intp)
+    return np.column_stack([triplets[first, 0], ends]), place, says
 
 
 def marks_of_triplets(triplets: Ints, right: Floats, n_rows: int) -> tuple[Ints, Floats]:

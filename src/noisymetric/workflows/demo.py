@@ -8,6 +8,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
+from noisymetric.audit import audit_labels
 from noisymetric.core.validation import check_number
 from noisymetric.learners.classic.kissme import KISSME
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
@@ -16,6 +17,8 @@ from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.learners.robust.robust_nca import RobustNCA
 from noisymetric.noise import flip_labels, flip_marks, sample_pairs
+from noisymetric.report import write_report
+from noisymetric.workflows.paths import File
 
 SPLITS = 5
 PAIRS = 500
@@ -77,3 +80,10 @@ def run_demo(*, noise: int, seed: int) -> pd.DataFrame:
         row for i in range(SPLITS) for row in _one_split(X, y, noise / 100, SPLITS * seed + i)
     ]
     return pd.DataFrame(trials).groupby(["case", "method"], sort=False, as_index=False).mean()
+
+
+def write_demo_report(path: File, *, noise: int, seed: int) -> None:
+    """The report of an audit of all the wines."""
+    wine = load_wine(as_frame=True)
+    given = flip_labels(wine.target_names[wine.target], noise / 100, random_state=seed)
+    write_report(audit_labels(wine.data, given, random_state=seed), wine.data, path)

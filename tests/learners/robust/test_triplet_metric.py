@@ -79,6 +79,14 @@ def test_bad_triplets_are_named(model, triplets, message):
         model().fit_triplets(X, triplets)
 
 
+def test_the_order_of_the_rows_tells_nothing():
+    rows = np.random.default_rng(0).normal(size=(200, 3)) + 6 * (np.arange(200) >= 100)[:, None]
+    true = np.array([(i, (i + step) % 100, i + 100) for step in (1, 2, 3) for i in range(100)])
+    wrong = np.arange(300) % 10 == 0
+    audit = nm.audit_triplets(rows, flipped(true, wrong), random_state=0)
+    assert audit.table["suspect"].tolist() == wrong.tolist()
+
+
 def test_one_triplet_gives_a_finite_distance():
     assert np.isfinite(nm.TripletMetric().fit_triplets(X, TRUE[:1]).transform(X)).all()
 

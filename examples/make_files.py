@@ -1,0 +1,137 @@
+"""Write the small files that the manual's commands use.
+
+    python examples/make_files.py FOLDER
+
+The wines and the digits are real, from scikit-learn. Everything else is made up here, and so are
+all the mistakes.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from sklearn.datasets import load_digits, load_wine
+from sklearn.preprocessing import normalize
+
+from noisymetric.noise import flip_labels
+
+PROBLEMS = {
+    "billing": "I was charged twice|the invoice shows a wrong amount|my refund has not come|"
+    "the price on my bill went up|my card payment was declined|I need a copy of the invoice",
+    "delivery": "my parcel has not arrived|the box came damaged|tracking shows no movement|"
+    "the courier left it at another address|can the parcel come a day later|half the order came",
+    "login": "I cannot sign in|the password reset link has expired|my account is locked|"
+    "the sign-in code never comes|it logs me out all the time|I forgot my password",
+}
+OPENINGS = ["Hello,", "Hi, since Monday", "Good morning:", "Once again", "Urgent:", "Sorry, but"]
+ENDINGS = ["Please help.", "What can I do?", "Thanks.", "This is the second time.", "Call me back."]
+BRANDS = ["Acme", "Bolt", "Corvo", "Delta", "Ember", "Fjord"]
+GOODS = ["steel kettle", "cordless drill", "desk lamp", "travel mug", "hair dryer", "wall clock"]
+
+
+def write_wines(folder, rng):
+    """A table with a tenth of its labels wrong, new rows, and the votes of five annotators."""
+    wine = load_wine(as_frame=True)
+    true, grapes = wine.target.to_numpy(), np.array(["Barolo", "Grignolino", "Barbera"])
+    table = wine.data.rename(columns={"od280/od315_of_diluted_wines": "od_ratio"})
+    table.insert(0, "bottle", [f"b{row:03}" for row in table.index])
+    given = grapes[flip_labels(true, 0.1, random_state=rng)]
+    table.assign(grape=given).to_excel(folder / "wines.xlsx", index=False)
+    table.to_csv(folder / "unlabelled.csv", index=False)
+    skills = {"w1": 0.85, "w2": 0.7, "w3": 0.6, "w4": 0.5, "w5": 0.0}
+    votes = [
+        (bottle, who, grapes[k if rng.random() < skills[who] else rng.integers(3)])
+        for bottle, k in zip(table["bottle"], true, strict=True)
+        for who in rng.choice([*skills], 3, replace=False)
+    ]
+    pd.DataFrame(votes, columns=["bottle", "annotator", "label"]).to_csv(
+        folder / "votes.csv", index=False
+    )
+    return dict(zip(table["bottle"], grapes[true], strict=True))
+
+
+def write_tickets(folder, rng):
+    true = np.arange(240) % 3
+    topics = np.array([*PROBLEMS])
+    texts = [
+        f"{rng.choice(OPENINGS)} {' and '.join(rng.choice(PROBLEMS[t].split('|'), 2, False))}. "
+        + rng.choice(ENDINGS)
+        for t in topics[true]
+    ]
+    given = topics[flip_labels(true, 0.1, random_state=rng)]
+    table = pd.DataFrame({"ticket": [f"t{row}" for row in range(240)], "text": texts})
+    table.assign(topic=given).to_csv(folder / "tickets.csv", index=False)
+
+
+def write_digits(folder, rng):
+    """A folder of pictures; and vectors, with clicks on what a plain search shows."""
+    X, y = load_digits(return_X_y=True)
+    rows = np.flatnonzero(y < 3)[:120]
+    for row, label in zip(rows, flip_labels(y[rows], 0.1, random_state=rng), strict=True):
+        picture = Image.fromarray((255 - 15 * X[row]).astype(np.uint8).reshape(8, 8))
+        path = folder / "digits" / ["zero", "one", "two"][label] / f"{row}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        picture.resize((96, 96), Image.Resampling.BICUBIC).save(path)
+    order = rng.permutation(len(X))
+    X, y = X[order].astype(np.float32), y[order]
+    np.save(folder / "vectors.npy", X[:900])
+    np.save(folder / "queries.npy", X[900:920])
+    shown = np.argsort(-X[600:900] @ normalize(X[:600]).T)[:, :40:2]
+    clicked = (y[shown] == y[600:900, None]) ^ (rng.random(shown.shape) < 0.05)
+    columns = {"query": np.arange(600, 900).repeat(20), "item": shown, "clicked": 1 * clicked}
+    pd.DataFrame({name: v.ravel() for name, v in columns.items()}).to_csv(
+        folder / "clicks.csv", index=False
+    )
+
+
+def write_products(folder, rng):
+    """Two shops list 120 products each, 100 of them the same. A tenth of the marks are wrong."""
+    brands, goods = rng.choice(BRANDS, 140), rng.choice(GOODS, 140)
+    codes, prices = rng.choice(900, 140, replace=False) + 100, rng.integers(9, 90, 140)
+    west = [
+        (f"w{k}", f"{brands[k]} {goods[k]} {goods[k][0].upper()}-{codes[k]}", prices[k], "west")
+        for k in range(120)
+    ]
+    east = [
+        (f"e{k}", f"{goods[k][0]}{codes[k]} {goods[k].split()[1]} by {brands[k]}".upper())
+        for k in range(20, 140)
+    ]
+    others = np.round(prices[20:] * rng.lognormal(0, 0.3, 120))
+    east = [(*row, price, "east") for row, price in zip(east, others, strict=True)]
+    table = pd.DataFrame(west + east, columns=["sku", "name", "price", "shop"])
+    for name, rows in {"products": table, "west": table[:120], "east": table[120:]}.items():
+        rows.to_csv(folder / f"{name}.csv", index=False)
+    alike = [(a, b) for a in range(120) for b in range(20, 140) if goods[a] == goods[b]]
+    alike = [(a, b) for a, b in alike if brands[a] == brands[b]]
+    marks = [
+        (f"w{a}", f"e{b}", "match" if (a == b) != (rng.random() < 0.1) else "no match")
+        for a, b in rng.permutation(alike)[:250]
+    ]
+    pd.DataFrame(marks, columns=["left", "right", "mark"]).to_csv(folder / "marks.csv", index=False)
+    return {(f"w{k}", f"e{k}"): "same" for k in range(140)}
+
+
+def write_figures(folder, rng):
+    """Blocks of colour in the place of people: a folder for each, with four pictures."""
+    for person, clothes in enumerate(rng.integers(40, 215, (16, 2, 1, 3))):
+        (folder / "people" / str(person)).mkdir(parents=True, exist_ok=True)
+        for shot in range(4):
+            pixels = clothes.repeat(64, axis=0) + rng.normal(0, 25, (128, 48, 3))
+            picture = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+            picture.save(folder / "people" / str(person) / f"{shot}.png")
+
+
+def write_all(folder):
+    """It returns the true label of each wine, and the pairs of products that match."""
+    folder.mkdir(parents=True, exist_ok=True)
+    writers = write_wines, write_tickets, write_digits, write_products, write_figures
+    truths = [write(folder, np.random.default_rng(0)) or {} for write in writers]
+    return {name: label for truth in truths for name, label in truth.items()}
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    write_all(Path(sys.argv[1]))

@@ -1,0 +1,96 @@
+"""Running the manual's commands on the example files.
+
+``python tests/manual.py [PAGE ...]`` puts their real output into the pages and takes the pictures
+anew. It needs the extra ``embed`` and Chromium.
+"""
+
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from noisymetric.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.S | re.M)
+REVIEWS = 40
+PICTURES = {
+    "spreadsheet": ("report.html", "#estimate"),
+    "texts": ("report.html", "#list"),
+    "pictures": ("report.html", "#list"),
+    "crowds": ("report.html", "#annotators"),
+    "matching": ("report.html", "#list"),
+}
+
+write_files = runpy.run_path(str(ROOT / "examples" / "make_files.py"))["write_all"]
+
+
+def commands(block):
+    """Each as it is written, and as the arguments of noisymetric."""
+    lines = re.findall(r"^(?:\$ )?(noisymetric .*)", block, re.M)
+    return [(line, shlex.split(line, comments=True)[1:]) for line in lines]
+
+
+def run(arguments, truth):
+    """What the command prints. In a review, the ``truth`` decides the first cases."""
+
+    def serve(session, listener, announce):
+        for _ in range(REVIEWS):
+            case = session.next(False)["case"]["items"][0]
+            names = tuple(case["names"])
+            label = truth.get(names, "different") if len(names) == 2 else truth[names[0]]
+            session.decide(case["at"], label, "", False)
+            session.catch_up()
+
+    printed, reviewer = StringIO(), patch("noisymetric.workflows.review.serve", serve)
+    with redirect_stdout(printed), redirect_stderr(printed), reviewer:
+        status = main(arguments)
+    assert status == 0, f"{shlex.join(arguments)}\n{printed.getvalue()}"
+    return "".join(line.rstrip() + "\n" for line in printed.getvalue().strip("\n").splitlines())
+
+
+def with_output(page, truth):
+    """The page, with what its commands print in each console block. Those of an sh block are run
+    too, unless they need the reader's own files."""
+
+    def refreshed(found):
+        if found[1] == "console":
+            shown = (f"$ {line}\n{run(words, truth)}" for line, words in commands(found[2]))
+            return "```console\n" + "\n".join(shown) + "```"
+        for _, words in commands(found[2]):
+            if any(Path(word).exists() for word in words[1:3]):
+                run(words, truth)
+        return found[0]
+
+    return BLOCK.sub(refreshed, page.read_text("utf-8"))
+
+
+def take_picture(name):
+    from PIL import Image
+    from playwright.sync_api import sync_playwright
+
+    (file, part), path = PICTURES[name], ROOT / "docs" / "figures" / f"{name}.png"
+    with sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_viewport_size({"width": 1000, "height": 900})
+        page.goto(Path(file).resolve().as_uri())
+        top = max(page.locator(part).bounding_box()["y"] - 12, 0) * (part != "#estimate")
+        area = {"x": 0, "y": top, "width": 1000, "height": 620}
+        page.screenshot(path=path, full_page=True, clip=area)
+    Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
+
+
+if __name__ == "__main__":
+    for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
+        if "```console" in page.read_text("utf-8"):
+            with TemporaryDirectory() as folder, chdir(folder):
+                page.write_text(with_output(page, write_files(Path(folder))), "utf-8")
+                if page.stem in PICTURES:
+                    take_picture(page.stem)
