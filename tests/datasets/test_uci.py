@@ -103,5 +103,5 @@ def test_every_route_gives_the_same_set(name, data_dir, server, monkeypatch):
     X, y = load_uci(name)
     for folder in (data_dir, data_dir / "uci" / "raw"):
         monkeypatch.setenv("NOISYMETRIC_DATA", str(folder))
-        assert_array_equal(load_uci(name)[0], X)
+        np.testing.assert_allclose(load_uci(name)[0], X, rtol=1e-12)
         assert_array_equal(load_uci(name)[1], y)

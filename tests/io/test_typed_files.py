@@ -122,7 +122,8 @@ def test_parts_that_differ_in_columns_and_repeat_their_folders(tmp_path):
     for k, part in enumerate([{"x": [1], "note": [None]}, {"x": [2.5], "note": ["a"], "y": [3.5]}]):
         (folder := tmp_path / "parts" / f"k={k}" / "zip=0%2F1").mkdir(parents=True)
         pq.write_table(pa.table({**part, "k": [k]}), folder / "part.parquet")
-    assert nm.read_table("parts").astype(object).fillna(-1).to_dict("list") == {
+    table = nm.read_table("parts")
+    assert {name: [-1 if pd.isna(c) else c for c in table[name]] for name in table} == {
         "x": [1, 2.5],
         "note": [-1, "a"],
         "k": [0, 1],

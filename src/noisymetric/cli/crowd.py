@@ -16,11 +16,10 @@ def add_crowd(summary: Summary, audit: "Audit | None") -> None:
         return
     table, people = audit.table.dropna(subset="p_wrong"), audit.annotators
     if audit.kind == "votes" and audit.reliable:
-        changed, sure = (
-            int((table["likeliest"] != table["given"]).sum()),
-            table["confidence"].mean(),
-        )
-        text = f"overrules the majority on {count(changed, 'item')}, and is {min(sure, 0.99):.0%} sure on average"
+        changed = int((table["likeliest"] != table["given"]).sum())
+        sure = table["confidence"].mean()
+        shown = f"{sure:.0%}" if sure < 0.995 else "over 99%"
+        text = f"overrules the majority on {count(changed, 'item')}, and is {shown} sure on average"
         summary.add("Consensus", text, overruled=changed, confidence=float(sure))
     votes = int(people["votes"].sum())
     low, high = (f"{end:.0%}" for end in people["accuracy"].agg(["min", "max"]))

@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
+import narwhals.stable.v1 as nw
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, validate_data
@@ -40,6 +41,9 @@ def check_features(
     array is never copied. A Dask array is scanned for NaN only when ``reset``.
     """
     refuse_dask_frame(X)
+    if not isinstance(X, pd.DataFrame) and nw.dependencies.is_into_dataframe(X):
+        # Not every scikit-learn sees the column names of every other library's tables.
+        X = nw.from_native(X, eager_only=True).to_pandas()
     names = getattr(X, "columns", None)
     if is_dask(X) and not on_device:
         raise TypeError(

@@ -153,7 +153,7 @@ def lone_pair_target(path: Path, encoding: str, decisions: Decisions) -> Target:
     known = {name for one in decisions.entries for name in one.names}
 
     def is_pair(cells: list[str]) -> bool:
-        heading = fold(cells[2]) in ("same", "match", "no")
+        heading = fold(cells[2]) in ("same", "match")
         return not heading or any(cell in known or is_number(cell) for cell in cells[:2])
 
     return pair_columns_target(open_pairs(path, encoding, is_pair), decisions)
