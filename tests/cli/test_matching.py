@@ -11,6 +11,8 @@ from reference.triplets import embeddings, flipped, planted_triplets, top
 
 import noisymetric as nm
 from noisymetric.cli import main
+from noisymetric.report.evidence import pair_evidence
+from noisymetric.report.findings import Findings
 
 RECORDS, SHOPS, ENTITY = products()
 PAIRS, GIVEN, TRUTH = marks(RECORDS, ENTITY)
@@ -65,6 +67,12 @@ def test_the_audit_of_records_finds_the_flips(run):
     run("audit t.csv --pairs m.csv --id sku --source shop -o out.csv --html report.html")
     listed = pd.read_csv("out.csv").sort_values("row")
     assert np.mean(listed["suspect"] == (GIVEN != TRUTH)) > 0.97
+
+
+def test_a_record_is_shown_with_its_likeliest_partners():
+    audit = nm.audit_pairs(RECORDS, PAIRS, GIVEN, sources=SHOPS, random_state=0)
+    shown = pair_evidence(Findings.of(audit, RECORDS, PAIRS), PAIRS, np.flatnonzero(TRUTH))
+    assert np.mean([one["around"][0][0] == one["ends"][1] for one in shown]) > 0.95
 
 
 def test_other_models_do_not_match(run):

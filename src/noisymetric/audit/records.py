@@ -1,7 +1,8 @@
 """Auditing marks on pairs of records, and proposing pairs where there are no marks yet."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,20 @@ class RecordBasis(YesOrNoBasis):
         unheard = np.bincount(self.item, marks) > 0
         found = self.measured.fit(np.full(len(unheard), UNREVIEWED), unheard)[1]
         return found.features[self.item[marks]]
+
+    @cached_property
+    def _ranked(self) -> Ints:
+        """Each scored pair both ways round: by its first record, and then the most alike first."""
+        pairs, weights = self.measured.scored.pairs, self.unreviewed[0].weights_.first
+        both, z = np.vstack([pairs, pairs[:, ::-1]]), weights.astype("f4") @ self.measured.features
+        return np.asarray(both[np.lexsort((-np.tile(z, 2), both[:, 0]))])
+
+    def most_alike(self, row: int, k: int) -> Ints:
+        """Up to ``k`` of the records that the matcher has compared with ``row``."""
+        start = bisect_left(self._ranked[:, 0], row)
+        return np.array(
+            [other for own, other in self._ranked[start : start + k] if own == row], int
+        )
 
 
 def _basis(

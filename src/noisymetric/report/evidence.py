@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from noisymetric.audit.records import RecordBasis
 from noisymetric.core.arrays import Floats, Ints, squared_norms
 from noisymetric.core.neighbors import nearest
 from noisymetric.report.findings import Findings
@@ -56,15 +57,18 @@ def pair_evidence(found: Findings, pairs: Ints, suspects: Ints) -> list[dict[str
     trusted = [np.sort(distances[(found.given == mark) & ~found.suspect]) for mark in (0, 1)]
     votes = merge_votes(pairs, found.given == 1, len(found.X))
     rows, ends = np.unique(pairs[suspects], return_inverse=True)
-    near = neighbours(found.embedding, rows, EXAMPLES)[ends.reshape(-1, 2)]
+    if isinstance(basis := found.audit._basis, RecordBasis):
+        near = [basis.most_alike(row, EXAMPLES).tolist() for row in rows]
+    else:
+        near = neighbours(found.embedding, rows, EXAMPLES).tolist()
     evidence = []
-    for at, around in zip(suspects, near.tolist(), strict=True):
+    for at, own in zip(suspects, ends.reshape(-1, 2), strict=True):
         mark, pair = found.given[at], votes.position[at]
         closer = np.searchsorted(trusted[mark], distances[at]) / max(len(trusted[mark]), 1)
         evidence.append(
             {
                 "ends": pairs[at].tolist(),
-                "around": around,
+                "around": [near[end] for end in own],
                 "beyond": round(float(closer if mark else 1 - closer), 3),
                 "votes": [int(votes.different[pair]), int(votes.same[pair])],
             }
