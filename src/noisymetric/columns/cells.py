@@ -57,6 +57,8 @@ def quote(items: Iterable[str], limit: int = 8) -> str:
 
 def cell_text(cell: Any) -> str:
     """A cell as a spreadsheet shows it, without outer spaces."""
+    if isinstance(cell, str):
+        return composed(cell.strip())
     if isinstance(cell, bytes):
         cell = cell.decode(errors="backslashreplace")
     if isinstance(cell, float):

@@ -26,7 +26,8 @@ from noisymetric.io.layout import (
 )
 
 MAX_COLUMNS = 100_000
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 12
+"""Rows that are held for long cost time in the garbage collector."""
 _Row = tuple[int, list[Any]]
 
 
@@ -148,8 +149,9 @@ def _without_summary(path: Path, rows: Iterator[_Row]) -> Iterator[_Row]:
     held: dict[str, _Row] = {}
     ordinary: set[str] = set()
     for line, row in rows:
-        word = fold(next(filter(None, map(cell_text, row))))
-        if is_summary(word) and word not in held and word not in ordinary:
+        first = next(filter(None, map(cell_text, row)))
+        word = fold(first) if first[0].isalpha() else ""
+        if word and is_summary(word) and word not in held and word not in ordinary:
             held[word] = line, row
             continue
         if held:

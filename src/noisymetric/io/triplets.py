@@ -50,9 +50,10 @@ def _columns(sheet: Sheet, names: list[str], roles: tuple[tuple[str, ...], ...])
 
 def _refuse_grades(sheet: Sheet, columns: list[str]) -> None:
     """Grades such as 0 and 1 would pass for row positions."""
+    if called(columns, _FARTHER, "id"):
+        return
     nearer, farther = (set(sheet.text(name)) - {""} for name in columns[1:])
-    few = len(nearer) > 2 * len(farther) and all(len(cell) == 1 for cell in farther)
-    if few and not called(columns, _FARTHER, "id"):
+    if len(nearer) > 2 * len(farther) and all(len(cell) == 1 for cell in farther):
         raise ValueError(
             f"{sheet.path}: {columns[2]!r} seems to hold grades, not items. Head the columns "
             "query, item and grade; or, for triplets, anchor, nearer and farther."

@@ -10,13 +10,14 @@ future work; this is the model of van der Maaten and Weinberger (2012), with a l
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 
 from noisymetric.core.arrays import Array, Floats, Ints, to_numpy
-from noisymetric.core.blocks import map_blocks
+from noisymetric.core.blocks import add_up, blocks_own_the_cores, map_blocks
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.linalg import resize
 from noisymetric.core.optimize import Solution, minimize
@@ -66,9 +67,18 @@ class Questions:
         self.near, self.far = place.reshape(2, -1)
         self.outside = 0.0 if rest is None else pair_sq_distances(rest[used], self.pairs)
 
+    @cached_property
+    def _links(self) -> scipy.sparse.csr_array:
+        """For any two rows, the number of their pair, from 1."""
+        n, numbers = len(self.Z), np.arange(1, len(self.pairs) + 1, dtype=np.int32)
+        links = scipy.sparse.csr_array((numbers, self.pairs.T), (n, n))
+        return links + links.T
+
     def _embed(self, x: Floats) -> Floats:
-        k = self.Z.shape[1]
-        return np.asarray(self.Z @ (x[1:].reshape(k, k) + x[0] * np.eye(k)).astype(self.Z.dtype))
+        (n, k), E = self.Z.shape, np.empty_like(self.Z)
+        L = (x[1:].reshape(k, k) + x[0] * np.eye(k)).astype(E.dtype)
+        list(map_blocks(lambda block: np.matmul(self.Z[block], L, out=E[block]), n, k, E))
+        return E
 
     def _scores(self, E: Floats, scale: float) -> Floats:
         distances = pair_sq_distances(E, self.pairs) + scale**2 * self.outside
@@ -83,10 +93,15 @@ class Questions:
         E, n, count = self._embed(x), len(self.Z), len(self.pairs)
         value, by_z = noisy_log_likelihood(self._scores(E, x[0]), odds, weights)
         by_pair = np.bincount(self.far, by_z, count) - np.bincount(self.near, by_z, count)
-        W = scipy.sparse.csr_array((by_pair.astype(E.dtype), self.pairs.T), (n, n))
-        W = W + W.T
-        pulled = np.vstack(list(map_blocks(lambda block: W[block] @ E, n, E.shape[1] // 8, E)))
-        by_L = 2 * (self.Z.T @ (W.sum(axis=1)[:, None] * E - pulled)).astype(np.float64)
+        links, weight = self._links, by_pair.astype(E.dtype)
+
+        def part(block: slice) -> tuple[Floats]:
+            W = links[block]
+            W.data = weight[W.data - 1]
+            pulled = W.sum(axis=1)[:, None] * E[block] - W @ E
+            return ((self.Z[block].T @ pulled).astype(np.float64),)
+
+        by_L = 2 * add_up(map_blocks(part, n, E.shape[1], E))[0]
         return value, np.append(np.trace(by_L) + 2 * x[0] * np.sum(by_pair * self.outside), by_L)
 
     def fit(
@@ -100,7 +115,8 @@ class Questions:
             penalty = pull * float(x[1:] @ x[1:]) / 2
             return floor + penalty - value, np.append(0, pull * x[1:]) - gradient
 
-        return minimize(loss, start, max_iter, tol)
+        with blocks_own_the_cores():
+            return minimize(loss, start, max_iter, tol)
 
     def path(
         self, lead: Floats, pulls: Floats, x: Floats, max_iter: int, tol: float
@@ -154,9 +170,12 @@ class TripletProblem:
     held_out: Floats
 
     def judge(self, gold: Ints) -> YesOrNo:
+        z, sharpness = self.held_out[:, None], _SHARPNESS.mean
+
         def scaled(odds: Floats) -> Floats:
-            z = self.held_out[:, None]
-            return z @ fit_noisy_logistic(z, odds, _SHARPNESS, _SHARPNESS.mean)
+            nonlocal sharpness
+            sharpness = fit_noisy_logistic(z, odds, _SHARPNESS, sharpness)
+            return self.held_out * float(sharpness[0])
 
         return weigh_votes(self.crowd, gold, scaled)
 
@@ -231,7 +250,7 @@ class TripletMetric(LinearLearner):
         *,
         pull: float | None = None,
         max_iter: int = 200,
-        tol: float = 1e-5,
+        tol: float = 1e-4,
         random_state: Seed = None,
     ) -> None:
         self.n_components = n_components
