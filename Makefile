@@ -23,7 +23,7 @@ test-slow: .venv/installed
 	.venv/$(BIN)/$(PYTEST) -m slow
 
 test-oldest: .venv-oldest/installed
-	.venv-oldest/$(BIN)/$(PYTEST) -m "not slow"
+	.venv-oldest/$(BIN)/$(PYTEST)
 
 lint: .venv/installed
 	.venv/$(BIN)/ruff check

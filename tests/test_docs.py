@@ -32,6 +32,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+@pytest.mark.slow
 @over(filter(code, PAGES))
 def test_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -81,6 +82,7 @@ def test_links(page):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.slow
 def test_toy_example():
     example = runpy.run_path(str(ROOT / "examples" / "toy_directions.py"))
     assert example["mean_errors"]("uniform")[1] < 5

@@ -37,6 +37,7 @@ def test_uci_names_the_missing_sets_and_runs_the_rest(bench, tmp_path):
     assert all((tmp_path / name).stat().st_size for name in result["files"])
 
 
+@pytest.mark.slow
 def test_table_runs_every_method(bench, tmp_path):
     load_iris(as_frame=True).frame[::3].to_csv("my.csv", index=False)
     command = (

@@ -223,6 +223,7 @@ def known_differences(estimator):
     return dict.fromkeys(checks, reason) if isinstance(estimator, nm.RobustMetricClassifier) else {}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Nothing that was learned")
 @parametrize_with_checks(
     [method.build(0) for method in (*ESTIMATORS, ADAPTER, TRIPLETS)],

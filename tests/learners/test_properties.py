@@ -17,6 +17,7 @@ VARIANTS = [(method, {}) for method in (*LEARNERS.values(), CLASSIFIER)] + [
 REFUSALS = ("only one class", "Too few", "is constant", "There are only", "identical")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "params"), VARIANTS, ids=lambda v: getattr(v, "name", str(v)))
 @given(seed=st.integers(0, 10**6))
 def test_tiny_data(method, params, seed):

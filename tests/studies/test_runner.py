@@ -81,6 +81,7 @@ def test_a_failure_is_recorded_and_tried_again(tmp_path):
     assert run(trials, tmp_path)[1] == 8
 
 
+@pytest.mark.slow
 def test_processes_give_the_same_result_and_a_killed_one_loses_nothing(tmp_path):
     serial, _ = run(plan(), tmp_path)
     assert_frame_equal(run(plan(), tmp_path, n_workers=2, fresh=True)[0], serial)
@@ -90,6 +91,7 @@ def test_processes_give_the_same_result_and_a_killed_one_loses_nothing(tmp_path)
     assert run(plan(), tmp_path)[1] == 8
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_result_when_a_worker_is_killed(tmp_path):
     distributed = pytest.importorskip("distributed")
     trials, killed = plan(repeats=12), []

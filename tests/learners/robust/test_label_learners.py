@@ -56,6 +56,7 @@ def test_a_signal_between_correlated_columns_is_not_shrunk_away(cls):
     assert np.mean(model.label_proba_.argmax(axis=1) == y) > 0.97
 
 
+@pytest.mark.slow
 @robust
 def test_many_identities_need_no_dense_arrays(cls, monkeypatch, tmp_path):
     (X, y), (X_new, y_new) = identities(600), identities(100, seed=1)
