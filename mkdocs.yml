@@ -17,6 +17,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            filters: ["!^_"]
             force_inspection: true
             heading_level: 3
             show_bases: false
