@@ -163,6 +163,13 @@ def test_gzip(tmp_path):
         read_dataset(tmp_path / "t.csv.gz", label="label")
 
 
+@pytest.mark.parametrize("suffix", ["bz2", "xz", "zip"])
+def test_another_packing_is_not_blamed_on_the_encoding(tmp_path, suffix):
+    pd.DataFrame({"x": [1, 2], "label": ["a", "b"]}).to_csv(path := tmp_path / f"t.csv.{suffix}")
+    with pytest.raises(ValueError, match=r"[Uu]npack it"):
+        read_dataset(path, label="label")
+
+
 def test_columns_follow_the_model(read):
     assert read(CLEAN, model=columns(["B", "a"])).X.tolist() == [row[::-1] for row in X]
     with pytest.raises(ValueError, match="no column 'c', which the model names"):

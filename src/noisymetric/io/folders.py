@@ -33,7 +33,7 @@ def read_folder(path: Path) -> Sheet:
     if not names:
         raise ValueError(
             f"{path} is a folder or archive without pictures ({', '.join(SUFFIXES)}). To read a "
-            "table, name its file."
+            "table, unpack it if need be, and name its file."
         )
     if others := [name for name in files if not is_picture_name(name)]:
         notify(f"{path}: skipped {quote(others, 3)}, not named as a picture.")

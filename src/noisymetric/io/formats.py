@@ -21,6 +21,7 @@ from noisymetric.io.workbook import WORKBOOKS, workbook_rows
 
 TYPED = WORKBOOKS + PARQUET
 """The suffixes of tables that are not text."""
+_OTHER_PACKINGS = (".bz2", ".xz", ".zst", ".7z", ".rar")
 MAX_TEXT_BYTES = 8_000_000_000
 # An open quotation mark is noticed without the module's own limit, which refuses long texts.
 csv.field_size_limit(2**31 - 1)
@@ -87,6 +88,8 @@ def text_rows(path: Path, encoding: str) -> Iterator[tuple[Iterator[list[str]], 
         codecs.lookup(encoding)
     except LookupError:
         raise ValueError(f"--encoding {encoding} is not known. Try cp1252 or utf-16.") from None
+    if path.suffix.lower() in _OTHER_PACKINGS:
+        raise ValueError(f"{path} is packed in a way that is not read. Unpack it, or use gzip.")
     check_limit(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
     try:
         opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
