@@ -67,7 +67,8 @@ class Rows:
     def _scale(self, centred: Array) -> Array:
         if self.columns is not None:
             centred = namespace(centred).take(centred, like(self.columns, centred), axis=1)
-        centred *= like(self.factor, centred)
+        if np.any(self.factor != 1):
+            centred *= like(self.factor, centred)
         return centred
 
     def _apply(self, func: Any, block: Array, *per_row: Any) -> Any:

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.optimize import minimize, warn_not_converged
-from noisymetric.inference.crowds.consensus import Consensus, from_votes
+from noisymetric.inference.crowds.consensus import Consensus, from_votes, moved
 from noisymetric.inference.crowds.rounds import STEPS_A_ROUND
 from noisymetric.inference.verdicts import beats_guessing
 from noisymetric.noise.labels import ScorePrior
@@ -94,10 +94,15 @@ class YesOrNo:
 
 
 def weigh_votes(
-    crowd: Crowd, gold: Ints, fit: Callable[[Floats], Floats], count_votes: bool = True
+    crowd: Crowd,
+    gold: Ints,
+    fit: Callable[[Floats], Floats],
+    count_votes: bool = True,
+    tol: float = 0.0,
 ) -> YesOrNo:
     """``fit`` takes the log odds of what was observed of each item, and gives its z. Without
-    ``count_votes``, only the ``gold`` items are learned from."""
+    ``count_votes``, only the ``gold`` items are learned from. A round ends once less than ``tol``
+    of the probability moves, which says little where one state is rare."""
     if not count_votes:
         votes: Floats = np.zeros(crowd.n_items)
         return YesOrNo(fit(_with_gold(votes, gold)), votes, gold)
@@ -108,6 +113,8 @@ def weigh_votes(
         prior = np.column_stack([1 - seems, seems]).astype(np.float32)
         state = replace(state, prior=prior, weights={"features": 1.0})
         for _ in range(STEPS_A_ROUND):
-            state = state.step(state.posterior)
+            state = state.step(before := state.posterior)
+            if tol and moved(before, state.posterior) < tol:
+                break
     votes = _vote_odds(state)
     return YesOrNo(fit(_with_gold(votes, gold)), votes, gold)
