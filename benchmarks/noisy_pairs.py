@@ -6,7 +6,8 @@ python benchmarks/noisy_pairs.py
 
 from itertools import product
 
-from common import KEEL_NAMES, SEED, load_keel, run_all, show, ward_rank1, ward_split
+import numpy as np
+from common import KEEL_NAMES, SEED, data_file, load_keel, run_all, show, ward_rank1, ward_split
 from sklearn.preprocessing import StandardScaler
 
 import noisymetric as nm
@@ -51,6 +52,23 @@ def flip_rate(name, noise, seed):
         yield {"set": name, "measure": f"{measure} at {noise:.0%}", "value": value}
 
 
+def weak_features(seed):
+    with np.load(data_file("real_noise/music_genre.npz")) as data:
+        X, y = data["X_train"].astype(float), data["y_train_true"]
+    pairs, true = sample_pairs(y, 1500, random_state=seed)
+    marks = flip_marks(true, 0.2, random_state=seed)
+    audit = nm.audit_pairs(X, pairs, marks, random_state=seed)
+    wrong = marks != true
+    for measure, value in {
+        "estimated flip rate": audit.noise_rate,
+        "wrong among the suspects": wrong[audit.table["suspect"]].mean(),
+        "wrong among the first 100": wrong[
+            np.argsort(-audit.table["p_wrong"].to_numpy())[:100]
+        ].mean(),
+    }.items():
+        yield {"set": "music", "measure": measure, "value": value}
+
+
 if __name__ == "__main__":
     seeds = range(SEED, SEED + 10)
     results = run_all(accuracy, product(UCI_NAMES, [0.0, 0.3]))
@@ -61,3 +79,5 @@ if __name__ == "__main__":
     show("WARD rank-1", results, "method", ["ratio", "noise"], "rank1")
     results = run_all(flip_rate, product(UCI_NAMES, [0.0, 0.3], seeds))
     show("Flip rate from 2,000 pairs", results, "measure", "set", "value")
+    results = run_all(weak_features, product(seeds))
+    show("3,000 pairs of music clips, 20% flipped", results, "measure", "set", "value")

@@ -49,7 +49,7 @@ def write_wines(folder, rng):
     pd.DataFrame(votes, columns=["bottle", "annotator", "label"]).to_csv(
         folder / "votes.csv", index=False
     )
-    return dict(zip(table["bottle"], grapes[true], strict=True))
+    return dict(zip(table["bottle"], grapes[true], strict=True)) | dict(enumerate(grapes[true]))
 
 
 def write_tickets(folder, rng):
@@ -124,7 +124,7 @@ def write_figures(folder, rng):
 
 
 def write_all(folder):
-    """It returns the true label of each wine, and the pairs of products that match."""
+    """It returns each wine's true label, by id and by position, and the products that match."""
     folder.mkdir(parents=True, exist_ok=True)
     writers = write_wines, write_tickets, write_digits, write_products, write_figures
     truths = [write(folder, np.random.default_rng(0)) or {} for write in writers]

@@ -39,13 +39,12 @@ def commands(block):
 
 
 def run(arguments, truth):
-    """What the command prints. In a review, the ``truth`` decides the first cases. A row without
-    an id is one of the wines, which come first in it."""
+    """What the command prints. In a review, the ``truth`` decides the first cases."""
 
     def serve(session, listener, announce):
         for _ in range(REVIEWS):
             case = session.next(False)["case"]["items"][0]
-            names = tuple(case["names"]) or ([*truth][case["at"]],)
+            names = tuple(case["names"]) or (case["at"],)
             label = truth.get(names, "different") if len(names) == 2 else truth[names[0]]
             session.decide(case["at"], label, "", False)
             session.catch_up()

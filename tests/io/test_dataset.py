@@ -1,4 +1,5 @@
 import gzip
+import weakref
 
 import numpy as np
 import openpyxl
@@ -222,6 +223,22 @@ def test_sizes_past_a_limit_are_refused(read, monkeypatch):
     monkeypatch.setattr(formats, "MAX_TEXT_BYTES", 10)
     with pytest.raises(ValueError, match="bytes, and the limit is 10"):
         read(CLEAN)
+
+
+def test_rows_are_let_go_as_they_are_read(tmp_path):
+    class Row(list):
+        pass
+
+    held, counts = weakref.WeakValueDictionary(), []
+
+    def rows():
+        yield ["a", "b"]
+        for at in range(20_000):
+            counts.append(len(held))
+            yield held.setdefault(at, Row([str(at), "1"]))
+
+    assert sheet.sheet_from_rows(tmp_path, rows(), ",").n_rows == 20_000
+    assert max(counts) < 5000
 
 
 def test_rows_in_several_blocks(read, monkeypatch):

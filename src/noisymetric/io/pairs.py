@@ -72,8 +72,7 @@ def row_finder(table: Sheet, id_name: str | None) -> Callable[[str], int]:
         return lambda cell: positions.get(cell, -1)
 
     def position(cell: str) -> int:
-        plain = cell.isascii() and cell.isdecimal()
-        value = float(cell) if plain else parse_number(cell, "point") if is_number(cell) else -1.0
+        value = parse_number(cell, "point") if is_number(cell) else -1.0
         return int(value) if 0 <= value < table.n_rows and value.is_integer() else -1
 
     return position

@@ -12,11 +12,12 @@ from scipy.special import expit
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.optimize import minimize, warn_not_converged
-from noisymetric.inference.crowds.consensus import Consensus, from_votes, moved
+from noisymetric.inference.crowds.consensus import TOL, Consensus, from_votes, moved
 from noisymetric.inference.crowds.rounds import STEPS_A_ROUND
 from noisymetric.inference.verdicts import beats_guessing
 from noisymetric.noise.labels import ScorePrior
 from noisymetric.noise.marks import softplus
+from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.crowd import Crowd
 from noisymetric.supervision.labels import Labels
 
@@ -93,16 +94,16 @@ class YesOrNo:
         return beats_guessing(with_them - without, labels, np.array([1 - yes, yes]))
 
 
+def has_settled(before: Posterior, after: Posterior) -> bool:
+    """Whether little has moved, measured by the rarer state: among pairs, few may be matches."""
+    return moved(before, after) < 2 * TOL * float(after.proba.mean(axis=0).min())
+
+
 def weigh_votes(
-    crowd: Crowd,
-    gold: Ints,
-    fit: Callable[[Floats], Floats],
-    count_votes: bool = True,
-    tol: float = 0.0,
+    crowd: Crowd, gold: Ints, fit: Callable[[Floats], Floats], count_votes: bool = True
 ) -> YesOrNo:
     """``fit`` takes the log odds of what was observed of each item, and gives its z. Without
-    ``count_votes``, only the ``gold`` items are learned from. A round ends once less than ``tol``
-    of the probability moves, which says little where one state is rare."""
+    ``count_votes``, only the ``gold`` items are learned from."""
     if not count_votes:
         votes: Floats = np.zeros(crowd.n_items)
         return YesOrNo(fit(_with_gold(votes, gold)), votes, gold)
@@ -114,7 +115,7 @@ def weigh_votes(
         state = replace(state, prior=prior, weights={"features": 1.0})
         for _ in range(STEPS_A_ROUND):
             state = state.step(before := state.posterior)
-            if tol and moved(before, state.posterior) < tol:
+            if has_settled(before, state.posterior):
                 break
     votes = _vote_odds(state)
     return YesOrNo(fit(_with_gold(votes, gold)), votes, gold)

@@ -32,7 +32,6 @@ from noisymetric.core.rows import (
 )
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.core.validation import Seed, check_number, check_rng
-from noisymetric.inference.crowds.consensus import TOL
 from noisymetric.inference.crowds.yes_or_no import (
     YesOrNo,
     fit_noisy_logistic,
@@ -178,7 +177,7 @@ class TripletProblem:
             sharpness = fit_noisy_logistic(z, odds, _SHARPNESS, sharpness)
             return self.held_out * float(sharpness[0])
 
-        return weigh_votes(self.crowd, gold, scaled, tol=TOL)
+        return weigh_votes(self.crowd, gold, scaled)
 
     def linear_map(self, x: Floats) -> Floats:
         (k, d), axes = self.axes.shape, self.axes
