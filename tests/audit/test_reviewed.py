@@ -65,6 +65,7 @@ def test_the_rival_account_earns_its_place(audit, monkeypatch):
     assert with_rival > score() + 0.02
 
 
+@pytest.mark.slow
 def test_without_the_prior_a_few_reviews_are_overfitted(monkeypatch):
     given = nm.noise.flip_labels(TRUE, 0.2, random_state=0)
     audit = nm.audit_labels(X - 2.5 * np.eye(6)[TRUE], given, random_state=0)

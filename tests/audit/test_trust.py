@@ -9,6 +9,8 @@ from sklearn.metrics import f1_score
 import noisymetric as nm
 from noisymetric.noise import flip_labels, flip_marks, sample_pairs
 
+pytestmark = pytest.mark.slow
+
 
 def noisy_wine():
     X, true = load_wine(return_X_y=True)

@@ -322,6 +322,7 @@ def test_an_interrupted_audit_leaves_both_outputs_whole(monkeypatch, capsys):
     assert [path.read_text() for path in Path().iterdir() if path.name != "t.csv"] == ["old"] * 2
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_quiet(run):
     run(f"{FIT} --method kissme --metric-only")
     command = [sys.executable, "-m", "noisymetric", "search", "m.npz", "t.csv", "t.csv", "-k150"]

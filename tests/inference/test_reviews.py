@@ -106,6 +106,7 @@ def test_many_classes_get_a_bounded_model_and_a_truth_outside_it_still_teaches()
     assert result.p_wrong[100:].mean() > 0.9
 
 
+@pytest.mark.slow
 def test_the_interval_holds_nine_times_in_ten_where_the_model_is_true():
     evidence, rng, held = made_up(600, 3), np.random.default_rng(0), []
     A = correction.design(evidence, np.arange(600))

@@ -63,6 +63,7 @@ def test_nan_in_a_tensor_is_located(convert):
         nm.KISSME().fit(convert(X), y)
 
 
+@pytest.mark.slow
 def test_a_model_fitted_on_tensors_loads_without_pytorch(tmp_path):
     torch = pytest.importorskip("torch", reason="needs PyTorch")
     X, y = planted(90)

@@ -230,6 +230,7 @@ def test_only_the_page_itself_is_answered_and_only_pictures_are_served():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.slow
 def test_a_killed_command_resumes_and_ctrl_c_sums_up():
     words = "review t.csv --label genre --id clip --no-browser"
     for done, stop in enumerate([signal.SIGKILL, signal.SIGINT]):
