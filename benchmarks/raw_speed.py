@@ -3,15 +3,12 @@
 python benchmarks/raw_speed.py
 """
 
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from common import timed_command
 from sklearn.metrics import f1_score
 
 from noisymetric.noise import flip_labels
@@ -53,15 +50,10 @@ def audit(kind, n):
     )
     with TemporaryDirectory() as folder:
         table.assign(label=given).to_csv(Path(folder, "t.csv"), index=False)
-        words = [sys.executable, "-m", "noisymetric", "audit", "t.csv", "--label", "label"]
-        start = time.perf_counter()
-        process = subprocess.Popen([*words, "-o", "s.csv"], cwd=folder, stdout=subprocess.DEVNULL)
-        usage, seconds = os.wait4(process.pid, 0)[2], time.perf_counter() - start
+        seconds, peak = timed_command(folder, "audit t.csv --label label -o s.csv")
         flags = pd.read_csv(Path(folder, "s.csv"), usecols=["row", "suspect"]).sort_values("row")
     f1 = 100 * f1_score(given != true, flags["suspect"])
-    print(
-        f"| {kind} | {n:,} | {seconds:.0f} | {usage.ru_maxrss / 1024:.0f} | {f1:.1f} |", flush=True
-    )
+    print(f"| {kind} | {n:,} | {seconds:.0f} | {peak:.0f} | {f1:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

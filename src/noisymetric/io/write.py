@@ -1,7 +1,7 @@
 """Writing tables whole or not at all, with users' text kept as text."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import Any, TextIO
@@ -51,8 +51,8 @@ def write_csv(frame: pd.DataFrame, file: TextIO, separator: str = ",") -> None:
 
 
 def _is_ascii(frame: pd.DataFrame) -> bool:
-    columns: list[Iterable[object]] = [frame.columns, *(frame[n] for n in _text_columns(frame))]
-    return all(str(cell).isascii() for column in columns for cell in set(column))
+    columns = [frame.columns, *(frame[name] for name in _text_columns(frame))]
+    return all(str(cell).isascii() for column in columns for cell in set(column.tolist()))
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:

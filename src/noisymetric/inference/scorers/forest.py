@@ -89,10 +89,9 @@ class ForestScorer:
         trees, values = zip(*map_jobs(grow, range(len(self.sees))), strict=True)
 
         def held_out(at: Ints) -> Floats:
-            total = np.zeros((len(at), c), np.float32)
+            total, rows = np.zeros((len(at), c), np.float32), self.rows[at]
             for tree, value, sees in zip(trees, values, self.sees, strict=True):
-                unseen = ~sees[self.groups[at]]
-                total[unseen] += value[tree.tree_.apply(self.rows[at[unseen]])]
+                total += value[tree.tree_.apply(rows)] * ~sees[self.groups[at], None]
             return total / (len(trees) // 2)
 
         return Trained(_as_arrays([tree.tree_ for tree in trees], list(values)), held_out)
