@@ -19,7 +19,7 @@ def test_one_item_in_a_thousand_matters_where_its_state_is_rare(yes, settled):
 def test_stopping_early_saves_steps_and_changes_little(monkeypatch):
     rng, steps, step = np.random.default_rng(0), [], Consensus.step
     true, item, who = rng.random(2000) < 0.5, np.arange(6000) // 3, np.arange(6000) % 3
-    says = true[item] ^ (rng.random(6000) < np.array([0.05, 0.2, 0.35])[who])
+    says = true[item] ^ (rng.random(6000) < np.array([0.05, 0.4, 0.45])[who])
     crowd = marks_crowd(item, 1 * says, who, "pair")
     z = rng.normal(4 * true - 2, 2)
     monkeypatch.setattr(Consensus, "step", lambda *args: steps.append(1) or step(*args))
@@ -33,6 +33,9 @@ def test_stopping_early_saves_steps_and_changes_little(monkeypatch):
     early, few = weigh()
     monkeypatch.setattr(yes_or_no, "has_settled", lambda *_: False)
     late, many = weigh()
-    assert few < many
+    monkeypatch.setattr(yes_or_no, "has_settled", lambda *_: True)
+    hasty, fewest = weigh()
+    assert fewest < few < many
+    assert np.abs(early - late).mean() < np.abs(hasty - late).mean()
     assert np.abs(early - late).mean() < 0.005
-    assert np.mean((early > 0.5) == true) > np.mean((z > 0) == true) + 0.1
+    assert np.mean((early > 0.5) == true) > np.mean((z > 0) == true) + 0.05

@@ -7,6 +7,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 import noisymetric as nm
+from noisymetric.core import blocks
 from noisymetric.inference.crowds.yes_or_no import noisy_log_likelihood
 from noisymetric.learners.robust.triplet_metric import Questions
 from noisymetric.supervision.triplets import draw_triplets, merge_triplets
@@ -23,7 +24,9 @@ def test_the_likelihood_is_that_of_a_flipped_answer():
 
 
 @pytest.mark.parametrize("outside", [0, 3])
-def test_scores_and_gradient(outside):
+def test_scores_and_gradient(outside, monkeypatch):
+    monkeypatch.setattr(blocks, "CPU_BLOCK", 1)
+    monkeypatch.setattr(blocks, "MIN_BLOCK_ROWS", 16)
     rng, some, k = np.random.default_rng(0), TRUE[:40], 8 - outside
     questions = Questions(X[:, :k], X[:, k:] if outside else None, some)
     x, odds, weights = rng.normal(0, 0.3, 1 + k * k), rng.normal(size=40), rng.random(40)
@@ -42,6 +45,17 @@ def test_it_recovers_the_distance_and_the_flips():
     assert np.mean(audit.table["likeliest"] == ~WRONG) > 0.92
     alone = nm.TripletMetric(random_state=0).fit_triplets(X, GIVEN)
     np.testing.assert_allclose(alone.triplet_proba_, 1 - audit.table["p_wrong"], atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_a_factor_common_to_all_columns_does_not_hide_the_distance(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(500, 20)) + 5 * rng.normal(size=(500, 1))
+    asked = np.array([rng.choice(500, 3, replace=False) for _ in range(7000)])
+    true = flipped(asked, ~nearer_first(X[:, :3] - X[:, 3:6], asked))
+    given = flipped(true[:5000], rng.random(5000) < 0.1)
+    model = nm.TripletMetric(random_state=0).fit_triplets(X, given)
+    assert nearer_first(model.transform(X), true[5000:]).mean() > 0.85
 
 
 def test_random_triplets_accuse_none_though_a_few_are_asked_twice():

@@ -134,13 +134,19 @@ def choose_pull(
     the best. A stronger pull serves rows that are in no triplet better."""
     anchors = np.unique(anchors, return_inverse=True)[1]
     fits, agreed = [], list[Any]()
+
+    def errors_behind() -> Floats:
+        behind = max(agreed, key=np.sum) - np.array(agreed)
+        error = behind.std(axis=1) * behind.shape[1] ** 0.5
+        return np.asarray(behind.sum(axis=1) / np.maximum(error, 1e-12))
+
     for x in path:
         fits.append(x)
         agreed.append(np.bincount(anchors, np.sign(unseen.scores(x)) * lead))
-        if len(fits) > 1 and agreed[-1].sum() < agreed[-2].sum():
+        # A lesser drop may be chance, while the pull is still too strong to learn anything.
+        if errors_behind()[-1] > 2:
             break
-    behind = max(agreed, key=np.sum) - np.array(agreed)
-    at = int(np.argmax(behind.sum(axis=1) <= behind.std(axis=1) * behind.shape[1] ** 0.5))
+    at = int(np.argmax(errors_behind() <= 1))
     return at, fits[at]
 
 
