@@ -69,6 +69,16 @@ def weak_features(seed):
         yield {"set": "music", "measure": measure, "value": value}
 
 
+def random_marks(n_pairs, seed):
+    X, y = load_uci("wine")
+    pairs, _ = sample_pairs(
+        np.random.default_rng(seed).permutation(y), n_pairs // 2, random_state=seed
+    )
+    marks = np.random.default_rng(seed).random(len(pairs)) < 0.5
+    reliable = nm.audit_pairs(X, pairs, marks, random_state=seed).reliable
+    yield {"marks": "random", "pairs": f"{n_pairs:,} pairs", "reliable": float(reliable)}
+
+
 if __name__ == "__main__":
     seeds = range(SEED, SEED + 10)
     results = run_all(accuracy, product(UCI_NAMES, [0.0, 0.3]))
@@ -81,3 +91,5 @@ if __name__ == "__main__":
     show("Flip rate from 2,000 pairs", results, "measure", "set", "value")
     results = run_all(weak_features, product(seeds))
     show("3,000 pairs of music clips, 20% flipped", results, "measure", "set", "value")
+    results = run_all(random_marks, product([60, 200, 1000], range(SEED, SEED + 100)))
+    show("Called reliable", results, "marks", "pairs", "reliable")

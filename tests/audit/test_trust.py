@@ -136,6 +136,24 @@ def test_useless_features_accuse_no_pair():
     assert not found.reliable and not found.table["suspect"].any()
 
 
+@pytest.mark.parametrize(("n", "m", "seed"), [(60, 200, 13), (300, 1000, 7), (300, 1000, 25)])
+def test_random_marks_do_not_vouch_for_themselves_through_their_neighbours(n, m, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 3)) + 3 * (np.arange(n)[:, None] % 2)
+    pairs = rng.integers(n, size=(m, 2))
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    with pytest.warns(UserWarning, match="features say too little"):
+        found = nm.audit_pairs(X, pairs, rng.integers(2, size=len(pairs)), random_state=0)
+    assert not found.reliable and not found.table["suspect"].any()
+
+
+def test_marks_that_agree_with_each_other_are_judged_without_useful_features():
+    pairs, true = sample_pairs(np.arange(200) // 8, 700, random_state=0)
+    X, marks = np.random.default_rng(0).normal(size=(200, 3)), flip_marks(true, 0.2, random_state=0)
+    found = nm.audit_pairs(X, pairs, marks, random_state=0)
+    assert found.reliable and f1_score(marks != true, found.table["suspect"]) > 0.9
+
+
 def test_a_class_that_the_features_do_not_show_gets_a_warning():
     X, y = planted(600, c=2, gap=6.0)
     y[np.random.default_rng(0).random(600) < 0.1] = 2

@@ -155,7 +155,7 @@ def audit_pairs(
         model._record_encoder(encoder)
     fitted = model.pair_proba_, model.noise_matrix_
     judged = (
-        PooledMarks.of(given, votes.position, *fitted)
+        PooledMarks.of(given, votes.position, *fitted, model._beats_guessing)
         if crowd is None
         else CrowdMarks.of(given, votes, crowd, *fitted)
     )

@@ -44,14 +44,16 @@ class PooledMarks(_Marks):
     crowd: None = None
 
     @classmethod
-    def of(cls, given: Ints, item: Ints, proba: Floats, matrix: Floats) -> Self:
+    def of(
+        cls, given: Ints, item: Ints, proba: Floats, matrix: Floats, beats_guessing: bool
+    ) -> Self:
         marks, likelihood = Labels.plain(MARKS, given), matrix.T[given]
         # Bayes' rule backwards: what everything but the mark itself says of the pair.
         others = np.column_stack([1 - proba, proba]) / likelihood
         others /= others.sum(axis=1, keepdims=True)
         verdicts = Verdicts.of(others, likelihood, given, marks.shares, keep=2)
         explained = np.log(np.sum(others * likelihood, axis=1)).sum()
-        reliable = says_enough(float(explained), marks, marks.shares)
+        reliable = beats_guessing and says_enough(float(explained), marks, marks.shares)
         return cls(
             given, item, others, verdicts if reliable else verdicts.trusting(given), reliable
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, xlogy
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.triangles import find_triangles
@@ -53,6 +53,7 @@ class MarkInference:
         self.fit = _MarkFit({}, np.empty(0))
         self.message_rates: Floats = np.empty(0)
         self.loose: Floats = np.zeros(len(votes.pairs))
+        self._first_score = -np.inf
         if not transitive:
             return
         sides = two_sides_evidence(votes.pairs, votes.same - votes.different, rng)
@@ -66,6 +67,13 @@ class MarkInference:
     def rates(self) -> Floats:
         """r₀₁ and r₁₀."""
         return self.fit.rates
+
+    @property
+    def beats_guessing(self) -> bool:
+        """Whether the first fits explain the votes better than their shares do. Later ones cannot
+        tell: a vote comes back to its own pair as evidence, by way of the neighbouring pairs."""
+        counts = np.array([v[self.sample].sum() for v in (self.votes.same, self.votes.different)])
+        return bool(self._first_score > xlogy(counts, counts / counts.sum()).sum())
 
     def _fit(
         self, evidence: dict[str, Floats], priors: dict[str, WeightPrior], start: _MarkFit
@@ -97,6 +105,7 @@ class MarkInference:
             for intercept in ((0.0, -3.0) if scarce else (0.0,))
         )
         self.fit = max((self._fit(evidence, _PRIORS, s) for s in starts), key=lambda fit: fit.score)
+        self._first_score = self.fit.score
         if self.triangles is not None:
             self.fit.weights.update({"loose ends": 0.0, "triangles": 0.0, "triangle step": 0.0})
             self.message_rates = np.maximum(self.rates, _START_RATE)
@@ -110,7 +119,7 @@ class MarkInference:
         if self.triangles is None:
             self.fit = self._fit(evidence, _PRIORS, self.fit)
             return expit(self._belief(evidence, self.rates)), self.fit.score
-        for _ in range(2):
+        for sweep in range(2):
             # The split behind a neighbour's two-sides evidence has seen this pair's own votes.
             unseen = {
                 "closeness": closeness,
@@ -126,6 +135,8 @@ class MarkInference:
                 "triangle step": derivative,
             }
             self.fit = self._fit(extended, _FIRST_PRIORS if first else _PRIORS, self.fit)
+            if first and not sweep:
+                self._first_score = max(self._first_score, self.fit.score)
             belief, weights = self._belief(extended, self.rates), self.fit.weights
             self.triangles.shift(weights["triangle step"] / max(weights["triangles"], 0.2))
             weights["triangle step"] = 0.0
