@@ -64,11 +64,11 @@ def test_a_named_index_names_the_rows(index):
     assert names.tolist() == [*map(str, index)]
 
 
-def workbook(**cells):
+def workbook(rows=200, **cells):
     with xlsxwriter.Workbook("t.xlsx") as book:
         sheet, padded = book.add_worksheet(), book.add_format({"num_format": "000"})
         sheet.write_row("A1", ["code", "x", "label"])
-        for row in range(1, 201):
+        for row in range(1, rows + 1):
             sheet.write(row, 0, row if row > 1 else "first", padded)
             sheet.write_row(row, 1, [row % 7 / 2, "ab"[row % 2]])
         for name, text in cells.items():
@@ -96,10 +96,17 @@ def test_ids_that_have_lost_their_zeros_are_still_found(tmp_path):
     assert openpyxl.load_workbook("o.xlsx").active["C8"].value == "a"
 
 
-@pytest.mark.parametrize("cell", ["Z100000", "XFD1048576"])
+@pytest.mark.parametrize("cell", ["Z190", "XFD1048576"])
 def test_a_stray_note_is_named(cell):
     with pytest.raises(ValueError, match=f"{cell}.* Clear"):
         workbook(**{cell: "note"})
+
+
+@pytest.mark.parametrize("rows", [8, 200])
+def test_a_note_that_stands_apart_is_neither_a_row_nor_a_column(rows):
+    with pytest.warns(UserWarning, match="skipped 'Z1000', 'E1002'"):
+        data = workbook(rows, Z1000="note", E1002="more")
+    assert data.X.shape == (rows, 1) and list(data.sheet.columns) == ["code", "x", "label"]
 
 
 def test_a_very_long_cell_is_read_and_an_open_quotation_mark_is_not(tmp_path):
@@ -116,6 +123,22 @@ def test_pairs_may_name_an_archives_own_ids(tmp_path):
         (tmp_path / "p.csv").write_text(text)
         found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), by_id=False)
         assert found.pairs.tolist() == [[2, 0]]
+
+
+def test_numbers_that_may_be_ids_or_positions_get_a_notice(tmp_path):
+    np.savez("t.npz", X=np.eye(3), id=[2, 0, 1])
+    (tmp_path / "p.csv").write_text("a,b,mark\n2,0,match\n")
+    with pytest.warns(UserWarning, match="as row positions.*--id id"):
+        found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), by_id=False)
+    assert found.pairs.tolist() == [[2, 0]]
+
+
+def test_a_column_that_is_left_out_does_not_change_the_others():
+    TABLE.assign(notes=["word " * 40_000, "a b", "c d", "e f"]).to_csv("t.csv", index=False)
+    with pytest.warns(UserWarning, match="The column is left out"):
+        data = read_dataset("t.csv", label="label")
+    assert data.encoder is None and data.left_out == {"notes": "unreadable text"}
+    np.testing.assert_array_equal(data.X, read_dataset("t.csv", label="label", ignore=["notes"]).X)
 
 
 def test_parts_that_differ_in_columns_and_repeat_their_folders(tmp_path):

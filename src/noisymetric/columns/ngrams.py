@@ -32,7 +32,9 @@ def checked_text(cells: Cells) -> tuple[list[str], Ints]:
     texts, codes = distinct_text(cells)
     for at, text in enumerate(texts):
         if len(text) > MAX_CHARACTERS:
-            problem = f"it has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}"
+            problem = (
+                f"it has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}; cut it"
+            )
             raise CellError(int(np.argmax(codes == at)), problem)
     return ["" if is_gap(text) else text for text in texts], codes
 

@@ -43,8 +43,6 @@ _log = logging.getLogger(__name__)
 class Dataset(Encoded):
     """What a file holds. ``X`` and ``table`` lack dropped rows; the rest covers the whole file."""
 
-    left_out: dict[str, str]
-    """Columns that are not features, with the reason."""
     labels: NDArray[Any] | None
     """Text, with ``""`` for no label."""
     label_name: str | None
@@ -217,7 +215,6 @@ def read_dataset(
         table, X is not None, label, label_file, group, id, encoding, keep_case
     )
 
-    left_out: dict[str, str] = {}
     if model and model.encoder:
         source = table if X is None else matrix_as_sheet(X, table, model.encoder)
         read = encode_for_model(source, model.encoder, missing, decimal)
@@ -246,7 +243,7 @@ def read_dataset(
                 kinds=expand_kinds(table, kinds or {})
             )
             read = encode_sheet(table, found, missing, blank)
-        left_out = found.left_out | (read.encoder.left_out_ if read.encoder else {})
+        read = replace(read, left_out=found.left_out | read.left_out)
 
     y = None if labels is None else np.array(labels, dtype=object)
     if y is not None and (unlabelled := int(np.sum(y[read.rows] == ""))):
@@ -259,7 +256,6 @@ def read_dataset(
             raise ValueError(f"No row of {path} has a label.")
     return Dataset(
         **vars(read),
-        left_out=left_out,
         labels=y,
         label_name=label_name,
         id_name=id,

@@ -32,6 +32,8 @@ class Encoded:
     """The cells that ``X`` was made of."""
     encoder: TableEncoder | None = None
     """None if the columns are plain numbers, which are ``X`` as they are."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Columns that are not features, with the reason."""
 
 
 def feature_table(sheet: Sheet, found: Features, X: Floats, rows: Ints) -> Table:
@@ -58,7 +60,7 @@ def _encoded(encoder: TableEncoder, table: Table, rows: Ints, fit: bool) -> Enco
         if blank.all():
             raise ValueError("None of the pictures can be read.")
         X, rows, table = X[~blank], rows[~blank], table.take(np.flatnonzero(~blank))
-    return Encoded(X, rows, encoder.kinds_, table, encoder)
+    return Encoded(X, rows, encoder.kinds_, table, encoder, encoder.left_out_ if fit else {})
 
 
 def encode_sheet(
@@ -77,7 +79,13 @@ def encode_sheet(
             blank._warn_of_unused_models(found.kinds.values())
         return Encoded(X, rows, found.kinds, table)
     chosen = {name: kind for name, kind in (blank.kinds or {}).items() if name in found.kinds}
-    return _encoded(clone(blank).set_params(kinds=chosen or None), table, rows, fit=True)
+    read = _encoded(clone(blank).set_params(kinds=chosen or None), table, rows, fit=True)
+    if set(found.worded) <= read.left_out.keys() and not np.isnan(X).any():
+        plain = found.only_numbers()
+        return Encoded(
+            X, rows, plain.kinds, feature_table(sheet, plain, X, rows), None, read.left_out
+        )
+    return read
 
 
 def read_as_known(

@@ -32,8 +32,8 @@ def read_folder(path: Path) -> Sheet:
     names = [name for name in files if is_picture_name(name)]
     if not names:
         raise ValueError(
-            f"{path} is a folder or archive without pictures ({', '.join(SUFFIXES)}). To read a "
-            "table, unpack it if need be, and name its file."
+            f"{path} is a folder or archive without pictures. To read a table, unpack it if need "
+            f"be, and name its file. Pictures end in {', '.join(SUFFIXES)}."
         )
     if others := [name for name in files if not is_picture_name(name)]:
         notify(f"{path}: skipped {quote(others, 3)}, not named as a picture.")

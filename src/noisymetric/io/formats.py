@@ -89,7 +89,7 @@ def text_rows(path: Path, encoding: str) -> Iterator[tuple[Iterator[list[str]], 
     except LookupError:
         raise ValueError(f"--encoding {encoding} is not known. Try cp1252 or utf-16.") from None
     if path.suffix.lower() in _OTHER_PACKINGS:
-        raise ValueError(f"{path} is packed in a way that is not read. Unpack it, or use gzip.")
+        raise ValueError(f"{path} is packed in a way that is not read. Unpack it.")
     check_limit(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
     try:
         opener: Any = gzip.open if path.suffix.lower() == ".gz" else open

@@ -148,7 +148,15 @@ def ids_in_use(sheet: Sheet, table: Sheet, id_name: str | None, by_id: bool) -> 
     if by_id or id_name is None:
         return id_name
     first = {cell_text(read()[0]) for read in sheet.columns.values()} & set(table.text(id_name))
-    return id_name if min(map(row_finder(table, None), first), default=0) < 0 else None
+    positions = list(map(row_finder(table, None), first))
+    if min(positions, default=0) < 0:
+        return id_name
+    if positions != list(map(row_finder(table, id_name), first)):
+        notify(
+            f"{sheet.path}: took the numbers as row positions from 0. If they are the ids in "
+            f"{table.path}, pass --id {id_name}."
+        )
+    return None
 
 
 def open_pairs_of(

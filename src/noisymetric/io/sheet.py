@@ -27,7 +27,7 @@ from noisymetric.io.layout import (
 
 MAX_COLUMNS = 100_000
 _BLOCK_CELLS = 1 << 12
-"""Rows that are held for long cost time in the garbage collector."""
+"""Rows are packed in small blocks, since those that are held cost time in the garbage collector."""
 _Row = tuple[int, list[Any]]
 
 
@@ -144,6 +144,22 @@ def _is_filled(row: Sequence[Any]) -> bool:
     return any(map(cell_text, row))
 
 
+def _reach(row: list[str]) -> int:
+    return max(j for j, cell in enumerate(row, 1) if cell)
+
+
+def _without_notes(path: Path, rows: Iterator[_Row], width: int) -> Iterator[_Row]:
+    """``rows`` without those that hold something only to the right of the table."""
+    notes = []
+    for line, row in rows:
+        if len(row) > width and not _is_filled(row[:width]):
+            notes.append(cell_name(line - 1, _reach(list(map(cell_text, row))) - 1))
+        else:
+            yield line, row
+    if notes:
+        notify(f"{path}: skipped {quote(notes)}, apart from the table.")
+
+
 def _without_summary(path: Path, rows: Iterator[_Row]) -> Iterator[_Row]:
     """``rows`` without those at the very end that begin with a word such as Total."""
     held: dict[str, _Row] = {}
@@ -185,7 +201,8 @@ def sheet_from_rows(
         raise ValueError(f"{path} is empty.")
     texts = [list(map(cell_text, row)) for _, row in sample]
     at = find_header(texts)
-    used = max(j for row in texts for j, cell in enumerate(row, 1) if cell)
+    named = _reach(texts[at])
+    used = max(_reach(row) for row in texts if any(row[:named]))
     line, header = sample[at][0], texts[at][:used]
     header = list(map(restore, header)) if separator else header
     check_limit(path, len(header), MAX_COLUMNS, "columns")
@@ -201,7 +218,7 @@ def sheet_from_rows(
     names = column_names(f"{path}, row {line}", header)
     width = len(names)
 
-    body = _without_summary(path, chain(sample[at + 1 :], numbered))
+    body = _without_summary(path, _without_notes(path, chain(sample[at + 1 :], numbered), width))
     blocks: list[list[Any]] = [[] for _ in names]
     lines: list[int] = []
     short_rows = {}
