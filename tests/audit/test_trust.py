@@ -137,13 +137,15 @@ def test_useless_features_accuse_no_pair():
 
 
 @pytest.mark.parametrize(("n", "m", "seed"), [(60, 200, 13), (300, 1000, 7), (300, 1000, 25)])
-def test_random_marks_do_not_vouch_for_themselves_through_their_neighbours(n, m, seed):
+@pytest.mark.parametrize("crowd", [False, True])
+def test_random_marks_do_not_vouch_for_themselves_through_their_neighbours(n, m, seed, crowd):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, 3)) + 3 * (np.arange(n)[:, None] % 2)
     pairs = rng.integers(n, size=(m, 2))
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    marks, who = rng.integers(2, size=len(pairs)), np.arange(len(pairs)) % 3 if crowd else None
     with pytest.warns(UserWarning, match="features say too little"):
-        found = nm.audit_pairs(X, pairs, rng.integers(2, size=len(pairs)), random_state=0)
+        found = nm.audit_pairs(X, pairs, marks, annotators=who, random_state=0)
     assert not found.reliable and not found.table["suspect"].any()
 
 

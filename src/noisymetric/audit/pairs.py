@@ -153,9 +153,9 @@ def audit_pairs(
     model._fit_checked_pairs(X, checked, marks)
     if encoder is not None:
         model._record_encoder(encoder)
-    fitted = model.pair_proba_, model.noise_matrix_
+    fitted = model.pair_proba_, model.noise_matrix_, model._informed
     judged = (
-        PooledMarks.of(given, votes.position, *fitted, model._beats_guessing)
+        PooledMarks.of(given, votes.position, *fitted)
         if crowd is None
         else CrowdMarks.of(given, votes, crowd, *fitted)
     )

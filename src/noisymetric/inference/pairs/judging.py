@@ -1,6 +1,7 @@
 """A verdict on each mark, from a fitted Re-KISSME: with all marks alike, or by who gave them.
 
-``proba`` is its P(similar) for each mark's pair, and ``matrix`` its P(given | true).
+``proba`` is its P(similar) for each mark's pair, and ``matrix`` its P(given | true). Unless it is
+``informed``, they may only echo the marks, and are no evidence on them.
 """
 
 from dataclasses import dataclass
@@ -44,16 +45,14 @@ class PooledMarks(_Marks):
     crowd: None = None
 
     @classmethod
-    def of(
-        cls, given: Ints, item: Ints, proba: Floats, matrix: Floats, beats_guessing: bool
-    ) -> Self:
+    def of(cls, given: Ints, item: Ints, proba: Floats, matrix: Floats, informed: bool) -> Self:
         marks, likelihood = Labels.plain(MARKS, given), matrix.T[given]
         # Bayes' rule backwards: what everything but the mark itself says of the pair.
         others = np.column_stack([1 - proba, proba]) / likelihood
         others /= others.sum(axis=1, keepdims=True)
         verdicts = Verdicts.of(others, likelihood, given, marks.shares, keep=2)
         explained = np.log(np.sum(others * likelihood, axis=1)).sum()
-        reliable = beats_guessing and says_enough(float(explained), marks, marks.shares)
+        reliable = informed and says_enough(float(explained), marks, marks.shares)
         return cls(
             given, item, others, verdicts if reliable else verdicts.trusting(given), reliable
         )
@@ -87,12 +86,14 @@ class CrowdMarks(_Marks):
     panel: Panel
 
     @classmethod
-    def of(cls, given: Ints, votes: Votes, crowd: Crowd, proba: Floats, matrix: Floats) -> Self:
+    def of(
+        cls, given: Ints, votes: Votes, crowd: Crowd, proba: Floats, matrix: Floats, informed: bool
+    ) -> Self:
         """What the distance and the other pairs say takes the place of a label audit's scorers."""
         by_pair, rates = np.empty(crowd.n_items), np.array([matrix[0, 1], matrix[1, 0]])
         by_pair[votes.position] = proba
         odds = logit(by_pair) - vote_log_odds(votes.same, votes.different, rates)
-        odds = np.clip(odds - logit(by_pair.mean()), -DEPTH, DEPTH).astype(np.float32)
+        odds = np.clip(odds - logit(by_pair.mean()), -DEPTH, DEPTH).astype(np.float32) * informed
         scores = _PairScores(np.column_stack([-odds, odds]) / 2, np.arange(crowd.n_items))
         return cls(given, votes.position, Panel(votes_alone(crowd), scores))
 

@@ -69,7 +69,7 @@ class MarkInference:
         return self.fit.rates
 
     @property
-    def beats_guessing(self) -> bool:
+    def informed(self) -> bool:
         """Whether the first fits explain the votes better than their shares do. Later ones cannot
         tell: a vote comes back to its own pair as evidence, by way of the neighbouring pairs."""
         counts = np.array([v[self.sample].sum() for v in (self.votes.same, self.votes.different)])

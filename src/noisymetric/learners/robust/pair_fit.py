@@ -18,5 +18,5 @@ class PairFit:
     """P(similar | distance t) = sigmoid(link[0] + link[1]·t + link[2]·t²)."""
     n_iter: int
     converged: bool
-    beats_guessing: bool = True
+    informed: bool = True
     """False if the marks may be pure chance. The paper's solver does not ask."""

@@ -243,7 +243,7 @@ def solve_cross_fitted(
     else:
         L = folds.final_metric(q, blend)
         link = distance_link(blended(learned, euclidean[sample], blend), q[sample])
-    return PairFit(L, q, rates, link, n_iter, converged, inference.beats_guessing)
+    return PairFit(L, q, rates, link, n_iter, converged, inference.informed)
 
 
 def standardised(X: Array) -> Rows:
@@ -358,7 +358,7 @@ class ReKISSME(PairLearner, LinearLearner):
         r01, r10 = fit.rates
         self.noise_matrix_ = np.array([[1 - r01, r01], [r10, 1 - r10]])
         self.noise_rate_ = float(np.abs(self.pair_proba_ - similar).mean())
-        self.link_, self._beats_guessing = fit.link, fit.beats_guessing
+        self.link_, self._informed = fit.link, fit.informed
         self._record_convergence(fit.n_iter, fit.converged)
 
     def _refitted(self, X: Array, pairs: Ints, similar: Bools, q: Floats) -> Self:

@@ -131,7 +131,8 @@ def choose_pull(
     path: Iterator[Floats], unseen: Questions, lead: Floats, anchors: Ints
 ) -> tuple[int, Floats]:
     """The first fit of ``path`` that agrees with the ``unseen`` answers within a standard error of
-    the best. A stronger pull serves rows that are in no triplet better."""
+    the best, since a stronger pull serves rows that are in no triplet better. The path is left once
+    a fit is two standard errors behind."""
     anchors = np.unique(anchors, return_inverse=True)[1]
     fits, agreed = [], list[Any]()
 
