@@ -109,6 +109,22 @@ def test_a_note_that_stands_apart_is_neither_a_row_nor_a_column(rows):
     assert data.X.shape == (rows, 1) and list(data.sheet.columns) == ["code", "x", "label"]
 
 
+def test_a_note_is_found_under_a_title_that_is_wider_than_the_table(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "Title,,,,,date\nx,y,label,,,\n" + "1,2,a\n3,4,b\n" * 4 + ",,,,note"
+    )
+    with pytest.warns(UserWarning, match="starts at row 2|skipped 'E11'"):
+        data = read_dataset("t.csv", label="label")
+    assert data.X.shape == (8, 2) and list(data.sheet.columns) == ["x", "y", "label"]
+
+
+@pytest.mark.parametrize("rows", [4, 100])
+def test_rows_that_were_pasted_too_far_right_are_no_notes(rows, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y,label\n" + "1,2,a\n3,4,b\n" * rows + ",,,5,6,a\n")
+    with pytest.raises(ValueError, match=f"beyond the last column.*D{2 * rows + 2}"):
+        read_dataset("t.csv", label="label")
+
+
 def test_a_very_long_cell_is_read_and_an_open_quotation_mark_is_not(tmp_path):
     TABLE.assign(notes=["word " * 40_000, "", "", ""]).to_csv("t.csv", index=False)
     assert read_dataset("t.csv", label="label", ignore=["notes"]).X.shape == (4, 1)
@@ -131,6 +147,26 @@ def test_numbers_that_may_be_ids_or_positions_get_a_notice(tmp_path):
     with pytest.warns(UserWarning, match="as row positions.*--id id"):
         found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), by_id=False)
     assert found.pairs.tolist() == [[2, 0]]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("ids", [[2, 2, 0], ["a", "", "c"]])
+def test_ids_that_are_not_used_need_not_be_fit_for_use(ids, tmp_path):
+    np.savez("t.npz", X=np.eye(3), id=ids)
+    (tmp_path / "p.csv").write_text("a,b,mark\n2,0,match\n")
+    found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), by_id=False)
+    assert found.pairs.tolist() == [[2, 0]]
+
+
+def test_text_takes_the_room_of_a_column_that_is_left_out():
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice([*"abcdefghijk"], 5)) for _ in range(300)]
+    texts = [" ".join(rng.choice(words, 8)) for _ in range(400)]
+    when = [f"{day:02}/{month:02}/2020" for day, month in rng.integers(1, 13, (400, 2))]
+    pd.DataFrame({"text": texts, "when": when}).to_csv("t.csv", index=False)
+    with pytest.warns(UserWarning, match="Left out 'when'"):
+        X = read_dataset("t.csv").X
+    np.testing.assert_array_equal(X, read_dataset("t.csv", ignore=["when"]).X)
 
 
 def test_a_column_that_is_left_out_does_not_change_the_others():

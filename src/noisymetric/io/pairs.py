@@ -147,11 +147,12 @@ def ids_in_use(sheet: Sheet, table: Sheet, id_name: str | None, by_id: bool) -> 
     """An archive's own ids serve without ``by_id``, where they cannot be taken for positions."""
     if by_id or id_name is None:
         return id_name
-    first = {cell_text(read()[0]) for read in sheet.columns.values()} & set(table.text(id_name))
-    positions = list(map(row_finder(table, None), first))
-    if min(positions, default=0) < 0:
+    ids, position = table.text(id_name), row_finder(table, None)
+    distinct = set(ids)
+    first = {cell_text(read()[0]) for read in sheet.columns.values()} & distinct - {""}
+    if any(position(cell) < 0 for cell in first):
         return id_name
-    if positions != list(map(row_finder(table, id_name), first)):
+    if len(distinct) == len(ids) and any(ids[position(cell)] != cell for cell in first):
         notify(
             f"{sheet.path}: took the numbers as row positions from 0. If they are the ids in "
             f"{table.path}, pass --id {id_name}."

@@ -149,13 +149,16 @@ def _reach(row: list[str]) -> int:
 
 
 def _without_notes(path: Path, rows: Iterator[_Row], width: int) -> Iterator[_Row]:
-    """``rows`` without those that hold something only to the right of the table."""
+    """``rows`` without those whose only cell lies to the right of the table. One that could be a
+    row of the table, shifted to the right, stays."""
     notes = []
     for line, row in rows:
-        if len(row) > width and not _is_filled(row[:width]):
-            notes.append(cell_name(line - 1, _reach(list(map(cell_text, row))) - 1))
-        else:
-            yield line, row
+        if len(row) > width > 1 and not _is_filled(row[:width]):
+            filled = [j for j, cell in enumerate(row) if cell_text(cell)]
+            if len(filled) == 1:
+                notes.append(cell_name(line - 1, filled[0]))
+                continue
+        yield line, row
     if notes:
         notify(f"{path}: skipped {quote(notes)}, apart from the table.")
 
@@ -202,7 +205,7 @@ def sheet_from_rows(
     texts = [list(map(cell_text, row)) for _, row in sample]
     at = find_header(texts)
     named = _reach(texts[at])
-    used = max(_reach(row) for row in texts if any(row[:named]))
+    used = max(_reach(row) for row in texts[at:] if any(row[:named]))
     line, header = sample[at][0], texts[at][:used]
     header = list(map(restore, header)) if separator else header
     check_limit(path, len(header), MAX_COLUMNS, "columns")

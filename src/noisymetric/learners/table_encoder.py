@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from noisymetric.columns.cells import quote
-from noisymetric.columns.column import Column, fit_coder, read_values
+from noisymetric.columns.column import Coder, Column, fit_coder, read_values
 from noisymetric.columns.dates import OrderInDoubtError
 from noisymetric.columns.frames import Table
 from noisymetric.columns.kinds import (
@@ -49,6 +49,13 @@ def _naming(table: Table, name: str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(_problem(table, name, error)) from error
+
+
+def _text_width(kinds: list[str], n_rows: int) -> int:
+    """The axes that each text column gets, in a table with columns of these ``kinds``."""
+    texts = kinds.count(TEXT)
+    shared = TEXT_WIDTH if texts == len(kinds) else SIDE_TEXT_WIDTH
+    return max(min(shared, n_rows // ROWS_PER_AXIS) // max(texts, 1), 8)
 
 
 def _blocks(kinds: dict[str, str]) -> list[tuple[list[str], str, str]]:
@@ -150,26 +157,28 @@ class TableEncoder(TransformerMixin, Saveable):
             if model and kind not in kinds:
                 warn(f"No column is read as {kind}, so {model} is not used.")
 
+    def _fit_coder(
+        self, table: Table, sources: list[str], kind: str, width: int
+    ) -> tuple[Coder, Floats]:
+        cells = [table.columns[name] for name in sources]
+        coder = fit_coder(kind, cells[0], width, self.text_model, self.picture_model)
+        return coder, read_values(coder, cells, self.device)
+
     def _fit(self, table: Table) -> list[Floats]:
         """Fit, and return what each of ``columns_`` read."""
         found = self._find_kinds(table)
         kinds = {name: kind for name, kind in found.items() if kind in KINDS}
         left_out = {name: found[name] for name in found if name not in kinds}
-        texts, blocks = list(kinds.values()).count(TEXT), _blocks(kinds)
-        shared = TEXT_WIDTH if texts == len(kinds) else SIDE_TEXT_WIDTH
-        width = max(min(shared, table.n_rows // ROWS_PER_AXIS) // max(texts, 1), 8)
-        columns, read = [], []
+        blocks, width = _blocks(kinds), _text_width([*kinds.values()], table.n_rows)
+        fitted = []
         for sources, kind, cell_kind in blocks:
-            cells, name = [table.columns[name] for name in sources], sources[0]
+            name = sources[0]
             # A column that nobody asked for is no reason to refuse a table that has others.
             optional = len(blocks) > 1 and name not in self._chosen_kinds()
             beside_numbers = cell_kind != NUMBER and NUMBER in kinds.values()
             with _naming(table, name):
                 try:
-                    coder = fit_coder(
-                        cell_kind, cells[0], width, self.text_model, self.picture_model
-                    )
-                    values = read_values(coder, cells, self.device)
+                    coder, values = self._fit_coder(table, sources, cell_kind, width)
                 except OrderInDoubtError as error:
                     advice = "Give its kind as date-dmy or date-mdy"
                     if not optional:
@@ -189,7 +198,15 @@ class TableEncoder(TransformerMixin, Saveable):
                     left_out[name] = f"unreadable {kind}"
                     warn(f"{_problem(table, name, error)} The column is left out.")
                     continue
-                columns.append(Column.of(sources, kind, coder, values, len(blocks) == 1))
+            fitted.append((sources, kind, coder, values))
+        # Text takes the room of the columns that were left out.
+        room = _text_width([kinds[name] for name in kinds if name not in left_out], table.n_rows)
+        columns, read = [], []
+        for sources, kind, coder, values in fitted:
+            if kind == TEXT and room != width:
+                coder, values = self._fit_coder(table, sources, TEXT, room)
+            with _naming(table, sources[0]):
+                columns.append(Column.of(sources, kind, coder, values, len(fitted) == 1))
             read.append(values)
         self._warn_of_unused_models(kinds.values())
         if not columns:
