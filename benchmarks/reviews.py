@@ -27,6 +27,8 @@ from sklearn.metrics import f1_score
 import noisymetric as nm
 
 STEPS, REPORTED = [0, 50, 100, 150, 200, 300, 400, 600, 800], 200
+DRAWS = 5
+"""Runs of reviews for each audit. Which rows come up is chance, and it moves every figure."""
 OURS, SLIPS, TOP = "noisymetric", "with 5% wrong reviews", "reviewing only the top"
 PEER, RANDOM, TRUE = "cleanlab", "a random sample", "noisymetric on the true labels"
 FIGURE = Path(__file__).parents[1] / "docs/figures/reviews.png"
@@ -85,7 +87,10 @@ def theirs(X, given, true, test):
 def trial(task, seed):
     X, true, given, *test = load(task)
     audit = nm.audit_labels(X, given, random_state=seed)
-    runs = [ours(audit, true, given != true, test, method, seed) for method in (OURS, SLIPS, TOP)]
+    runs = [
+        ours(audit, true, given != true, test, method, (seed, draw))
+        for method, draw in [*product((OURS, SLIPS), range(DRAWS)), (TOP, 0)]
+    ]
     clean = nm.RobustMetricClassifier(random_state=seed).fit(X, true).score(*test)
     runs += [[(TRUE, REPORTED, {"accuracy": clean})]]
     runs += [theirs(X, given, true, test)] * (seed == SEED)
