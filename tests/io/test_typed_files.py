@@ -150,7 +150,7 @@ def test_numbers_that_may_be_ids_or_positions_get_a_notice(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("ids", [[2, 2, 0], ["a", "", "c"]])
+@pytest.mark.parametrize("ids", [[2, 2, 0], ["a", "", "c"], ["2", "", "0"]])
 def test_ids_that_are_not_used_need_not_be_fit_for_use(ids, tmp_path):
     np.savez("t.npz", X=np.eye(3), id=ids)
     (tmp_path / "p.csv").write_text("a,b,mark\n2,0,match\n")

@@ -148,8 +148,8 @@ def ids_in_use(sheet: Sheet, table: Sheet, id_name: str | None, by_id: bool) -> 
     if by_id or id_name is None:
         return id_name
     ids, position = table.text(id_name), row_finder(table, None)
-    distinct = set(ids)
-    first = {cell_text(read()[0]) for read in sheet.columns.values()} & distinct - {""}
+    distinct = set(ids) - {""}
+    first = {cell_text(read()[0]) for read in sheet.columns.values()} & distinct
     if any(position(cell) < 0 for cell in first):
         return id_name
     if len(distinct) == len(ids) and any(ids[position(cell)] != cell for cell in first):

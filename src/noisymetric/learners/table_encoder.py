@@ -199,11 +199,11 @@ class TableEncoder(TransformerMixin, Saveable):
                     warn(f"{_problem(table, name, error)} The column is left out.")
                     continue
             fitted.append((sources, kind, coder, values))
-        # Text takes the room of the columns that were left out.
+        # N-grams take the room of the columns that were left out.
         room = _text_width([kinds[name] for name in kinds if name not in left_out], table.n_rows)
         columns, read = [], []
         for sources, kind, coder, values in fitted:
-            if kind == TEXT and room != width:
+            if kind == TEXT and room != width and not self.text_model:
                 coder, values = self._fit_coder(table, sources, TEXT, room)
             with _naming(table, sources[0]):
                 columns.append(Column.of(sources, kind, coder, values, len(fitted) == 1))
