@@ -113,7 +113,10 @@ def test_a_note_is_found_under_a_title_that_is_wider_than_the_table(tmp_path):
     (tmp_path / "t.csv").write_text(
         "Title,,,,,date\nx,y,label,,,\n" + "1,2,a\n3,4,b\n" * 4 + ",,,,note"
     )
-    with pytest.warns(UserWarning, match="starts at row 2|skipped 'E11'"):
+    with (
+        pytest.warns(UserWarning, match="starts at row 2"),
+        pytest.warns(UserWarning, match="'E11'"),
+    ):
         data = read_dataset("t.csv", label="label")
     assert data.X.shape == (8, 2) and list(data.sheet.columns) == ["x", "y", "label"]
 
