@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 import noisymetric as nm
 from noisymetric.core import blocks
 from noisymetric.noise import flip_labels, flip_marks, sample_pairs
-from noisymetric.workflows.methods import on_device
+from noisymetric.learners.devices import on_device
 
 ON_DEVICE = [nm.KISSME, nm.ReKISSME, nm.LatentKISSME, nm.NCA, nm.RobustNCA]
 

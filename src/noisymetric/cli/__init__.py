@@ -4,10 +4,10 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
+from noisymetric import __version__
 from noisymetric.cli import (
     apply,
     audit,
@@ -29,7 +29,7 @@ def _build_app() -> App:
     app = App(
         name="noisymetric",
         help="Learn a distance from partly wrong labels or pairs, and find the wrong ones.",
-        version=lambda: version("noisymetric"),
+        version=__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )

@@ -1,13 +1,13 @@
 """``noisymetric apply``."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from noisymetric import workflows
 from noisymetric.cli.noise import add_decisions
-from noisymetric.cli.options import Device, Encoding, Json, Output, Reading, Seed, Supervision
+from noisymetric.cli.options import Json, Output
 from noisymetric.cli.summary import Summary
-from noisymetric.report.wording import count
+from noisymetric.options import Options
+from noisymetric.wording import count
 
 
 def apply(
@@ -16,16 +16,10 @@ def apply(
     /,
     *,
     output: Output,
-    supervision: Supervision = Supervision(),  # noqa: B008
     accept: float | None = None,
     log: Path | None = None,
-    proba: Path | None = None,
-    method: str | None = None,
-    seed: Seed = 0,
-    device: Device = None,
     json: Json = False,
-    columns: Encoding = Encoding(),  # noqa: B008
-    reading: Reading = Reading(),  # noqa: B008
+    options: Options = Options(),
 ) -> None:
     """Write a copy of a file in which the decided labels are corrected. The input is not touched.
 
@@ -42,26 +36,12 @@ def apply(
         audits the file, with the options below.
     log
         The list of changes to write. By default it lies beside the copy, as NAME.changes.csv.
-    proba
-        With --accept: class probabilities from a model of your own, as for audit.
-    method
-        With --accept: the distance by which labels are judged, as for audit.
     """
-    flags = asdict(supervision) | columns.flags() | asdict(reading)
     result = workflows.apply_file(
-        table,
-        decisions,
-        output=output,
-        accept=accept,
-        log=log,
-        proba=proba,
-        method=method,
-        seed=seed,
-        device=device,
-        **flags,
+        table, decisions, output=output, accept=accept, log=log, **vars(options)
     )
-    summary, noun = Summary(), "mark" if "second" in result.changes else "label"
-    add_decisions(summary, result.tally, noun)
+    summary = Summary()
+    add_decisions(summary, result.tally, result.words)
     summary.facts.update(accepted=result.accepted)
     if accept is not None:
         text = (

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter, validators
 
 from noisymetric.cli.lomo import Retinex
-from noisymetric.cli.options import Reading
 from noisymetric.cli.study import Count, Study, Words
+from noisymetric.options import ReadOptions as Reading
 
 app = App(name="bench", help="Compare the methods under planted noise.")
 

@@ -1,12 +1,12 @@
 """``noisymetric embed``."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from noisymetric import workflows
-from noisymetric.cli.options import Device, Encoding, Json, Output, Reading
+from noisymetric.cli.options import Json, Output
 from noisymetric.cli.summary import Summary
-from noisymetric.report.wording import count
+from noisymetric.options import ColumnOptions
+from noisymetric.wording import count
 
 
 def embed(
@@ -15,10 +15,8 @@ def embed(
     *,
     output: Output,
     label: str | None = None,
-    device: Device = None,
     json: Json = False,
-    columns: Encoding = Encoding(),  # noqa: B008
-    reading: Reading = Reading(),  # noqa: B008
+    options: ColumnOptions = ColumnOptions(),
 ) -> None:
     """Write the vectors that texts, pictures or mixed columns become, before any learning.
 
@@ -31,8 +29,7 @@ def embed(
     label
         The column that holds the labels. It stays out of the vectors, and is written beside them.
     """
-    flags = columns.flags() | asdict(reading)
-    result = workflows.embed_file(table, output=output, label=label, device=device, **flags)
+    result = workflows.embed_file(table, output=output, label=label, **vars(options))
     summary, (n, d) = Summary(), result.embedding.shape
     summary.add_input(result.contents)
     summary.recommend_text_model(result.contents)

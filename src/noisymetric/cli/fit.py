@@ -2,40 +2,34 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING
 
 from noisymetric import workflows
-from noisymetric.cli.crowd import add_crowd
-from noisymetric.cli.noise import add_copies, add_decisions, add_noise, leave_verdict_to_summary
-from noisymetric.cli.options import (
-    AnySupervision,
-    Decisions,
-    Device,
-    Encoding,
-    Flag,
-    Json,
-    Output,
-    Reading,
-    Seed,
+from noisymetric.cli.noise import (
+    add_copies,
+    add_crowd,
+    add_decisions,
+    add_noise,
+    leave_verdict_to_summary,
 )
+from noisymetric.cli.options import Decisions, Json, Output
 from noisymetric.cli.summary import Summary
 from noisymetric.learners.catalog import ADAPTER, MATCHER, METHODS
-from noisymetric.report.wording import count, from_reviews
+from noisymetric.options import Flag, Options
+from noisymetric.wording import Words, count, from_reviews
 
 if TYPE_CHECKING:
-    from noisymetric.workflows.compare import Comparison
+    from noisymetric.tasks.compare import Comparison
     from noisymetric.workflows.fit import FitResult
 
-_METHOD_HELP = (
-    "By default latent-kissme; with --pairs re-kissme, or matcher if the table has text; with "
-    f"--triplets, triplets. For embeddings that are searched, adapter. One of {', '.join(METHODS)}."
-)
 
-
-def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
-    rate, n = result.noise_rate, result.contents.judged
+def _add_estimate(summary: Summary, result: "FitResult") -> None:
+    rate, n, words, noun = (
+        result.noise_rate,
+        result.contents.judged,
+        result.words,
+        result.words.noun,
+    )
     summary.facts.update(
         reliable=result.reliable,
         noise_range=result.noise_range,
@@ -43,9 +37,9 @@ def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
     )
     basis = from_reviews(result.reviews, result.one_sided) if result.reviews else None
     if (crowd := result.crowd) is not None:
-        add_noise(summary, crowd.reliable, crowd.noise_range, n, noun, basis)
+        add_noise(summary, crowd.reliable, crowd.noise_range, n, words, basis)
     elif result.noise_range is not None:
-        add_noise(summary, bool(result.reliable), result.noise_range, n, noun, basis)
+        add_noise(summary, bool(result.reliable), result.noise_range, n, words, basis)
         if not result.reliable:
             summary.explain("The model's predictions will be little better than guesses.")
     elif rate is not None and basis:
@@ -57,7 +51,7 @@ def _add_estimate(summary: Summary, result: "FitResult", noun: str) -> None:
         )
         summary.explain(f"That puts every doubtful {noun} down to overlap. audit gives a range.")
     elif (rate := result.drawn_pair_noise_rate) is not None:
-        drawn = "triplets" if result.method == "triplets" else "pairs"
+        drawn = "pairs" if METHODS[result.method].pairs else "triplets"
         text = f"at the low end, about {rate:.1%} of the {drawn} drawn from the labels are wrong"
         summary.add("Noise", text)
     else:
@@ -68,8 +62,8 @@ def _margin(gain: float, error: float) -> str:
     return f"{100 * gain:+.1f} ± {200 * error:.1f} points"
 
 
-def _add_comparison(summary: Summary, result: "Comparison", noun: str, learned: str) -> None:
-    held_out = count(result.n_held_out, {"mark": "pair", "triplet": noun}.get(noun, "row"))
+def _add_comparison(summary: Summary, result: "Comparison", words: Words, learned: str) -> None:
+    held_out = count(result.n_held_out, words.case)
     facts = {**asdict(result), "verdict": result.verdict}
     summary.add("Held out", f"{result.measure} on {held_out}: {result.verdict}", held_out=facts)
     margin = _margin(result.learned - result.euclidean, result.standard_error)
@@ -88,7 +82,7 @@ def _add_comparison(summary: Summary, result: "Comparison", noun: str, learned: 
         if result.verdict != replace(result, search=None).verdict:
             summary.add("", f"The verdict, '{result.verdict}', goes by this search.")
     summary.add(
-        "", f"Scored against the given {noun}s: the wrong ones among them lower each score."
+        "", f"Scored against the given {words.noun}s: the wrong ones among them lower each score."
     )
 
 
@@ -109,15 +103,10 @@ def fit(
     /,
     *,
     output: Output,
-    supervision: AnySupervision = AnySupervision(),  # noqa: B008
     decisions: Decisions = None,
-    method: Annotated[str | None, Parameter(help=_METHOD_HELP)] = None,
     metric_only: Flag = False,
-    seed: Seed = 0,
-    device: Device = None,
     json: Json = False,
-    columns: Encoding = Encoding(),  # noqa: B008
-    reading: Reading = Reading(),  # noqa: B008
+    options: Options = Options(),
 ) -> None:
     """Learn a distance from labels, votes, pairs or triplets, and save it as a model.
 
@@ -132,32 +121,23 @@ def fit(
         Save only the distance, which holds no training rows and cannot predict.
     """
     leave_verdict_to_summary(json)
-    flags = asdict(supervision) | columns.flags() | asdict(reading)
     result = workflows.fit_file(
-        table,
-        output=output,
-        decisions=decisions,
-        method=method,
-        metric_only=metric_only,
-        seed=seed,
-        device=device,
-        **flags,
+        table, output=output, decisions=decisions, metric_only=metric_only, **vars(options)
     )
     summary, contents = Summary(), result.contents
-    noun = contents.noun
-    _add_estimate(summary, result, noun)
-    add_decisions(summary, result.tally, noun)
-    add_crowd(summary, result.crowd)
+    _add_estimate(summary, result)
+    add_decisions(summary, result.tally, result.words)
+    add_crowd(summary, result.crowd, result.remarks)
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
     summary.recommend_text_model(contents)
-    _add_method(summary, result, seed)
+    _add_method(summary, result, options.seed)
     if result.held_out is None:
         text = f"no comparison could be made. {result.not_compared}"
         summary.add("Held out", text, held_out=None)
     else:
         learned = "the matcher" if result.method == MATCHER.name else "learned distance"
-        _add_comparison(summary, result.held_out, noun, learned)
+        _add_comparison(summary, result.held_out, result.words, learned)
     summary.add_output(output, f"a model for {', '.join(result.serves)}")
     summary.facts["serves"] = result.serves
     summary.show(json)

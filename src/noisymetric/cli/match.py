@@ -1,13 +1,13 @@
 """``noisymetric match``."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from noisymetric import workflows
 from noisymetric.cli.answer import check_answer, print_table
-from noisymetric.cli.options import Device, Flag, Json, OptionalOutput, Reading
+from noisymetric.cli.options import Json, OptionalOutput
 from noisymetric.cli.summary import Summary
-from noisymetric.report.wording import count
+from noisymetric.options import Flag, ReadOptions
+from noisymetric.wording import count
 
 
 def match(
@@ -21,9 +21,8 @@ def match(
     pairs: Path | None = None,
     source: str | None = None,
     threshold: float = 0.5,
-    device: Device = None,
     json: Json = False,
-    reading: Reading = Reading(),  # noqa: B008
+    options: ReadOptions = ReadOptions(),
 ) -> None:
     """Find the records that are of the same thing, within one table or between two.
 
@@ -48,9 +47,17 @@ def match(
         List the pairs whose probability is above this.
     """
     check_answer(output, json)
-    flags = asdict(reading)
-    flags.update(entities=entities, pairs=pairs, source=source, threshold=threshold)
-    result = workflows.match_files(model, table, other, output=output, device=device, **flags)
+    result = workflows.match_files(
+        model,
+        table,
+        other,
+        output=output,
+        entities=entities,
+        pairs=pairs,
+        source=source,
+        threshold=threshold,
+        **vars(options),
+    )
     if output is None:
         print_table(result.table)
         return
@@ -64,5 +71,5 @@ def match(
         found = count(result.matches, "match")
         order = "each pair's probability" if pairs else "the likeliest first"
     summary.add("Found", found, matches=result.matches)
-    summary.add_output(output, order + "; rows are counted from 0" * (reading.id is None))
+    summary.add_output(output, order + "; rows are counted from 0" * (options.id is None))
     summary.show(json)

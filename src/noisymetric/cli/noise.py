@@ -1,23 +1,26 @@
-"""What a summary says of wrong labels and of copies."""
+"""What a summary says of wrong labels, of annotators and of copies."""
 
 import warnings
 from dataclasses import astuple
 from typing import TYPE_CHECKING
 
+from noisymetric import wording
 from noisymetric.cli.summary import Summary
-from noisymetric.report import wording
+from noisymetric.core.errors import NoVerdictWarning
+from noisymetric.wording import Line, Words, count
 
 if TYPE_CHECKING:
-    from noisymetric.report.copies import Copies
-    from noisymetric.workflows.decided import Tally
+    from noisymetric.engine.audit import Audit
+    from noisymetric.engine.copies import Copies
+    from noisymetric.workflows.shared import Tally
 
-_NAMED_SETS = 3
+_NAMED_SETS, _NAMED_ANNOTATORS = 3, 5
 
 
 def leave_verdict_to_summary(as_json: bool) -> None:
     """Silence the library's warning of what a summary in words says first."""
     if not as_json:
-        warnings.filterwarnings("ignore", "|".join(wording.NO_VERDICT))
+        warnings.filterwarnings("ignore", category=NoVerdictWarning)
 
 
 def add_noise(
@@ -25,25 +28,25 @@ def add_noise(
     reliable: bool,
     noise_range: tuple[float, float],
     n: int,
-    noun: str,
+    words: Words,
     basis: str | None,
 ) -> None:
     """The range of the noise, or that there is no telling. ``basis`` is None without reviews."""
     if not reliable:
-        summary.add("No verdict", wording.unreliable(noun))
-        summary.explain(wording.what_might_help(noun))
+        summary.add("No verdict", words.no_verdict)
+        summary.explain(words.what_might_help)
     if reliable or basis:
         shares, counts = wording.share_range(noise_range), wording.count_range(noise_range, n)
-        summary.add("Noise", f"{shares} of the {noun}s are wrong ({counts})")
-        summary.explain(basis or wording.why_a_range(noun))
+        summary.add("Noise", f"{shares} of the {words.noun}s are wrong ({counts})")
+        summary.explain(basis or words.why_a_range)
 
 
-def add_decisions(summary: Summary, tally: "Tally | None", noun: str) -> None:
+def add_decisions(summary: Summary, tally: "Tally | None", words: Words) -> None:
     reviewed, changed, removed = astuple(tally) if tally else (0, 0, 0)
     summary.facts.update(reviewed=reviewed, changed=changed, removed=removed)
     if tally is not None:
-        gone = wording.count(removed, "pair" if noun == "mark" else "row")
-        kept = wording.count(reviewed - changed, noun)
+        gone = count(removed, words.case)
+        kept = count(reviewed - changed, words.noun)
         summary.add("Decisions", f"{kept} kept, {changed:,} changed, {gone} removed")
 
 
@@ -59,4 +62,22 @@ def add_copies(summary: Summary, copies: "Copies | None", by_id: bool) -> None:
     for labels in copies.examples[:_NAMED_SETS]:
         summary.add("", "; ".join(f"{prefix}{rows} labelled {label!r}" for label, rows in labels))
     if copies.conflicting > _NAMED_SETS:
-        summary.add("", f"and {wording.count(copies.conflicting - _NAMED_SETS, 'more set')}")
+        summary.add("", f"and {count(copies.conflicting - _NAMED_SETS, 'more set')}")
+
+
+def add_crowd(summary: Summary, audit: "Audit | None", remarks: list[Line]) -> None:
+    summary.extend(remarks)
+    if audit is None or (people := audit.annotators) is None:
+        return
+    votes = int(people["votes"].sum())
+    low, high = (f"{end:.0%}" for end in people["accuracy"].agg(["min", "max"]))
+    spread = f"is {low}" if low == high else f"runs from {low} to {high}"
+    text = f"{count(votes, 'vote')} by {count(len(people), 'annotator')}"
+    text += f", whose accuracy {spread}" * audit.reliable
+    summary.add("Crowd", text, votes=votes, annotators=len(people))
+    odd = people[people["habit"] != ""].sort_values("votes", ascending=False, kind="stable")
+    summary.facts["habits"] = {str(name): habit for name, habit in odd["habit"].items()}
+    for name, one in odd.head(_NAMED_ANNOTATORS).iterrows():
+        summary.add("", f"annotator {name} {one['habit']} ({count(one['votes'], 'vote')})")
+    if len(odd) > _NAMED_ANNOTATORS:
+        summary.add("", f"and {len(odd) - _NAMED_ANNOTATORS:,} more with such a habit")

@@ -1,31 +1,24 @@
 """``noisymetric review``."""
 
-from dataclasses import asdict
 from pathlib import Path
 
-from noisymetric import workflows
+from noisymetric import wording, workflows
 from noisymetric.cli.console import announce
 from noisymetric.cli.noise import add_decisions
-from noisymetric.cli.options import Device, Encoding, Flag, Json, Reading, Seed, Voting
+from noisymetric.cli.options import Json
 from noisymetric.cli.summary import Summary
-from noisymetric.report import wording
+from noisymetric.options import Flag, Options
 
 
 def review(
     table: Path | None = None,
     /,
     *,
-    supervision: Voting = Voting(),  # noqa: B008
     decisions: Path | None = None,
     port: int = 0,
     no_browser: Flag = False,
-    proba: Path | None = None,
-    method: str | None = None,
-    seed: Seed = 0,
-    device: Device = None,
     json: Json = False,
-    columns: Encoding = Encoding(),  # noqa: B008
-    reading: Reading = Reading(),  # noqa: B008
+    options: Options = Options(),
 ) -> None:
     """Check labels or pairs one at a time in a browser, while the model learns from each decision.
 
@@ -40,32 +33,18 @@ def review(
         The port on this machine. 0 takes any that is free.
     no_browser
         Only print the address.
-    proba
-        Class probabilities from a model of your own, as for audit.
-    method
-        The distance by which labels are judged, as for audit.
     """
 
     def ready(address: str, path: Path) -> None:
         announce(f"Review at {address}", json)
         announce(f"Each decision is saved at once in {path}. Press Ctrl-C to stop.", json)
 
-    flags = asdict(supervision) | columns.flags() | asdict(reading)
     result = workflows.review_file(
-        table,
-        decisions=decisions,
-        port=port,
-        no_browser=no_browser,
-        ready=ready,
-        proba=proba,
-        method=method,
-        seed=seed,
-        device=device,
-        **flags,
+        table, decisions=decisions, port=port, no_browser=no_browser, ready=ready, **vars(options)
     )
     summary, noun = Summary(), result.noun
     summary.facts.update(noise_range=result.noise_range, remaining=result.remaining)
-    add_decisions(summary, result.tally, noun)
+    add_decisions(summary, result.tally, result.words)
     if result.tally is None:
         summary.add("Reviewed", "nothing yet")
     else:

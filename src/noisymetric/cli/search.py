@@ -1,6 +1,5 @@
 """``noisymetric search``."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +7,10 @@ from cyclopts import Parameter, validators
 
 from noisymetric import workflows
 from noisymetric.cli.answer import check_answer, print_table
-from noisymetric.cli.options import Device, Json, OptionalOutput, Reading
+from noisymetric.cli.options import Json, OptionalOutput
 from noisymetric.cli.summary import Summary
-from noisymetric.report.wording import count
+from noisymetric.options import ReadOptions
+from noisymetric.wording import count
 
 
 def search(
@@ -21,9 +21,8 @@ def search(
     *,
     k: Annotated[int, Parameter(name="-k", validator=validators.Number(gte=1))] = 10,
     output: OptionalOutput = None,
-    device: Device = None,
     json: Json = False,
-    reading: Reading = Reading(),  # noqa: B008
+    options: ReadOptions = ReadOptions(),
 ) -> None:
     """Find the gallery rows that are nearest to each query.
 
@@ -41,9 +40,7 @@ def search(
         The file to write: .csv, .tsv, .xlsx or .parquet. Without it, CSV is printed.
     """
     check_answer(output, json)
-    result = workflows.search_files(
-        model, gallery, queries, k=k, output=output, device=device, **asdict(reading)
-    )
+    result = workflows.search_files(model, gallery, queries, k=k, output=output, **vars(options))
     if output is None:
         print_table(result.table)
         return

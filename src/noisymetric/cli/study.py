@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter, validators
 
 from noisymetric.cli.console import end_progress, printable, summarise, tell
-from noisymetric.cli.options import Json, OptionalOutput, Seed
+from noisymetric.cli.options import Json, OptionalOutput
+from noisymetric.options import Seed
 
 if TYPE_CHECKING:
     from noisymetric.studies.markup import TextTable

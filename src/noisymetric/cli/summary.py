@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from noisymetric.cli.console import summarise
-from noisymetric.report.wording import MAJORITY, count
+from noisymetric.wording import Line
 
 if TYPE_CHECKING:
-    from noisymetric.workflows.contents import Contents
+    from noisymetric.tasks.contents import Contents
 
 
 _WIDTH, _NAMES = 88, 24
@@ -25,6 +25,10 @@ class Summary:
     def add(self, heading: str, text: str, **facts: Any) -> None:
         self.lines.append((heading, text))
         self.facts.update(facts)
+
+    def extend(self, lines: list[Line]) -> None:
+        for line in lines:
+            self.add(line.heading, line.text, **line.facts)
 
     def explain(self, text: str) -> None:
         """A paragraph under the last heading."""
@@ -50,24 +54,9 @@ class Summary:
 
     def add_input(self, data: "Contents") -> None:
         """What was read, and what was left out."""
-        parts = [count(data.rows, "row"), count(data.features, "feature")]
-        self.facts.update(rows=data.rows, features=data.features, dropped_rows=data.dropped_rows)
-        if data.classes is not None:
-            blank, what = data.unlabelled_rows, "vote" if data.noun == MAJORITY else "label"
-            parts.append(count(data.classes, "class"))
-            parts += [f"{count(blank, 'row')} without a {what}"] if blank else []
-            self.facts.update(classes=data.classes, unlabelled_rows=blank)
-        if data.groups is not None:
-            parts.append(count(data.groups, "source" if data.as_records else "group"))
-            self.facts.update(groups=data.groups)
-        self.add("Read", f"{data.path}: {', '.join(parts)}", left_out=data.left_out)
+        self.extend([data.line])
         self._add_kinds(data)
-        if data.pairs is not None:
-            m, same = data.pairs, data.marked_same
-            text = f"{m:,}, of which {same:,} are marked same and {m - same:,} different"
-            self.add("Pairs", text, pairs=m, marked_same=same)
-        if data.triplets is not None:
-            self.add("Triplets", f"{data.triplets:,}", triplets=data.triplets)
+        self.extend(data.more)
         if data.left_out:
             shown = [f"{name} ({why})" for name, why in list(data.left_out.items())[:8]]
             more = len(data.left_out) - len(shown)

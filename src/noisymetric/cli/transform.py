@@ -1,13 +1,13 @@
 """``noisymetric transform``."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from noisymetric import workflows
 from noisymetric.cli.answer import check_answer, print_table
-from noisymetric.cli.options import Device, Json, OptionalOutput, Reading
+from noisymetric.cli.options import Json, OptionalOutput
 from noisymetric.cli.summary import Summary
-from noisymetric.report.wording import count
+from noisymetric.options import ReadOptions
+from noisymetric.wording import count
 
 
 def transform(
@@ -16,9 +16,8 @@ def transform(
     /,
     *,
     output: OptionalOutput = None,
-    device: Device = None,
     json: Json = False,
-    reading: Reading = Reading(),  # noqa: B008
+    options: ReadOptions = ReadOptions(),
 ) -> None:
     """Map rows to the space in which Euclidean distance is the learned distance.
 
@@ -32,7 +31,7 @@ def transform(
         The file to write: .csv, .tsv, .xlsx, .parquet, .npy or .npz. Without it, CSV is printed.
     """
     check_answer(output, json)
-    result = workflows.transform_file(model, table, output=output, device=device, **asdict(reading))
+    result = workflows.transform_file(model, table, output=output, **vars(options))
     if output is None:
         print_table(result.table)
         return

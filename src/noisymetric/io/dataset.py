@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,7 @@ from noisymetric.io.roles import labels_and_groups
 from noisymetric.io.sheet import Sheet, notify
 from noisymetric.learners.base import Columns, Learner
 from noisymetric.learners.table_encoder import TableEncoder
+from noisymetric.options import ReadOptions
 from noisymetric.supervision.crowd import Crowd
 
 _log = logging.getLogger(__name__)
@@ -96,12 +97,10 @@ class Dataset(Encoded):
 
     def record_in(self, model: Learner) -> None:
         """Let a model that was fitted on ``X`` take rows like the file's."""
-        if self.as_records:
-            return  # a matcher is fitted on the table itself
         if self.encoder is None:
             model.record_columns(self.feature_names, column_medians(self.X))
         else:
-            model._record_encoder(self.encoder)
+            model.record_columns(None, encoder=self.encoder)
 
     def warn_of_giveaways(self, classes: NDArray[Any], which: Bools | slice) -> None:
         """``classes`` are those of some rows of ``X``."""
@@ -176,37 +175,26 @@ def open_table(
 
 def read_dataset(
     path: str | os.PathLike[str],
+    options: ReadOptions,
     *,
     label: str | None = None,
     label_file: Path | None = None,
     group: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
-    features: Sequence[str] = (),
-    missing: Literal["drop", "median"] | None = None,
-    encoding: str = "utf-8",
-    decimal: Literal["point", "comma"] | None = None,
-    sheet: str | None = None,
-    kinds: Mapping[str, str] | None = None,
-    encoder: TableEncoder | None = None,
     model: Columns | None = None,
     opened: tuple[NDArray[Any] | None, Sheet] | None = None,
     need_features: bool = True,
     keep_case: bool = False,
 ) -> Dataset:
-    """Read a table, a folder of pictures or a file of embeddings. Most arguments are the command
-    line's flags.
-
-    Parameters
-    ----------
-    encoder : TableEncoder, optional
-        An unfitted one, for a table that is not plain numbers.
-    model : Columns, optional
-        Instead, the columns that a model was fitted on.
-    opened : tuple, optional
-        As `open_table` gives it, if that has been called. It is read without labels.
-    """
     path = Path(path)
+    id, ignore, features, missing, encoding, decimal, sheet = (
+        getattr(options, k) for k in "id ignore features missing encoding decimal sheet".split()
+    )
+    kinds = getattr(options, "kinds", None)
+    encoder = TableEncoder(
+        getattr(options, "text_model", None),
+        getattr(options, "picture_model", None),
+        device=options.device,
+    )
     X, table = opened or open_table(path, features, encoding, sheet)
     id = id or (None if X is None else table.match("id"))
     if in_folders := table.files is not None:
@@ -230,8 +218,8 @@ def read_dataset(
         read = encode_sheet(table, found, missing, None, model.medians)
     else:
         roles = [label_name, group and table.match(group), LABEL if in_folders else None]
-        options = id, ignore, features, kinds or {}, decimal
-        found = _choose_features(table, roles, *options, optional=not need_features)
+        more = id, ignore, features, kinds or {}, decimal
+        found = _choose_features(table, roles, *more, optional=not need_features)
         if not found.kinds:
             read = Encoded(found.X, np.arange(table.n_rows))
         elif model:

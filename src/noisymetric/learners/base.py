@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from noisymetric.columns.frames import Table, needs_encoding
 from noisymetric.core.arrays import (
     Array,
     Bools,
@@ -83,10 +84,15 @@ class Learner(Saveable, ABC):
         self.classes_ = labels.classes
         return self
 
-    def record_columns(self, names: Sequence[str] | None, medians: Floats | None = None) -> None:
-        """Store the names and medians of the columns, after a fit on a plain array.
+    def record_columns(
+        self,
+        names: Sequence[str] | None,
+        medians: Floats | None = None,
+        encoder: TableEncoder | None = None,
+    ) -> None:
+        """Store what the columns were, after a fit on a plain array.
 
-        With them, the commands can find the model's columns in a file and fill its gaps.
+        With that, the commands can find the model's columns in a file and fill its gaps.
 
         Parameters
         ----------
@@ -94,16 +100,16 @@ class Learner(Saveable, ABC):
             The name of each column. None changes nothing.
         medians : array of shape (d,), optional
             The median of each column in the training data.
+        encoder : TableEncoder, optional
+            Instead, the fitted encoder that made the array. The model then takes its tables.
         """
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
         if medians is not None:
             self.feature_medians_ = medians
-
-    def _record_encoder(self, encoder: TableEncoder) -> None:
-        """After a fit on what ``encoder`` made of a table: take such tables from now on."""
-        self.encoder_, self.n_features_in_ = encoder, encoder.n_features_in_
-        self.feature_names_in_ = encoder.feature_names_in_
+        if encoder is not None:
+            self.encoder_, self.n_features_in_ = encoder, encoder.n_features_in_
+            self.feature_names_in_ = encoder.feature_names_in_
 
     def by_position(self) -> Self:
         """A shallow copy that takes columns by position instead of by name.
@@ -113,35 +119,9 @@ class Learner(Saveable, ABC):
         model = copy.copy(self)
         if self.encoder_ is not None:
             model.encoder_, model.n_features_in_ = None, len(self.encoder_.get_feature_names_out())
-        if self._columns.names is not None:
+        if columns_of(self).names is not None:
             del model.feature_names_in_
         return model
-
-    @property
-    def _columns(self) -> Columns:
-        state = self._state()
-        names = state["feature_names_in_"].tolist() if "feature_names_in_" in state else None
-        return Columns(
-            int(self.n_features_in_), names, state.get("feature_medians_"), self.encoder_
-        )
-
-    def _record_class_names(self, names: Any) -> None:
-        self.class_names_ = names
-
-    @property
-    def _class_names(self) -> Any:
-        """``classes_`` as the training file wrote them, if there was one."""
-        return self._state().get("class_names_", self.classes_)
-
-    @property
-    def _metric(self) -> "Learner":
-        """The fitted learner that measures distances: this one, unless it wraps another."""
-        return self
-
-    @property
-    def _stopped_early(self) -> bool:
-        """Whether the fit ran out of rounds. One in closed form never does."""
-        return not self._state().get("converged_", True)
 
     @abstractmethod
     def _fit_labels(self, X: Array, labels: Labels) -> None:
@@ -195,6 +175,35 @@ class Learner(Saveable, ABC):
         return tags
 
 
+def columns_of(model: Learner) -> Columns:
+    state = model._state()
+    names = state["feature_names_in_"].tolist() if "feature_names_in_" in state else None
+    return Columns(int(model.n_features_in_), names, state.get("feature_medians_"), model.encoder_)
+
+
+def metric_of(model: Learner) -> Any:
+    """The fitted learner that measures distances: ``model``, unless it wraps another."""
+    return model._state().get("metric_", model)
+
+
+def start_fit(model: Learner, X: Any) -> Array:
+    """Forget any earlier fit, and check the parameters and ``X``."""
+    return model._start_fit(X)
+
+
+def checked_rows(model: Learner, X: Any) -> Array:
+    """``X`` as the numbers that a fitted ``model`` computes on."""
+    return model._check_features(X)
+
+
+def as_numbers(X: Any) -> tuple[Any, TableEncoder | None]:
+    """``X`` for a learner, with the encoder that it needed, if any."""
+    if not needs_encoding(X):
+        return X, None
+    encoder = TableEncoder()
+    return encoder._encode(Table.of(X), fit=True)[0], encoder
+
+
 class PairLearner(Learner):
     """A learner that takes pairs marked similar or dissimilar.
 
@@ -207,6 +216,7 @@ class PairLearner(Learner):
     _min_pairs: ClassVar[int] = 2000
     _max_pairs: ClassVar[int] = 1_000_000
 
+    @full_precision()
     def fit_pairs(self, X: Any, pairs: Any, similar: Any) -> Self:
         """Learn from pairs of rows that are marked "same" or "different".
 
@@ -227,10 +237,7 @@ class PairLearner(Learner):
         if is_dask(X):
             raise TypeError("fit_pairs does not take a Dask array. Use fit with labels.")
         X = self._start_fit(X)
-        return self._fit_checked_pairs(X, *check_marked_pairs(pairs, similar, X.shape[0]))
-
-    @full_precision()
-    def _fit_checked_pairs(self, X: Array, pairs: Ints, similar: Bools) -> Self:
+        pairs, similar = check_marked_pairs(pairs, similar, X.shape[0])
         self._fit_pairs(X, pairs, similar)
         self._check_result()
         self.n_pairs_ = len(pairs)

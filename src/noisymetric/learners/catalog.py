@@ -3,6 +3,7 @@
 Classes are imported on demand, so that reading the list does not cost an import of scikit-learn.
 """
 
+import difflib
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -62,3 +63,13 @@ METHODS = LEARNERS | {method.name: method for method in (ADAPTER, TRIPLETS, MATC
 """What ``--method`` takes. The last three have a job of their own, and no place in the studies."""
 _ENCODER = Method("encoder", "TableEncoder", "table_encoder")
 SAVEABLE = {method.class_name: method for method in (*METHODS.values(), CLASSIFIER, _ENCODER)}
+
+
+def find_method(name: str) -> Method:
+    """By its own name or that of its class, in any case."""
+    spellings = {method.class_name.casefold(): method for method in METHODS.values()} | METHODS
+    if name.casefold() not in spellings:
+        close = difflib.get_close_matches(name.casefold(), METHODS, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(METHODS)}."
+        raise ValueError(f"There is no method {name!r}. {hint}")
+    return spellings[name.casefold()]

@@ -166,9 +166,6 @@ class Annotators:
         np.put_along_axis(dense, self.cells.candidates[items], known, axis=1)
         return dense
 
-    def true_shares(self, observed: Crowd) -> Floats:
-        return self.shares
-
     def refit(self, observed: Crowd, posterior: Posterior) -> Self:
         """The M-step, for a ``posterior`` over the same candidates. A row of zeros is ignored."""
         cells, c = self.cells, observed.n_classes

@@ -45,6 +45,15 @@ class Posterior:
         """Each row's probabilities times its weight, for sums over rows."""
         return Posterior(self.classes, self.proba * weights[:, None].astype(self.proba.dtype))
 
+    def trusting(self, given: Ints) -> "Posterior":
+        """With every label taken as true. A row whose code is negative stays as it is."""
+        # The other classes keep their order of merit, for a reviewer who rejects the label.
+        merit = np.where(self.classes == given[:, None], np.inf, -self.proba)
+        others = np.take_along_axis(self.classes, np.argsort(merit, kind="stable")[:, :-1], axis=1)
+        known, first = (given >= 0)[:, None], np.arange(self.proba.shape[1]) == 0
+        classes = np.where(known, np.column_stack([given, others]), self.classes)
+        return Posterior(classes, np.where(known, first, self.proba))
+
     def dense(self, n_classes: int) -> Floats:
         out = np.zeros((len(self.proba), n_classes))
         np.put_along_axis(out, self.classes, self.proba, axis=1)

@@ -103,10 +103,6 @@ class Transition:
         cells = np.repeat(given, true.shape[1]), true.ravel()
         return np.asarray(self._cells[0][true] + self._by_given[cells].reshape(true.shape))
 
-    def likelihood(self, observed: Labels, items: Ints | slice) -> Floats:
-        """P(given label | true class) for the rows ``items``."""
-        return self.columns(observed.codes[items])
-
     def true_shares(self, observed: Labels) -> Floats:
         """The classes' shares before uniform noise at this rate evened them out."""
         shares, wrong = observed.shares, self.rate / (self.n_classes - 1)

@@ -6,10 +6,8 @@ from typing import Any
 from noisymetric.columns.showing import SHOWN_CHARACTERS
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import Decision, column_names
-from noisymetric.report.annotators import votes_on
-from noisymetric.report.evidence import examples, label_evidence, pair_evidence
-from noisymetric.report.findings import Findings
 from noisymetric.report.source import Source
+from noisymetric.tasks.view import View
 
 _NEIGHBOUR_CHARACTERS = 160
 
@@ -17,13 +15,13 @@ Picturer = Callable[[set[int], set[int]], Mapping[int, str]]
 """An address for each picture that can be shown, from the judged rows and the other ones."""
 
 
-def settings(found: Findings, source: Source) -> dict[str, Any]:
+def settings(view: View, source: Source) -> dict[str, Any]:
     """What holds for every case."""
     return {
-        "pairs": found.pairs is not None,
-        "guessed": source.guessed,
+        "takesNewValues": view.takes_new_values,
+        "givenWord": "Guess" if source.guessed else view.words.given,
         "idHeading": source.id_heading,
-        "classes": found.names,
+        "classes": view.names,
         "source": source.cases.source,
         "headings": source.cases.headings,
         "columns": column_names(source.cases.headings),
@@ -36,28 +34,27 @@ def as_record(one: Decision) -> dict[str, Any]:
 
 
 def cards(
-    found: Findings, source: Source, listed: Ints, n_pictured: int, picturer: Picturer
+    view: View, source: Source, listed: Ints, n_pictured: int, picturer: Picturer
 ) -> dict[str, Any]:
     """The cases ``listed``, of which the first ``n_pictured`` get pictures."""
-    if found.pairs is None:
-        items = label_evidence(found, listed)
-    else:
-        items = pair_evidence(found, found.pairs, listed)
-    if found.audit.annotators is not None:
-        for item, votes in zip(items, votes_on(found, listed), strict=True):
-            item["voters"] = votes
+    items, cases = view.evidence(listed, n_pictured if source.pictures else 0), source.cases
     judged, named, large, small = set[int](), set[int](), set[int](), set[int]()
-    for rank, (at, item) in enumerate(zip(listed.tolist(), items, strict=True)):
-        given, suggested = int(found.given[at]), int(found.suggested[at])
-        item.update(at=at, given=given, suggested=suggested, p=round(float(found.p_wrong[at]), 4))
-        item.update(names=[str(n[at]) for n in source.cases.names], row=int(source.cases.rows[at]))
-        own, around = item.get("ends", [at]), item.get("around", [])
+    for at, item in zip(listed.tolist(), items, strict=True):
+        row, line = int(cases.rows[at]), None if source.lines is None else int(source.lines[at])
+        item.update(
+            at=at,
+            given=view.given[at],
+            suggested=view.suggested[at],
+            p=round(float(view.p_wrong[at]), 4),
+            names=[str(names[at]) for names in cases.names],
+            row=row,
+            place=view.place(row, line, cases.source),
+            voters=view.voters(at),
+        )
+        own = item.get("ends", [at])
         judged.update(own)
-        named.update(own, (row for row, *_ in item.get("near", [])), *around)
-        if source.lines is not None:
-            item["line"] = int(source.lines[at])
-        if source.pictures is not None and rank < n_pictured:
-            item["like"] = around or [examples(found, at, label) for label in (given, suggested)]
+        named.update(own, (row for row, *_ in item.get("near", [])), *item.get("around", []))
+        if "like" in item:
             large.update(own)
             small.update(*item["like"])
     lines = {}

@@ -17,32 +17,24 @@ import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 
+from noisymetric import wording
 from noisymetric.columns.frames import Table, is_frame
 from noisymetric.columns.kinds import NUMBER, PICTURE
 from noisymetric.columns.showing import Shown
 from noisymetric.core.files import atomic_path
-from noisymetric.decisions.file import PAIR
 from noisymetric.decisions.matching import Cases
-from noisymetric.learners.matching.matcher import Matcher
-from noisymetric.report import wording
-from noisymetric.report.annotators import crowd_section
+from noisymetric.engine.copies import Copies
 from noisymetric.report.cards import as_record, cards, settings
-from noisymetric.report.copies import Copies
-from noisymetric.report.findings import Findings, class_codes, noun_of
-from noisymetric.report.plots import (
-    MAP_CLASSES,
-    MAP_ROWS,
-    plot_noise_matrix,
-    plot_scores,
-    plot_spaces,
-)
+from noisymetric.report.plots import plot_noise_matrix, plot_scores, plot_spaces
 from noisymetric.report.source import Source
 from noisymetric.report.templates import fill
 from noisymetric.report.thumbnails import thumbnails
+from noisymetric.tasks import view_of
+from noisymetric.tasks.view import View
 
 _log = logging.getLogger(__name__)
 MAX_LISTED, MAX_PICTURED, _CONFUSIONS = 5000, 300, 8
-MAX_FINGERPRINTS = 500_000
+MAX_ANNOTATORS, MAX_FINGERPRINTS = 500, 500_000
 
 
 def _svg(figure: Figure) -> str:
@@ -51,26 +43,40 @@ def _svg(figure: Figure) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def _plots(found: Findings) -> dict[str, str]:
+def _plots(view: View) -> dict[str, str]:
     # Text is left to the browser, whose fonts cover the scripts that matplotlib's do not.
     style = {"svg.fonttype": "none", "svg.hashsalt": "noisymetric"}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        plots = {"matrix": plot_noise_matrix(found.audit), "scores": plot_scores(found.audit)}
-        if found.has_space:
-            plots |= {"before": plot_spaces(found, (False,)), "after": plot_spaces(found, (True,))}
+        plots = {"matrix": plot_noise_matrix(view.audit), "scores": plot_scores(view.audit)}
+        if view.has_space:
+            plots |= {"before": plot_spaces(view, (False,)), "after": plot_spaces(view, (True,))}
         return {name: _svg(figure) for name, figure in plots.items()}
 
 
-def _confusions(found: Findings) -> list[dict[str, Any]]:
-    """The commonest pairs of given and suggested class among the listed suspects."""
-    cells = np.column_stack([found.given, found.suggested])[found.most_suspect(MAX_LISTED)]
-    cells, counts = np.unique(cells, axis=0, return_counts=True)
-    top = np.argsort(-counts, kind="stable")[:_CONFUSIONS]
-    return [
-        {"given": given, "suggested": suggested, "count": count}
-        for (given, suggested), count in zip(cells[top].tolist(), counts[top].tolist(), strict=True)
-    ]
+def _confusions(view: View) -> list[tuple[tuple[str, str], int]]:
+    """The commonest pairs of given and suggested value among the listed suspects."""
+    listed = view.most_suspect(MAX_LISTED)
+    cells = Counter(sorted(zip(view.given[listed], view.suggested[listed], strict=True)))
+    return cells.most_common(_CONFUSIONS)
+
+
+def _crowd(view: View, source: Source) -> dict[str, Any] | None:
+    """None if the annotators are not known. Those who made the most mistakes come first."""
+    if (people := view.audit.annotators) is None:
+        return None
+    order = np.argsort(-(people["votes"] * (1 - people["accuracy"])).to_numpy(), kind="stable")
+    table = view.audit.table.iloc[needy := view.needing_votes()]
+    columns = needy, view.spell(table["likeliest"]), table["confidence"]
+    return {
+        "count": len(people),
+        "votes": int(people["votes"].sum()),
+        "people": people.iloc[order[:MAX_ANNOTATORS]].reset_index().to_dict("records"),
+        "needy": [
+            {"id": source.ids[at], "label": label, "confidence": sure, "votes": view.voters(at)}
+            for at, label, sure in zip(*columns, strict=True)
+        ],
+    }
 
 
 def _fingerprints(cases: Cases) -> str:
@@ -87,81 +93,50 @@ def _fingerprints(cases: Cases) -> str:
     return base64.b64encode(np.array(sums, "<u4").tobytes()).decode()
 
 
-def _page_data(found: Findings, source: Source) -> dict[str, Any] | None:
+def _page_data(view: View, source: Source) -> dict[str, Any] | None:
     """What the page's script needs; None if there is no suspect to list."""
-    if not len(listed := found.most_suspect(MAX_LISTED)):
+    if not len(listed := view.most_suspect(MAX_LISTED)):
         return None
     return {
-        **settings(found, source),
-        **cards(found, source, listed, MAX_PICTURED, partial(thumbnails, source.pictures or [])),
+        **settings(view, source),
+        **cards(view, source, listed, MAX_PICTURED, partial(thumbnails, source.pictures or [])),
         "scope": hashlib.sha256(source.scope.encode(errors="replace")).hexdigest()[:24],
         "fingerprints": _fingerprints(source.every_case or source.cases),
         "decided": [as_record(one) for one in source.decided],
     }
 
 
-def render(audit: Any, X: Any, pairs: Any, source: Source) -> str:
+def render(view: View, source: Source) -> str:
     """The report as HTML."""
-    return _render(Findings.of(audit, X, pairs), source)
-
-
-def _render(found: Findings, source: Source) -> str:
     _log.info("Gathering evidence for the report")
-    audit, data, to_check = found.audit, _page_data(found, source), found.suspect & ~found.reviewed
+    audit, data, to_check = view.audit, _page_data(view, source), view.suspect & ~view.reviewed
     _log.info("Drawing the report")
-    reviews = int(found.reviewed.sum())
+    reviews, training = int(view.reviewed.sum()), audit.judge.training
+    width = audit.model.n_features_in_ if view.has_space else view.X.shape[1]
     return fill(
         "report",
+        view=view,
         source=source,
         data=data,
-        pairs=found.pairs is not None,
-        classes=found.names,
-        basis=wording.from_reviews(reviews, audit._one_sided) if reviews else None,
-        noun=noun_of(audit),
-        n=found.n_judged,
-        shape=(
-            len(found.X),
-            source.n_features
-            or (audit.model.n_features_in_ if found.has_space else found.X.shape[1]),
-        ),
-        reliable=audit.reliable,
-        noise_range=audit.noise_range,
-        copies=Copies.of(found.training, source.ids)
-        if audit.model and found.pairs is None
-        else None,
-        crowd=crowd_section(found, source),
-        notices=[
-            text
-            for text in source.notices
-            if audit.reliable or not text.startswith(wording.NO_VERDICT)
-        ],
+        basis=wording.from_reviews(reviews, audit.findings.one_sided) if reviews else None,
+        shape=(len(view.X), source.n_features or width),
+        copies=training and Copies.of(training, source.ids),
+        crowd=_crowd(view, source),
         n_suspects=int(to_check.sum()),
-        n_expected=round(float(found.p_wrong[to_check].sum())),
-        confusions=_confusions(found),
-        plots=_plots(found) if audit.reliable else None,
-        limits={"classes": MAP_CLASSES, "rows": MAP_ROWS, "pictured": MAX_PICTURED},
+        n_expected=round(float(view.p_wrong[to_check].sum())),
+        confusions=_confusions(view),
+        plots=_plots(view) if audit.reliable else None,
+        n_pictured=MAX_PICTURED,
     )
 
 
-def _from_table(audit: Any, X: Any) -> tuple[Shown, list[Any] | None]:
+def _from_table(view: View, table: Table) -> tuple[Shown, list[Any] | None]:
     """What to show of each row of a table, and its pictures if it has any."""
-    table, model = Table.of(X), audit.model
-    reader = model if isinstance(model, Matcher | None) else model.encoder_
+    reader = view.audit.model.encoder_ if view.has_space else view.audit.model
     kinds = reader.kinds_ if reader else dict.fromkeys(table.columns, NUMBER)
-    judged = audit.kind != "pairs" and table.n_rows == len(audit.table)
-    shown = Shown.of(table, kinds, class_codes(audit, audit.table["likeliest"]) if judged else None)
+    shown = Shown.of(table, kinds, view.classes_of_rows() if table.n_rows == len(view.X) else None)
     name = next((name for name in table.columns if kinds.get(name) == PICTURE), None)
     return shown, None if name is None else list(table.columns[name])
-
-
-def _cases(found: Findings, ids: Any) -> Cases:
-    given, rows = np.array([*found.names, ""], object)[found.given], np.arange(len(found.given))
-    names = np.array([str(one) for one in (range(len(found.X)) if ids is None else ids)], object)
-    if found.pairs is not None:
-        return Cases("", PAIR, tuple(names[end] for end in found.pairs.T), given, rows)
-    if ids is None:
-        return Cases("", (), (), given, rows)
-    return Cases("", ("id",), (names,), given, rows)
 
 
 def write_report(
@@ -206,24 +181,22 @@ def write_report(
     >>> "Labels to check" in Path("report.html").read_text(encoding="utf-8")
     True
     """
-    shown, own_pictures = _from_table(audit, X) if is_frame(X) else (None, None)
-    found = Findings.of(audit, X, pairs)
+    view = view_of(audit, X, pairs)
+    shown, own_pictures = _from_table(view, Table.of(X)) if is_frame(X) else (None, None)
     ids, pictures = (None if values is None else list(values) for values in (ids, pictures))
     for name, values in (("ids", ids), ("pictures", pictures)):
-        if values is not None and len(values) != len(found.X):
-            raise ValueError(f"X has {len(found.X):,} rows, but there are {len(values):,} {name}.")
-    named = "" if pairs is not None else ", label=…" + ", id=…" * (ids is not None)
-    call = f'noisymetric.apply_decisions(table, "decisions.csv"{named})'
+        if values is not None and len(values) != len(view.X):
+            raise ValueError(f"X has {len(view.X):,} rows, but there are {len(values):,} {name}.")
     source = Source(
         title="",
         id_heading="row" if ids is None else "id",
-        ids=range(len(found.X)) if ids is None else ids,
-        cases=_cases(found, ids),
+        ids=range(len(view.X)) if ids is None else ids,
+        cases=view.cases(None if ids is None else np.array([*map(str, ids)], object)),
         scope=str(Path(path).resolve()),
         pictures=own_pictures if pictures is None else pictures,
         shown=shown,
-        commands=[("To get a corrected table", call)] if audit.kind != "votes" else [],
+        commands=view.python_step(ids is not None),
     )
-    html = _render(found, source)
+    html = render(view, source)
     with atomic_path(path) as temporary:
         temporary.write_text(html, encoding="utf-8")

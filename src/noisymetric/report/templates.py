@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from noisymetric.report import wording
+from noisymetric import wording
 
 
 def _read(name: str) -> str:

@@ -1,7 +1,8 @@
 """The web application. It answers only its own page, and serves only the input's pictures."""
 
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Mapping
+from types import UnionType
 from typing import Any
 
 from starlette.applications import Starlette
@@ -14,7 +15,6 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from noisymetric.report.cards import settings
-from noisymetric.report.findings import noun_of
 from noisymetric.report.templates import fill
 from noisymetric.report.thumbnails import as_jpeg
 from noisymetric.review.session import Session
@@ -22,7 +22,6 @@ from noisymetric.review.session import Session
 LOOPBACK = "127.0.0.1"
 PICTURE_SIDE = 1200
 _MAX_BODY = 100_000
-Step = Callable[[dict[str, Any], bool], Any]
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
@@ -57,51 +56,61 @@ def guard(app: ASGIApp, *, token: str, port: int) -> ASGIApp:
     return guarded
 
 
-def _step(run: Step) -> Callable[[Request], Awaitable[Response]]:
+def _arguments(body: Any, kinds: Mapping[str, type | UnionType]) -> list[Any]:
+    """The entries of a request that a step takes, and then whether it asks for the worst cases."""
+    entries = {"suggested": ""} | body if isinstance(body, dict) else None
+    if entries is None or not all(
+        name in entries and isinstance(entries[name], kind) and not isinstance(entries[name], bool)
+        for name, kind in kinds.items()
+    ):
+        raise ValueError("The request is incomplete.")
+    return [*(entries[name] for name in kinds), bool(entries.get("worst"))]
+
+
+def _step(run: Callable[..., Any], **kinds: type | UnionType) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
             if int(request.headers.get("content-length", _MAX_BODY)) >= _MAX_BODY:
                 raise ValueError("The request is too long.")
-            body = dict(await request.json())
-            return JSONResponse(await run_in_threadpool(run, body, bool(body.get("worst"))))
-        except (KeyError, TypeError):
-            return JSONResponse({"problem": "The request is incomplete."}, 400)
+            arguments = _arguments(await request.json(), kinds)
+            return JSONResponse(await run_in_threadpool(run, *arguments))
+        except RecursionError:
+            return JSONResponse({"problem": "The request is nested too deeply."}, 400)
         except ValueError as error:
             return JSONResponse({"problem": str(error)}, 400)
         except OSError as error:
             problem = f"The file of decisions cannot be written or read: {error.strerror or error}"
             return JSONResponse({"problem": problem}, 500)
 
-    return endpoint
+    return Route(f"/{run.__name__}", endpoint, methods=["POST"])
+
+
+def _failed(request: Request, error: Exception) -> Response:
+    """Starlette raises the error again once this is sent, so the terminal shows its traceback."""
+    return JSONResponse({"problem": f"The server failed: {error!r}"}, 500, _HEADERS)
 
 
 def build_app(session: Session, port: int) -> Starlette:
-    found, source = session.found, session.source
-    page = fill(
-        "review",
-        source=source,
-        data=settings(found, source),
-        noun=noun_of(found.audit),
-        file=str(session.ledger.path),
-    )
+    view, source = session.view, session.source
+    data, file = settings(view, source), str(session.ledger.path)
+    page = fill("review", source=source, data=data, noun=view.words.noun, file=file)
 
     def picture(request: Request) -> Response:
         row, pictures = request.path_params["row"], source.pictures or []
-        content = as_jpeg(pictures[row], PICTURE_SIDE) if row < len(pictures) else None
-        return Response(content, media_type="image/jpeg") if content else Response(status_code=404)
+        try:
+            content = as_jpeg(pictures[row] if row < len(pictures) else None, PICTURE_SIDE)
+        except OSError as error:
+            return PlainTextResponse(str(error), 404)
+        return Response(content, media_type="image/jpeg")
 
-    steps: dict[str, Step] = {
-        "next": lambda _, worst: session.next(worst),
-        "skip": lambda b, worst: session.skip(b["at"], worst),
-        "undo": lambda b, worst: session.undo(b["at"], b["corrected"], worst),
-        "decide": lambda b, worst: session.decide(
-            b["at"], b["corrected"], b.get("suggested", ""), worst
-        ),
-    }
     routes = [
         Route("/", lambda _: HTMLResponse(page)),
         Route("/figures", lambda _: JSONResponse(session.figures())),
         Route("/picture/{row:int}", picture),
-        *(Route(f"/{name}", _step(run), methods=["POST"]) for name, run in steps.items()),
+        _step(session.next),
+        _step(session.skip, at=int),
+        _step(session.undo, at=int, corrected=str | None),
+        _step(session.decide, at=int, corrected=str | None, suggested=str),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(guard, token=session.token, port=port)])
+    guarded = [Middleware(guard, token=session.token, port=port)]
+    return Starlette(routes=routes, middleware=guarded, exception_handlers={Exception: _failed})

@@ -1,24 +1,20 @@
 """What the decisions so far say about the other cases."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from noisymetric.audit.basis import Basis
-from noisymetric.audit.flags import flag_reviewed
-from noisymetric.core.arrays import Ints
+from noisymetric import wording
 from noisymetric.decisions.file import Decision
-from noisymetric.report import wording
-from noisymetric.report.findings import Findings, noun_of
-from noisymetric.supervision.reviews import UNREVIEWED, Reviews
+from noisymetric.tasks.view import View
 
 
 @dataclass(frozen=True)
 class Estimate:
     decided: Mapping[int, Decision]
     """What it has learned from."""
-    findings: Findings
+    view: View
     """Here every case has a suggestion other than its label."""
     share: tuple[float, float]
     remaining: tuple[int, int]
@@ -27,46 +23,23 @@ class Estimate:
     """How far the figures can be trusted."""
 
 
-def as_reviews(found: Findings, decided: Mapping[int, Decision]) -> Reviews:
-    """New classes come last, so that the labels' own keep their codes."""
-    codes = {name: code for code, name in enumerate(found.names)}
-    truth = found.gold.copy()
-    for at, one in decided.items():
-        if one.corrected:
-            truth[at] = codes.setdefault(one.corrected, len(codes))
-    return Reviews(np.array(list(codes), object), np.arange(len(found.names)), truth)
-
-
-def _likeliest_other(basis: Basis) -> Ints:
-    candidates, given = basis.evidence.candidates[basis.evidence.item], basis.evidence.given
-    return np.where(candidates[:, 0] == given, candidates[:, 1], candidates[:, 0])
-
-
-def estimate(found: Findings, decided: Mapping[int, Decision]) -> Estimate:
-    """``found`` is of the audit without the decisions. The classifier is not trained again."""
-    audit, noun = found.audit, noun_of(found.audit)
-    reviews, other = as_reviews(found, decided), _likeliest_other(audit._basis)
-    if np.all(reviews.truth == UNREVIEWED):
-        found, share = replace(found, suggested=other), audit.noise_range
-        basis = wording.why_a_range(noun) if audit.reliable else wording.unreliable(noun)
-    else:
-        rejudged = audit._basis.rejudge(reviews)
-        likeliest = rejudged.posterior.likeliest(rejudged.given)
-        found = replace(
-            found,
-            suggested=np.where(likeliest < len(found.names), likeliest, other),
-            p_wrong=rejudged.p_wrong,
-            suspect=flag_reviewed(rejudged, audit.reliable),
+def estimate(view: View, decided: Mapping[int, Decision]) -> Estimate:
+    """``view`` is of the audit without the decisions. No model is trained again."""
+    audit, found = view.audit, view.audit.findings
+    if corrected := {at: one.corrected for at, one in decided.items() if one.corrected}:
+        reviewed = np.where(
+            view.reviewed, audit.table["likeliest"].to_numpy(object), np.array(None)
         )
-        share = rejudged.noise_range
-        basis = wording.from_reviews(int(np.sum(reviews.truth != UNREVIEWED)), rejudged.one_sided)
-    removed = sum(not one.corrected for one in decided.values())
-    if caution := wording.many_removals(removed, len(decided)):
+        reviewed[list(corrected)] = [view.parse(text) for text in corrected.values()]
+        found = audit.judge.judge(reviewed)[1]
+    now, share, n = view.after(found), found.noise_range, view.n_judged
+    if found.reviewed is not None:
+        basis = wording.from_reviews(int(found.reviewed.sum()), found.one_sided)
+    else:
+        basis = view.words.why_a_range if found.reliable else view.words.no_verdict
+    if caution := wording.many_removals(len(decided) - len(corrected), len(decided)):
         basis, share = caution, (share[0], max(share[1], audit.noise_range[1]))
-    done = np.union1d(list(decided), np.flatnonzero(found.reviewed)).astype(int)
-    dealt_with, left = (
-        np.nansum(found.p_wrong[done]),
-        found.n_judged - np.sum(found.given[done] >= 0),
-    )
-    low, high = (int(np.clip(round(end * found.n_judged - dealt_with), 0, left)) for end in share)
-    return Estimate(decided, found, share, (low, high), basis)
+    done = now.p_wrong[np.union1d(list(decided), np.flatnonzero(view.reviewed)).astype(int)]
+    dealt_with, left = np.nansum(done), n - np.sum(~np.isnan(done))
+    low, high = (int(np.clip(round(end * n - dealt_with), 0, left)) for end in share)
+    return Estimate(decided, now, share, (low, high), basis)

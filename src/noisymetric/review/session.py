@@ -1,5 +1,6 @@
 """A review in progress: the case to show next, and figures that keep up in the background."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from noisymetric.columns.cells import cell_text, fold
+from noisymetric.columns.cells import cell_text
 from noisymetric.core.arrays import Bools, Ints
 from noisymetric.decisions.file import CHANGE, KEEP
-from noisymetric.inference.reviews.choosing import choose, open_rows
+from noisymetric.engine.reviews.choosing import choose, open_rows
 from noisymetric.report.cards import as_record, cards
-from noisymetric.report.findings import Findings
 from noisymetric.report.source import Source
-from noisymetric.review.estimate import Estimate, as_reviews, estimate
+from noisymetric.review.estimate import Estimate, estimate
 from noisymetric.review.ledger import Ledger
-from noisymetric.supervision.reviews import UNREVIEWED
+from noisymetric.tasks.view import View
+
+_log = logging.getLogger(__name__)
 
 QUEUE, REDRAW = 40, 10
 """The cases that are kept ready, and after how many of them the rest are drawn anew. Successive
 cases of one draw are spread evenly over the list, which a draw for each would lose."""
 RECENT = 20
-MAX_LABEL = 200
 
 Card = dict[str, Any]
 
@@ -31,40 +32,40 @@ class Session:
     """Its methods may be called from any thread. ``worst`` asks for the most suspect cases, and
     not for a mix that also measures the rate."""
 
-    def __init__(
-        self, found: Findings, source: Source, ledger: Ledger, token: str, seed: int
-    ) -> None:
-        self.found, self.source, self.ledger, self.token = found, source, ledger, token
-        self._item: Ints = found.audit._basis.item
+    def __init__(self, view: View, source: Source, ledger: Ledger, token: str, seed: int) -> None:
+        self.view, self.source, self.ledger, self.token = view, source, ledger, token
+        self._item: Ints = view.audit.judge.item
         self._rng = np.random.default_rng([seed, len(ledger.decided)])
         self._lock, self._wake, self._stopped = threading.Lock(), threading.Event(), False
         self._skipped: set[int] = set()
         self._failure: str | None = None
-        self._before_reviews = estimate(found, {})
-        self.estimate = estimate(found, ledger.decided)
+        self._before_reviews = estimate(view, {})
+        self.estimate = estimate(view, ledger.decided)
         self._queues = {worst: self._draw(self.estimate, worst) for worst in (False, True)}
 
     def _cards(self, now: Estimate, listed: Ints) -> dict[int, Card]:
         def addresses(large: set[int], small: set[int]) -> dict[int, str]:
             return {row: f"picture/{row}?token={self.token}" for row in large | small}
 
-        made = cards(now.findings, self.source, listed, len(listed), addresses)
+        made = cards(now.view, self.source, listed, len(listed), addresses)
         return {item["at"]: made | {"items": [item]} for item in made["items"]}
 
     def _closed(self) -> Bools:
         """The cases that need no review. A copy, or another vote on a pair, needs none if a review
         has confirmed its label. Otherwise it still has to be corrected, so it stays open."""
-        decided = self.ledger.decided
-        checked = as_reviews(self.found, decided).truth
-        truth = np.full(self._item.max() + 1, UNREVIEWED)
-        truth[self._item[checked != UNREVIEWED]] = checked[checked != UNREVIEWED]
-        closed: Bools = (truth[self._item] == self.found.given) | self.found.reviewed
+        decided, view = self.ledger.decided, self.view
+        closed, checked = (
+            view.reviewed.copy(),
+            {self._item[at]: one.corrected for at, one in decided.items() if one.corrected},
+        )
+        for at in np.flatnonzero(np.isin(self._item, list(checked))).tolist():
+            closed[at] |= checked[self._item[at]] == view.given[at]
         closed |= np.isin(self._item, self._item[list(self._skipped)])
         closed[list(decided)] = True
         return closed
 
     def _draw(self, now: Estimate, worst: bool) -> dict[int, Card]:
-        p_wrong = now.findings.p_wrong
+        p_wrong = now.view.p_wrong
         rows = open_rows(p_wrong, self._item, self._closed())
         chosen = rows[:QUEUE] if worst else rows[choose(p_wrong[rows], QUEUE, self._rng)]
         return self._cards(now, chosen)
@@ -78,7 +79,7 @@ class Session:
     def catch_up(self) -> None:
         """Learn from the decisions so far, and renew the queues that have been drawn on."""
         if self.estimate.decided is not self.ledger.decided:
-            self.estimate = estimate(self.found, self.ledger.decided)
+            self.estimate = estimate(self.view, self.ledger.decided)
         for worst in (False, True):
             if len(self._queues[worst]) <= QUEUE - REDRAW:
                 drawn = self._draw(self.estimate, worst)
@@ -94,6 +95,7 @@ class Session:
                 self.catch_up()
                 self._failure = None
             except Exception as error:  # decisions are still saved, and the page says what failed
+                _log.exception("Updating the figures failed")
                 self._failure = f"The figures are out of date, because updating failed: {error}"
 
     @contextmanager
@@ -124,7 +126,7 @@ class Session:
 
     def _added(self) -> list[str]:
         named = {one.corrected for one in self.ledger.decided.values()}
-        return sorted(named - {"", *self.found.names})
+        return sorted(named - {"", *self.view.names})
 
     def _state(self, worst: bool, **more: Any) -> dict[str, Any]:
         newest = reversed(self.ledger.decided.items())
@@ -133,21 +135,10 @@ class Session:
         self._wake.set()
         return state | self.figures()
 
-    def _check(self, at: Any) -> int:
-        if type(at) is not int or not 0 <= at < len(self._item):
+    def _check(self, at: int) -> int:
+        if not 0 <= at < len(self._item):
             raise ValueError("There is no such case.")
         return at
-
-    def _checked_label(self, label: Any) -> str:
-        text = cell_text(label) if isinstance(label, str) else ""
-        known = {fold(name): name for name in [*self._added(), *self.found.names]}
-        if fold(text) in known:
-            return text if text in self.found.names else known[fold(text)]
-        if self.found.pairs is not None:
-            raise ValueError("A mark is same or different.")
-        if not (text.isprintable() and 0 < len(text) <= MAX_LABEL):
-            raise ValueError(f"A new class needs a name of 1 to {MAX_LABEL} printable characters.")
-        return text
 
     def next(self, worst: bool) -> dict[str, Any]:
         with self._lock:
@@ -158,8 +149,10 @@ class Session:
         """``corrected`` is the true label, or None to remove the case."""
         with self._lock:
             self.ledger.refresh()
-            label = None if corrected is None else self._checked_label(corrected)
-            suggested = suggested if suggested in self.found.names else ""
+            label = (
+                None if corrected is None else self.view.accept(cell_text(corrected), self._added())
+            )
+            suggested = suggested if suggested in (*self.view.names, *self._added()) else ""
             made = self.source.cases.decision(self._check(at), label, suggested)
             if (earlier := self.ledger.decided.get(at, made)).corrected != made.corrected:
                 problem = (
@@ -187,7 +180,7 @@ class Session:
                     problem = "That case has been decided in another tab since, and that stands."
                     return self._state(worst, problem=problem)
                 self.ledger.put(at, None)
-            if self.found.given[at] >= 0:
+            if self.view.given[at]:
                 # The latest estimate may still hold the decision for a fact.
                 again = self._cards(self._before_reviews, np.array([at]))
                 self._queues[worst] = again | self._queues[worst] | again

@@ -14,7 +14,7 @@ from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.validation import check_size
 from noisymetric.core.warn import warn
 from noisymetric.supervision.copies import first_alike
-from noisymetric.supervision.training import UNLABELLED
+from noisymetric.supervision.labels import UNLABELLED
 
 MAX_CLASSES, MAX_ANNOTATOR_CLASSES = 2000, 20_000_000
 _NAMED = 3

@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from noisymetric.core.arrays import Floats, Ints, to_numpy
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.supervision.shapes import refuse_collections, refuse_label_matrix, refuse_sparse
+
+UNLABELLED = -1
 
 
 @dataclass(frozen=True)
@@ -86,13 +89,15 @@ def check_labels(y: Any, n_rows: int | None = None) -> Labels:
     labels = encode_labels(y, n_rows)
     classes, codes = labels.classes, labels.codes
     if len(codes) < 3:
-        raise ValueError(f"Too few rows: got {len(codes)} sample(s), and at least 3 are needed.")
+        raise TooLittleDataError(
+            f"Too few rows: got {len(codes)} sample(s), and at least 3 are needed."
+        )
     if len(classes) < 2:
-        raise ValueError(
+        raise TooLittleDataError(
             f"y has only one class ({classes.tolist()[0]!r}); at least two are needed."
         )
     if len(classes) == len(codes):
-        raise ValueError(
+        raise TooLittleDataError(
             "Too few rows per class: every label occurs once, so no two rows are similar. "
             "Is y a row id or a measurement?"
         )

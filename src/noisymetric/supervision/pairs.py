@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.supervision.shapes import refuse_sparse, tuples_advice
 
 
@@ -68,14 +69,16 @@ def decode_marks(similar: Any, n_pairs: int | None = None) -> Bools:
 def check_marked_pairs(pairs: Any, similar: Any, n_rows: int) -> tuple[Ints, Bools]:
     """Training pairs and their marks: both kinds must occur between distinct rows."""
     if n_rows < 3:
-        raise ValueError(f"Too few rows: got {n_rows} sample(s), and at least 3 are needed.")
+        raise TooLittleDataError(
+            f"Too few rows: got {n_rows} sample(s), and at least 3 are needed."
+        )
     checked = check_pairs(pairs, n_rows)
     marks = decode_marks(similar, len(checked))
     informative = marks[checked[:, 0] != checked[:, 1]]
     if not len(informative):
-        raise ValueError("Too few pairs: none joins two different rows.")
+        raise TooLittleDataError("Too few pairs: none joins two different rows.")
     if informative.all() or not informative.any():
-        raise ValueError(
+        raise TooLittleDataError(
             f"There are only {'similar' if informative[0] else 'dissimilar'} pairs. "
             "Both similar and dissimilar marks are needed."
         )

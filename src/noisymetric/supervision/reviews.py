@@ -1,14 +1,13 @@
 """Labels or marks that a person has checked."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints, to_numpy
-from noisymetric.core.warn import warn
 from noisymetric.supervision.kinds import check_comparable
 from noisymetric.supervision.labels import encode_labels
 from noisymetric.supervision.pairs import decode_marks
@@ -25,15 +24,26 @@ class Reviews:
     moved: Ints
     """The position among ``classes`` of each of the labels' own classes."""
     truth: Ints
-    """For each row, the position among ``classes`` of its checked label, or `UNREVIEWED`."""
-
-    @classmethod
-    def none(cls, classes: NDArray[Any], n_rows: int) -> Self:
-        return cls(classes, np.arange(len(classes)), np.full(n_rows, UNREVIEWED))
+    """For each case, the position among ``classes`` of its checked label, or `UNREVIEWED`."""
 
     def recode(self, codes: Ints) -> Ints:
         """Codes of the labels' own classes as positions among ``classes``. Negative ones stay."""
         return np.where(codes < 0, codes, self.moved[codes])
+
+    def of_items(self, item: Ints, n_items: int) -> Ints:
+        """The checked class of each item: that of its first reviewed case."""
+        cases, truth = np.flatnonzero(self.truth != UNREVIEWED)[::-1], np.full(n_items, UNREVIEWED)
+        truth[item[cases]] = self.truth[cases]
+        return truth
+
+
+def gold_of(reviews: Reviews | None, item: Ints, n_items: int) -> Ints:
+    """Each item's checked class among the labels' own. One that no source gave pins none down."""
+    if reviews is None:
+        return np.full(n_items, UNREVIEWED)
+    own = np.full(len(reviews.classes) + 1, UNREVIEWED)
+    own[reviews.moved] = np.arange(len(reviews.moved))
+    return own[reviews.of_items(item, n_items)]
 
 
 def _entries(reviewed: Any, n: int, item: str) -> tuple[Ints, NDArray[Any]]:
@@ -64,8 +74,7 @@ def check_reviewed_labels(reviewed: Any, classes: NDArray[Any], n_rows: int) -> 
     named = encode_labels(entries, name="reviewed")
     check_comparable(named.classes, classes, "reviewed")
     known = set(classes.tolist())
-    if new := [name for name in named.classes.tolist() if name not in known]:
-        warn(f"The reviews add the class {' and '.join(map(repr, new[:5]))}, which no label has.")
+    new = [name for name in named.classes.tolist() if name not in known]
     kind = np.int64 if new and classes.dtype.kind in "biu" else classes.dtype
     every = np.union1d(classes, np.array(new, None if new and classes.dtype.kind == "U" else kind))
     position = {name: code for code, name in enumerate(every.tolist())}

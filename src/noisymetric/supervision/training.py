@@ -1,17 +1,18 @@
 """From what a user says about each row to the labels that are learned from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.warn import warn
 from noisymetric.supervision.copies import connect, find_copies, first_alike
-from noisymetric.supervision.labels import Labels, check_labels
-
-UNLABELLED = -1
+from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.labels import UNLABELLED, Labels, check_labels
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,20 @@ class Training:
     """For each input row, the first row that it is a copy of, or itself."""
     place: Ints
     """For each input row, the one of ``labels`` that stands for it; −1 if none does."""
+
+    @cached_property
+    def item(self) -> Ints:
+        """The item of each input row. A row that is not learned from is one of its own."""
+        alone = self.place < 0
+        return np.where(alone, len(self.rows) + np.cumsum(alone) - 1, self.place)
+
+    @cached_property
+    def said(self) -> Crowd:
+        """The labels, as what one source said of the items."""
+        label = self.given[np.unique(self.item, return_index=True)[1]]
+        items = np.flatnonzero(label != UNLABELLED)
+        source = np.zeros_like(items)
+        return Crowd(source[:1], self.labels.classes, items, source, label[items], label)
 
 
 def _per_row(values: Any, n_rows: int, name: str) -> Any:
@@ -89,7 +104,7 @@ def _without_whole_classes(named: Ints, labels: Labels) -> Ints:
     holders = np.bincount(np.unique(codes * n + named) // n)
     confined = (holders == 1) & (np.bincount(codes) > 1)
     if confined.all():
-        raise ValueError(
+        raise TooLittleDataError(
             "Each class lies within one group, so no other can judge it. Leave the groups out."
         )
     if confined.any():
@@ -124,6 +139,6 @@ def gather_training(X: Floats, y: Any, groups: Any, sample_weight: Any) -> Train
     share = np.bincount(inverse, weights[used]) / np.bincount(original[used])[original[rows]]
     codes = np.unique(joint_groups(named, original)[rows], return_inverse=True)[1]
     if not codes.any():
-        raise ValueError("All rows are in one group, so none can be judged by the others.")
+        raise TooLittleDataError("All rows are in one group, so none can be judged by the others.")
     labels = Labels(found.classes, given[rows], share / share.mean(), codes)
     return Training(labels, rows, given, original, place)

@@ -1,32 +1,25 @@
 """Writing a corrected copy of a file."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from noisymetric.core.arrays import Ints
 from noisymetric.core.files import atomic_path
 from noisymetric.core.validation import check_number
-from noisymetric.decisions import targets
-from noisymetric.decisions.file import KEEP, Decision, Decisions
+from noisymetric.decisions.file import KEEP, Decision
 from noisymetric.decisions.matching import Cases, match
 from noisymetric.decisions.patch.copy import check_copy, write_copy
-from noisymetric.io.dataset import open_table
 from noisymetric.io.write import write_table
-from noisymetric.report.findings import class_codes, class_names
-from noisymetric.workflows.auditing import Auditor
-from noisymetric.workflows.decided import Decided, Tally, optional_decisions, tally
-from noisymetric.workflows.inputs import Supervision
-from noisymetric.workflows.paths import (
-    TABLES,
-    File,
-    beside,
-    check_outputs,
-    check_suffix,
-)
-from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
+from noisymetric.options import Options
+from noisymetric.tasks import choose_task, task_to_correct
+from noisymetric.tasks.view import View
+from noisymetric.wording import Words
+from noisymetric.workflows.paths import TABLES, File, beside, check_outputs, check_suffix
+from noisymetric.workflows.shared import Tally, optional_decisions, tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,48 +42,15 @@ class ApplyResult:
     log: Path
     tally: Tally | None
     accepted: int
+    words: Words
 
 
-def _open_target(auditor: Auditor, decisions: Decisions) -> targets.Target:
-    table, by, reading = auditor.table, auditor.supervision, auditor.reading
-    if decisions.of_pairs and by.pairs is None:
-        return targets.lone_pair_target(table, reading.encoding, decisions)
-    sheet = open_table(table, (), reading.encoding, reading.sheet)[1]
-    if by.pairs is not None:
-        return targets.pair_target(
-            sheet, reading.id, by.pairs, reading.encoding, by.pair_annotator, by.label
-        )
-    if by.label_file is not None:
-        return targets.label_file_target(
-            sheet, reading.id, by.label_file, by.label, reading.encoding, decisions, by.keep_case
-        )
-    return targets.label_target(sheet, reading.id, by.label, decisions, by.keep_case)
-
-
-def _accepted(
-    auditor: Auditor, decisions: Decisions, cases: Cases, least: float
-) -> tuple[dict[int, Decision], dict[int, float]]:
-    """The model's corrections, as decisions on ``cases``; and its confidence in each."""
-    if (
-        auditor.reading.id is None
-        and len(decisions.headings) == 1
-        and auditor.supervision.label_file
-    ):
-        auditor = replace(auditor, reading=replace(auditor.reading, id=decisions.headings[0]))
-    decided = Decided.of(*auditor.read(), decisions)
-    audit, data = auditor.audit(decided), decided.data
-    given, likeliest = (class_codes(audit, audit.table[key]) for key in ("given", "likeliest"))
-    confidence, names = audit.table["confidence"].to_numpy(), class_names(audit)
-    sure = np.flatnonzero((given >= 0) & (likeliest != given) & (confidence >= least))
-    rows = (data.rows if decided.marked is None else decided.marked.rows)[sure]
-    if auditor.supervision.label_file and data.id_name and cases.headings:
-        # The file of labels may be in another order than the table.
-        ids = data.row_names()[1]
-        if not np.array_equal(ids, cases.names[0]):
-            rows = pd.Index(cases.names[0]).get_indexer(ids[rows])
-    places = dict(zip(rows.tolist(), sure.tolist(), strict=True))
-    made = {row: cases.decision(row, names[likeliest[at]]) for row, at in places.items()}
-    return made, {row: float(confidence[at]) for row, at in places.items()}
+def _accepted(view: View, rows: Ints, least: float) -> dict[int, tuple[str, float]]:
+    """The model's corrections, with its confidence in each. ``rows`` places the audit's cases."""
+    table = view.audit.table
+    likeliest, confidence = view.spell(table["likeliest"]), table["confidence"].to_numpy()
+    sure = np.flatnonzero((view.given != "") & (likeliest != view.given) & (confidence >= least))
+    return {int(rows[at]): (likeliest[at], float(confidence[at])) for at in sure}
 
 
 def _changes(cases: Cases, made: dict[int, Decision], confidence: dict[int, float]) -> pd.DataFrame:
@@ -112,31 +72,11 @@ def apply_file(
     output: File,
     accept: float | None = None,
     log: File | None = None,
-    label: str | None = None,
-    label_file: File | None = None,
-    pairs: File | None = None,
-    group: str | None = None,
-    annotator: Sequence[str] = (),
-    source: str | None = None,
-    keep_case: bool = False,
-    proba: File | None = None,
-    method: str | None = None,
-    seed: int = 0,
-    device: str | None = None,
-    kinds: Mapping[str, str] | None = None,
-    text_model: str | None = None,
-    picture_model: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
-    features: Sequence[str] = (),
-    missing: Missing = None,
-    encoding: str = "utf-8",
-    decimal: Decimal = None,
-    sheet: str | None = None,
+    **options: Any,
 ) -> ApplyResult:
     """Write a corrected copy of a file, and a list of the changes. The input is not touched.
 
-    This is `noisymetric apply`, and the keywords are named like its flags.
+    This is `noisymetric apply`.
 
     Parameters
     ----------
@@ -151,16 +91,8 @@ def apply_file(
         Also audit the file, and take the corrections that have at least this confidence.
     log : path, optional
         The list of changes to write. By default it lies beside the copy, as `NAME.changes.csv`.
-    label : str, optional
-        The column that holds the labels.
-    label_file, pairs, annotator, group, source, keep_case
-        Other things to correct, and how to read them: see `docs/command-line.md`.
-    proba, method, seed
-        For the audit that `accept` runs, as for `audit_file`.
-    kinds, text_model, picture_model, device
-        How columns become numbers, and on which PyTorch device: see `docs/columns.md`.
-    id, ignore, features, missing, encoding, decimal, sheet
-        How files are read: see `docs/file-formats.md`.
+    **options
+        Its other flags, such as `label`, `pairs`, `id` and `seed`: see `docs/command-line.md`.
 
     Returns
     -------
@@ -179,39 +111,31 @@ def apply_file(
     >>> pd.read_csv("new.csv")["pet"].tolist(), result.log.name
     (['cat', 'dog', 'dog'], 'new.changes.csv')
     """
-    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision.of(
-        label, label_file, pairs, group, annotator, source=source, keep_case=keep_case
-    )
-    columns = Encoding(kinds, text_model, picture_model, device)
-    auditor = Auditor.of(table, reading, supervision, columns, proba, method, seed)
-    output = Path(output)
-    if supervision.by_votes:
-        raise ValueError(
-            "Votes stay as they were given. To get each item's label with the decisions in it, run "
-            "audit with --decisions, and take its column 'likeliest'."
-        )
+    chosen, table, output = Options(**options), Path(table), Path(output)
     if decisions is None and accept is None:
         raise ValueError("Say what to change: a file of decisions, --accept P, or both.")
     check_number("--accept", accept, 0.5, 1, optional=True)
-    log = beside(output, "changes") if log is None else Path(log)
-    check_copy(auditor.labelled_file, output)
-    check_outputs([output, log], [*auditor.inputs, decisions])
+    asked, read = choose_task(table, chosen), optional_decisions(decisions, chosen)
+    kind = task_to_correct(read, asked)
+    kind.check_audit(chosen)
+    log, original = (
+        beside(output, "changes") if log is None else Path(log),
+        kind.corrected_file(table, chosen),
+    )
+    check_copy(original, output)
+    check_outputs([output, log], [table, *chosen.files, decisions])
     check_suffix(log, TABLES)
 
-    read = optional_decisions(decisions, encoding, id)
-    if accept is not None and read.of_pairs and pairs is None:
-        raise ValueError("--accept needs the features: give their table, and the pairs by --pairs.")
-    target = _open_target(auditor, read)
+    target = kind.target(table, chosen, read)
     by_person = match(read, target.cases)
-    by_model, confidence = (
-        ({}, {}) if accept is None else _accepted(auditor, read, target.cases, accept)
+    by_model = (
+        {} if accept is None else _accepted(*kind.audit_target(table, chosen, read, target), accept)
     )
-    confidence = {row: value for row, value in confidence.items() if row not in by_person}
-    made = by_model | by_person
+    confidence = {row: sure for row, (_, sure) in by_model.items() if row not in by_person}
+    made = {row: target.cases.decision(row, by_model[row][0]) for row in confidence} | by_person
     changes = _changes(target.cases, made, confidence)
     # The log takes its place only once the copy has.
     with atomic_path(log) as temporary:
         write_table(changes, temporary)
-        write_copy(target.sheet, target.column, target.edits(made), output, encoding)
-    return ApplyResult(changes, log, tally(by_person.values()), len(confidence))
+        write_copy(target.sheet, target.column, target.edits(made), output, chosen.encoding)
+    return ApplyResult(changes, log, tally(by_person.values()), len(confidence), kind.words)

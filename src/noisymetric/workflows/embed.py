@@ -1,7 +1,6 @@
 """Writing the vectors that a file's texts, pictures or columns become."""
 
 import os
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,12 @@ import numpy as np
 
 from noisymetric.columns.kinds import TEXT
 from noisymetric.columns.showing import clipped
-from noisymetric.io.dataset import Dataset
+from noisymetric.io.dataset import Dataset, read_dataset
 from noisymetric.io.embeddings import ARRAYS
-from noisymetric.workflows.contents import Contents
-from noisymetric.workflows.methods import check_torch_device
+from noisymetric.learners.devices import check_torch_device
+from noisymetric.options import ColumnOptions
+from noisymetric.tasks.contents import Contents
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
-from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
 from noisymetric.workflows.transform import TransformResult, write_vectors
 
 _KEPT_CHARACTERS = 300
@@ -39,21 +38,11 @@ def embed_file(
     *,
     output: File | None = None,
     label: str | None = None,
-    kinds: Mapping[str, str] | None = None,
-    text_model: str | None = None,
-    picture_model: str | None = None,
-    device: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
-    features: Sequence[str] = (),
-    missing: Missing = None,
-    encoding: str = "utf-8",
-    decimal: Decimal = None,
-    sheet: str | None = None,
+    **options: Any,
 ) -> TransformResult:
     """Turn each row of a file into the numbers that an audit sees, before any learning.
 
-    This is `noisymetric embed`, and the keywords are named like its flags.
+    This is `noisymetric embed`.
 
     Parameters
     ----------
@@ -63,10 +52,8 @@ def embed_file(
         The file to write: `.npz`, `.npy`, `.csv`, `.tsv`, `.xlsx` or `.parquet`.
     label : str, optional
         The column of labels. It stays out of the vectors, and is written beside them.
-    kinds, text_model, picture_model, device
-        How columns become numbers, and on which PyTorch device: see `docs/columns.md`.
-    id, ignore, features, missing, encoding, decimal, sheet
-        How files are read: see `docs/file-formats.md`.
+    **options
+        Its flags on columns and on reading files, such as `text_model`, `kinds` and `id`.
 
     Returns
     -------
@@ -83,13 +70,11 @@ def embed_file(
     >>> len(result.embedding), result.contents.kinds
     (4, {'kg': 'number', 'coat': 'category'})
     """
-    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
+    reading = ColumnOptions(**options)
     check_outputs([output], [table])
     check_suffix(output, TABLES + ARRAYS)
-    check_torch_device(device)
-    data = reading.read(
-        table, label=label, **Encoding(kinds, text_model, picture_model, device).options
-    )
+    check_torch_device(reading.device)
+    data = read_dataset(table, reading, label=label)
     heading, names = data.row_names()
     result = TransformResult(data.X, names[data.rows], heading, Contents.of(data))
     if output is not None:

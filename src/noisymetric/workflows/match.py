@@ -1,6 +1,6 @@
 """Matching the records of one file or two, with a saved matcher."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -25,8 +25,8 @@ from noisymetric.io.write import name_rows, write_table
 from noisymetric.learners.matching.matcher import Matcher
 from noisymetric.learners.matching.records import with_fields
 from noisymetric.learners.persistence import load
+from noisymetric.options import ReadOptions
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
-from noisymetric.workflows.reading import Decimal, Missing, Reading, as_list
 
 _SHOWN_CHARACTERS = 200
 
@@ -59,11 +59,11 @@ class _Side:
     rows: Ints
 
     @classmethod
-    def read(cls, path: File, kinds: Mapping[str, str], reading: Reading) -> Self:
+    def read(cls, path: File, kinds: Mapping[str, str], reading: ReadOptions) -> Self:
         sheet = open_table(Path(path), (), reading.encoding, reading.sheet)[1]
-        wanted = expand_names(sheet, as_list(reading.features), "--features") or sheet.columns
+        wanted = expand_names(sheet, reading.features, "--features") or sheet.columns
         unused = {*sheet.columns} - {*wanted}
-        unused |= {*expand_names(sheet, as_list(reading.ignore), "--ignore")}
+        unused |= {*expand_names(sheet, reading.ignore, "--ignore")}
         used = {name: kind for name, kind in kinds.items() if sheet.match(name) not in unused}
         if not used:
             raise ValueError("--ignore and --features leave none of the model's columns.")
@@ -102,7 +102,7 @@ def _stacked(sides: list[_Side]) -> Table:
     return Table({name: column(name) for name in sides[0].table.columns}, {}, place)
 
 
-def _given_pairs(path: Path, sides: list[_Side], reading: Reading) -> Ints:
+def _given_pairs(path: Path, sides: list[_Side], reading: ReadOptions) -> Ints:
     """The first two columns. With two files, they name a record of each."""
     finders = [row_finder(side.sheet, side.id_name) for side in (sides[0], sides[-1])]
 
@@ -116,8 +116,7 @@ def _given_pairs(path: Path, sides: list[_Side], reading: Reading) -> Ints:
         raise ValueError(f"{path} must have two columns that name records.")
     if len(names) > 2:
         notify(f"{path}: took {names[0]!r} and {names[1]!r} as the pair.")
-    drop = reading.missing == "drop"
-    ends = np.column_stack([sides[at].find(sheet, names[:2][at], drop) for at in (0, -1)])
+    ends = np.column_stack([sides[at].find(sheet, names[:2][at], reading.drop) for at in (0, -1)])
     if not (kept := (ends >= 0).all(axis=1)).all():
         notify(
             f"{path}: left out {np.sum(~kept):,} of {len(ends):,} pairs, which have an empty cell "
@@ -145,18 +144,11 @@ def match_files(
     pairs: File | None = None,
     source: str | None = None,
     threshold: float = 0.5,
-    device: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
-    features: Sequence[str] = (),
-    missing: Missing = None,
-    encoding: str = "utf-8",
-    decimal: Decimal = None,
-    sheet: str | None = None,
+    **options: Any,
 ) -> MatchResult:
     """Find the records that describe the same thing, within one file or between two.
 
-    This is `noisymetric match`, and the keywords are named like its flags. See `docs/matching.md`.
+    This is `noisymetric match`. See `docs/matching.md`.
 
     Parameters
     ----------
@@ -177,10 +169,8 @@ def match_files(
         never match.
     threshold : float
         List the pairs whose probability is above this.
-    device : str, optional
-        The PyTorch device to compute on, such as `"cuda"`.
-    id, ignore, features, missing, encoding, decimal, sheet
-        How files are read: see `docs/file-formats.md`.
+    **options
+        Its flags on reading files, such as `id` and `device`.
 
     Returns
     -------
@@ -202,7 +192,7 @@ def match_files(
     >>> sorted(result.table[["first", "second"]].to_numpy().tolist())
     [[0, 0], [1, 1], [2, 2]]
     """
-    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
+    reading = ReadOptions(**options)
     check_number("--threshold", threshold, 0, 1)
     if entities and (pairs is not None or threshold != 0.5):
         raise ValueError("--entities groups all records, so it takes no --pairs or --threshold.")
@@ -210,7 +200,7 @@ def match_files(
         raise ValueError("Two files are two sources already. Leave out --source.")
     check_outputs([output], [model, table, other, pairs])
     check_suffix(output, TABLES)
-    matcher = _load_matcher(model, device)
+    matcher = _load_matcher(model, reading.device)
     sides = [
         _Side.read(path, matcher.kinds_, reading) for path in (table, other) if path is not None
     ]

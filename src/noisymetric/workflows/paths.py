@@ -12,10 +12,6 @@ File: TypeAlias = str | os.PathLike[str]
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
-def optional_path(file: File | None) -> Path | None:
-    return None if file is None else Path(file)
-
-
 def beside(path: Path, what: str) -> Path:
     """Such as songs.decisions.csv for songs.xlsx."""
     whole = path if path.name not in ("", "..") else path.resolve()

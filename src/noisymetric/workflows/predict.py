@@ -1,19 +1,19 @@
 """Classifying the rows of a file with a saved model."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from noisymetric.core.arrays import to_numpy
 from noisymetric.io.write import name_rows, write_table
+from noisymetric.learners.devices import on_device
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
-from noisymetric.workflows.contents import Contents
-from noisymetric.workflows.methods import on_device
+from noisymetric.options import ReadOptions
+from noisymetric.tasks.contents import Contents
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
-from noisymetric.workflows.reading import Decimal, Missing, Reading
 from noisymetric.workflows.saved import SavedModel
 
 _log = logging.getLogger(__name__)
@@ -41,18 +41,11 @@ def predict_file(
     table: File,
     *,
     output: File | None = None,
-    device: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
-    features: Sequence[str] = (),
-    missing: Missing = None,
-    encoding: str = "utf-8",
-    decimal: Decimal = None,
-    sheet: str | None = None,
+    **options: Any,
 ) -> PredictResult:
     """Give each row of a file its most probable class, with a saved classifier.
 
-    This is `noisymetric predict`, and the keywords are named like its flags.
+    This is `noisymetric predict`.
 
     Parameters
     ----------
@@ -62,10 +55,8 @@ def predict_file(
         The rows to classify. Columns are matched to the model by name.
     output : path, optional
         The table to write: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
-    device : str, optional
-        The PyTorch device to compute on, such as `"cuda"`.
-    id, ignore, features, missing, encoding, decimal, sheet
-        How files are read: see `docs/file-formats.md`.
+    **options
+        Its flags on reading files, such as `id` and `device`.
 
     Returns
     -------
@@ -83,24 +74,25 @@ def predict_file(
     >>> nm.workflows.predict_file("model.npz", "new.csv").table["predicted"].tolist()
     ['cat', 'dog']
     """
-    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_outputs([output], [model, table])
     check_suffix(output, TABLES)
-    saved = SavedModel.open(model, device)
+    saved = SavedModel.open(model, ReadOptions(**options))
     saved.check_embeds()
     if not isinstance(saved.estimator, RobustMetricClassifier):
         raise ValueError(
             f"{model} holds a distance but no classifier. To predict, fit with --label and "
             "without --metric-only. For records and a matcher, use match."
         )
-    data = saved.read(table, reading)
-    classes, n = saved.estimator._class_names, len(data.X)
+    data = saved.read(table)
+    classes, n = getattr(saved.estimator, "class_names_", saved.estimator.classes_), len(data.X)
     best, probability = np.empty(n, np.int64), np.empty(n)
     step = max(1, _BLOCK_CELLS // max(len(classes), data.X.shape[1]))
     for start in range(0, n, step):
         _log.info("Predicting row %s of %s", f"{start + 1:,}", f"{n:,}")
         block = slice(start, start + step)
-        proba = to_numpy(saved.estimator.predict_proba(on_device(data.X[block], device)))
+        proba = to_numpy(
+            saved.estimator.predict_proba(on_device(data.X[block], saved.options.device))
+        )
         best[block], probability[block] = proba.argmax(axis=1), proba.max(axis=1)
 
     heading, names = data.row_names()

@@ -5,23 +5,21 @@ import re
 import secrets
 import threading
 import webbrowser
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from noisymetric.columns.cells import fold
-from noisymetric.io.sheet import notify
-from noisymetric.report.findings import Findings, noun_of
+from noisymetric.options import Options
 from noisymetric.review.ledger import Ledger
 from noisymetric.review.server import listen, serve
 from noisymetric.review.session import Session
-from noisymetric.workflows.auditing import Auditor
-from noisymetric.workflows.decided import NO_DECISIONS, Decided, Tally, decision_cases, tally
-from noisymetric.workflows.inputs import NOTHING_TO_LEARN, Supervision, table_or_votes
+from noisymetric.tasks import choose_task, reviewable, table_path
+from noisymetric.tasks.reviewable import Reviewable
+from noisymetric.wording import Words
 from noisymetric.workflows.paths import File, beside, check_outputs, check_suffix
-from noisymetric.workflows.reading import Decimal, Encoding, Missing, Reading
-from noisymetric.workflows.records import propose
-from noisymetric.workflows.suspects import shown_columns
+from noisymetric.workflows.shared import Tally, page_source, tally
 
 _log = logging.getLogger(__name__)
 
@@ -54,28 +52,17 @@ class ReviewResult:
     remaining: tuple[int, int]
     basis: str
     next_command: str
-    noun: str = "label"
+    noun: str
+    words: Words
 
 
-def open_session(auditor: Auditor, decisions: Path) -> Session:
+def _session(task: Reviewable, decisions: Path) -> Session:
     """The audit is made without the decisions, so a resumed review goes on just where it was."""
-    audit = None
-    if auditor.proposes:
-        data = auditor.supervision.read_ends(auditor.table, auditor.reading, auditor.encoding)
-        if not data.as_records:
-            raise ValueError(NOTHING_TO_LEARN)
-        notify("There are no labels or marks, so pairs of records are proposed, each with a guess.")
-        audit, marked = propose(data, auditor.encoding, auditor.seed)
-        undecided = Decided(data, marked, None, {})
-    else:
-        undecided = Decided.of(*auditor.read(), NO_DECISIONS)
-    data, pairs = undecided.data, undecided.marked
-    ledger = Ledger(decisions, decision_cases(data, pairs), data.id_name, auditor.reading.encoding)
-    audit = audit or auditor.audit(undecided)
+    ledger = Ledger(decisions, task.cases()[task.audited], task.data.id_name, task.options.encoding)
+    view = task.view(task.audit())
     _log.info("Choosing the first cases")
-    source = auditor.source(undecided, shown_columns(data, audit), decisions)
-    found = Findings.of(audit, data.X, None if pairs is None else pairs.pairs)
-    return Session(found, source, ledger, secrets.token_urlsafe(24), auditor.seed)
+    source, token = page_source(task, view, decisions), secrets.token_urlsafe(24)
+    return Session(view, source, ledger, token, task.options.seed)
 
 
 def review_file(
@@ -85,34 +72,12 @@ def review_file(
     port: int = 0,
     no_browser: bool = False,
     ready: Callable[[str, Path], object] | None = None,
-    label: str | None = None,
-    label_file: File | None = None,
-    pairs: File | None = None,
-    group: str | None = None,
-    annotator: Sequence[str] = (),
-    source: str | None = None,
-    keep_case: bool = False,
-    votes: File | None = None,
-    gold: str | None = None,
-    proba: File | None = None,
-    method: str | None = None,
-    seed: int = 0,
-    device: str | None = None,
-    kinds: Mapping[str, str] | None = None,
-    text_model: str | None = None,
-    picture_model: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
-    features: Sequence[str] = (),
-    missing: Missing = None,
-    encoding: str = "utf-8",
-    decimal: Decimal = None,
-    sheet: str | None = None,
+    **options: Any,
 ) -> ReviewResult:
     """Serve a page on this machine for checking labels or pairs one at a time, until Ctrl-C.
 
-    The model learns from each decision, and each is saved at once. This is `noisymetric review`,
-    and the keywords are named like its flags. See `docs/review.md`.
+    The model learns from each decision, and each is saved at once. This is `noisymetric review`.
+    See `docs/review.md`.
 
     Parameters
     ----------
@@ -129,16 +94,8 @@ def review_file(
     ready : callable, optional
         Called with the page's address and the path of the decisions, just before serving starts.
         The page answers only after it returns.
-    label : str, optional
-        The column that holds the labels.
-    label_file, pairs, votes, annotator, gold, group, source, keep_case
-        Other things to review, and how to read them: see `docs/command-line.md`.
-    proba, method, seed
-        For the audit that chooses the cases, as for `audit_file`.
-    kinds, text_model, picture_model, device
-        How columns become numbers, and on which PyTorch device: see `docs/columns.md`.
-    id, ignore, features, missing, encoding, decimal, sheet
-        How files are read: see `docs/file-formats.md`.
+    **options
+        Its other flags, such as `label`, `pairs`, `id` and `seed`: see `docs/command-line.md`.
 
     Returns
     -------
@@ -159,17 +116,12 @@ def review_file(
     >>> result.decisions.name
     'pets.decisions.csv'
     """
-    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
-    supervision = Supervision.of(
-        label, label_file, pairs, group, annotator, votes, gold, source=source, keep_case=keep_case
-    )
-    columns = Encoding(kinds, text_model, picture_model, device)
-    auditor = Auditor.of(
-        table_or_votes(table, votes), reading, supervision, columns, proba, method, seed
-    )
-    kind = "decisions" if sheet is None else re.sub(r"\W+", "-", fold(sheet)) + ".decisions"
-    path = Path(decisions) if decisions is not None else beside(auditor.labelled_file, kind)
-    check_outputs([path], auditor.inputs)
+    chosen = Options(**options)
+    kind = reviewable(choose_task(table := table_path(table, chosen), chosen))
+    kind.check_audit(chosen)
+    sheet = "" if chosen.sheet is None else re.sub(r"\W+", "-", fold(chosen.sheet)) + "."
+    path = Path(decisions or beside(kind.corrected_file(table, chosen), f"{sheet}decisions"))
+    check_outputs([path], [table, *chosen.files])
     check_suffix(path, (".csv",))
 
     def announce(address: str) -> None:
@@ -180,11 +132,11 @@ def review_file(
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     with listen(port) as listener:
-        session = open_session(auditor, path)
+        session = _session(task := kind.read(table, chosen), path)
         serve(session, listener, announce)
     session.catch_up()
     last, counts = session.estimate, tally(session.ledger.decided.values())
-    command = auditor.next_step(path)[1]
+    command = task.next_step(path)[1]
     return ReviewResult(
-        path, counts, last.share, last.remaining, last.basis, command, noun_of(session.found.audit)
+        path, counts, last.share, last.remaining, last.basis, command, task.words.noun, task.words
     )

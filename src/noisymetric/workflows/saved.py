@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from noisymetric.core.arrays import to_numpy
-from noisymetric.io.dataset import Dataset
+from noisymetric.io.dataset import Dataset, read_dataset
 from noisymetric.io.formats import check_readable
-from noisymetric.learners.base import Columns, EmbeddingLearner, Learner
+from noisymetric.learners.base import Columns, EmbeddingLearner, Learner, columns_of, metric_of
+from noisymetric.learners.devices import check_device, on_device
 from noisymetric.learners.matching.matcher import Matcher
 from noisymetric.learners.persistence import load
-from noisymetric.workflows.methods import check_device, on_device
+from noisymetric.options import ReadOptions
 from noisymetric.workflows.paths import File
-from noisymetric.workflows.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class SavedModel:
     estimator: Any
     metric: Any
     columns: Columns
-    device: str | None
+    options: ReadOptions
 
     @classmethod
-    def open(cls, path: File, device: str | None) -> Self:
+    def open(cls, path: File, options: ReadOptions) -> Self:
         check_readable(Path(path))
         model = load(path)
         if isinstance(model, Matcher) and (model := model.metric_) is None:
@@ -34,10 +34,10 @@ class SavedModel:
         if not isinstance(model, Learner):
             raise ValueError(f"{path} holds only an encoder. These commands need a fitted learner.")
         if model.encoder_ is not None:
-            model.encoder_.set_params(device=device)
-        metric = model._metric.by_position()
-        check_device(device, metric)
-        return cls(Path(path), model.by_position(), metric, model._columns, device)
+            model.encoder_.set_params(device=options.device)
+        metric = metric_of(model).by_position()
+        check_device(options.device, metric)
+        return cls(Path(path), model.by_position(), metric, columns_of(model), options)
 
     @property
     def embeds(self) -> bool:
@@ -50,17 +50,17 @@ class SavedModel:
                 "embedding. It serves search; for this command, fit another method."
             )
 
-    def read(self, path: File, reading: Reading) -> Dataset:
+    def read(self, path: File) -> Dataset:
         """A file's features in the model's order. Gaps take the training data's medians."""
         known = self.columns
-        if reading.missing == "median" and known.medians is None and known.encoder is None:
+        if self.options.missing == "median" and known.medians is None and known.encoder is None:
             raise ValueError(
                 f"{self.path} was not made by 'noisymetric fit', so it holds no medians. Use "
                 "--missing drop."
             )
-        return reading.read(path, model=known)
+        return read_dataset(path, self.options, model=known)
 
     def embed(self, X: Any) -> Any:
         """Rows in the learned space, on the device if there is one."""
-        E = self.metric.transform(on_device(X, self.device))
-        return to_numpy(E) if self.device is None else E
+        E = self.metric.transform(on_device(X, self.options.device))
+        return to_numpy(E) if self.options.device is None else E

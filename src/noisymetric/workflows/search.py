@@ -1,7 +1,6 @@
 """Finding the nearest rows of one file for those of another, with a saved model."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +11,9 @@ from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.neighbors import nearest, nearest_by
 from noisymetric.core.validation import check_number
 from noisymetric.io.write import write_table
-from noisymetric.workflows.contents import Contents
+from noisymetric.options import ReadOptions
+from noisymetric.tasks.contents import Contents
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
-from noisymetric.workflows.reading import Decimal, Missing, Reading
 from noisymetric.workflows.saved import SavedModel
 
 _log = logging.getLogger(__name__)
@@ -60,18 +59,11 @@ def search_files(
     *,
     k: int = 10,
     output: File | None = None,
-    device: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
-    features: Sequence[str] = (),
-    missing: Missing = None,
-    encoding: str = "utf-8",
-    decimal: Decimal = None,
-    sheet: str | None = None,
+    **options: Any,
 ) -> SearchResult:
     """For each row of one file, find the nearest rows of another, by a learned distance.
 
-    This is `noisymetric search`, and the keywords are named like its flags.
+    This is `noisymetric search`.
 
     Parameters
     ----------
@@ -85,10 +77,8 @@ def search_files(
         How many matches to list for each query.
     output : path, optional
         The table to write: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
-    device : str, optional
-        The PyTorch device to compute on, such as `"cuda"`.
-    id, ignore, features, missing, encoding, decimal, sheet
-        How files are read: see `docs/file-formats.md`.
+    **options
+        Its flags on reading files, such as `id` and `device`.
 
     Returns
     -------
@@ -106,12 +96,11 @@ def search_files(
     >>> nm.workflows.search_files("model.npz", "pets.csv", "new.csv", k=2).table["match"].tolist()
     [4, 3]
     """
-    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_number("k", k, 1, integer=True)
     check_outputs([output], [model, gallery, queries])
     check_suffix(output, TABLES)
-    saved = SavedModel.open(model, device)
-    among, asked = saved.read(gallery, reading), saved.read(queries, reading)
+    saved = SavedModel.open(model, ReadOptions(**options))
+    among, asked = saved.read(gallery), saved.read(queries)
     n, k = len(asked.X), min(k, len(among.X))
     if n * k > MAX_MATCHES:
         raise ValueError(

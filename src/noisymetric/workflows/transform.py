@@ -1,6 +1,6 @@
 """Embedding the rows of a file with a saved model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from noisymetric.core.arrays import Floats, to_numpy
 from noisymetric.io.embeddings import ARRAYS
 from noisymetric.io.write import name_rows, write_embedding, write_table
-from noisymetric.workflows.contents import Contents
+from noisymetric.options import ReadOptions
+from noisymetric.tasks.contents import Contents
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
-from noisymetric.workflows.reading import Decimal, Missing, Reading
 from noisymetric.workflows.saved import SavedModel
 
 
@@ -64,18 +64,11 @@ def transform_file(
     table: File,
     *,
     output: File | None = None,
-    device: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
-    features: Sequence[str] = (),
-    missing: Missing = None,
-    encoding: str = "utf-8",
-    decimal: Decimal = None,
-    sheet: str | None = None,
+    **options: Any,
 ) -> TransformResult:
     """Map a file's rows to coordinates in which Euclidean distance is the learned distance.
 
-    This is `noisymetric transform`, and the keywords are named like its flags.
+    This is `noisymetric transform`.
 
     Parameters
     ----------
@@ -85,10 +78,8 @@ def transform_file(
         The rows to map. Columns are matched to the model by name.
     output : path, optional
         The file to write: `.npz`, `.npy`, `.csv`, `.tsv`, `.xlsx` or `.parquet`.
-    device : str, optional
-        The PyTorch device to compute on, such as `"cuda"`.
-    id, ignore, features, missing, encoding, decimal, sheet
-        How files are read: see `docs/file-formats.md`.
+    **options
+        Its flags on reading files, such as `id` and `device`.
 
     Returns
     -------
@@ -105,12 +96,11 @@ def transform_file(
     >>> nm.workflows.transform_file("model.npz", "pets.csv").embedding.shape
     (6, 1)
     """
-    reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_outputs([output], [model, table])
     check_suffix(output, TABLES + ARRAYS)
-    saved = SavedModel.open(model, device)
+    saved = SavedModel.open(model, ReadOptions(**options))
     saved.check_embeds()
-    data = saved.read(table, reading)
+    data = saved.read(table)
     E, (heading, names) = to_numpy(saved.embed(data.X)), data.row_names()
     result = TransformResult(E, names[data.rows], heading, Contents.of(data))
     if output is not None:

@@ -41,5 +41,5 @@ class Distances:
             held_out[at] = closeness(without(fold).transform(X), votes.pairs[at])
         metric = without(-1)
         embedding = metric.transform(X)
-        metric._record_encoder(encoder)
+        metric.record_columns(None, encoder=encoder)
         return cls(metric, embedding, held_out)

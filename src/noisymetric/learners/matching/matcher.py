@@ -12,11 +12,11 @@ from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
 from noisymetric.columns.frames import Table
-from noisymetric.columns.networks import UnavailableError
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.validation import Seed, check_number, check_rng
 from noisymetric.core.warn import warn
-from noisymetric.inference.crowds.yes_or_no import YesOrNo
+from noisymetric.engine.crowds.yes_or_no import YesOrNo
 from noisymetric.learners.matching.distance import Distances
 from noisymetric.learners.matching.entities import group_records
 from noisymetric.learners.matching.evidence import DISTANCE, Records, Scored, Similarity, closeness
@@ -26,9 +26,9 @@ from noisymetric.learners.matching.training import MarkedFeatures, MatchWeights,
 from noisymetric.learners.persistence import Saveable
 from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.learners.table_encoder import TableEncoder
+from noisymetric.supervision.marks import Marks
 from noisymetric.supervision.pairs import Votes, check_marked_pairs, check_pairs, merge_votes
 from noisymetric.supervision.reviews import UNREVIEWED
-from noisymetric.supervision.vote_tables import marks_crowd
 
 logger = logging.getLogger(__name__)
 
@@ -147,8 +147,8 @@ class Matcher(Saveable):
         encoder = self._encoder({name: self.kinds_[name] for name in names})
         try:
             found = Distances.learn(encoder, records.table, votes, check_rng(self.random_state))
-        except ValueError as error:
-            if not records.roles.texts or isinstance(error.__cause__, UnavailableError):
+        except TooLittleDataError as error:
+            if not records.roles.texts:
                 raise
             warn(f"No distance is learned on the columns that are not text. {error}")
             return None
@@ -180,47 +180,6 @@ class Matcher(Saveable):
             raise ValueError("The records have nothing to compare: their fields are empty.")
         return np.vstack([*rows, np.ones(len(scored.pairs), np.float32)]), fields
 
-    def _prepare(
-        self, records: Any, pairs: Any, similar: Any, annotators: Any, sources: Any
-    ) -> tuple[MarkedFeatures, Votes, Ints]:
-        """What to fit on; the distinct pairs; and the marks as 0 and 1."""
-        read = self._start_fit(records, sources)
-        pairs, marks = check_marked_pairs(pairs, similar, read.table.n_rows)
-        votes, given = merge_votes(pairs, marks, read.table.n_rows), marks.astype(np.intp)
-        crowd = marks_crowd(votes.position, given, annotators, "pair")
-        if (barred := marks & (_settled(pairs, read.sources) == 0)).any():
-            warn(
-                f"Pair {barred.argmax()} (counting from 0) is marked as a match, but its records "
-                f"have one source. Such marks count as wrong; there are {barred.sum():,}."
-            )
-        distances = self._learn_distance(read, votes)
-        scored = read.scored(votes.pairs, distances.embedding if distances else None)
-        features, fields = self._measure(read, scored, distances)
-        settled = _settled(votes.pairs, read.sources)
-        return MarkedFeatures(scored, features, fields, crowd, settled), votes, given
-
-    def _propose(self, records: Any, sources: Any) -> MarkedFeatures:
-        """Without any mark: the likeliest candidates, each with a guess in the place of a mark."""
-        read = self._start_fit(records, sources)
-        if not (read.roles.texts and len((scored := read.scored(_NO_PAIRS, None)).pairs)):
-            raise ValueError("No two records have any text in common, so no pair can be proposed.")
-        features, fields = self._measure(read, scored, None)
-        z = before_any_mark(scored, features, fields)
-        asked = np.sort(np.argsort(-z, kind="stable")[: PROPOSALS_A_RECORD * scored.n])
-        crowd = marks_crowd(np.arange(len(asked)), (z[asked] > 0).astype(np.intp), None, "pair")
-        free = np.full(len(asked), -1)
-        return MarkedFeatures(replace(scored, asked=asked), features, fields, crowd, free, False)
-
-    def _fitted(
-        self, measured: MarkedFeatures, item: Ints, given: Ints, gold: Ints
-    ) -> tuple[Self, YesOrNo]:
-        """A copy with weights. ``gold`` holds the reviewed mark of each distinct pair."""
-        model = copy.copy(self)
-        model.weights_, found = measured.fit(gold)
-        model.pair_proba_ = found.proba[item]
-        model.noise_rate_ = float(np.abs(model.pair_proba_ - given).mean())
-        return model, found
-
     def fit_pairs(
         self, records: Any, pairs: Any, similar: Any, annotators: Any = None, sources: Any = None
     ) -> Self:
@@ -245,9 +204,9 @@ class Matcher(Saveable):
         self
             The fitted model.
         """
-        measured, votes, given = self._prepare(records, pairs, similar, annotators, sources)
-        gold = np.full(len(votes.pairs), UNREVIEWED)
-        self.__dict__.update(vars(self._fitted(measured, votes.position, given, gold)[0]))
+        measured = measure_marked(self, records, pairs, similar, annotators, sources)
+        gold = np.full(measured.marks.said.n_items, UNREVIEWED)
+        self.__dict__.update(vars(fit_weights(self, measured, gold)[0]))
         return self
 
     fit = fit_pairs
@@ -346,3 +305,45 @@ class Matcher(Saveable):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "weights_" in vars(self)
+
+
+def measure_marked(
+    model: Matcher, records: Any, pairs: Any, similar: Any, annotators: Any, sources: Any
+) -> MarkedFeatures:
+    """Start to fit ``model``: all but its weights."""
+    read = model._start_fit(records, sources)
+    pairs, same = check_marked_pairs(pairs, similar, read.table.n_rows)
+    votes = merge_votes(pairs, same, read.table.n_rows)
+    marks = Marks.of(votes.position, same.astype(np.intp), annotators, "pair")
+    if (barred := same & (_settled(pairs, read.sources) == 0)).any():
+        warn(
+            f"Pair {barred.argmax()} (counting from 0) is marked as a match, but its records "
+            f"have one source. Such marks count as wrong; there are {barred.sum():,}."
+        )
+    distances = model._learn_distance(read, votes)
+    scored = read.scored(votes.pairs, distances.embedding if distances else None)
+    features, fields = model._measure(read, scored, distances)
+    settled = _settled(votes.pairs, read.sources)
+    return MarkedFeatures(scored, features, fields, marks, settled)
+
+
+def measure_proposals(model: Matcher, records: Any, sources: Any) -> MarkedFeatures:
+    """Without any mark: the likeliest candidates, each with a guess in the place of a mark."""
+    read = model._start_fit(records, sources)
+    if not (read.roles.texts and len((scored := read.scored(_NO_PAIRS, None)).pairs)):
+        raise ValueError("No two records have any text in common, so no pair can be proposed.")
+    features, fields = model._measure(read, scored, None)
+    z = before_any_mark(scored, features, fields)
+    asked = np.sort(np.argsort(-z, kind="stable")[: PROPOSALS_A_RECORD * scored.n])
+    marks = Marks.of(np.arange(len(asked)), (z[asked] > 0).astype(np.intp), None, "pair")
+    free = np.full(len(asked), -1)
+    return MarkedFeatures(replace(scored, asked=asked), features, fields, marks, free, False)
+
+
+def fit_weights(started: Matcher, measured: MarkedFeatures, gold: Ints) -> tuple[Matcher, YesOrNo]:
+    """A copy with weights. ``gold`` holds the reviewed mark of each distinct pair."""
+    model = copy.copy(started)
+    model.weights_, found = measured.fit(gold)
+    model.pair_proba_ = found.proba[measured.marks.item]
+    model.noise_rate_ = float(np.abs(model.pair_proba_ - measured.marks.given).mean())
+    return model, found

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from noisymetric.core.arrays import Bools, Floats, Ints
-from noisymetric.inference.crowds.yes_or_no import YesOrNo, fit_noisy_logistic, weigh_votes
+from noisymetric.engine.crowds.yes_or_no import YesOrNo, fit_noisy_logistic, weigh_votes
 from noisymetric.learners.matching.evidence import Scored
 from noisymetric.noise.labels import ScorePrior
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.marks import Marks
 
 TOTAL_WEIGHT = 24.0
 """Before any mark, the fields share this much weight equally. A few dozen marks then suffice."""
@@ -77,8 +77,8 @@ class MarkedFeatures:
     features: Floats
     """(features, pairs), for all of ``scored``. The last is a constant."""
     fields: list[str]
-    crowd: Crowd
-    """Its items are the pairs that ``scored`` was asked for."""
+    marks: Marks
+    """Their items are the pairs that ``scored`` was asked for."""
     settled: Ints
     """For each of those, 1 for a record with itself, 0 for two of one source, and otherwise −1."""
     count_votes: bool = True
@@ -101,7 +101,7 @@ class MarkedFeatures:
             weights[1] = fit_noisy_logistic(second, odds, _SECOND, weights[1])
             return np.where(free, second @ weights[1], _SURE * (2 * self.settled - 1))
 
-        found = weigh_votes(self.crowd, gold, scores, self.count_votes)
+        found = weigh_votes(self.marks.said, gold, scores, self.count_votes)
         of_candidates = second_features()[scored.is_candidate] @ weights[1]
         of_marked, proba = found.features[free], found.proba[free]
         shift = shift_to_candidates(of_marked, proba, of_candidates)

@@ -1,82 +1,33 @@
-"""A classifier that does not trust its training labels. The method is in `inference.learning`."""
+"""A classifier that does not trust its training labels. The method is in `engine.classes`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from noisymetric.columns.frames import Table, needs_encoding
-from noisymetric.columns.medians import column_medians, with_medians
-from noisymetric.columns.showing import simple_columns
-from noisymetric.columns.telling import warn_of_giveaways
-from noisymetric.core.arrays import (
-    Array,
-    Floats,
-    Ints,
-    full_precision,
-    is_foreign,
-    take_rows,
-    to_numpy,
-)
+from noisymetric.columns.frames import needs_encoding
+from noisymetric.columns.medians import with_medians
+from noisymetric.core.arrays import Array, Floats, is_foreign, to_numpy
 from noisymetric.core.blocks import map_blocks
-from noisymetric.core.rows import MAX_REDUCED_WIDTH, prepare
+from noisymetric.core.errors import NoVerdictWarning
+from noisymetric.core.rows import MAX_REDUCED_WIDTH
 from noisymetric.core.sparse import Projection
-from noisymetric.core.validation import Seed, check_rng
+from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
-from noisymetric.inference.candidates import Metric, Trials
-from noisymetric.inference.learning import Learned, every_verdict, learn
-from noisymetric.inference.reviews.evidence import Evidence, label_evidence
-from noisymetric.inference.reviews.rejudging import Rejudged, rejudge, warn_if_one_sided
-from noisymetric.inference.reviews.retraining import (
-    noise_of,
-    predicted_before,
-    retrain,
-    suggest_anew,
-    with_reviews,
-)
-from noisymetric.inference.spaces import LearnedSpace, Space, StandardSpace
-from noisymetric.inference.verdicts import Verdicts, noise_range
-from noisymetric.learners.base import EmbeddingLearner, Learner
+from noisymetric.engine.reviews.rejudging import rejudge, warn_of_reviews
+from noisymetric.inference.ensemble import Ensemble
+from noisymetric.learners.base import EmbeddingLearner, as_numbers, columns_of
+from noisymetric.learners.devices import uses_device
+from noisymetric.learners.robust.classifier_fit import fit_labels
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.learners.table_encoder import TableEncoder
-from noisymetric.noise.posterior import Posterior
-from noisymetric.noise.transition import MIN_RATE, Transition
 from noisymetric.supervision.kinds import check_comparable
 from noisymetric.supervision.labels import Labels
-from noisymetric.supervision.proba import check_proba
-from noisymetric.supervision.reviews import Reviews, check_reviewed_labels
-from noisymetric.supervision.training import UNLABELLED, Training, gather_training
-from noisymetric.supervision.unlabelled import warn_if_unlabelled
-
-
-@dataclass(frozen=True)
-class Judged:
-    """The training rows as they were given, and the verdict on each."""
-
-    training: Training
-    verdicts: Verdicts
-    one_sided: bool = False
-    """Whether the reviews, if there are any, cover too little of the list."""
-
-
-def _as_metric(learner: EmbeddingLearner) -> Metric:
-    """``learner`` was fitted on class codes, of which it may have seen only some."""
-    found = learner.posterior_ if isinstance(learner, LabelNoiseMixin) else None
-    cleaned = found and Posterior(learner.classes_[found.classes], found.proba)
-    return Metric(LearnedSpace(learner), cleaned)
-
-
-def _learn_metric(metric: EmbeddingLearner, X: Array, codes: Ints) -> Metric | None:
-    """``metric`` on part of the training data; None if that part is too poor to learn from."""
-    try:
-        return _as_metric(clone(metric).fit(X, codes))
-    except ValueError:
-        return None
+from noisymetric.supervision.reviews import check_reviewed_labels
 
 
 class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner):
@@ -137,8 +88,10 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     _libraries = ("device",)
     _saved = ("metric_", "ensemble_", "projection_", "noise_range_", "reliable_")
     projection_: Projection | None = None
-    judged_: Judged
+    metric_: EmbeddingLearner
+    ensemble_: Ensemble
     noise_range_: Floats
+    reliable_: bool
 
     def __init__(
         self, metric: EmbeddingLearner | None = None, *, random_state: Seed = None
@@ -179,139 +132,25 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         self
             The fitted model.
         """
-        features, reviews = self._fit(X, y, groups, sample_weight, None, reviewed)
-        if reviews is not None:
-            self._learn_reviews(features, self._evidence(features), reviews)
+        fit = fit_labels(self, X, y, groups, sample_weight, None, reviewed)
+        if not self.reliable_:
+            message = (
+                "The features say too little about the labels to judge them or to predict them."
+            )
+            warn(message, NoVerdictWarning)
+        if reviews := check_reviewed_labels(reviewed, self.classes_, len(fit.X)):
+            found = rejudge(fit.findings, fit.evidence, reviews)
+            warn_of_reviews(found, self.classes_, "label")
+            self.__dict__.update(vars(fit.with_reviews(found)[0]))
         return self
-
-    @full_precision()
-    def _fit(
-        self, X: Any, y: Any, groups: Any, sample_weight: Any, proba: Any, reviewed: Any
-    ) -> tuple[Floats, Reviews | None]:
-        """Fit as if nothing were reviewed. It returns the checked features and reviews."""
-        raw, X = X, self._start_fit(X)
-        host = to_numpy(X)
-        training = gather_training(host, y, groups, sample_weight)
-        labels = training.labels
-        reviews = check_reviewed_labels(reviewed, labels.classes, len(host))
-        if proba is not None:
-            proba = check_proba(proba, labels.classes, len(host), training.rows)
-        learned = learn(self._trials(X, training), proba)
-        self.ensemble_ = learned.ensemble
-        self._set_verdicts(host, training, learned)
-        self._note_columns(raw, host, self.judged_.verdicts.posterior.likeliest())
-        self._check_result()
-        self.classes_ = labels.classes
-        return host, reviews
-
-    def _trials(self, X: Array, training: Training) -> Trials:
-        """Fit the metric to the training rows of the checked features ``X``."""
-        rng, labels = check_rng(self.random_state), training.labels
-        metric = self._unfitted_metric(rng)
-        X = X if "device" in metric._libraries else to_numpy(X)
-        X = X if len(labels) == X.shape[0] else take_rows(X, training.rows)
-        warn_if_unlabelled(X, labels)
-        self.metric_: EmbeddingLearner = clone(metric).fit(X, labels.codes)
-        return Trials(
-            to_numpy(X),
-            labels,
-            _as_metric(self.metric_),
-            lambda at: _learn_metric(metric, take_rows(X, at), labels.codes[at]),
-            rng,
-        )
-
-    def _note_columns(self, raw: Any, X: Floats, codes: Ints) -> None:
-        """``X`` is ``raw`` as it was checked, and ``codes`` holds each row's likeliest class."""
-        if self.encoder_ is None and self._columns.names is not None:
-            self.feature_medians_ = column_medians(X)
-        self._share_columns()
-        if self.encoder_ is not None and len(self.encoder_.columns_) > 1:
-            warn_of_giveaways(simple_columns(Table.of(raw), self.encoder_.kinds_), codes)
-
-    def _evidence(self, X: Floats) -> Evidence:
-        """What this fit, without reviews, knows of its own training rows ``X``."""
-        spaces, judged = self.ensemble_.spaces, self.judged_
-        space = spaces.get("sphere") or spaces.get("standard") or StandardSpace.of(prepare(X))
-        posterior = judged.verdicts.posterior if self.reliable_ else None
-        return label_evidence(X, space, judged.training, posterior, self.transition_)
-
-    def _learn_reviews(self, X: Floats, evidence: Evidence, reviews: Reviews) -> Rejudged:
-        """Go on from a fit without reviews."""
-        rejudged = rejudge(evidence, reviews, tuple(self.noise_range_.tolist()))
-        warn_if_one_sided(rejudged, "label")
-        training = with_reviews(self.judged_.training, reviews, rejudged)
-        recipe = self.ensemble_.spaces, {one.name: one.weight for one in self.ensemble_.members}
-        self._relearn(X, training, rejudged, predicted_before(evidence, reviews), *recipe)
-        return rejudged
-
-    def _relearn(
-        self,
-        X: Floats,
-        training: Training,
-        rejudged: Rejudged,
-        predicted: Ints,
-        spaces: dict[str, Space],
-        weights: Mapping[str, float],
-    ) -> None:
-        """Learn the classes as they are judged now. ``predicted`` is what each row's features alone
-        said. Attributes are replaced and never changed, so a shallow copy can do so on its own."""
-        labels, rows, posterior = training.labels, training.rows, rejudged.posterior
-        seen = X if np.array_equal(rows, np.arange(len(X))) else X[rows]
-        try:
-            self.metric_ = clone(self.metric_).fit(seen, labels.codes)
-        except ValueError as error:
-            warn(f"The distance cannot learn the corrected labels, and stays as it was. {error}")
-        self._share_columns()
-        self.transition_ = noise = noise_of(training, posterior)
-        spaces = spaces | {"metric": LearnedSpace(self.metric_)}
-        self.ensemble_ = retrain(
-            spaces, weights, seen, labels, posterior[rows], noise, predicted[rows]
-        )
-        suggest_anew(self.ensemble_, X, rejudged)
-        self.judged_ = Judged(training, rejudged.verdicts, rejudged.one_sided)
-        self.posterior_, self.noise_rate_ = posterior, float(np.nanmean(rejudged.p_wrong))
-        self.noise_range_, self.classes_ = np.array(rejudged.noise_range), labels.classes
-
-    def _share_columns(self) -> None:
-        """Let the metric take the rows that this model takes."""
-        if self.encoder_ is not None:
-            self._record_encoder(self.encoder_)
-        elif self.projection_ is None:
-            self.metric_.record_columns(self._columns.names, self._columns.medians)
 
     def _fit_labels(self, X: Array, labels: Labels) -> None:
         self.fit(X, labels.codes)
 
-    def _unfitted_metric(self, rng: np.random.Generator) -> EmbeddingLearner:
-        if not isinstance(self.metric, EmbeddingLearner | None):
-            raise ValueError(
-                f"metric must be a noisymetric learner that has transform; got {self.metric!r}."
-            )
-        metric: EmbeddingLearner = LatentKISSME() if self.metric is None else clone(self.metric)
-        if metric.get_params(deep=False).get("random_state", 0) is None:
-            metric.set_params(random_state=int(rng.integers(2**31)))
-        return metric
-
-    def _set_verdicts(self, X: Floats, training: Training, learned: Learned) -> None:
-        verdicts = every_verdict(X, training, learned)
-        known, labels = np.flatnonzero(training.given != UNLABELLED), training.labels
-        p_wrong = verdicts.posterior[known].against(training.given[known])
-        self.judged_, self.posterior_ = Judged(training, verdicts), verdicts.posterior
-        self.reliable_, self.noise_rate_ = learned.reliable, float(p_wrong.mean())
-        if learned.reliable:
-            self.transition_ = learned.noise
-            self.noise_range_ = np.array(
-                noise_range(p_wrong, verdicts.p_wrong_at_most[known], len(labels))
-            )
-        else:
-            self.transition_ = Transition.uniform(MIN_RATE, labels.n_classes)
-            self.noise_range_ = np.array([0.0, 1.0])
-            warn("The features say too little about the labels to judge them or to predict them.")
-
     def _check_features(self, X: Any, reset: bool = False) -> Array:
         if reset and needs_encoding(X):
-            self.encoder_ = TableEncoder()
-            return self.encoder_._encode(Table.of(X), fit=True)[0]
+            X, self.encoder_ = as_numbers(X)
+            return X
         if self.encoder_ is None and scipy.sparse.issparse(X):
             if not reset:
                 check_is_fitted(self)
@@ -323,7 +162,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             return X.toarray() if self.projection_ is None else self.projection_(X)
         if not reset and self.encoder_ is None and needs_encoding(X):
             check_is_fitted(self)
-            if (known := self._columns).names is not None and known.medians is not None:
+            if (known := columns_of(self)).names is not None and known.medians is not None:
                 X = with_medians(X, known.names, known.medians)
         X = super()._check_features(X, reset)
         return X if self.projection_ is None else self.projection_(to_numpy(X))
@@ -333,20 +172,17 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         tags.input_tags.sparse = True
         return tags
 
-    def record_columns(self, names: Sequence[str] | None, medians: Floats | None = None) -> None:
-        super().record_columns(names, medians)
-        self.metric_.record_columns(names, medians)
-
-    def _record_encoder(self, encoder: TableEncoder) -> None:
-        super()._record_encoder(encoder)
-        self.metric_._record_encoder(encoder)
-
-    @property
-    def _metric(self) -> Learner:
-        return self.metric_
+    def record_columns(
+        self,
+        names: Sequence[str] | None,
+        medians: Floats | None = None,
+        encoder: TableEncoder | None = None,
+    ) -> None:
+        super().record_columns(names, medians, encoder)
+        self.metric_.record_columns(names, medians, encoder)
 
     def _embed(self, X: Array) -> Array:
-        return self.metric_._embed(X if "device" in self.metric_._libraries else to_numpy(X))
+        return self.metric_._embed(X if uses_device(self.metric_) else to_numpy(X))
 
     @property
     def _n_features_out(self) -> int:

@@ -14,6 +14,8 @@ class LabelNoiseMixin:
     _saved: ClassVar[tuple[str, ...]] = ("transition_", "noise_rate_")
     classes_: Any
     posterior_: Posterior | None = None
+    transition_: Transition
+    noise_rate_: float
 
     def _set_noise(self, posterior: Posterior, transition: Transition, labels: Labels) -> None:
         self.posterior_, self.transition_ = posterior, transition

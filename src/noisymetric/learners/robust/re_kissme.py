@@ -9,7 +9,7 @@ departures from the paper; `re_kissme_paper` holds the algorithm as printed.
 import copy
 import logging
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -358,20 +358,8 @@ class ReKISSME(PairLearner, LinearLearner):
         r01, r10 = fit.rates
         self.noise_matrix_ = np.array([[1 - r01, r01], [r10, 1 - r10]])
         self.noise_rate_ = float(np.abs(self.pair_proba_ - similar).mean())
-        self.link_, self._informed = fit.link, fit.informed
+        self.link_, self.informed_ = fit.link, fit.informed
         self._record_convergence(fit.n_iter, fit.converged)
-
-    def _refitted(self, X: Array, pairs: Ints, similar: Bools, q: Floats) -> Self:
-        """A copy that takes its training pairs to be similar with the probabilities ``q``."""
-        model, rows, used = copy.copy(self), standardised(X), pairs[:, 0] != pairs[:, 1]
-        votes = merge_votes(pairs[used], similar[used], X.shape[0])
-        merged = np.bincount(votes.position, q[used]) / (votes.same + votes.different)
-        L, model.link_ = metric_for(rows, votes.pairs, merged, check_rng(0))
-        model._set_metric(rows, L)
-        counts = np.array([np.bincount(similar, weights, 2) for weights in (1 - q, q)]) + 1e-9
-        model.noise_matrix_ = counts / counts.sum(axis=1, keepdims=True)
-        model.pair_proba_, model.noise_rate_ = q, float(np.abs(q - similar).mean())
-        return model
 
     def predict_pair_proba(self, X: Any, pairs: Any) -> Array:
         """The probability that each pair is similar, judged by its distance alone.
@@ -392,6 +380,19 @@ class ReKISSME(PairLearner, LinearLearner):
         """
         distances = self.pair_distance(X, pairs)
         return like(expit(np.polyval(self.link_[::-1], to_float64(distances))), distances)
+
+
+def refit_to_truth(fitted: ReKISSME, X: Array, pairs: Ints, similar: Bools, q: Floats) -> ReKISSME:
+    """A copy that takes its training pairs to be similar with the probabilities ``q``."""
+    model, rows, used = copy.copy(fitted), standardised(X), pairs[:, 0] != pairs[:, 1]
+    votes = merge_votes(pairs[used], similar[used], X.shape[0])
+    merged = np.bincount(votes.position, q[used]) / (votes.same + votes.different)
+    L, model.link_ = metric_for(rows, votes.pairs, merged, check_rng(0))
+    model._set_metric(rows, L)
+    counts = np.array([np.bincount(similar, weights, 2) for weights in (1 - q, q)]) + 1e-9
+    model.noise_matrix_ = counts / counts.sum(axis=1, keepdims=True)
+    model.pair_proba_, model.noise_rate_ = q, float(np.abs(q - similar).mean())
+    return model
 
 
 def _truncated(fit: PairFit, n_components: int, rows: Rows, votes: Votes) -> PairFit:

@@ -22,12 +22,12 @@ from noisymetric.core.optimize import minimize
 from noisymetric.core.rows import Rows, prepare
 from noisymetric.core.softmax import Affinity
 from noisymetric.core.validation import Seed, check_option, check_rng, check_size
+from noisymetric.engine.classes.verdicts import judge
+from noisymetric.engine.classes.weighing import weigh_scorers
 from noisymetric.inference.latent_classes import LatentFit, solve_latent_classes
 from noisymetric.inference.scorers.base import HeldOut
 from noisymetric.inference.scorers.gaussian import floored, score_depth
 from noisymetric.inference.scorers.vote import vote_scores
-from noisymetric.inference.verdicts import judge
-from noisymetric.inference.weighing import weigh_scorers
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.classic.nca import start_map
 from noisymetric.learners.neighborhood import (

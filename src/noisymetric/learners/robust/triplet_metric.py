@@ -32,19 +32,13 @@ from noisymetric.core.rows import (
 )
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.core.validation import Seed, check_number, check_rng
-from noisymetric.inference.crowds.yes_or_no import (
-    YesOrNo,
-    fit_noisy_logistic,
-    noisy_log_likelihood,
-    weigh_votes,
-)
+from noisymetric.engine.crowds.yes_or_no import YesOrNo, noisy_log_likelihood, weigh_against
 from noisymetric.learners.base import LinearLearner
-from noisymetric.noise.labels import START_RATE, ScorePrior
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.noise.labels import START_RATE
 from noisymetric.supervision.labels import Labels
+from noisymetric.supervision.marks import Marks
 from noisymetric.supervision.reviews import UNREVIEWED
 from noisymetric.supervision.triplets import check_triplets, draw_triplets, merge_triplets
-from noisymetric.supervision.vote_tables import marks_crowd
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +46,6 @@ FOLDS, FOLD_QUESTIONS = 3, 100_000
 """Held-out scores come from fits on at most this many questions."""
 PULLS = 0.03 / 2.0 ** np.arange(12)
 _START_SCALE, _PER_ROW = 1.5, 20
-_SHARPNESS = ScorePrior(np.ones(1), np.full((1, 1), 4.0))
 
 
 class Questions:
@@ -171,26 +164,60 @@ class TripletProblem:
     rows: Rows
     axes: Floats
     questions: Questions
-    crowd: Crowd
+    marks: Marks
     pull: float
     start: Floats
     held_out: Floats
-
-    def judge(self, gold: Ints) -> YesOrNo:
-        z, sharpness = self.held_out[:, None], _SHARPNESS.mean
-
-        def scaled(odds: Floats) -> Floats:
-            nonlocal sharpness
-            sharpness = fit_noisy_logistic(z, odds, _SHARPNESS, sharpness)
-            return self.held_out * float(sharpness[0])
-
-        return weigh_votes(self.crowd, gold, scaled)
 
     def linear_map(self, x: Floats) -> Floats:
         (k, d), axes = self.axes.shape, self.axes
         L = (x[0] * np.eye(d) + axes.T @ x[1:].reshape(k, k).T @ axes) / d**0.5
         _, strengths, directions = np.linalg.svd(L)
         return np.asarray(strengths[:, None] * directions)
+
+
+def pose_triplets(
+    model: "TripletMetric", X: Array, triplets: Any, annotators: Any
+) -> TripletProblem:
+    """Choose the pull, and score each question by a fit without it. ``X`` is checked."""
+    questions, item, says = merge_triplets(check_triplets(triplets, len(X)), len(X))
+    marks = Marks.of(item, says, annotators, "triplet")
+    rows, rng = scale_rows(X), check_rng(model.random_state)
+    rows = reduce_rows(rows, MAX_REDUCED_WIDTH) if rows.shape[1] > MAX_WIDTH else rows
+    Z, rest, axes = _coordinates(rows)
+    # An anchor's answers go together, and a later one may be of an anchor that is new.
+    anchors = questions[:, 0] if len(np.unique(questions[:, 0])) >= 3 * FOLDS else None
+    folds = deal_folds(len(questions), FOLDS, rng, groups=anchors)
+    no, yes = marks.said.tally.toarray().T
+    lead, held_out = (yes - no).astype(np.float64), np.zeros(len(questions))
+    start, ends = np.append(_START_SCALE, np.zeros(len(axes) ** 2)), []
+    pulls = PULLS if model.pull is None else np.array([model.pull])
+    for fold in np.unique(folds) if len(questions) > 1 else ():
+        logger.info("TripletMetric: fold %d", fold + 1)
+        test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        train = train[spread_sample(len(train), FOLD_QUESTIONS)]
+        seen, unseen = (Questions(Z, rest, questions[at]) for at in (train, test))
+        path = seen.path(lead[train], pulls, start, model.max_iter, model.tol)
+        at, x = choose_pull(path, unseen, lead[test], questions[test, 0])
+        pulls, held_out[test] = pulls[at : at + 1], unseen.scores(x)
+        ends.append(x)
+    every, start = Questions(Z, rest, questions), np.mean(ends or [start], axis=0)
+    return TripletProblem(rows, axes, every, marks, float(pulls[0]), start, held_out)
+
+
+def solve_triplets(model: "TripletMetric", problem: TripletProblem, gold: Ints) -> YesOrNo:
+    """Judge the answers, of which ``gold`` settles some, and fit ``model`` to all of them."""
+    logger.info("TripletMetric: fitting to all triplets")
+    marks, options = problem.marks, (problem.pull, problem.start, model.max_iter, model.tol)
+    found = weigh_against(marks.said, gold, problem.held_out)
+    solution = problem.questions.fit(found.observed, marks.said.sizes.astype(np.float64), *options)
+    model._set_metric(problem.rows, resize(problem.linear_map(solution.x), model.n_components))
+    model.triplet_proba_ = np.abs(1 - marks.given - found.proba[marks.item])
+    model.noise_rate_, model.pull_ = 1 - float(model.triplet_proba_.mean()), problem.pull
+    model._record_convergence(solution.n_iter, solution.converged)
+    model._check_result()
+    model.n_pairs_ = len(marks.item)
+    return found
 
 
 class TripletMetric(LinearLearner):
@@ -270,53 +297,9 @@ class TripletMetric(LinearLearner):
         super()._check_params()
         check_number("pull", self.pull, 0, optional=True)
 
-    def _problem(self, X: Array, questions: Ints, crowd: Crowd) -> TripletProblem:
-        rows, rng = scale_rows(X), check_rng(self.random_state)
-        rows = reduce_rows(rows, MAX_REDUCED_WIDTH) if rows.shape[1] > MAX_WIDTH else rows
-        Z, rest, axes = _coordinates(rows)
-        # An anchor's answers go together, and a later one may be of an anchor that is new.
-        anchors = questions[:, 0] if len(np.unique(questions[:, 0])) >= 3 * FOLDS else None
-        folds = deal_folds(len(questions), FOLDS, rng, groups=anchors)
-        no, yes = crowd.tally.toarray().T
-        lead, held_out = (yes - no).astype(np.float64), np.zeros(len(questions))
-        start, ends = np.append(_START_SCALE, np.zeros(len(axes) ** 2)), []
-        pulls = PULLS if self.pull is None else np.array([self.pull])
-        for fold in np.unique(folds) if len(questions) > 1 else ():
-            logger.info("TripletMetric: fold %d", fold + 1)
-            test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            train = train[spread_sample(len(train), FOLD_QUESTIONS)]
-            seen, unseen = (Questions(Z, rest, questions[at]) for at in (train, test))
-            path = seen.path(lead[train], pulls, start, self.max_iter, self.tol)
-            at, x = choose_pull(path, unseen, lead[test], questions[test, 0])
-            pulls, held_out[test] = pulls[at : at + 1], unseen.scores(x)
-            ends.append(x)
-        every, start = Questions(Z, rest, questions), np.mean(ends or [start], axis=0)
-        return TripletProblem(rows, axes, every, crowd, float(pulls[0]), start, held_out)
-
-    def _finish(self, problem: TripletProblem, item: Ints, says: Ints, gold: Ints) -> YesOrNo:
-        logger.info("TripletMetric: fitting to all triplets")
-        found = problem.judge(gold)
-        weights = problem.crowd.sizes.astype(np.float64)
-        options = problem.pull, problem.start, self.max_iter, self.tol
-        solution = problem.questions.fit(found.observed, weights, *options)
-        self._set_metric(problem.rows, resize(problem.linear_map(solution.x), self.n_components))
-        self.triplet_proba_ = np.abs(1 - says - found.proba[item])
-        self.noise_rate_, self.pull_ = 1 - float(self.triplet_proba_.mean()), problem.pull
-        self._record_convergence(solution.n_iter, solution.converged)
-        self._check_result()
-        self.n_pairs_ = len(item)
-        return found
-
-    def _prepare(
-        self, X: Array, triplets: Any, annotators: Any
-    ) -> tuple[TripletProblem, Ints, Ints]:
-        questions, item, says = merge_triplets(check_triplets(triplets, len(X)), len(X))
-        crowd = marks_crowd(item, says, annotators, "triplet")
-        return self._problem(X, questions, crowd), item, says
-
     def _fit_triplets(self, X: Array, triplets: Any, annotators: Any) -> None:
-        problem, item, says = self._prepare(X, triplets, annotators)
-        self._finish(problem, item, says, np.full(problem.crowd.n_items, UNREVIEWED))
+        problem = pose_triplets(self, X, triplets, annotators)
+        solve_triplets(self, problem, np.full(problem.marks.said.n_items, UNREVIEWED))
 
     def fit_triplets(self, X: Any, triplets: Any, annotators: Any = None) -> Self:
         """Learn from triplets of rows, some of which may be the wrong way round.

@@ -4,7 +4,7 @@
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const { pairs, classes } = data;
+const { classes } = data;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -48,46 +48,45 @@ function strip(known, kind, caption, rows) {
 }
 
 function content(item, known) {
-  const sides = rowsOf(item).map((row) => [
+  const rows = rowsOf(item).map((row) => [
     ...(item.like ? [picture(known, row)] : []),
     ...rowText(known, row, "own"),
   ]);
-  const shown = sides.filter((parts) => parts.length).map((parts) => box("", ...parts));
+  const shown = rows.filter((parts) => parts.length).map((parts) => box("", ...parts));
   return shown.length ? [box("content", ...shown)] : [];
 }
 
 const tone = (item, label) => (label === item.given ? "given" : label === item.suggested ? "suggested" : "");
 
 function voters(item) {
-  if (!item.voters) return [];
+  if (!item.voters.length) return [];
   const groups = item.voters.map(({ label, count, who }) => {
     const names = who.map(([name, accuracy]) => `\u2068${name}\u2069 (${percent(accuracy)})`);
     const more = count > who.length ? ` and ${grouped(count - who.length)} more` : "";
-    return box("", chip(tone(item, label), `${classes[label]} × ${count}`), names.join(", ") + more);
+    return box("", chip(tone(item, label), `${label} × ${count}`), names.join(", ") + more);
   });
   return [box("voters", small("The votes, with each annotator’s accuracy"), ...groups)];
 }
 
-function labelEvidence(item, known) {
-  if (!item.near.length) return [];
+// The labelled rows that are nearest to a case.
+function nearest(item, known) {
+  if (!item.near?.length) return [];
   const near = item.near.map(([row, label, suspect]) => {
     const kind = tone(item, label);
-    const made = chip(suspect ? `${kind} doubted` : kind, classes[label]);
+    const made = chip(suspect ? `${kind} doubted` : kind, label);
     return box("near", made, small(rowName(known, row)), " ", ...rowText(known, row));
   });
   const strips = (item.like ?? []).map((rows, side) => {
     const kind = ["given", "suggested"][side];
-    return strip(known, kind, `Others labelled ${classes[item[kind]]}`, rows);
+    return strip(known, kind, `Others labelled ${item[kind]}`, rows);
   });
   const heading = small("The nearest rows and their labels (dashed: also suspect)");
   return [box("strips", ...strips), heading, box(item.at in known.rows ? "" : "inline", ...near)];
 }
 
-function pairEvidence(item, known) {
-  const [different, same] = item.votes;
-  const how = item.given ? "Farther apart" : "Closer";
-  let text = `${how} than ${Math.floor(100 * item.beyond)}% of the trusted “${classes[item.given]}” pairs.`;
-  if (different + same > 1 && !item.voters) text += ` Its marks: ${same} same, ${different} different.`;
+// What lies around each of a case's rows.
+function sides(item, known) {
+  if (!item.around) return [];
   const around = item.ends.map((end, side) => {
     const [caption, rows] = [`Nearest to ${rowName(known, end)}`, item.around[side]];
     const near = rows.map((row) => {
@@ -97,7 +96,7 @@ function pairEvidence(item, known) {
     const listed = box(end in known.rows ? "" : "inline", ...near);
     return box("", item.like ? strip(known, "", caption, rows) : small(caption), listed);
   });
-  return [element("p", {}, text), box("sides", ...around)];
+  return [box("sides", ...around)];
 }
 
 // Choosing a class
@@ -162,11 +161,11 @@ function action(key, text, onclick, className = "") {
 
 // `decide` takes the true class, or null to remove. `added` gives the classes that reviews added.
 function choices(item, decide, added) {
-  const [given, suggested] = [classes[item.given], classes[item.suggested]];
+  const { given, suggested } = item;
   return [
     action("k", `Keep ${given}`, () => decide(given), "keep"),
     action("a", `Accept ${suggested}`, () => decide(suggested), "change"),
-    ...(pairs ? [] : [action("c", "Other class…", () => pickClass(added(), decide))]),
+    ...(data.takesNewValues ? [action("c", "Other class…", () => pickClass(added(), decide))] : []),
     action("r", "Remove", () => decide(null), "remove"),
   ];
 }
@@ -177,12 +176,12 @@ function outcome({ action, given, corrected }) {
 
 function card(item, known, buttons) {
   const name = rowsOf(item).map((row) => rowName(known, row)).join(" and ");
-  const place = item.line ? `line ${item.line}` : pairs ? `pair ${item.row}` : "";
-  const where = place && small(place + (pairs && data.source ? ` of ${data.source}` : ""));
+  const where = item.place && small(item.place);
+  const remark = item.remark ? [element("p", {}, item.remark)] : [];
   const verdict = box(
     "verdict",
-    box("", small(data.guessed ? "Guess " : item.voters && !pairs ? "Majority " : "Given "), chip("given", classes[item.given])),
-    box("", small(item.p < 0.5 ? "If not, then " : "Suggested "), chip("suggested", classes[item.suggested])),
+    box("", small(`${data.givenWord} `), chip("given", item.given)),
+    box("", small(item.p < 0.5 ? "If not, then " : "Suggested "), chip("suggested", item.suggested)),
     box("", small("Chance wrong "), element("b", {}, percent(item.p))),
   );
   return element(
@@ -192,7 +191,7 @@ function card(item, known, buttons) {
     ...content(item, known),
     verdict,
     box("actions", ...buttons),
-    box("evidence", ...voters(item), ...(pairs ? pairEvidence : labelEvidence)(item, known)),
+    box("evidence", ...voters(item), ...remark, ...nearest(item, known), ...sides(item, known)),
   );
 }
 

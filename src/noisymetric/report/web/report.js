@@ -5,12 +5,7 @@ const { items } = data;
 const view = { page: 0, shown: [], undone: [] };
 let unsaved = false;
 
-const blank = ({ names, row, given, suggested }) => ({
-  names,
-  row,
-  given: classes[given],
-  suggested: classes[suggested],
-});
+const blank = ({ names, row, given, suggested }) => ({ names, row, given, suggested });
 for (const item of items) item.key = keyOf(blank(item));
 const isAdded = (name) => name && !classes.includes(name);
 const addedClasses = () => [...decisions.values()].map((one) => one.corrected).filter(isAdded);
@@ -37,7 +32,7 @@ function record(item, made) {
 }
 
 function decide(item, corrected) {
-  const action = corrected === null ? "remove" : corrected === classes[item.given] ? "keep" : "change";
+  const action = corrected === null ? "remove" : corrected === item.given ? "keep" : "change";
   view.undone.push([item, decisions.get(item.key) ?? blank(item)]);
   record(item, { ...blank(item), action, corrected: corrected ?? "" });
   advance(item);
@@ -71,18 +66,18 @@ const natural = new Intl.Collator("en", { numeric: true }).compare;
 const ORDERS = {
   chance: (a, b) => b.p - a.p,
   row: (a, b) => a.row - b.row,
-  given: (a, b) => natural(classes[a.given], classes[b.given]),
-  suggested: (a, b) => natural(classes[a.suggested], classes[b.suggested]),
+  given: (a, b) => natural(a.given, b.given),
+  suggested: (a, b) => natural(a.suggested, b.suggested),
 };
 
 function selected() {
   const wanted = folded(byId("filter").value);
   const words = (item) => [
-    classes[item.given],
-    classes[item.suggested],
+    item.given,
+    item.suggested,
     ...rowsOf(item).flatMap((row) => [data.ids[row], data.rows[row] ?? ""]),
   ];
-  const inClass = (item, field) => ["", String(item[field])].includes(byId(field).value);
+  const inClass = (item, field) => ["", item[field]].includes(byId(field).value);
   const found = items.filter(
     (item) =>
       inClass(item, "given") &&
@@ -156,8 +151,8 @@ async function importFile(file) {
 
 for (const field of ["given", "suggested"]) {
   const used = [...new Set(items.map((item) => item[field]))];
-  used.sort((a, b) => natural(classes[a], classes[b]));
-  byId(field).append(...used.map((code) => new Option(classes[code], code)));
+  used.sort(natural);
+  byId(field).append(...used.map((name) => new Option(name, name)));
 }
 for (const link of document.querySelectorAll("#confusions a")) {
   link.onclick = () => {

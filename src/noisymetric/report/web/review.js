@@ -37,7 +37,7 @@ function showFigures({ figures }) {
 function showCase() {
   const item = state.case?.items[0];
   byId("finished").hidden = Boolean(item);
-  const send = (corrected) => step("decide", item, { corrected, suggested: classes[item.suggested] });
+  const send = (corrected) => step("decide", item, { corrected, suggested: item.suggested });
   const buttons = item && [
     ...choices(item, send, () => state.added),
     action("s", "Skip", () => step("skip", item)),

@@ -1,0 +1,36 @@
+from . import audit as audit
+from . import datasets as datasets
+from . import evaluation as evaluation
+from . import images as images
+from . import noise as noise
+from . import report as report
+from . import workflows as workflows
+from .audit import audit_labels as audit_labels
+from .audit import audit_pairs as audit_pairs
+from .audit import audit_triplets as audit_triplets
+from .audit import audit_votes as audit_votes
+from .io.table import read_table as read_table
+from .learners.classic.dml_eig import DMLEig as DMLEig
+from .learners.classic.itml import ITML as ITML
+from .learners.classic.kernel_lfda import KernelLFDA as KernelLFDA
+from .learners.classic.kissme import KISSME as KISSME
+from .learners.classic.lfda import LFDA as LFDA
+from .learners.classic.lmnn import LMNN as LMNN
+from .learners.classic.mfa import MFA as MFA
+from .learners.classic.nca import NCA as NCA
+from .learners.classic.pcca import PCCA as PCCA
+from .learners.classic.svmml import SVMML as SVMML
+from .learners.classic.xqda import XQDA as XQDA
+from .learners.matching.matcher import Matcher as Matcher
+from .learners.persistence import load as load
+from .learners.robust.adapter import EmbeddingAdapter as EmbeddingAdapter
+from .learners.robust.classifier import RobustMetricClassifier as RobustMetricClassifier
+from .learners.robust.latent_kissme import LatentKISSME as LatentKISSME
+from .learners.robust.re_kissme import ReKISSME as ReKISSME
+from .learners.robust.robust_nca import RobustNCA as RobustNCA
+from .learners.robust.triplet_metric import TripletMetric as TripletMetric
+from .learners.table_encoder import TableEncoder as TableEncoder
+from .supervision.triplets import triplets_from_grades as triplets_from_grades
+from .workflows.frames import apply_decisions as apply_decisions
+
+__version__: str

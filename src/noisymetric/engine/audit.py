@@ -1,0 +1,221 @@
+"""What an audit returns, and the one place where it is built."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.errors import NoVerdictWarning
+from noisymetric.core.validation import Seed, check_number, check_rng
+from noisymetric.core.warn import warn
+from noisymetric.engine.copies import copies_table
+from noisymetric.engine.findings import Findings
+from noisymetric.engine.judge import Judge
+from noisymetric.engine.reviews.choosing import choose, open_rows
+from noisymetric.engine.reviews.rejudging import warn_of_reviews
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """What `audit_labels`, `audit_votes`, `audit_pairs` or `audit_triplets` found.
+
+    Read `reliable` first. What is said of labels here also holds for marks on pairs and triplets.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each label, in input order, with these columns:
+
+        - `given`: the label. With votes, the majority.
+        - `suggested`: for a suspect, the likeliest other label, for a person to check. Any other
+          row keeps its own, and a row without a label gets the likeliest.
+        - `p_wrong`: the probability that the label is wrong. NaN for a row without a label.
+        - `suspect`: whether the row is worth checking. One that a review found wrong stays so.
+        - `likeliest` and `confidence`: the likeliest label of all, and its probability. Use these
+          to correct labels without checking them. With votes, `likeliest` is the consensus.
+        - `votes` and `needs_vote`, with votes: their number, and how much one more would help,
+          from 0 to 1.
+        - `reviewed`, with reviews: whether the row was checked.
+    reliable : bool
+        False if there is too little evidence to judge. Only a review can then make a row suspect.
+    noise_range : (float, float)
+        A low and a high estimate of the share of wrong labels. The low one puts doubtful labels
+        down to classes that overlap, and the high one assumes that classes do not overlap. With
+        reviews, it is a 90% interval.
+    noise_rate : float
+        The mean of `p_wrong`, which without reviews lies near the low end of that range.
+    copies : DataFrame
+        The rows that have an exact or near copy, indexed by position. `copy_of` is the position of
+        the first of them, and `conflict` says whether their labels differ.
+    classes : array
+        The classes, in the order of `noise_matrix`. For pairs it is `[False, True]`.
+    model : estimator or None
+        The fitted `RobustMetricClassifier`, `ReKISSME`, `Matcher` or `TripletMetric`. It is None
+        for votes without features.
+    kind : {"labels", "votes", "pairs", "triplets"}
+        What was judged.
+    annotators : DataFrame or None
+        A row for each annotator, if they are known: their number of `votes`; the `accuracy` of
+        those, with a 90% interval from `low` to `high`; a `habit`, if they guess, always give one
+        answer or swap two classes; and their commonest `confusions`, as true → given.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs([20, 20], centers=[[0, 0], [8, 8]], shuffle=False, random_state=0)
+    >>> y[3] = 1  # a wrong label
+    >>> audit = nm.audit_labels(X, y, random_state=0)
+    >>> audit.reliable
+    True
+    >>> audit.table.loc[3, ["given", "suggested", "suspect"]].to_dict()
+    {'given': 1, 'suggested': 0, 'suspect': True}
+    >>> len(audit.next_to_review(5, random_state=0))
+    5
+    """
+
+    table: pd.DataFrame
+    reliable: bool
+    noise_range: tuple[float, float]
+    noise_rate: float
+    copies: pd.DataFrame
+    classes: NDArray[Any]
+    model: Any
+    kind: str
+    annotators: pd.DataFrame | None
+    judge: Judge[Any, Any]
+    findings: Findings
+
+    def review(self, reviewed: Any) -> "Audit":
+        """Audit again, learning from labels or marks that a person has checked.
+
+        A reviewed label is final, and teaches the model how the others go wrong. `noise_range`
+        becomes a 90% interval. It warns if the reviews cover only the top of the list.
+
+        Parameters
+        ----------
+        reviewed : array with an entry for each row of `table`
+            The true label or mark, and None or NaN where there is no review. Pass all the reviews
+            so far: those that this audit was given are not carried over.
+
+        Returns
+        -------
+        Audit
+            A new audit. This one stays as it is.
+        """
+        index = reviewed.index if isinstance(reviewed, pd.Series) else self.table.index
+        if not index.equals(self.table.index) and set(index) == set(self.table.index):
+            raise ValueError(
+                "reviewed has the rows of audit.table in another order. Pass "
+                "reviewed.reindex(audit.table.index), or reviewed.to_numpy() to go by position."
+            )
+        return build_audit(self.judge, reviewed)
+
+    def next_to_review(self, n: int = 50, *, random_state: Seed = None) -> Ints:
+        """Choose rows for a person to check, both to find errors and to pin down their share.
+
+        Parameters
+        ----------
+        n : int
+            How many rows to choose. Fewer are returned if fewer are left.
+        random_state : int or generator, optional
+            Seeds the draw.
+
+        Returns
+        -------
+        integer array
+            Positions in `table`, best checked in this order. None of them has been reviewed, and
+            none is a copy of another or of a reviewed row.
+        """
+        check_number("n", n, 0, integer=True)
+        p_wrong, item = self.table["p_wrong"].to_numpy(float), self.judge.item
+        rows = open_rows(p_wrong, item, np.isin(item, item[reviewed_cases(self)]))
+        return rows[choose(p_wrong[rows], int(n), check_rng(random_state))]
+
+    def next_to_vote(self, n: int = 50) -> Ints:
+        """Choose the items that most need another vote, in an audit from `audit_votes`.
+
+        Parameters
+        ----------
+        n : int
+            How many items to choose. Reviewed items are left out.
+
+        Returns
+        -------
+        integer array
+            Positions in `table`, by falling `needs_vote`.
+        """
+        if "needs_vote" not in self.table:
+            raise ValueError("next_to_vote needs an audit from audit_votes.")
+        check_number("n", n, 0, integer=True)
+        order = np.argsort(-self.table["needs_vote"].to_numpy(), kind="stable")
+        return order[~reviewed_cases(self)[order]][: int(n)]
+
+    @property
+    def noise_matrix(self) -> Floats:
+        """Entry `[k, a]` is the probability that a row of true class k is labelled a.
+
+        Rows and columns follow `classes`. With thousands of classes, use `confusions`.
+        """
+        if hasattr(self.model, "noise_matrix_"):
+            return np.asarray(self.model.noise_matrix_)
+        counts = self.findings.counts().toarray() + 1e-9 * np.eye(len(self.classes))
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+    @property
+    def confusions(self) -> pd.DataFrame:
+        """The kinds of mistake, commonest first: ``true``, ``given``, the expected ``count``, and
+        its ``share`` of the true class."""
+        cells = self.findings.counts().tocoo()
+        wrong = np.flatnonzero((cells.row != cells.col) & (cells.data >= 0.05))
+        wrong = wrong[np.argsort(-cells.data[wrong], kind="stable")]
+        true, count = cells.row[wrong], cells.data[wrong]
+        return pd.DataFrame(
+            {
+                "true": self.classes[true],
+                "given": self.classes[cells.col[wrong]],
+                "count": count,
+                "share": count / cells.sum(axis=1)[true],
+            }
+        )
+
+    def __repr__(self) -> str:
+        if not self.reliable and "reviewed" not in self.table:
+            return f"Audit({self.judge.words.no_verdict})"
+        low, high = self.noise_range
+        return (
+            f"Audit(noise_range=({low:.3f}, {high:.3f}), "
+            f"{self.table['suspect'].sum():,} suspects among {len(self.table):,})"
+        )
+
+
+def reviewed_cases(audit: Audit) -> Bools:
+    reviewed = audit.findings.reviewed
+    return np.zeros(len(audit.table), bool) if reviewed is None else reviewed
+
+
+def build_audit(judge: Judge[Any, Any], reviewed: Any) -> Audit:
+    fit, judged = judge.judge(reviewed)
+    warn_of_reviews(judged, judge.said.classes, judge.words.value)
+    if not judged.reliable:
+        warn(judge.words.no_verdict, NoVerdictWarning)
+    model, found = judge.learn(fit, judged)
+    columns = found.columns() | judge.more_columns(fit, found)
+    if found.reviewed is not None:
+        columns["reviewed"] = found.reviewed
+    return Audit(
+        table=pd.DataFrame(columns, judge.index),
+        reliable=found.reliable,
+        noise_range=found.noise_range,
+        noise_rate=float(np.nanmean(columns["p_wrong"])),
+        copies=copies_table(judge.training),
+        classes=found.classes,
+        model=model,
+        kind=judge.words.kind,
+        annotators=judge.annotators(judged),
+        judge=judge,
+        findings=found,
+    )

@@ -1,0 +1,1 @@
+"""Judging one label an item by scorers of the features, and training those to predict."""

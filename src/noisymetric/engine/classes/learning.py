@@ -1,0 +1,142 @@
+"""From noisy labels to a verdict on each of them, and to an ensemble that predicts.
+
+First each scorer scores every row without that row's group. Their weights and the noise are fitted
+to the given labels, which gives each row's posterior. Then the scorers learn the posterior.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.optimize
+
+from noisymetric.core.arrays import Floats
+from noisymetric.core.blocks import map_blocks
+from noisymetric.engine.classes.confusions import with_confusions
+from noisymetric.engine.classes.selection import MANY_CLASSES, Candidate, ScorerPool
+from noisymetric.engine.classes.verdicts import Verdicts, judge
+from noisymetric.engine.classes.weighing import SHARES_PRECISION
+from noisymetric.engine.findings import ClassFindings
+from noisymetric.engine.reliability import noise_range, says_enough
+from noisymetric.inference.ensemble import Ensemble, Member
+from noisymetric.inference.latent_classes import calibration_sample
+from noisymetric.inference.scorers.ridge import EXACT_ROWS, scores_of_probabilities
+from noisymetric.noise.labels import ScorePrior, refit_weights, softmax
+from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import Transition
+from noisymetric.supervision.labels import UNLABELLED
+from noisymetric.supervision.training import Training
+
+logger = logging.getLogger(__name__)
+
+_SHARPNESS = (0.05, 3.0)
+_NEAR_ONE = ScorePrior(np.ones(2), SHARES_PRECISION * np.eye(2))
+
+
+@dataclass(frozen=True)
+class Learned:
+    ensemble: Ensemble
+    verdicts: Verdicts
+    noise: Transition
+    reliable: bool
+
+
+def fit_sharpness(logits: Floats, accuracy: float) -> float:
+    """The factor on held-out ``logits`` at which their mean confidence is nearest ``accuracy``.
+
+    Scorers that learn inferred labels are too sure of themselves: those labels agree with them.
+    """
+
+    def gap(factor: float) -> float:
+        return abs(float(softmax(factor * logits).max(axis=1).mean()) - accuracy)
+
+    options = {"xatol": 0.005}
+    return float(scipy.optimize.minimize_scalar(gap, bounds=_SHARPNESS, options=options).x)
+
+
+def calibrate(scores: Floats, log_prior: Floats, likelihood: Floats, accuracy: float) -> Floats:
+    """The factors on held-out ``scores`` and on ``log_prior``.
+
+    Scores already favour large classes to some degree, so the given labels, through their
+    ``likelihood``, say how much of the prior to add.
+    """
+    both = np.stack([scores, np.broadcast_to(log_prior, scores.shape)], dtype=np.float64)
+    factors = refit_weights(both, np.zeros(1), likelihood, _NEAR_ONE, _NEAR_ONE.mean)
+    return factors * fit_sharpness(np.tensordot(factors, both, axes=1), accuracy)
+
+
+def train_ensemble(
+    pool: ScorerPool,
+    weights: dict[Candidate, float],
+    posterior: Posterior,
+    noise: Transition,
+    accuracy: float,
+) -> Ensemble:
+    """Scorers that have learned ``posterior``, scaled to be as sure as ``accuracy`` allows."""
+    logger.info("Classifier: fitting to the inferred labels")
+    labels, c = pool.labels, pool.labels.n_classes
+    trained = {one: pool.scorer(one).train(posterior, cleaned=True) for one in weights}
+    # From as few folds as will do, since each costs a fit.
+    sample = calibration_sample(len(labels), c)
+    few = sample[np.argsort(pool.folds[sample], kind="stable")[:EXACT_ROWS]]
+    scores = np.sum([weights[one] * trained[one].held_out(few) for one in weights], axis=0)
+    log_prior = np.log(posterior.scaled(labels.weights).class_sizes(c) + 1)
+    sharpness, of_prior = calibrate(scores, log_prior, noise.columns(labels.codes[few]), accuracy)
+    members = [
+        Member(one.name, one.space, trained[one].fitted, float(sharpness * weights[one]))
+        for one in weights
+    ]
+    spaces = {member.space: pool.spaces[member.space] for member in members}
+    return Ensemble(spaces, members, of_prior * log_prior)
+
+
+def learn(pool: ScorerPool, proba: Floats | None = None) -> Learned:
+    """``proba`` is the user's own held-out probabilities, which judge but cannot predict."""
+    labels, chosen = pool.labels, pool.choose()
+    account = own = pool.weigh({one.name: scores for one, scores in chosen.items()}, labels)
+    if proba is not None:
+        user = scores_of_probabilities(proba, labels.shares)
+        account = pool.weigh({"own": own.logits, "user": user.__getitem__}, labels)
+    sample = own.sample
+    reliable = says_enough(account.log_likelihood, labels[sample], labels.shares)
+    if reliable and labels.n_classes <= MANY_CLASSES:
+        account = with_confusions(account, labels)
+        # Scores that are wrong on every row explain the labels too, by swapping the classes.
+        reliable = account.noise.margin > 0
+    verdicts = judge(account, labels)
+    noise = account.noise.refit(labels, verdicts.posterior)
+
+    predicted = (account if proba is None else own).sample_logits.argmax(axis=1)
+    believed = verdicts.posterior if reliable else verdicts.posterior.trusting(labels.codes)
+    accuracy = np.average(believed[sample].of(predicted), weights=labels.weights[sample])
+    weights = {one: own.weights[one.name] for one in chosen}
+    ensemble = train_ensemble(pool, weights, verdicts.posterior, noise, float(accuracy))
+    return Learned(ensemble, verdicts, noise, reliable)
+
+
+def find_for_every_row(X: Floats, training: Training, learned: Learned) -> ClassFindings:
+    """A copy shares the verdict of the row that stood for it, and a row that was not learned from
+    is judged by the ensemble."""
+    given, c = training.given, training.labels.n_classes
+    keep, others = learned.verdicts.posterior.proba.shape[1], np.flatnonzero(training.place < 0)
+
+    def as_new(block: slice) -> Verdicts:
+        codes = given[others[block]]
+        likelihood = np.where(codes[:, None] == UNLABELLED, 1, learned.noise.columns(codes))
+        proba = learned.ensemble(X[others[block]])
+        return Verdicts.of(proba, likelihood, codes, training.labels.shares, keep)
+
+    new = map_blocks(as_new, len(others), max(c, 256), X) if len(others) else ()
+    place = training.place.copy()
+    place[others] = len(training.rows) + np.arange(len(others))
+    verdicts = Verdicts.joined([learned.verdicts, *new])[place]
+    classes, posterior, at_most = (
+        training.labels.classes,
+        verdicts.posterior,
+        verdicts.p_wrong_at_most,
+    )
+    if not learned.reliable:
+        return ClassFindings.unchecked(classes, given, posterior, verdicts.support)
+    known = given != UNLABELLED
+    shares = noise_range(posterior.against(given)[known], at_most[known], len(training.rows))
+    return ClassFindings(classes, given, posterior, shares, p_wrong_at_most=at_most)

@@ -1,0 +1,73 @@
+"""The ensemble, trained again on the labels as reviews or a crowd have left them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.blocks import map_blocks
+from noisymetric.engine.classes.learning import train_ensemble
+from noisymetric.engine.classes.selection import BY_NAME, Metric, ScorerPool
+from noisymetric.engine.findings import ClassFindings
+from noisymetric.inference.ensemble import Ensemble
+from noisymetric.inference.spaces import Space
+from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import MIN_RATE, Transition
+from noisymetric.supervision.labels import UNLABELLED, Labels
+from noisymetric.supervision.training import Training
+
+
+def with_reviews(training: Training, found: ClassFindings) -> Training:
+    """A reviewed row is learned from by its checked label, even if it had no label before."""
+    added = np.flatnonzero(~found.known & found.settled)
+    rows, old, new = np.append(training.rows, added), training.labels, np.arange(len(added))
+    labels = Labels(
+        found.classes,
+        np.where(found.settled, found.posterior.likeliest(), found.given)[rows],
+        np.append(old.weights, np.ones(len(added))),
+        np.append(old.groups, old.groups.max() + 1 + new),
+    )
+    place = training.place.copy()
+    place[added] = len(old) + new
+    return Training(labels, rows, found.given, training.original, place)
+
+
+def noise_of(training: Training, posterior: Posterior) -> Transition:
+    """How the given labels arose from the true ones, whose ``posterior`` is by input row."""
+    given = replace(training.labels, codes=training.given[training.rows])
+    known = np.flatnonzero(given.codes != UNLABELLED)
+    blank = Transition.uniform(MIN_RATE, given.n_classes)
+    return blank.refit(given[known], posterior[training.rows[known]])
+
+
+def retrain(
+    spaces: dict[str, Space],
+    weights: Mapping[str, float],
+    X: Floats,
+    labels: Labels,
+    posterior: Posterior,
+    noise: Transition,
+    predicted: Ints,
+) -> Ensemble:
+    """The scorers that ``weights`` names, in those proportions. Arrays are by row of ``labels``."""
+    # The folds serve only to calibrate, so any will do.
+    pool = ScorerPool(X, labels, Metric(spaces["metric"]), lambda _: None, np.random.default_rng(0))
+    pool.spaces = spaces
+    members = {BY_NAME[name]: weight for name, weight in weights.items()}
+    accuracy = np.average(posterior.of(predicted), weights=labels.weights)
+    return train_ensemble(pool, members, posterior, noise, float(accuracy))
+
+
+def suggest_anew(ensemble: Ensemble, X: Floats, found: ClassFindings) -> ClassFindings:
+    """Let ``ensemble`` say what the rows are that have neither a label nor a review."""
+    if not len(blank := np.flatnonzero(~(found.known | found.settled))):
+        return found
+    posterior = Posterior(found.posterior.classes.copy(), found.posterior.proba.copy())
+
+    def fill(block: slice) -> None:
+        guess = Posterior.from_dense(ensemble(X[blank[block]]), posterior.proba.shape[1])
+        posterior.classes[blank[block]], posterior.proba[blank[block]] = guess.classes, guess.proba
+
+    list(map_blocks(fill, len(blank), max(len(ensemble.log_prior), 256), X))
+    return replace(found, posterior=posterior)

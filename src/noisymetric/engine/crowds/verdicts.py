@@ -1,0 +1,52 @@
+"""What a consensus says of the majority's labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.engine.crowds.consensus import Consensus
+from noisymetric.engine.findings import ClassFindings
+from noisymetric.engine.reliability import doubt_doubled, noise_range
+from noisymetric.engine.reviews.evidence import (
+    Evidence,
+    choose_candidates,
+    gather_evidence,
+    without_features,
+)
+from noisymetric.noise.posterior import Posterior
+from noisymetric.supervision.labels import UNLABELLED
+
+
+def majority_range(posterior: Posterior, given: Ints) -> tuple[float, float]:
+    """From the labels that the consensus overrules, to all of the `doubt_doubled`."""
+    p_wrong, overruled = posterior.against(given), posterior.likeliest() != given
+    at_most = doubt_doubled(p_wrong)
+    low, high = (noise_range(p, at_most, len(given)) for p in (p_wrong * overruled, p_wrong))
+    return low[0], high[1]
+
+
+def judge_majority(consensus: Consensus) -> ClassFindings:
+    classes, given, found = consensus.crowd.classes, consensus.crowd.majority, consensus.calibrated
+    if not consensus.can_judge:
+        return ClassFindings.unchecked(classes, given, found, found.of(given))
+    voted = given != UNLABELLED
+    return ClassFindings(classes, given, found, majority_range(found[voted], given[voted]))
+
+
+def crowd_evidence(consensus: Consensus) -> Evidence:
+    crowd, item = consensus.crowd, np.arange(consensus.crowd.n_items)
+    if not consensus.can_judge:
+        return without_features(item, crowd, consensus.noise.shares)
+    chosen = choose_candidates(crowd.majority, consensus.calibrated)
+    prior = replace(consensus.calibrated, proba=consensus.prior)
+    unseen = np.column_stack([prior.of(classes) for classes in chosen.classes.T])
+    votes = crowd.by_item @ crowd.chosen(chosen.classes)
+    return gather_evidence(item, crowd.majority, chosen, unseen, np.log1p(votes))
+
+
+def need_of_a_vote(consensus: Consensus, posterior: Posterior) -> Floats:
+    """The chance that two draws from an item's posterior differ, which a vote could settle; less
+    the part of that vote that would only echo the others."""
+    doubt = 1 - np.sum(posterior.proba.astype(np.float64) ** 2, axis=1)
+    return np.asarray(np.maximum(doubt, 0) / (1 + consensus.noise.echo * consensus.crowd.sizes))

@@ -1,0 +1,118 @@
+"""What is concluded about each case: each row of an audit's table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from numpy.typing import NDArray
+
+from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.engine.flags import flag_suspects
+from noisymetric.noise.posterior import Posterior
+from noisymetric.supervision.labels import UNLABELLED
+
+
+class Findings(Protocol):
+    """All that an `Audit` and a review ask of the findings, whatever the truth is."""
+
+    @property
+    def classes(self) -> NDArray[Any]: ...
+
+    @property
+    def reliable(self) -> bool: ...
+
+    @property
+    def noise_range(self) -> tuple[float, float]: ...
+
+    @property
+    def one_sided(self) -> bool:
+        """Whether the reviews cover too little of the list to narrow the range."""
+
+    @property
+    def reviewed(self) -> Bools | None:
+        """None without reviews."""
+
+    @property
+    def alternative(self) -> NDArray[Any]:
+        """For each case, the likeliest value other than the given one."""
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """Of the audit's table."""
+
+    def counts(self) -> scipy.sparse.csr_array:
+        """The expected number of cases in each cell [true, given] of the classes."""
+
+
+@dataclass(frozen=True, eq=False)
+class ClassFindings:
+    """Where the truth is one of some classes. Arrays have an entry for each case."""
+
+    classes: NDArray[Any]
+    given: Ints
+    """A position among ``classes``, or `UNLABELLED`."""
+    posterior: Posterior
+    noise_range: tuple[float, float]
+    reliable: bool = True
+    p_wrong_at_most: Floats | None = None
+    """If the suspects should allow for mistakes that the posterior puts down to overlap."""
+    support: Floats | None = None
+    """If nothing could check the labels: the probability that each case would get its own."""
+    reviewed: Bools | None = None
+    settled: Bools | bool = False
+    """Reviewed, or of one item with a case that is."""
+    one_sided: bool = False
+
+    @classmethod
+    def unchecked(
+        cls, classes: NDArray[Any], given: Ints, posterior: Posterior, support: Floats
+    ) -> Self:
+        """Where there is nothing to compare a label with, it stands."""
+        return cls(classes, given, posterior.trusting(given), (0.0, 1.0), False, support=support)
+
+    @cached_property
+    def known(self) -> Bools:
+        return np.asarray(self.given != UNLABELLED)
+
+    @cached_property
+    def p_wrong(self) -> Floats:
+        """NaN for a case without a label."""
+        return np.where(self.known, self.posterior.against(self.given), np.nan)
+
+    @cached_property
+    def suspect(self) -> Bools:
+        """A label that was found wrong is suspect. Unreliable features accuse no other."""
+        at_most = self.p_wrong if self.p_wrong_at_most is None else self.p_wrong_at_most
+        flags = np.zeros(len(self.given), bool)
+        flags[self.known] = flag_suspects(self.p_wrong[self.known], at_most[self.known])
+        return np.asarray(flags & (self.reliable | self.settled))
+
+    @cached_property
+    def alternative(self) -> NDArray[Any]:
+        return self.classes[self.posterior.likeliest(self.given)]
+
+    def codes_of(self, values: NDArray[Any]) -> Ints:
+        """Their positions among ``classes``, to which reviews may have added."""
+        return np.asarray(pd.Index(self.classes, tupleize_cols=False).get_indexer(values))
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        given, known, likeliest = self.classes[self.given], self.known, self.posterior.likeliest()
+        confidence = self.posterior.of(likeliest)
+        if self.support is not None:
+            confidence = np.where(known, self.support, confidence)
+        return {
+            # Objects where there is a gap, which would turn whole numbers into fractions.
+            "given": given
+            if known.all()
+            else np.where(known, given.astype(object), np.array(None)),
+            "suggested": np.where(self.suspect | ~known, self.alternative, given),
+            "p_wrong": self.p_wrong,
+            "suspect": self.suspect,
+            "likeliest": self.classes[likeliest],
+            "confidence": confidence.astype(float),
+        }
+
+    def counts(self) -> scipy.sparse.csr_array:
+        return self.posterior[self.known].counts(self.given[self.known], len(self.classes))

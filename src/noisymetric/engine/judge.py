@@ -1,0 +1,97 @@
+"""What each kind of evidence supplies so that `build_audit` can make an `Audit` of it."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.core.arrays import Ints
+from noisymetric.engine.annotators import annotator_table
+from noisymetric.engine.findings import ClassFindings, Findings
+from noisymetric.engine.reviews.evidence import Evidence
+from noisymetric.engine.reviews.rejudging import rejudge
+from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.reviews import Reviews, check_reviewed_labels
+from noisymetric.supervision.training import Training
+from noisymetric.wording import Words
+
+Fit = TypeVar("Fit")
+Found = TypeVar("Found", bound=Findings)
+
+
+class Judge(ABC, Generic[Fit, Found]):
+    """It keeps the data, so that reviews can always start again from there.
+
+    ``reviewed`` is as `Audit.review` takes it, or None.
+    """
+
+    words: ClassVar[Words]
+    said: Crowd
+    item: Ints
+    """For each case, the item of `said` that it is about."""
+    index: pd.Index | None = None
+    training: Training | None = None
+    """If the items are rows of features: those learned from, with their copies and groups."""
+
+    @abstractmethod
+    def judge(self, reviewed: Any) -> tuple[Fit, Found]:
+        """The findings, without the cost of training a model; and what they rest on."""
+
+    @abstractmethod
+    def learn(self, fit: Fit, found: Found) -> tuple[Any, Found]:
+        """A model that has learned ``found``; and the findings as the audit is to show them."""
+
+    def class_names(self, classes: NDArray[Any]) -> list[str]:
+        return [str(name) for name in classes]
+
+    def more_columns(self, fit: Fit, found: Found) -> dict[str, NDArray[Any]]:
+        return {}
+
+    def annotators(self, found: Found) -> pd.DataFrame | None:
+        return None
+
+
+class ClassJudge(Judge[Fit, ClassFindings]):
+    """Where the truth is one of some classes, reviews correct the findings in one way."""
+
+    named_sources: bool = False
+
+    @abstractmethod
+    def fit(self, reviews: Reviews | None) -> Fit:
+        """Weigh the sources against the features. Reviews may pin the sources down."""
+
+    @abstractmethod
+    def findings(self, fit: Fit) -> ClassFindings:
+        """Before reviews correct them."""
+
+    @abstractmethod
+    def evidence(self, fit: Fit) -> Evidence:
+        """What those findings rest on, for reviews to weigh again."""
+
+    def read_reviews(self, reviewed: Any) -> Reviews | None:
+        return check_reviewed_labels(reviewed, self.said.classes, len(self.item))
+
+    @cached_property
+    def unreviewed(self) -> Fit:
+        return self.fit(None)
+
+    def judge(self, reviewed: Any) -> tuple[Fit, ClassFindings]:
+        if (reviews := self.read_reviews(reviewed)) is None:
+            return self.unreviewed, self.findings(self.unreviewed)
+        fit = self.fit(reviews)
+        return fit, rejudge(self.findings(fit), self.evidence(fit), reviews)
+
+    def annotators(self, found: ClassFindings) -> pd.DataFrame | None:
+        if not self.named_sources:
+            return None
+        said = self.said.recoded(found.classes, found.codes_of(self.said.classes))
+        by_item = found.posterior[np.unique(self.item, return_index=True)[1]]
+        checked = found.reliable or found.reviewed is not None
+        return annotator_table(said, by_item, self.class_names(found.classes), checked)
+
+
+def index_of(data: Any) -> pd.Index | None:
+    return data.index if isinstance(data, pd.DataFrame | pd.Series) else None

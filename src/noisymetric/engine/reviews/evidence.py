@@ -1,0 +1,139 @@
+"""What an audit knew before any review, in the form in which reviews can weigh it again.
+
+An item is whatever has one true class: a row with those of its copies that carry the same label, or
+a pair with all its votes. Only an item's few likeliest classes, its candidates, are scored.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.blocks import map_blocks
+from noisymetric.core.rows import spread_sample
+from noisymetric.engine.classes.selection import MANY_CLASSES
+from noisymetric.engine.reviews import clusters
+from noisymetric.inference.spaces import Space
+from noisymetric.noise.labels import START_RATE
+from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import Transition
+from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.labels import UNLABELLED
+from noisymetric.supervision.training import Training
+
+CANDIDATES = 6
+POSTERIOR_DEPTH, DEPTH = 12.0, 8.0
+"""How far a candidate's log probability may fall below the best one's."""
+MOST_CELLS = 400
+"""The kinds of mistake that get a parameter of their own: all of them, up to 20 classes."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    item: Ints
+    """For each case, the item that it belongs to."""
+    labelled: Ints
+    """The items that have a label."""
+    doubt: Floats
+    """For each of those, the unreviewed probability that its label is wrong."""
+    candidates: Ints
+    """(items, K). An item's label comes first."""
+    scores: Floats
+    """(items, K, scores). The first is the logarithm of the unreviewed posterior."""
+    cells: Ints
+    """(items, K): a number from 1 for each common kind of mistake, [label, candidate]; else 0."""
+
+    @property
+    def predicted(self) -> Ints:
+        """For each case, the class that its features alone favoured."""
+        best = self.scores[:, :, 2].argmax(axis=1)
+        return np.asarray(self.candidates[np.arange(len(best)), best][self.item])
+
+
+def _relative(scores: Floats, depth: float) -> Floats:
+    return np.asarray(np.maximum(scores - scores.max(axis=1, keepdims=True), -depth))
+
+
+def _log(proba: Floats) -> Floats:
+    return np.asarray(np.log(np.maximum(proba, 1e-30)))
+
+
+def choose_candidates(label: Ints, posterior: Posterior) -> Posterior:
+    """Each item's label, then its likeliest other classes."""
+    label = np.where(label == UNLABELLED, posterior.likeliest(), label)
+    others = np.where(posterior.classes == label[:, None], -1, posterior.proba)
+    order = np.argsort(-others, axis=1, kind="stable")[:, : min(CANDIDATES, others.shape[1]) - 1]
+    classes, proba = (np.take_along_axis(a, order, axis=1) for a in (posterior.classes, others))
+    return Posterior(
+        np.column_stack([label, classes]), np.column_stack([posterior.of(label), proba])
+    )
+
+
+def _common_cells(label: Ints, chosen: Posterior) -> Ints:
+    keys = label[:, None].astype(np.int64) * (chosen.classes.max() + 1) + chosen.classes
+    keys, inverse = np.unique(keys, return_inverse=True)
+    mass = np.bincount(inverse.ravel(), chosen.proba.ravel() + 0.01) * (keys >= 0)
+    common = np.argsort(-mass, kind="stable")[: min(MOST_CELLS, np.count_nonzero(mass))]
+    number = np.zeros(len(keys), np.int16)
+    number[common] = 1 + np.arange(len(common))
+    return np.asarray(number[inverse].reshape(chosen.classes.shape))
+
+
+def gather_evidence(
+    item: Ints, label: Ints, chosen: Posterior, unseen: Floats, *more: Floats
+) -> Evidence:
+    """``label`` and the rest are by item. ``unseen`` is the posterior without the label."""
+    own = (label != UNLABELLED)[:, None] & (np.arange(chosen.classes.shape[1]) == 0)
+    scores = [
+        _relative(_log(chosen.proba), POSTERIOR_DEPTH),
+        own,
+        _relative(_log(unseen), DEPTH),
+        *(_relative(extra, DEPTH) for extra in more),
+    ]
+    return Evidence(
+        item,
+        np.flatnonzero(label != UNLABELLED),
+        chosen.against(label)[label != UNLABELLED],
+        chosen.classes,
+        np.stack(scores, axis=2, dtype=np.float32),
+        _common_cells(label, chosen),
+    )
+
+
+def without_features(item: Ints, said: Crowd, shares: Floats) -> Evidence:
+    """Where the features say too little: a label is probably right, and else any class will do."""
+    label, common = said.majority, np.argsort(-shares, kind="stable")[:CANDIDATES]
+    classes, proba = (np.tile(a, (len(label), 1)) for a in (common, shares[common] + 1e-9))
+    chosen = choose_candidates(label, Posterior(classes, proba))
+    others = chosen.proba[:, 1:] / chosen.proba[:, 1:].sum(axis=1, keepdims=True)
+    proba = np.column_stack([np.full(len(label), 1 - START_RATE), START_RATE * others])
+    return gather_evidence(item, label, Posterior(chosen.classes, proba), np.ones(proba.shape))
+
+
+def _cluster_scores(
+    X: Floats, space: Space, training: Training, first: Ints, chosen: Posterior
+) -> Floats:
+    sample, labels = spread_sample(len(training.rows), clusters.SAMPLE), training.labels
+    Z = space(X[training.rows[sample]])
+    centre = Z.mean(axis=0)
+    weights, bias = clusters.fit_clusters(
+        Z - centre, labels.codes[sample], chosen[sample], labels.n_classes
+    )
+
+    def scores(block: slice) -> Floats:
+        every = (space(X[first[block]]) - centre) @ weights.astype(Z.dtype) + bias
+        return np.take_along_axis(every, chosen.classes[block], axis=1)
+
+    return np.vstack(list(map_blocks(scores, len(first), max(X.shape[1], len(bias)), X)))
+
+
+def label_evidence(
+    X: Floats, space: Space, training: Training, posterior: Posterior, noise: Transition
+) -> Evidence:
+    """``posterior`` is by row."""
+    first, label = np.unique(training.item, return_index=True)[1], training.said.majority
+    chosen = choose_candidates(label, posterior[first])
+    likelihood = np.where(label[:, None] == UNLABELLED, 1, noise.at(chosen.classes, label))
+    many = training.labels.n_classes > MANY_CLASSES
+    more = [] if many else [_cluster_scores(X, space, training, first, chosen)]
+    return gather_evidence(training.item, label, chosen, chosen.proba / likelihood, *more)

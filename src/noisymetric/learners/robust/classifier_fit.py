@@ -1,0 +1,173 @@
+"""The steps that fit a `RobustMetricClassifier`, which the audits of labels and votes share."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from sklearn.base import clone
+
+from noisymetric.columns.frames import Table
+from noisymetric.columns.medians import column_medians
+from noisymetric.columns.showing import simple_columns
+from noisymetric.columns.telling import warn_of_giveaways
+from noisymetric.core.arrays import Array, Floats, Ints, full_precision, take_rows, to_numpy
+from noisymetric.core.errors import TooLittleDataError
+from noisymetric.core.rows import prepare
+from noisymetric.core.validation import check_rng
+from noisymetric.core.warn import warn
+from noisymetric.engine.classes.learning import find_for_every_row, learn
+from noisymetric.engine.classes.retraining import noise_of, retrain, suggest_anew, with_reviews
+from noisymetric.engine.classes.selection import Metric, ScorerPool
+from noisymetric.engine.findings import ClassFindings
+from noisymetric.engine.reviews.evidence import Evidence, label_evidence, without_features
+from noisymetric.inference.spaces import LearnedSpace, Space, StandardSpace
+from noisymetric.learners.base import EmbeddingLearner, columns_of
+from noisymetric.learners.devices import uses_device
+from noisymetric.learners.robust.label_base import LabelNoiseMixin
+from noisymetric.learners.robust.latent_kissme import LatentKISSME
+from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.transition import MIN_RATE, Transition
+from noisymetric.supervision.proba import check_proba
+from noisymetric.supervision.reviews import check_reviewed_labels
+from noisymetric.supervision.training import Training, gather_training
+from noisymetric.supervision.unlabelled import warn_if_unlabelled
+
+if TYPE_CHECKING:
+    from noisymetric.learners.robust.classifier import RobustMetricClassifier
+
+Classifier: TypeAlias = "RobustMetricClassifier"
+
+
+def _unfitted_metric(model: Classifier, rng: np.random.Generator) -> EmbeddingLearner:
+    if not isinstance(model.metric, EmbeddingLearner | None):
+        raise ValueError(
+            f"metric must be a noisymetric learner that has transform; got {model.metric!r}."
+        )
+    metric: EmbeddingLearner = LatentKISSME() if model.metric is None else clone(model.metric)
+    if metric.get_params(deep=False).get("random_state", 0) is None:
+        metric.set_params(random_state=int(rng.integers(2**31)))
+    return metric
+
+
+def _as_metric(learner: EmbeddingLearner) -> Metric:
+    """``learner`` was fitted on class codes, of which it may have seen only some."""
+    found = learner.posterior_ if isinstance(learner, LabelNoiseMixin) else None
+    cleaned = found and Posterior(learner.classes_[found.classes], found.proba)
+    return Metric(LearnedSpace(learner), cleaned)
+
+
+def fit_metric(model: Classifier, X: Array, training: Training) -> ScorerPool:
+    """On the training rows of the checked features ``X``. It returns the scorers to choose from."""
+    rng, labels = check_rng(model.random_state), training.labels
+    metric = _unfitted_metric(model, rng)
+    X = X if uses_device(metric) else to_numpy(X)
+    X = X if len(labels) == X.shape[0] else take_rows(X, training.rows)
+    warn_if_unlabelled(X, labels)
+    model.metric_ = clone(metric).fit(X, labels.codes)
+
+    def on_part(at: Ints) -> Metric | None:
+        try:
+            return _as_metric(clone(metric).fit(take_rows(X, at), labels.codes[at]))
+        except TooLittleDataError:
+            return None
+
+    return ScorerPool(to_numpy(X), labels, _as_metric(model.metric_), on_part, rng)
+
+
+def _share_columns(model: Classifier) -> None:
+    """Let the metric take the rows that the classifier takes."""
+    if model.encoder_ is not None:
+        model.record_columns(None, encoder=model.encoder_)
+    elif model.projection_ is None:
+        model.metric_.record_columns(columns_of(model).names, columns_of(model).medians)
+
+
+def note_columns(model: Classifier, raw: Any, X: Floats, codes: Ints) -> None:
+    """``X`` is ``raw`` as it was checked, and ``codes`` holds each row's likeliest class."""
+    if model.encoder_ is None and columns_of(model).names is not None:
+        model.feature_medians_ = column_medians(X)
+    _share_columns(model)
+    if model.encoder_ is not None and len(model.encoder_.columns_) > 1:
+        warn_of_giveaways(simple_columns(Table.of(raw), model.encoder_.kinds_), codes)
+
+
+def _record(model: Classifier, found: ClassFindings, noise: Transition) -> None:
+    model.posterior_, model.transition_ = found.posterior, noise
+    model.noise_rate_ = float(np.nanmean(found.p_wrong))
+    model.noise_range_, model.reliable_ = np.array(found.noise_range), found.reliable
+    model._check_result()
+    model.classes_ = found.classes
+
+
+def relearn(
+    started: Classifier,
+    X: Floats,
+    training: Training,
+    found: ClassFindings,
+    predicted: Ints,
+    spaces: dict[str, Space],
+    weights: Mapping[str, float],
+) -> tuple[Classifier, ClassFindings]:
+    """A copy that has learned the classes as they are ``found`` now, and its suggestions for rows
+    without a label. ``predicted`` is what each row's features alone said."""
+    model, labels, rows = copy.copy(started), training.labels, training.rows
+    seen = X if np.array_equal(rows, np.arange(len(X))) else X[rows]
+    try:
+        model.metric_ = clone(model.metric_).fit(seen, labels.codes)
+    except TooLittleDataError as error:
+        warn(f"The distance cannot learn the corrected labels, and stays as it was. {error}")
+    _share_columns(model)
+    noise = noise_of(training, found.posterior)
+    spaces = spaces | {"metric": LearnedSpace(model.metric_)}
+    model.ensemble_ = retrain(
+        spaces, weights, seen, labels, found.posterior[rows], noise, predicted[rows]
+    )
+    _record(model, found := suggest_anew(model.ensemble_, X, found), noise)
+    return model, found
+
+
+@dataclass(frozen=True, eq=False)
+class LabelFit:
+    """A classifier that has seen no review, with its checked rows."""
+
+    model: Classifier
+    X: Floats
+    training: Training
+    findings: ClassFindings
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        X, training, spaces = self.X, self.training, self.model.ensemble_.spaces
+        if not self.findings.reliable:
+            return without_features(training.item, training.said, training.labels.shares)
+        space = spaces.get("sphere") or spaces.get("standard") or StandardSpace.of(prepare(X))
+        return label_evidence(X, space, training, self.findings.posterior, self.model.transition_)
+
+    def with_reviews(self, found: ClassFindings) -> tuple[Classifier, ClassFindings]:
+        ensemble, training = self.model.ensemble_, with_reviews(self.training, found)
+        predicted = found.codes_of(self.findings.classes)[self.evidence.predicted]
+        weights = {one.name: one.weight for one in ensemble.members}
+        return relearn(self.model, self.X, training, found, predicted, ensemble.spaces, weights)
+
+
+@full_precision()
+def fit_labels(
+    model: Classifier, X: Any, y: Any, groups: Any, sample_weight: Any, proba: Any, reviewed: Any
+) -> LabelFit:
+    """Fit ``model`` as if nothing were ``reviewed``, which is only checked, before the work."""
+    checked = model._start_fit(X)
+    host = to_numpy(checked)
+    training = gather_training(host, y, groups, sample_weight)
+    labels = training.labels
+    check_reviewed_labels(reviewed, labels.classes, len(host))
+    if proba is not None:
+        proba = check_proba(proba, labels.classes, len(host), training.rows)
+    learned = learn(fit_metric(model, checked, training), proba)
+    model.ensemble_, found = learned.ensemble, find_for_every_row(host, training, learned)
+    note_columns(model, X, host, found.posterior.likeliest())
+    no_noise = Transition.uniform(MIN_RATE, labels.n_classes)
+    _record(model, found, learned.noise if learned.reliable else no_noise)
+    return LabelFit(model, host, training, found)

@@ -1,0 +1,186 @@
+"""The options of the commands and of `noisymetric.workflows`. Each field is a flag and a keyword.
+
+A command makes one object of them, which goes down unchanged to whatever needs an option.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar, get_args, get_type_hints
+
+from cyclopts import Group, Parameter, Token, validators
+
+T = TypeVar("T")
+Evidence = Annotated[T, Parameter(group=Group("What to learn from", sort_key=1))]
+Reading = Annotated[T, Parameter(group=Group("Reading files", sort_key=2))]
+Columns = Annotated[T, Parameter(group=Group("Text, pictures and other columns", sort_key=3))]
+Names = Annotated[tuple[str, ...], Parameter(show_default=False)]
+Flag = Annotated[bool, Parameter(show_default=False)]
+Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
+
+
+def _kinds(_: type, tokens: Sequence[Token]) -> dict[str, str]:
+    if bad := [token.value for token in tokens if "=" not in token.value]:
+        raise ValueError(f"it takes COLUMN=KIND, as in --as zip=category; got {bad[0]!r}.")
+    parts = (token.value.rpartition("=") for token in tokens)
+    return {name: kind.strip().lower() for name, _, kind in parts}
+
+
+Kinds = Annotated[
+    Mapping[str, str] | None,
+    Parameter(name="--as", converter=_kinds, accepts_keys=False, n_tokens=1, allow_repeating=True),
+]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a file (see docs/file-formats.md).
+
+    Parameters
+    ----------
+    id
+        The column that names the rows. Without it, rows are counted from 0.
+    ignore
+        Columns to leave out, as a,b or 'note_*'.
+    features
+        The only columns to use, as a,b or 'mfcc_*'. In a .npz file, the array to use.
+    missing
+        What to do with a word or a gap in a column of numbers. By default a word is an error.
+    encoding
+        The encoding of CSV files, such as cp1252.
+    decimal
+        The decimal mark, where the file leaves it in doubt.
+    sheet
+        The sheet of an Excel workbook. By default, the largest.
+    device
+        Compute on this PyTorch device, such as cuda.
+    """
+
+    id: Reading[str | None] = None
+    ignore: Reading[Names] = ()
+    features: Reading[Names] = ()
+    missing: Reading[Literal["drop", "median"] | None] = None
+    encoding: Reading[str] = "utf-8"
+    decimal: Reading[Literal["point", "comma"] | None] = None
+    sheet: Reading[str | None] = None
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        """From Python, a path may come as text, and one name in the place of several."""
+        for name, kind in get_type_hints(type(self)).items():
+            value = getattr(self, name)
+            if kind == tuple[str, ...]:
+                object.__setattr__(self, name, (value,) if isinstance(value, str) else (*value,))
+            elif Path in get_args(kind) and value is not None:
+                object.__setattr__(self, name, Path(value))
+        for name, choices in ("missing", ("drop", "median")), ("decimal", ("point", "comma")):
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise ValueError(
+                    f"{name} must be one of None, {repr(choices)[1:-1]}; got {value!r}."
+                )
+
+    @property
+    def drop(self) -> bool:
+        return self.missing == "drop"
+
+    @property
+    def files(self) -> list[Path]:
+        return [value for value in vars(self).values() if isinstance(value, Path)]
+
+    def as_flags(self, *names: str) -> list[str]:
+        """Those of ``names`` that are not at their default, as a command line spells them."""
+        words = []
+        for name in (name for name in names if getattr(self, name) != getattr(type(self), name)):
+            flag, value = f"--{name.replace('_', '-')}", getattr(self, name)
+            if isinstance(value, Mapping):
+                flag, value = "--as", tuple(f"{column}={kind}" for column, kind in value.items())
+            for one in value if isinstance(value, tuple) else [value]:
+                words += [flag] if one is True else [flag, str(one)]
+        return words
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions(ReadOptions):
+    """Also how columns become numbers (see docs/columns.md).
+
+    Parameters
+    ----------
+    kinds
+        COLUMN=KIND says how to read a column: number, boolean, category, date, date-dmy, date-mdy,
+        text, vector or picture. It may be repeated.
+    text_model
+        A pretrained model for text, on the Hugging Face hub or in a folder. Without it, text
+        becomes character n-grams.
+    picture_model
+        The same for pictures. By default, facebook/dinov2-small.
+    """
+
+    kinds: Columns[Kinds] = None
+    text_model: Columns[str | None] = None
+    picture_model: Columns[str | None] = None
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Options(ColumnOptions):
+    """Also what to learn from, and how.
+
+    Parameters
+    ----------
+    label
+        The column that holds the class labels, or the votes. A folder of pictures needs none.
+    label_file
+        A second file that holds the labels, for features that come without.
+    pairs
+        A table of pairs: two columns of ids or row positions, and a same/different mark.
+    votes
+        A file of votes on the table's items: a row for each, with item, annotator and label; or a
+        column for each annotator.
+    triplets
+        For audit and fit: a table with the columns anchor, nearer and farther; or query, item and
+        a grade or click. Cells are ids or row positions.
+    annotator
+        The column that says who gave each vote or mark, in a file with a row for each. Or several
+        columns that each hold one annotator's votes, as a,b or 'rater_*'.
+    gold
+        With votes: a column of the table that holds the true label of some items.
+    group
+        A column that says which rows belong together, such as a patient. Such rows never vouch
+        for each other's labels.
+    source
+        For matching records: a column that says where each comes from. Records of one source never
+        match.
+    proba
+        Class probabilities from a model of your own, as more evidence: a column for each class.
+        Each row's must come from a model that was not trained on that row.
+    keep_case
+        Labels such as A and a are different classes.
+    method
+        What learns the distance. By default latent-kissme; with --pairs re-kissme, or matcher if
+        the table has text; with --triplets, triplets. For embeddings that are searched, adapter.
+    seed
+        The same seed gives the same result.
+    """
+
+    label: Evidence[str | None] = None
+    label_file: Evidence[Path | None] = None
+    pairs: Evidence[Path | None] = None
+    votes: Evidence[Path | None] = None
+    triplets: Evidence[Path | None] = None
+    annotator: Evidence[Names] = ()
+    gold: Evidence[str | None] = None
+    group: Evidence[str | None] = None
+    source: Evidence[str | None] = None
+    proba: Evidence[Path | None] = None
+    keep_case: Evidence[Flag] = False
+    method: str | None = None
+    seed: Seed = 0
+
+    @property
+    def evidence(self) -> list[str]:
+        """The names of the options on what to learn from that are given."""
+        own = [field.name for field in fields(self) if not hasattr(ColumnOptions, field.name)]
+        names = [name for name in own if name not in ("keep_case", "method", "seed")]
+        return [name for name in names if getattr(self, name) not in (None, ())]

@@ -1,0 +1,23 @@
+"""Marks of yes or no on items that are tuples of rows: pairs, and the questions of triplets."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from noisymetric.core.arrays import Ints
+from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.vote_tables import marks_crowd
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    item: Ints
+    """For each mark as it was given, the distinct pair or question that it is on."""
+    given: Ints
+    """0 or 1."""
+    said: Crowd
+    named: bool
+    """Whether the annotators are known."""
+
+    @classmethod
+    def of(cls, item: Ints, given: Ints, annotators: Any, what: str) -> Self:
+        return cls(item, given, marks_crowd(item, given, annotators, what), annotators is not None)

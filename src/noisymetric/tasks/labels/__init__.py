@@ -1,0 +1,1 @@
+"""One class label for each row."""

@@ -1,0 +1,58 @@
+"""An audit of rows as the list that is written: every row of the file, with what it holds."""
+
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.columns.kinds import PICTURE
+from noisymetric.columns.showing import SHOWN_CHARACTERS, Shown, clipped
+from noisymetric.decisions.file import COLUMNS
+from noisymetric.engine.audit import Audit
+from noisymetric.io.dataset import Dataset
+from noisymetric.io.write import name_rows
+from noisymetric.tasks.labels.view import LabelView
+from noisymetric.tasks.reviewable import NEIGHBOUR_CHARACTERS, VERDICTS
+
+NEIGHBOURS, WITH_NEIGHBOURS = 3, 1000
+"""How many neighbours are listed, and for how many of the first suspects."""
+
+
+def verdict_table(data: Dataset, labels: NDArray[Any], audit: Audit) -> pd.DataFrame:
+    """A row that was dropped keeps its label, and gets no verdict."""
+    every_row, (heading, names) = range(data.sheet.n_rows), data.row_names()
+    table = audit.table[VERDICTS].set_axis(data.rows).reindex(every_row)
+    table["given"], table["suspect"] = labels, table["suspect"].eq(True)
+    if len(audit.copies):
+        copies = audit.copies.set_axis(data.rows[audit.copies.index])
+        first = names[data.rows[copies["copy_of"]]]
+        table["copy_of"] = pd.Series(first, copies.index, object if data.id_name else "Int64")
+        table["conflict"] = copies["conflict"].reindex(every_row, fill_value=False)
+    return name_rows(table, heading, names)
+
+
+def _neighbour_columns(data: Dataset, view: LabelView, shown: Shown) -> pd.DataFrame:
+    suspects, (heading, names) = view.most_suspect(WITH_NEIGHBOURS), data.row_names()
+
+    def describe(row: int) -> str:
+        name = f"{heading} {data.rows[row]}" if data.id_name is None else names[data.rows[row]]
+        line = shown.line(row, NEIGHBOUR_CHARACTERS)
+        return f"{view.given[row]} ({name})" + (f": {line}" if line else "")
+
+    described = [[*map(describe, near[:NEIGHBOURS])] for near in view.neighbours(suspects)]
+    frame = pd.DataFrame(described, data.rows[suspects], dtype=object)
+    return frame.reindex(columns=range(NEIGHBOURS)).rename(columns=lambda k: f"neighbour_{k + 1}")
+
+
+def with_rows(table: pd.DataFrame, data: Dataset, view: LabelView, shown: Shown) -> pd.DataFrame:
+    """``table`` with what each row holds, and with its neighbours."""
+    pictures = [n for n, kind in data.kinds.items() if kind == PICTURE and n != data.id_name]
+    if not (shown.columns or PICTURE in data.kinds.values()):
+        return table
+    neighbours = _neighbour_columns(data, view, shown)
+    for name in [*pictures, *shown.columns]:
+        heading = name
+        while heading.casefold() in map(str.casefold, [*table, *neighbours, *COLUMNS, "reviewed"]):
+            heading += "_in_file"
+        table[heading] = [clipped(cell, SHOWN_CHARACTERS) for cell in data.sheet.text(name)]
+    return table.join(neighbours)

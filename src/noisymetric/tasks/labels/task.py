@@ -1,0 +1,235 @@
+"""A table with a column of labels, a file of labels beside it, or a folder for each class."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.columns.kinds import ROW_ID
+from noisymetric.core.arrays import Ints
+from noisymetric.decisions.file import Decisions
+from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.targets import Target, label_cases, label_file_target, label_target
+from noisymetric.engine.audit import Audit, reviewed_cases
+from noisymetric.io.dataset import Dataset, open_table, read_dataset
+from noisymetric.io.folders import is_folder
+from noisymetric.io.proba import read_proba
+from noisymetric.io.sheet import Sheet, notify
+from noisymetric.learners.catalog import ADAPTER, CLASSIFIER, MATCHER, Method, find_method
+from noisymetric.learners.devices import on_device
+from noisymetric.options import Options
+from noisymetric.tasks.base import NOTHING_TO_LEARN, Fitted
+from noisymetric.tasks.labels.class_names import ClassNames
+from noisymetric.tasks.labels.compare import compare_on_labels
+from noisymetric.tasks.labels.judge import LabelJudge, audit_labels
+from noisymetric.tasks.labels.suspects import verdict_table, with_rows
+from noisymetric.tasks.labels.view import LabelView
+from noisymetric.tasks.reviewable import Reviewable, most_suspect_first
+from noisymetric.tasks.view import View
+
+_log = logging.getLogger(__name__)
+
+
+def _note_repeated_ids(data: Dataset) -> None:
+    ids = [name for name, why in data.left_out.items() if why == ROW_ID]
+    for name in [data.id_name] if data.id_name else ids[:1]:
+        cells = pd.Series(data.sheet.text(name))
+        if repeats := int((cells.duplicated() & (cells != "")).sum()):
+            notify(
+                f"{data.sheet.path}: {repeats:,} rows repeat an earlier row's {name!r}. If they "
+                "are several votes on one item, say who gave each with --annotator COLUMN."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class LabelTask(Reviewable):
+    words = LabelJudge.words
+    view_type: ClassVar[type[LabelView]] = LabelView
+    takes: ClassVar[tuple[str, ...]] = ("label", "label_file", "group", "proba")
+    default_method = "latent-kissme"
+
+    labels: NDArray[Any]
+    """As the file has them. In ``data``, a removed row has none."""
+
+    @classmethod
+    def claims(cls, table: Path, options: Options) -> bool:
+        return True
+
+    @classmethod
+    def named_method(cls, options: Options) -> Method:
+        if (method := find_method(options.method or cls.default_method)) is MATCHER:
+            raise ValueError(
+                "matcher learns from marks on pairs of records. Give them with --pairs."
+            )
+        return method
+
+    @classmethod
+    def check_audit(cls, options: Options) -> None:
+        if (method := cls.named_method(options)) is ADAPTER:
+            raise ValueError("adapter serves search, and does not audit. Leave out --method.")
+        if not method.embeds:
+            raise ValueError(f"{method.name} has no embedding, which an audit needs.")
+
+    @classmethod
+    def corrected_file(cls, table: Path, options: Options) -> Path:
+        return options.label_file or table
+
+    @classmethod
+    def read(cls, table: Path, options: Options) -> Self:
+        if not (options.label or options.label_file or is_folder(table)):
+            raise ValueError(NOTHING_TO_LEARN)
+        data = read_dataset(
+            table,
+            options,
+            label=options.label,
+            label_file=options.label_file,
+            group=options.group,
+            keep_case=options.keep_case,
+        )
+        if data.labels is None:
+            raise ValueError(f"{table} needs a subfolder for each class, or --label-file.")
+        _note_repeated_ids(data)
+        return cls(options, data, data.labels)
+
+    def _audit(self, names: ClassNames, metric: Any) -> Audit:
+        """With the classes as ``names`` types them."""
+        data, options = self.data, self.options
+        proba = None
+        if options.proba is not None:
+            proba = read_proba(
+                options.proba, data, encoding=options.encoding, decimal=options.decimal
+            )
+            proba = proba[:, np.argsort(names.typed(ClassNames.of(data.y).texts))]
+        return audit_labels(
+            self.X, names.with_gaps(data.y), proba=proba, **self._shared(names, metric)
+        )
+
+    def _shared(self, names: ClassNames, metric: Any) -> dict[str, Any]:
+        _log.info("Auditing with %s", self.method.name)
+        return {
+            "metric": metric,
+            "random_state": self.options.seed,
+            "groups": self.data.groups_at(slice(None)),
+            "reviewed": None if self.reviewed is None else names.with_gaps(self.reviewed),
+        }
+
+    def _class_names(self) -> ClassNames:
+        return ClassNames.of(self.data.y, () if self.reviewed is None else self.reviewed)
+
+    def audit(self) -> Audit:
+        audit = self._audit(self._class_names().as_text(), self.method.build(self.options.seed))
+        self.data.warn_of_giveaways(audit.table["likeliest"].to_numpy(), slice(None))
+        return audit
+
+    def listed(self, audit: Audit) -> pd.DataFrame:
+        view, data = self.view_type(audit, self.data.X, None), self.data
+        table = with_rows(self._verdicts(audit), data, view, self.shown(view))
+        if self.reviewed is not None:
+            table["reviewed"] = table.index.isin([*self.decided, *data.rows[reviewed_cases(audit)]])
+        return most_suspect_first(table)
+
+    def _verdicts(self, audit: Audit) -> pd.DataFrame:
+        return verdict_table(self.data, self.labels, audit)
+
+    def _corrected(self) -> Dataset:
+        """With the checked labels in the place of the given ones."""
+        labels = np.array(self.data.labels)
+        if self.reviewed is not None:
+            checked = pd.notna(self.reviewed)
+            labels[self.data.rows[checked]] = self.reviewed[checked]
+        return replace(self.data, labels=labels)
+
+    def _audit_for_distance(self, names: ClassNames) -> Audit | None:
+        """The audit whose classes a distance alone learns, unless the corrected labels will do."""
+        if self.options.proba is not None:
+            raise ValueError("--proba serves a classifier, not a distance alone. Leave it out.")
+        return None
+
+    def fit(self, metric_only: bool) -> Fitted:
+        """A classifier is the audit's own, and only it learns from reviews how labels go wrong."""
+        options, method, data, names = (
+            self.options,
+            self.method,
+            self._corrected(),
+            self._class_names(),
+        )
+        (X, y), rows, blank = data.labelled(), data.has_label, method.build(options.seed)
+        audit: Audit | None
+        if method.embeds and not metric_only and method is not ADAPTER:
+            audit = self._audit(names, method.build(options.seed))
+            model, blank = audit.model, CLASSIFIER.build(options.seed, metric=blank)
+            classes = audit.table["likeliest"].to_numpy()[rows]
+        else:
+            audit = self._audit_for_distance(names)
+            classes = names.typed(y) if audit is None else audit.table["likeliest"].to_numpy()[rows]
+            model = method.build(options.seed).fit(on_device(X, options.device), classes)
+        data.warn_of_giveaways(classes, rows)
+        names.record_in(model)
+        groups = data.groups_at(rows)
+        compare = partial(compare_on_labels, blank, X, y, options.seed, options.device, groups)
+        draws = method.robust and (method.pairs or method.triplets) and method is not ADAPTER
+        return Fitted(model, audit, compare, drawn=audit is None and draws)
+
+    def cases(self, decisions: Decisions | None = None) -> Cases:
+        """Every row of the table, dropped ones too. Ids may be known only from the decisions."""
+        sheet, id_name = self.data.sheet, self.data.id_name
+        if id_name is None and decisions is not None and decisions.headings:
+            id_name = sheet.match(decisions.headings[0])
+        return label_cases(sheet, id_name, self.labels)
+
+    @property
+    def audited(self) -> Ints:
+        return self.data.rows
+
+    @property
+    def lines(self) -> Ints | None:
+        return None if (lines := self.data.sheet.lines) is None else lines[self.data.rows]
+
+    def without(self, removed: Ints) -> Self:
+        labels = self.labels.copy()
+        labels[removed] = ""
+        return replace(self, data=replace(self.data, labels=labels))
+
+    @classmethod
+    def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
+        sheet = open_table(table, (), options.encoding, options.sheet)[1]
+        if options.label_file is None:
+            return label_target(sheet, options.id, options.label, decisions, options.keep_case)
+        return label_file_target(
+            sheet,
+            options.id,
+            options.label_file,
+            options.label,
+            options.encoding,
+            decisions,
+            options.keep_case,
+        )
+
+    @classmethod
+    def table_target(cls, sheet: Sheet, options: Options, decisions: Decisions) -> Target:
+        if options.label is None:
+            raise ValueError("Say which column holds the labels, with label=.")
+        return label_target(sheet, options.id, options.label, decisions, options.keep_case)
+
+    @classmethod
+    def audit_target(
+        cls, table: Path, options: Options, decisions: Decisions, target: Target
+    ) -> tuple[View, Ints]:
+        if options.label_file and options.id is None and len(decisions.headings) == 1:
+            options = replace(options, id=decisions.headings[0])
+        task, cases = cls.open(table, options, decisions), target.cases
+        rows, ids = task.data.rows, task.data.row_names()[1]
+        # A file of labels may be in another order than the table.
+        if (
+            options.label_file
+            and task.data.id_name
+            and cases.headings
+            and not np.array_equal(ids, cases.names[0])
+        ):
+            rows = pd.Index(cases.names[0]).get_indexer(ids[rows])
+        return task.view(task.audit()), rows

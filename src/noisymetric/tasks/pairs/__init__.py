@@ -1,0 +1,1 @@
+"""Pairs of rows, marked same or different."""

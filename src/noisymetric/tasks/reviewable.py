@@ -1,0 +1,142 @@
+"""What a task adds in order to have a report, a review and a corrected copy."""
+
+import shlex
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.columns.frames import Table
+from noisymetric.columns.kinds import TEXT
+from noisymetric.columns.showing import Shown
+from noisymetric.core.arrays import Ints
+from noisymetric.decisions.file import REMOVE, Decisions
+from noisymetric.decisions.matching import Cases, match
+from noisymetric.decisions.targets import Target
+from noisymetric.engine.audit import Audit
+from noisymetric.io.features import column_kind
+from noisymetric.io.folders import is_folder
+from noisymetric.io.sheet import Sheet, notify
+from noisymetric.options import Options
+from noisymetric.tasks.base import Task
+from noisymetric.tasks.view import View
+from noisymetric.wording import many_removals
+
+READING = ("id", "sheet", "encoding", "keep_case")
+FEATURES = ("features", "ignore", "kinds", "text_model", "picture_model", "missing", "decimal")
+"""The options that a next command needs in order to find the same rows, and the same features."""
+_FOR_AUDITS = ("group", "source", "proba")
+VERDICTS = ["given", "suggested", "p_wrong", "suspect", "likeliest", "confidence"]
+"""The columns that every list takes from the audit's table."""
+NEIGHBOUR_CHARACTERS = 200
+
+
+def command(*words: object) -> str:
+    return shlex.join(["noisymetric", *map(str, words)])
+
+
+def most_suspect_first(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.sort_values(["suspect", "p_wrong"], ascending=False)
+    return table.round({"p_wrong": 6, "confidence": 6, "needs_vote": 6})
+
+
+@dataclass(frozen=True, eq=False)
+class Reviewable(Task):
+    view_type: ClassVar[type[View]]
+    guessed: ClassVar[bool] = False
+    """Whether the given values are only the model's own guesses."""
+
+    @classmethod
+    def open(cls, table: Path, options: Options, decisions: Decisions) -> Self:
+        task = cls.read(table, options)
+        return task.with_decisions(decisions) if decisions.entries else task
+
+    @classmethod
+    def corrected_file(cls, table: Path, options: Options) -> Path:
+        """The file that decisions are about."""
+        return table
+
+    def view(self, audit: Audit) -> View:
+        return self.view_type(audit, self.data.X, None)
+
+    def shown(self, view: View) -> Shown:
+        """Of the features, and of texts that stand beside them, as beside their own embedding."""
+        data, sheet = self.data, self.data.sheet
+        kinds, columns = dict(data.kinds), dict(data.table.columns) if data.table else {}
+        for name in sheet.columns:
+            unused = name not in (*columns, *data.left_out, data.id_name, data.label_name)
+            if unused and TEXT not in kinds.values() and column_kind(sheet, name) == TEXT:
+                kinds[name], columns[name] = TEXT, np.array(sheet.text(name), object)[data.rows]
+        chosen = Shown.of(Table(columns), kinds, view.classes_of_rows())
+        # As the file writes them, and not as they were parsed.
+        cells = {name: np.array(sheet.text(name), object)[data.rows] for name in chosen.columns}
+        return replace(chosen, columns=dict(cells))
+
+    @abstractmethod
+    def cases(self, decisions: Decisions | None = None) -> Cases:
+        """As decisions name them. It may hold more than the audit judges: see `audited`."""
+
+    @property
+    @abstractmethod
+    def audited(self) -> Ints:
+        """The position among `cases` of each row of the audit's table."""
+
+    @property
+    @abstractmethod
+    def lines(self) -> Ints | None:
+        """The number that a spreadsheet shows beside each row of the audit's table."""
+
+    @abstractmethod
+    def without(self, removed: Ints) -> Self:
+        """With no more to learn from some of `cases`."""
+
+    def row_names(self) -> tuple[str, NDArray[Any]]:
+        """A heading, and what a page calls each row of `X`."""
+        heading, names = self.data.row_names()
+        return heading, names[self.data.rows]
+
+    def with_decisions(self, decisions: Decisions) -> Self:
+        found = match(decisions, cases := self.cases(decisions))
+        removed = np.array([at for at, one in found.items() if one.action == REMOVE], int)
+        if caution := many_removals(len(removed), len(found)):
+            notify(caution)
+        reviewed = np.full(len(cases.rows), None, object)
+        reviewed[self.audited] = self.reviewed
+        for at, one in found.items():
+            if one.action != REMOVE:
+                reviewed[at] = self.view_type.parse(one.corrected)
+        decided = {int(cases.rows[at]): one for at, one in found.items()}
+        return replace(self, reviewed=reviewed[self.audited], decided=decided).without(removed)
+
+    @classmethod
+    @abstractmethod
+    def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
+        """The file to correct, opened without its features."""
+
+    @classmethod
+    @abstractmethod
+    def table_target(cls, sheet: Sheet, options: Options, decisions: Decisions) -> Target:
+        """The same for a table in memory."""
+
+    @classmethod
+    def audit_target(
+        cls, table: Path, options: Options, decisions: Decisions, target: Target
+    ) -> tuple[View, Ints]:
+        """An audit with the decisions, and the row of ``target`` that each of its cases is in."""
+        task = cls.open(table, options, decisions)
+        return task.view(task.audit()), task.cases().rows[task.audited]
+
+    def next_step(self, decisions: Path) -> tuple[str, str]:
+        """What to do with the decisions: a purpose and a command."""
+        table = self.data.sheet.path
+        original = self.corrected_file(table, self.options)
+        name = original.resolve().name
+        output = "corrected-" + (name.partition(".")[0] if is_folder(original) else name)
+        flags = self.options.as_flags(
+            *(name for name in self.takes if name not in _FOR_AUDITS), *READING
+        )
+        return "To write a corrected copy", command("apply", table, decisions, *flags, "-o", output)

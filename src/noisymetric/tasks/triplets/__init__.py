@@ -1,0 +1,1 @@
+"""Answers to “which of these two rows is nearer to that one?”."""

@@ -1,0 +1,144 @@
+"""An audit joined to the rows that it judged: what the report and the review page draw."""
+
+import copy
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.core.arrays import Floats, Ints, to_numpy
+from noisymetric.decisions.matching import Cases
+from noisymetric.engine.audit import Audit, reviewed_cases
+from noisymetric.engine.findings import Findings
+from noisymetric.learners.base import Learner, checked_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+EXAMPLES = 3
+"""How many rows stand beside a case for comparison."""
+MAX_NAMED_VOTERS = 8
+
+
+class View(ABC):
+    """Arrays have an entry for each case. Values are text, which is empty where there is none."""
+
+    takes_new_values: ClassVar[bool] = False
+    """Whether a reviewer may type a value, besides keeping or accepting one."""
+    list_note = ""
+    """What the report should say of its list of suspects, before any review."""
+
+    def __init__(self, audit: Audit, X: Any, pairs: Any) -> None:
+        """``X`` is as the audit was given it, since the model may check its column names."""
+        self.audit, self.features, self.words = audit, X, audit.judge.words
+        self.names = audit.judge.class_names(audit.classes)
+        self.given, self.suggested = (self.spell(audit.table[k]) for k in ("given", "suggested"))
+        self.p_wrong = audit.table["p_wrong"].to_numpy(float)
+        self.suspect = audit.table["suspect"].to_numpy(bool)
+        self.reviewed = reviewed_cases(audit)
+
+    @staticmethod
+    def parse(text: str) -> Any:
+        """A value that a decision names, as the audit takes it."""
+        return text
+
+    @abstractmethod
+    def accept(self, text: str, added: list[str]) -> str:
+        """What a reviewer typed, in the spelling to keep. ``added`` are the new values so far."""
+
+    @abstractmethod
+    def evidence(self, cases: Ints, n_pictured: int) -> list[dict[str, Any]]:
+        """For each case, the parts of its card that ``card.js`` draws."""
+
+    @abstractmethod
+    def cases(self, ids: NDArray[Any] | None) -> Cases:
+        """As decisions name them, if the rows of ``X`` have these ``ids`` or only positions."""
+
+    @abstractmethod
+    def draw(self, axes: "Axes", learned: bool) -> None:
+        """The cases in the learned space, or in that of the standardised features."""
+
+    @property
+    @abstractmethod
+    def map_caption(self) -> str: ...
+
+    def classes_of_rows(self) -> Ints | None:
+        """By which to choose the columns to show. None if rows are compared field by field."""
+        return None
+
+    def counts(self) -> list[str]:
+        """What the report says of the data, after its rows and features."""
+        return []
+
+    def place(self, row: int, line: int | None, file: str) -> str:
+        """Where a case is written, if its name does not say."""
+        return "" if line is None else f"line {line}"
+
+    def python_step(self, has_ids: bool) -> list[tuple[str, str]]:
+        """What to do with the decisions on a report that was written from Python."""
+        return []
+
+    def needing_votes(self) -> Ints:
+        return np.empty(0, int)
+
+    def spell(self, values: Any) -> NDArray[Any]:
+        codes, distinct = pd.factorize(np.asarray(values))
+        return np.array([*self.audit.judge.class_names(distinct), ""], object).take(codes)
+
+    def after(self, found: Findings) -> Self:
+        """With these findings, and with a suggestion other than its own value for every case."""
+        view, columns = copy.copy(self), found.columns()
+        view.suggested = self.spell(found.alternative)
+        view.p_wrong, view.suspect = columns["p_wrong"], columns["suspect"]
+        return view
+
+    def _check_count(self, n: int) -> None:
+        if n != len(self.given):
+            judged = f"{len(self.given):,} {self.words.case}s"
+            raise ValueError(f"The audit judged {judged}, but {n:,} were given.")
+
+    @property
+    def n_judged(self) -> int:
+        return int(np.sum(~np.isnan(self.p_wrong)))
+
+    @property
+    def has_space(self) -> bool:
+        return isinstance(self.audit.model, Learner)
+
+    @cached_property
+    def X(self) -> Floats:
+        """The features as dense rows, which have no columns if there are no features."""
+        if self.audit.model is None:
+            return np.empty((len(self.given), 0))
+        return to_numpy(checked_rows(self.audit.model, self.features))
+
+    @cached_property
+    def embedding(self) -> Floats:
+        """Every row in the learned space."""
+        return to_numpy(self.audit.model.transform(self.features))
+
+    def most_suspect(self, limit: int) -> Ints:
+        """The first ``limit`` suspects that are still to be checked, most suspect first."""
+        suspects = np.flatnonzero(self.suspect & ~self.reviewed)
+        return suspects[np.argsort(-self.p_wrong[suspects], kind="stable")[:limit]]
+
+    def voters(self, case: int) -> list[dict[str, Any]]:
+        """The values that named annotators gave, the commonest first. Each has its ``count``, and
+        the name and accuracy of the best who gave it."""
+        if self.audit.annotators is None:
+            return []
+        said, accuracy = self.audit.judge.said, self.audit.annotators["accuracy"].to_numpy()
+        votes = said.votes_on(self.audit.judge.item[case])
+        votes = votes[np.argsort(-accuracy[said.annotator[votes]], kind="stable")]
+        groups: dict[str, list[Any]] = {}
+        for name, who in zip(
+            self.spell(said.classes[said.code[votes]]), said.annotator[votes], strict=True
+        ):
+            groups.setdefault(name, []).append([str(said.names[who]), round(accuracy[who], 3)])
+        ordered = sorted(groups.items(), key=lambda group: -len(group[1]))
+        return [
+            {"label": k, "count": len(who), "who": who[:MAX_NAMED_VOTERS]} for k, who in ordered
+        ]

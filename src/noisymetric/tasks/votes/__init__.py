@@ -1,0 +1,1 @@
+"""The votes of several annotators on each row."""

@@ -1,0 +1,186 @@
+"""Auditing the votes of a crowd."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.core.arrays import Floats, to_numpy
+from noisymetric.core.validation import Seed
+from noisymetric.core.warn import warn
+from noisymetric.engine.audit import Audit, build_audit
+from noisymetric.engine.classes.retraining import with_reviews
+from noisymetric.engine.crowds.consensus import Consensus, from_votes
+from noisymetric.engine.crowds.features import ItemScorers, first_training, with_features
+from noisymetric.engine.crowds.verdicts import crowd_evidence, judge_majority, need_of_a_vote
+from noisymetric.engine.findings import ClassFindings
+from noisymetric.engine.judge import ClassJudge, index_of
+from noisymetric.engine.reviews.evidence import Evidence
+from noisymetric.learners.base import start_fit
+from noisymetric.learners.robust.classifier import RobustMetricClassifier
+from noisymetric.learners.robust.classifier_fit import fit_metric, note_columns, relearn
+from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.reviews import UNREVIEWED, Reviews, check_reviewed_labels, gold_of
+from noisymetric.supervision.vote_tables import check_votes
+from noisymetric.wording import Words
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    X: Floats
+    scorers: ItemScorers
+    started: RobustMetricClassifier
+    """It has checked the features, and has a metric."""
+
+
+class VoteJudge(ClassJudge[Consensus]):
+    """Its cases are the items, and what they are given is the majority."""
+
+    words = Words(
+        kind="votes",
+        title="Vote",
+        case="row",
+        noun="majority label",
+        value="label",
+        given="Majority",
+        no_verdict=(
+            "Too few items have two votes, and no features help, so the votes cannot be judged."
+        ),
+        what_might_help=(
+            "Have some items voted on twice, mark some as gold, or give features that tell."
+        ),
+        why_a_range=(
+            "The low end rests on the items where the consensus overrules the majority. The high "
+            "end allows for mistakes that all annotators share, which leave no trace in the votes."
+        ),
+    )
+    named_sources = True
+
+    def __init__(self, alone: Consensus, features: Features | None, index: pd.Index | None) -> None:
+        """``alone`` is from the votes, without features or reviews."""
+        self._alone, self._features, self.index = alone, features, index
+        self.said, self.item = alone.crowd, np.arange(alone.crowd.n_items)
+        self.training = features.scorers.training if features else None
+
+    def fit(self, reviews: Reviews | None) -> Consensus:
+        gold = gold_of(reviews, self.item, len(self.item))
+        alone = self._alone if reviews is None else from_votes(self.said, gold)
+        return with_features(alone, self._features.scorers) if self._features else alone
+
+    def findings(self, fit: Consensus) -> ClassFindings:
+        return judge_majority(fit)
+
+    def evidence(self, fit: Consensus) -> Evidence:
+        return crowd_evidence(fit)
+
+    def learn(self, fit: Consensus, found: ClassFindings) -> tuple[Any, ClassFindings]:
+        """A classifier of the consensus, which also suggests a class for items without votes."""
+        if (features := self._features) is None:
+            return None, found
+        if not fit.weights:
+            warn(
+                "The features say too little about the classes, so the votes are judged "
+                "without them."
+            )
+        scorers, training = features.scorers, with_reviews(features.scorers.training, found)
+        labels = replace(training.labels, codes=found.posterior.likeliest()[training.rows])
+        favoured = replace(fit.held_out, proba=fit.prior).likeliest()
+        model, found = relearn(
+            features.started,
+            features.X,
+            replace(training, labels=labels),
+            found,
+            found.codes_of(self.said.classes)[favoured],
+            scorers.spaces,
+            fit.weights or dict.fromkeys(scorers.names, 1 / len(scorers.names)),
+        )
+        model.reliable_ = bool(fit.weights)
+        return model, found
+
+    def more_columns(self, fit: Consensus, found: ClassFindings) -> dict[str, NDArray[Any]]:
+        return {"votes": self.said.sizes, "needs_vote": need_of_a_vote(fit, found.posterior)}
+
+
+def _item_index(of_X: pd.Index | None, of_votes: pd.Index | None) -> pd.Index | None:
+    if of_X is None or of_votes is None:
+        return of_votes if of_X is None else of_X
+    if not of_X.equals(of_votes) and set(of_X) == set(of_votes):
+        warn(
+            "X and votes have the same index in different orders, but rows are matched by "
+            "position. To match them by index, pass votes.loc[X.index]."
+        )
+    return of_X
+
+
+def audit_votes(
+    X: Any,
+    votes: Any,
+    *,
+    metric: Any = None,
+    random_state: Seed = None,
+    groups: Any = None,
+    reviewed: Any = None,
+) -> Audit:
+    """Merge the votes of several annotators, and say how good each of them is.
+
+    A vote counts for more if its annotator is usually right. Features, if there are any, are
+    further evidence of each item's class. See `docs/crowds.md`.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or table of shape (n, d), or None
+        The items' features, as for `audit_labels`. Without them the result has no `model`.
+    votes : table or array
+        Either a row for each vote, with the columns `item` (a row position in `X`), `annotator`
+        and `label`. Or a row for each item, in the order of `X`, and a column for each annotator,
+        with None or NaN where they did not vote.
+    metric, random_state, groups
+        As for `audit_labels`.
+    reviewed : array of shape (n,), optional
+        The true label of some items, such as test questions, and None or NaN for the others. It is
+        final, and shows how good their annotators are.
+
+    Returns
+    -------
+    Audit
+        Its `table` has a row for each item, where `given` is the majority and `likeliest` the
+        consensus. Its `annotators` has a row for each annotator.
+
+    References
+    ----------
+    It builds on the annotator model of Dawid and Skene (1979). The use of features, and the
+    allowance for mistakes that annotators share, are this library's own additions.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import pandas as pd
+    >>> truth = ["cat", "dog"] * 10
+    >>> votes = pd.DataFrame({"ann": truth, "bob": truth, "cy": ["cat"] * 20})
+    >>> audit = nm.audit_votes(None, votes)
+    >>> audit.table["likeliest"].tolist() == truth
+    True
+    >>> print(audit.annotators["accuracy"].idxmin())
+    cy
+    """
+    model = RobustMetricClassifier(metric, random_state=random_state)
+    checked = None if X is None else start_fit(model, X)
+    n_items = None if checked is None else checked.shape[0]
+    crowd, index = (votes, None) if isinstance(votes, Crowd) else check_votes(votes, n_items)
+    check_reviewed_labels(reviewed, crowd.classes, crowd.n_items)  # before the work
+    alone = from_votes(crowd, np.full(crowd.n_items, UNREVIEWED))
+    if checked is None:
+        return build_audit(VoteJudge(alone, None, index), reviewed)
+    host, codes = to_numpy(checked), alone.posterior.likeliest()
+    if len(winners := np.unique(codes[crowd.sizes > 0])) < 2:
+        raise ValueError(
+            f"The votes give every item the class {crowd.classes[winners].tolist()[0]!r}, so there "
+            "is nothing to learn from the features. Audit the votes without them."
+        )
+    training = first_training(host, crowd, codes, groups)
+    scorers = ItemScorers.of(fit_metric(model, checked, training), training)
+    note_columns(model, X, host, codes)
+    index = _item_index(index_of(X), index)
+    return build_audit(VoteJudge(alone, Features(host, scorers, model), index), reviewed)

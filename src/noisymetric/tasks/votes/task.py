@@ -1,0 +1,136 @@
+"""Votes on the rows of a table. The majority takes the place of the given label."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from noisymetric.core.arrays import Ints
+from noisymetric.decisions.file import Decisions
+from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.targets import Target
+from noisymetric.engine.audit import Audit
+from noisymetric.options import Options
+from noisymetric.supervision.crowd import Crowd
+from noisymetric.tasks.base import Fitted
+from noisymetric.tasks.contents import Contents
+from noisymetric.tasks.labels.class_names import ClassNames
+from noisymetric.tasks.labels.task import LabelTask
+from noisymetric.tasks.labels.view import LabelView
+from noisymetric.tasks.reviewable import FEATURES, READING, command
+from noisymetric.tasks.votes.judge import VoteJudge, audit_votes
+from noisymetric.tasks.votes.reading import VoteReader
+from noisymetric.wording import Line, count
+
+MAX_NEEDING_VOTES = 10
+
+
+def _tallies(crowd: Crowd) -> list[str]:
+    """Such as "rock (3); pop (1)", for each item."""
+    cells, parts = crowd.tally.tocoo(), [list[str]() for _ in range(crowd.n_items)]
+    for item, code, votes in np.c_[cells.row, cells.col, cells.data][
+        np.argsort(-cells.data, kind="stable")
+    ].tolist():
+        parts[item].append(f"{crowd.classes[code]} ({votes})")
+    return ["; ".join(part) for part in parts]
+
+
+class VoteView(LabelView):
+    label_noun = "vote"
+
+    def python_step(self, has_ids: bool) -> list[tuple[str, str]]:
+        return []
+
+    def needing_votes(self) -> Ints:
+        return self.audit.next_to_vote(MAX_NEEDING_VOTES)
+
+
+@dataclass(frozen=True, eq=False)
+class VoteTask(LabelTask):
+    words = VoteJudge.words
+    view_type = VoteView
+    takes = ("label", "votes", "annotator", "gold", "group")
+    refusals: ClassVar = {"label_file": "Give a file of votes with --votes, not with --label-file."}
+
+    crowd: Crowd
+
+    @classmethod
+    def claims(cls, table: Path, options: Options) -> bool:
+        return bool(options.votes or options.annotator)
+
+    @classmethod
+    def corrected_file(cls, table: Path, options: Options) -> Path:
+        return options.votes or table
+
+    @classmethod
+    def read(cls, table: Path, options: Options) -> Self:
+        data = VoteReader(options).read(table)
+        assert data.labels is not None and data.crowd is not None
+        gold = (
+            None
+            if data.gold is None
+            else np.where(data.gold == "", np.array(None), data.gold)[data.rows]
+        )
+        return cls(options, data, data.labels, data.crowd, reviewed=gold)
+
+    @property
+    def contents(self) -> Contents:
+        return replace(super().contents, classes=self.crowd.n_classes, label_noun="vote")
+
+    def _class_names(self) -> ClassNames:
+        return ClassNames.of(self.crowd.classes, () if self.reviewed is None else self.reviewed)
+
+    def _audit(self, names: ClassNames, metric: Any) -> Audit:
+        crowd = self.crowd.recoded(*np.unique(names.typed(self.crowd.classes), return_inverse=True))
+        X = self.X if self.data.X.shape[1] else None
+        return audit_votes(X, crowd, **self._shared(names, metric))
+
+    def _audit_for_distance(self, names: ClassNames) -> Audit:
+        return self._audit(names, None)
+
+    def fit(self, metric_only: bool) -> Fitted:
+        if not self.data.X.shape[1]:
+            raise ValueError(
+                f"{self.data.sheet.path} has no column to learn from. audit needs none."
+            )
+        return super().fit(metric_only)
+
+    def _verdicts(self, audit: Audit) -> pd.DataFrame:
+        table, rows = super()._verdicts(audit), self.data.rows
+        table["votes"] = pd.Series(self.crowd.sizes, rows).reindex(table.index, fill_value=0)
+        table["tally"] = pd.Series(_tallies(self.crowd), rows)
+        table["needs_vote"] = audit.table["needs_vote"].set_axis(rows)
+        return table
+
+    def remarks(self, audit: Audit) -> list[Line]:
+        if not audit.reliable:
+            return []
+        table = audit.table.dropna(subset="p_wrong")
+        changed, sure = (
+            int((table["likeliest"] != table["given"]).sum()),
+            table["confidence"].mean(),
+        )
+        shown = f"{sure:.0%}" if sure < 0.995 else "over 99%"
+        text = f"overrules the majority on {count(changed, 'item')}, and is {shown} sure on average"
+        return [Line("Consensus", text, {"overruled": changed, "confidence": float(sure)})]
+
+    def cases(self, decisions: Decisions | None = None) -> Cases:
+        return replace(super().cases(decisions), derived=True)
+
+    def without(self, removed: Ints) -> Self:
+        crowd = self.crowd[~np.isin(self.data.rows[self.crowd.item], removed)]
+        return replace(super().without(removed), crowd=crowd)
+
+    @classmethod
+    def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
+        raise ValueError(
+            "Votes stay as they were given. To get each item's label with the decisions in it, run "
+            "audit with --decisions, and take its column 'likeliest'."
+        )
+
+    def next_step(self, decisions: Path) -> tuple[str, str]:
+        flags = self.options.as_flags(*self.takes, *READING, *FEATURES)
+        words = self.data.sheet.path, *flags, "--decisions", decisions, "-o", "consensus.csv"
+        return "To write each item's label, as 'likeliest'", command("audit", *words)

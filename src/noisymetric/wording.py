@@ -1,0 +1,104 @@
+"""What the summaries and the pages both say. It imports nothing, so the command line may."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Words:
+    """How to speak of one kind of evidence."""
+
+    kind: str
+    """As in `Audit.kind`, such as "pairs"."""
+    title: str
+    """Before "audit", such as "Pair"."""
+    case: str
+    """What is judged, such as "pair"."""
+    noun: str
+    """What a case is given, such as "majority label"."""
+    value: str
+    """The same in one word, such as "label"."""
+    no_verdict: str
+    what_might_help: str
+    why_a_range: str
+    """Without reviews."""
+    given: str = "Given"
+    """Beside a case's value on a page."""
+    truth: str = "class"
+    """What a case truly has."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """Of a summary, with the same ``facts`` by name for scripts."""
+
+    heading: str
+    text: str
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+def count(n: int, noun: str) -> str:
+    """``n`` with its noun, in the plural unless it is one."""
+    return f"{n:,} {noun}{'' if n == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
+
+
+def short(name: str) -> str:
+    """For a plot."""
+    name = "".join(c if c.isprintable() else " " for c in name)
+    return name if len(name) <= 20 else f"{name[:11]}…{name[-8:]}"
+
+
+def weak_features(noun: str, more: str) -> dict[str, str]:
+    """The `Words` for no verdict, where that is for want of features."""
+    return {
+        "no_verdict": f"The features say too little about the {noun}s to judge them.",
+        "what_might_help": (
+            f"That does not show the {noun}s to be right, or wrong. Check that they belong to "
+            "these rows and that no useful column was left out. Better features, or more "
+            f"{more}, may help."
+        ),
+    }
+
+
+def share_range(noise_range: tuple[float, float]) -> str:
+    """Such as "between 7% and 18%"."""
+    low, high = (f"{end:.{0 if noise_range[1] >= 0.1 else 1}%}" for end in noise_range)
+    return f"about {low}" if low == high else f"between {low} and {high}"
+
+
+def count_range(noise_range: tuple[float, float], n: int) -> str:
+    """Such as "70 to 180 of 1,000"."""
+    ends = dict.fromkeys(f"{round(end * n):,}" for end in noise_range)
+    return f"{' to '.join(ends)} of {n:,}"
+
+
+def two_readings(noun: str) -> str:
+    return (
+        f"The low end puts every doubtful {noun} down to overlap, and the high end counts each as "
+        "wrong. Mistakes that agree with the features are in neither."
+    )
+
+
+def from_reviews(n: int, one_sided: bool) -> str:
+    if one_sided:
+        return (
+            f"So far the reviews ({n:,}) cover only the top of the list, some of the labels, or "
+            "mistakes alone. The estimate may be biased, so its range is kept wide."
+        )
+    return f"That is a 90% interval, from the model and {count(n, 'review')}. More will narrow it."
+
+
+def many_removals(removed: int, decided: int) -> str | None:
+    """A warning, if more than a few of the decisions are removals."""
+    if removed <= max(2, decided / 10):
+        return None
+    return (
+        f"{removed:,} of the {decided:,} decisions are removals, which teach the model nothing. If "
+        "they were made for wrong labels, the estimate is too low: change such labels instead."
+    )
+
+
+def copies_found(repeats: int, conflicting: int) -> str:
+    found = f"{count(repeats, 'row')} {'repeats' if repeats == 1 else 'repeat'} an earlier row"
+    labels = f"differ in {count(conflicting, 'set')} of copies" if conflicting else "agree"
+    return f"{found}, exactly or nearly. The labels {labels}."

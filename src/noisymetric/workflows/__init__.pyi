@@ -1,0 +1,9 @@
+from .apply import apply_file as apply_file
+from .audit import audit_file as audit_file
+from .embed import embed_file as embed_file
+from .fit import fit_file as fit_file
+from .match import match_files as match_files
+from .predict import predict_file as predict_file
+from .review import review_file as review_file
+from .search import search_files as search_files
+from .transform import transform_file as transform_file
