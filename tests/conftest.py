@@ -4,11 +4,10 @@ import string
 from pathlib import Path
 from uuid import uuid4
 
+import internals
 import numpy as np
 import pytest
 from hypothesis import settings
-
-from noisymetric.columns import networks
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -38,9 +37,12 @@ def toy_models(monkeypatch):
         return lambda *_: run
 
     letters = network(lambda text: [text.count(letter) for letter in string.ascii_lowercase])
-    monkeypatch.setattr(networks, "find_revision", lambda name: f"{name}-1")
-    monkeypatch.setattr(networks, "text_network", letters)
-    monkeypatch.setattr(networks, "picture_network", network(lambda p: np.mean(p, axis=(0, 1))))
+    internals.replace(
+        monkeypatch,
+        find_revision=lambda name: f"{name}-1",
+        text_network=letters,
+        picture_network=network(lambda picture: np.mean(picture, axis=(0, 1))),
+    )
     return seen
 
 

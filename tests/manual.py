@@ -13,14 +13,17 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
+
+from reviewing import reviewing_by_command
 
 from noisymetric.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.S | re.M)
-REVIEWS = 40
+REVIEWS, PAUSE = 40, 0.05
+"""The pause, in seconds, lets the server draw its next cases, so that each run sees the same."""
+ANNOUNCEMENT = re.compile(r"^(Review at|Each decision is saved) .*\n", re.M)
 PICTURES = {
     "spreadsheet": ("report.html", "#estimate"),
     "texts": ("report.html", "#list"),
@@ -41,19 +44,20 @@ def commands(block):
 def run(arguments, truth):
     """What the command prints. In a review, the ``truth`` decides the first cases."""
 
-    def serve(session, listener, announce):
-        for _ in range(REVIEWS):
-            case = session.next(False)["case"]["items"][0]
-            names = tuple(case["names"]) or (case["at"],)
-            label = truth.get(names, "different") if len(names) == 2 else truth[names[0]]
-            session.decide(case["at"], label, "", False)
-            session.catch_up()
+    def true_label(case):
+        names = tuple(case["names"]) or (case["at"],)
+        return truth.get(names, "different") if len(names) == 2 else truth[names[0]]
 
-    printed, reviewer = StringIO(), patch("noisymetric.workflows.review.serve", serve)
-    with redirect_stdout(printed), redirect_stderr(printed), reviewer:
-        status = main(arguments)
+    with redirect_stdout(printed := StringIO()), redirect_stderr(printed):
+        if arguments[0] == "review":
+            with reviewing_by_command(arguments) as review:
+                review.answer(REVIEWS, true_label, PAUSE)
+            status = review.result
+        else:
+            status = main(arguments)
     assert status == 0, f"{shlex.join(arguments)}\n{printed.getvalue()}"
-    return "".join(line.rstrip() + "\n" for line in printed.getvalue().strip("\n").splitlines())
+    lines = ANNOUNCEMENT.sub("", printed.getvalue()).strip("\n").splitlines()
+    return "".join(line.rstrip() + "\n" for line in lines)
 
 
 def with_output(page, truth):

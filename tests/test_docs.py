@@ -4,14 +4,15 @@ import re
 import runpy
 from pathlib import Path
 
+import cyclopts
+import internals
 import manual
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from manual import BLOCK, PAGES, ROOT
 
-from noisymetric.cli import _build_app
-from noisymetric.columns import networks
+from noisymetric.cli import main
 
 
 def commands(page):
@@ -42,9 +43,18 @@ def test_code_runs(page, tmp_path, monkeypatch):
 
 
 @over(filter(commands, PAGES))
-def test_commands_are_well_formed(page):
+def test_commands_are_well_formed(page, tmp_path, monkeypatch):
+    parse = cyclopts.App.parse_args
+
+    def parse_and_stop(*arguments, **options):
+        parse(*arguments, **options)
+        raise SystemExit(0)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cyclopts.App, "parse_args", parse_and_stop)
     for words in commands(page):
-        assert _build_app().parse_args(words, exit_on_error=False)
+        assert main(words) == 0, words
+    assert main(["audit", "t.csv", "-o", "s.csv", "--no-such-flag"]) == 2
 
 
 @pytest.mark.slow
@@ -61,7 +71,7 @@ def test_commands_run_and_print_what_is_shown(page, tmp_path, monkeypatch, toy_m
     def headings(text):
         return re.findall(r"^(\$ .*|[A-Z][a-z]+(?: [a-z]+)?(?=  ))", text, re.M)
 
-    monkeypatch.setattr(networks, "picture_network", lambda *_: pixels)
+    internals.replace(monkeypatch, picture_network=lambda *_: pixels)
     monkeypatch.chdir(tmp_path)
     found = manual.with_output(page, manual.write_files(tmp_path))
     assert headings(found) == headings(page.read_text("utf-8"))

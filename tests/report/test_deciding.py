@@ -142,5 +142,7 @@ def test_the_list_follows_its_controls_after_going_back(tabs):
     page.select_option("#given", label="jazz")
     page.goto("about:blank")
     page.go_back()
-    page.wait_for_timeout(100)
-    assert page.locator(".card").count() == (8 if page.input_value("#given") else 24)
+    # The browser chooses "jazz" again, and tells the page's script nothing.
+    page.wait_for_selector("#position:text-is('1 to 8 of 8')", timeout=10_000)
+    assert page.locator("#given option:checked").text_content() == "jazz"
+    assert page.locator(".card .verdict .given").all_inner_texts() == ["jazz"] * 8

@@ -1,0 +1,44 @@
+"""The internal names that tests of public behaviour cannot do without, each written once.
+
+They are looked up on use, so a name that has moved fails only the tests that need it. The parts of
+the classifier are in ``reference/ablations.py``.
+"""
+
+from pkgutil import resolve_name
+
+HOMES = {
+    # Formulas, which are tested on numbers that no fit would give.
+    "flag_suspects": "audit.flags:flag_suspects",
+    "auc_terms": "workflows.compare:auc_terms",
+    "compare_scores": "workflows.compare:_compare",
+    # Limits, which are lowered so that a small input reaches them or a test is quick.
+    "rows_compared": "workflows.compare:MAX_ROWS",
+    "suspects_listed": "report.page:MAX_LISTED",
+    "suspects_pictured": "report.page:MAX_PICTURED",
+    "features_in_memory": "studies.reid_data:_IN_MEMORY",
+    "demo_splits": "workflows.demo:SPLITS",
+    "trees": "inference.scorers.forest:TREES",
+    # Parts of learning from reviews, which are taken out to show what they earn.
+    "classes_for_a_rival": "inference.reviews.evidence:MANY_CLASSES",
+    "score_precision": "inference.reviews.correction:SCORE_PRECISION",
+    "label_precision": "inference.reviews.correction:LABEL_PRECISION",
+    "cell_precision": "inference.reviews.correction:CELL_PRECISION",
+    # A step whose input shows in no output.
+    "queries_by_marks": "inference.search.queries:Queries.by_marks",
+    # Pretrained models, which get stand-ins.
+    "find_revision": "columns.networks:find_revision",
+    "text_network": "columns.networks:text_network",
+    "picture_network": "columns.networks:picture_network",
+}
+
+
+def get(name):
+    return resolve_name(f"noisymetric.{HOMES[name]}")
+
+
+def replace(monkeypatch, **values):
+    """Until the test ends."""
+    for name, value in values.items():
+        module, path = HOMES[name].split(":")
+        owner, _, attribute = path.rpartition(".")
+        monkeypatch.setattr(resolve_name(f"noisymetric.{module}:{owner}"), attribute, value)
