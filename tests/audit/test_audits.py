@@ -1,10 +1,10 @@
+import internals
 import numpy as np
 import pandas as pd
 import pytest
 from reference.robust import planted
 
 import noisymetric as nm
-from noisymetric.audit.flags import flag_suspects
 from noisymetric.datasets import UCI_NAMES, load_uci
 from noisymetric.noise import flip_labels, flip_marks, sample_pairs
 
@@ -53,6 +53,7 @@ def test_pair_audit_keeps_the_input_order():
 
 
 def test_flags():
+    flag_suspects = internals.get("flag_suspects")
     assert not flag_suspects(np.full(50, 0.02)).any()
     assert flag_suspects(np.array([0.45, 0.4, 0.05, 0.01])).tolist() == [True, True, False, False]
     assert flag_suspects(np.r_[np.ones(50), 0.4]).sum() == 50

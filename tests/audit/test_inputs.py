@@ -21,6 +21,17 @@ def audit(X=X, y=GIVEN, **options):
     return nm.audit_labels(X, y, random_state=0, **options)
 
 
+@pytest.fixture(scope="module")
+def plain():
+    return audit()
+
+
+@pytest.fixture(scope="module")
+def without():
+    """Of the known rows alone."""
+    return audit(X[KNOWN], GIVEN[KNOWN])
+
+
 @pytest.mark.parametrize(
     ("names", "gap", "container"),
     [
@@ -31,9 +42,9 @@ def audit(X=X, y=GIVEN, **options):
         (["a", "b", "c"], None, lambda y: pd.Series(y, dtype="category")),
     ],
 )
-def test_unlabelled_rows_get_a_suggestion_and_change_nothing(names, gap, container):
+def test_unlabelled_rows_get_a_suggestion_and_change_nothing(without, names, gap, container):
     y = container([names[k] if known else gap for k, known in zip(GIVEN, KNOWN, strict=True)])
-    found, without = audit(y=y), audit(X[KNOWN], GIVEN[KNOWN])
+    found = audit(y=y)
     np.testing.assert_allclose(found.table["p_wrong"][KNOWN], without.table["p_wrong"])
     assert found.classes.tolist() == names and found.noise_rate == without.noise_rate
     blank = found.table[~KNOWN]
@@ -48,8 +59,8 @@ def test_unlabelled_rows_get_a_suggestion_and_change_nothing(names, gap, contain
     )
 
 
-def test_a_row_of_no_weight_is_judged_but_teaches_nothing():
-    found, without = audit(sample_weight=KNOWN), audit(X[KNOWN], GIVEN[KNOWN])
+def test_a_row_of_no_weight_is_judged_but_teaches_nothing(without):
+    found = audit(sample_weight=KNOWN)
     np.testing.assert_allclose(found.model.predict_proba(X), without.model.predict_proba(X))
     assert found.table["likeliest"][~KNOWN].tolist() == TRUE[~KNOWN].tolist()
 
@@ -66,14 +77,14 @@ def test_weights_are_relative_and_decide_between_sources():
     np.testing.assert_allclose(scaled.predict_proba(X), weighted.predict_proba(X))
 
 
-def test_a_row_without_a_group_is_alone():
+def test_a_row_without_a_group_is_alone(plain):
     gaps = audit(groups=[None, np.nan] * 74 + ["a", "b"])
-    pd.testing.assert_frame_equal(gaps.table, audit().table)
+    pd.testing.assert_frame_equal(gaps.table, plain.table)
 
 
-def test_narrow_sparse_features_are_the_dense_ones():
+def test_narrow_sparse_features_are_the_dense_ones(plain):
     found = audit(scipy.sparse.coo_array(X))
-    pd.testing.assert_frame_equal(found.table, audit().table)
+    pd.testing.assert_frame_equal(found.table, plain.table)
     assert found.model.score(scipy.sparse.csr_matrix(X), TRUE) > 0.97
 
 

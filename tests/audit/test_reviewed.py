@@ -3,13 +3,13 @@
 import pickle
 import warnings
 
+import internals
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
 import noisymetric as nm
-from noisymetric.inference.reviews import correction, evidence
 
 RNG = np.random.default_rng(0)
 TRUE = np.arange(900) % 3
@@ -61,7 +61,7 @@ def test_the_rival_account_earns_its_place(audit, monkeypatch):
         return f1_score(WRONG, table["suspect"])
 
     with_rival = score()
-    monkeypatch.setattr(evidence, "MANY_CLASSES", 0)
+    internals.replace(monkeypatch, classes_for_a_rival=0)
     assert with_rival > score() + 0.02
 
 
@@ -76,8 +76,7 @@ def test_without_the_prior_a_few_reviews_are_overfitted(monkeypatch):
         return -np.log(np.where(given != TRUE, p_wrong, 1 - p_wrong) + 1e-9).mean()
 
     with_prior = log_loss()
-    for name in ("SCORE_PRECISION", "LABEL_PRECISION", "CELL_PRECISION"):
-        monkeypatch.setattr(correction, name, 0.01)
+    internals.replace(monkeypatch, score_precision=0.01, label_precision=0.01, cell_precision=0.01)
     assert log_loss() > 1.5 * with_prior
 
 

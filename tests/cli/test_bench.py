@@ -1,14 +1,16 @@
 import json
+import re
+from functools import partialmethod
 
+import internals
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 from sklearn.datasets import load_iris
 
 from noisymetric.cli import main
-from noisymetric.studies import plots
-from noisymetric.studies.methods import ENTRIES
 
 
 @pytest.fixture
@@ -16,7 +18,7 @@ def bench(tmp_path, monkeypatch, capsys):
     """Run a bench command in an empty folder with no data sets; give status, stdout and stderr."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NOISYMETRIC_DATA", str(tmp_path))
-    monkeypatch.setitem(plots.STYLE, "savefig.dpi", 20)
+    monkeypatch.setattr(Figure, "savefig", partialmethod(Figure.savefig, dpi=20))
 
     def run(words):
         return main(["bench", *words.split(), "--jobs", "1"]), *capsys.readouterr()
@@ -47,13 +49,14 @@ def test_table_runs_every_method(bench, tmp_path):
     assert (status, "Incomplete" in err) == (0, False)
     assert "Accuracy (%) on my.csv, by level of boundary noise" in out
     rows = pd.read_csv(tmp_path / "out" / "results.csv")
-    assert rows.method.tolist() == 2 * list(ENTRIES)
+    offered = re.search("Choose from (.*), or a group", bench("uci --methods ?")[2])[1].split(", ")
+    assert len(offered) >= 23 and rows.method.tolist() == 2 * offered
     assert (tmp_path / "out" / "critical-difference.png").exists()
     assert rows.accuracy.min() > 50
 
 
 def test_reid_gives_the_same_from_pictures_and_from_their_features(bench, tmp_path, monkeypatch):
-    monkeypatch.setattr("noisymetric.studies.reid_data._IN_MEMORY", 10)
+    internals.replace(monkeypatch, features_in_memory=10)
     rng = np.random.default_rng(0)
     for person in range(8):
         (folder := tmp_path / "people" / f"p{person}").mkdir(parents=True)

@@ -1,17 +1,17 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from pages import data_of
 from PIL import Image
 
 import noisymetric as nm
 from noisymetric.cli import main
-from noisymetric.io.formats import read_sheet
-from noisymetric.learners.catalog import LEARNERS
 
 NAMES = np.array(["NA", "007", "=1+1"], dtype=object)
 TRUE = np.arange(150) % 3
@@ -22,6 +22,10 @@ FEATURES = list("abcdefghijkl")
 COLUMNS = ["given", "suggested", "p_wrong", "suspect", "likeliest", "confidence"]
 AUDIT = "audit t.csv --label kind --id name -o s.csv"
 FIT = "fit t.csv --label kind -o m.npz"
+METHODS = [
+    *["latent-kissme", "robust-nca", "re-kissme", "kissme", "nca", "lmnn", "itml", "dml-eig"],
+    *["xqda", "lfda", "klfda", "mfa", "pcca", "svmml"],
+]
 
 
 def make_table():
@@ -101,7 +105,11 @@ def test_the_text_summary_says_that_scores_are_against_noisy_labels(capsys):
     assert err.startswith("Note: t.csv: left out 'name' as a row id")
 
 
-@pytest.mark.parametrize("method", LEARNERS)
+def test_a_method_that_is_unknown_gets_the_list_of_all(fails):
+    fails(f"{FIT} --method ?", f"Choose from {', '.join(METHODS)}, adapter, triplets, matcher.")
+
+
+@pytest.mark.parametrize("method", METHODS)
 def test_every_method_serves_search(run, method):
     TABLE[:45].to_csv("t.csv", index=False)
     run(f"{FIT} --method {method} --metric-only")
@@ -155,7 +163,8 @@ def test_audit_lists_every_row_most_suspect_first(run):
     assert summary["reliable"] and low < summary["noise_rate"] < high
     assert low < len(WRONG) / 148 < high
     assert (summary["copies"], summary["conflicting_copies"]) == (0, 0)
-    assert '"line":15' in Path("r.html").read_text(encoding="utf-8")
+    lines = {item["names"][0]: item["line"] for item in data_of("r.html")["items"]}
+    assert lines == {f"n{i}": i + 2 for i in WRONG}
 
 
 @pytest.mark.parametrize("command", [AUDIT, FIT])
@@ -194,9 +203,12 @@ def test_copies_are_counted_and_named(run, suffix, flag):
     table.to_csv("t.csv", index=False)
     summary = run(f"audit t.csv --label kind --missing drop -o s.{suffix} {flag}")
     assert (summary["copies"], summary["conflicting_copies"]) == (3, 1)
-    sheet = read_sheet(Path(f"s.{suffix}"))
-    assert list(sheet.columns)[1:9] == [*COLUMNS, "copy_of", "conflict"]
-    cells = zip(*map(sheet.text, ["name" if flag else "row", "copy_of", "conflict"]), strict=True)
+    excel = partial(pd.read_excel, engine="calamine")
+    readers = {"csv": read, "xlsx": excel, "parquet": pd.read_parquet}
+    listed = readers[suffix](f"s.{suffix}").convert_dtypes()
+    assert list(listed)[1:9] == [*COLUMNS, "copy_of", "conflict"]
+    named = listed[["name" if flag else "row", "copy_of", "conflict"]].astype("string").fillna("")
+    cells = named.itertuples(index=False, name=None)
     names = table["name"] if flag else table.index.astype(str)
     sets = [(3, 3), (150, 3), (4, 4), (151, 4), (152, 4)]
     assert {row for row in cells if row[1:] != ("", "False")} == {
@@ -274,7 +286,7 @@ def test_a_device_gives_the_same_answers(run, fails):
 
 
 def test_a_device_needs_torch(fails, monkeypatch):
-    LEARNERS["latent-kissme"].load_class()
+    nm.LatentKISSME()  # imported first, because scikit-learn looks for torch on its way in
     monkeypatch.setitem(sys.modules, "torch", None)
     fails(f"{FIT} --device cpu", "needs PyTorch")
 
@@ -310,11 +322,11 @@ def test_mistakes_get_one_line_and_write_nothing(fails, command, message):
 
 
 def test_an_interrupted_audit_leaves_both_outputs_whole(monkeypatch, capsys):
-    def interrupt(frame, file, separator):
+    def interrupt(frame, file, **_):
         file.write("half")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("noisymetric.io.write.write_csv", interrupt)
+    monkeypatch.setattr(pd.DataFrame, "to_csv", interrupt)
     for name in ("s.csv", "r.html"):
         Path(name).write_text("old")
     assert main(["audit", "t.csv", "--label", "kind", "-o", "s.csv", "--html", "r.html"]) == 130

@@ -1,14 +1,14 @@
 import json
 
+import internals
 import pytest
 
 from noisymetric.cli import main
-from noisymetric.workflows import demo
 
 
 @pytest.fixture(autouse=True)
 def two_splits(monkeypatch):
-    monkeypatch.setattr(demo, "SPLITS", 2)
+    internals.replace(monkeypatch, demo_splits=2)
 
 
 def test_the_robust_methods_find_the_planted_noise(capsys):

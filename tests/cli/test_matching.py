@@ -8,11 +8,10 @@ import pandas as pd
 import pytest
 from reference.records import f1, marks, products
 from reference.triplets import embeddings, flipped, planted_triplets, top
+from reviewing import item_of, reviewing, reviewing_by_command
 
 import noisymetric as nm
 from noisymetric.cli import main
-from noisymetric.report.evidence import pair_evidence
-from noisymetric.report.findings import Findings
 
 RECORDS, SHOPS, ENTITY = products()
 PAIRS, GIVEN, TRUTH = marks(RECORDS, ENTITY)
@@ -69,9 +68,11 @@ def test_the_audit_of_records_finds_the_flips(run):
     assert np.mean(listed["suspect"] == (GIVEN != TRUTH)) > 0.97
 
 
-def test_a_record_is_shown_with_its_likeliest_partners():
-    audit = nm.audit_pairs(RECORDS, PAIRS, GIVEN, sources=SHOPS, random_state=0)
-    shown = pair_evidence(Findings.of(audit, RECORDS, PAIRS), PAIRS, np.flatnonzero(TRUTH))
+def test_a_record_is_shown_with_its_likeliest_partners(run):
+    with reviewing("t.csv", pairs="m.csv", id="sku", source="shop") as review:
+        # Undoing brings up any case that is asked for.
+        shown = [item_of(review.undo(at)) for at in np.flatnonzero(TRUTH).tolist()]
+    assert [one["ends"] for one in shown] == PAIRS[TRUTH].tolist()
     assert np.mean([one["around"][0][0] == one["ends"][1] for one in shown]) > 0.95
 
 
@@ -80,16 +81,13 @@ def test_other_models_do_not_match(run):
     assert "holds no matcher" in run("match model.npz t.csv -o out.csv", 1)
 
 
-def test_a_user_without_marks_reviews_proposals_and_fits_on_those(run, monkeypatch):
-    def serve(session, *_):
-        for _ in range(40):
-            at = session.next(False)["case"]["items"][0]["at"]
-            same = np.equal(*ENTITY[session.found.pairs[at]])
-            session.decide(at, "same" if same else "different", "", False)
-            session.catch_up()
+def test_a_user_without_marks_reviews_proposals_and_fits_on_those(run):
+    def true_mark(item):
+        return "same" if np.equal(*ENTITY[item["ends"]]) else "different"
 
-    monkeypatch.setattr("noisymetric.workflows.review.serve", serve)
-    assert main(["review", "t.csv", "--id", "sku", "--source", "shop", "--no-browser"]) == 0
+    with reviewing_by_command(["review", "t.csv", "--id", "sku", "--source", "shop"]) as review:
+        review.answer(40, true_mark)
+    assert review.result == 0
     run("fit t.csv --id sku --source shop --decisions t.decisions.csv -o model.npz")
     run("match model.npz west.csv east.csv --id sku -o out.csv")
     assert f1(found_pairs(), ENTITY) > 0.9
@@ -136,11 +134,12 @@ def test_match_leaves_out_what_it_is_told_to(run):
     assert found_pairs().to_numpy().tolist() == [[40, 160]]
 
 
-def test_a_review_of_short_repeated_values_can_ask_for_the_matcher(run, monkeypatch):
-    monkeypatch.setattr("noisymetric.workflows.review.serve", lambda *_: None)
+def test_a_review_of_short_repeated_values_can_ask_for_the_matcher(run):
     TABLE.assign(name=TABLE["name"].str[:4].str.lower())[["name"]].to_csv("short.csv", index=False)
     assert main(["review", "short.csv", "--no-browser"]) == 1
-    assert main(["review", "short.csv", "--no-browser", "--method", "matcher"]) == 0
+    with reviewing_by_command(["review", "short.csv", "--method", "matcher"]) as review:
+        assert len(item_of(review.next())["ends"]) == 2
+    assert review.result == 0
     assert "--pairs" in run("fit short.csv --method matcher -o model.npz", 1)
 
 

@@ -11,7 +11,6 @@ from reference.tables import mixed_table, picture_folder
 
 import noisymetric as nm
 from noisymetric.cli import main
-from noisymetric.io.write import write_table
 
 TABLE, TRUE = mixed_table(150)
 WRONG = np.arange(0, 150, 13)
@@ -62,7 +61,8 @@ def test_other_spellings_and_formats_give_the_same_result(run, suffix):
         note=TABLE["note"].str.upper(),
         vector=TABLE["vector"].map(str),
     )
-    write_table(respelled, f"u.{suffix}")
+    write = {"csv": respelled.to_csv, "xlsx": respelled.to_excel, "parquet": respelled.to_parquet}
+    write[suffix](f"u.{suffix}", index=False)
     run(AUDIT.replace("t.csv", f"u.{suffix}"))
     pd.testing.assert_frame_equal(pd.read_csv("s.csv").iloc[:, :7], clean.iloc[:, :7])
 

@@ -1,17 +1,16 @@
 import io
+import re
 
+import internals
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from pages import data_of, label_text
 from PIL import Image
 
 import noisymetric as nm
 from noisymetric import report
-from noisymetric.report import copies as copies_module
-from noisymetric.report import page as page_module
-from noisymetric.report.evidence import examples, label_evidence, neighbours
-from noisymetric.report.findings import Findings
 
 HOSTILE = "</script><script>window.hacked=1</script><img src=x>"
 NAMES = np.array([HOSTILE, "=1+1", "_$\\x$ 音"], dtype=object)
@@ -81,8 +80,7 @@ def test_the_list_sorts_filters_and_keeps_text_as_text(visit, audit):
 
 
 def test_long_lists_and_pictures_are_bounded(visit, audit, tmp_path, monkeypatch):
-    monkeypatch.setattr(page_module, "MAX_LISTED", 6)
-    monkeypatch.setattr(page_module, "MAX_PICTURED", 2)
+    internals.replace(monkeypatch, suspects_listed=6, suspects_pictured=2)
     for label in range(3):
         Image.new("P", (200, 400), label).save(tmp_path / f"{label}.png")
     page = visit(audit, pictures=[tmp_path / f"{label}.png" for label in TRUE])
@@ -116,45 +114,54 @@ def test_clean_labels_give_a_page_without_a_list(visit):
 
 
 def test_an_unreliable_audit_shows_no_figure(visit, tmp_path):
-    with pytest.warns(UserWarning, match="say too little") as caught:
+    with pytest.warns(UserWarning, match="say too little"):
         audit = nm.audit_labels(X[:, 3:], GIVEN, random_state=0)
     page = visit(audit, X[:, 3:])
     assert page.locator("header p").first.inner_text().startswith("The features say too little")
     assert "%" not in page.inner_text("body") and not page.locator("img, #list").count()
-    source = page_module.Source(
-        "", "row", range(300), None, notices=[str(w.message) for w in caught]
-    )
-    assert page_module.render(audit, X[:, 3:], None, source).count("say too little") == 1
     for plot in (report.plot_noise_matrix, report.plot_scores):
         (text,) = plot(audit).axes[0].texts
         assert "say too little" in text.get_text()
     assert len(report.plot_embedding(audit, X[:, 3:]).axes) == 2
 
 
-def test_conflicting_copies_are_listed_as_text(visit, monkeypatch):
-    monkeypatch.setattr(copies_module, "MAX_SETS", 2)
-    source = np.r_[:300, 0, 10, 20, 1, [0] * 5]
-    audit = nm.audit_labels(X[source], NAMES[np.r_[GIVEN, TRUE[source[300:]]]], random_state=0)
-    page = visit(audit, X[source], ids=[f"<b>{i}" for i in range(309)])
-    assert "9 rows repeat an earlier row" in page.inner_text("header")
-    assert "first 2 of 3 sets" in page.inner_text("#copies")
+def test_a_files_report_says_once_that_the_features_say_too_little(tmp_path):
+    np.savez(tmp_path / "t.npz", X=X[:, 3:], y=GIVEN)
+    with pytest.warns(UserWarning, match="say too little"):
+        nm.workflows.audit_file(tmp_path / "t.npz", label="y", html=tmp_path / "r.html")
+    assert (tmp_path / "r.html").read_text("utf-8").count("say too little") == 1
+
+
+def test_conflicting_copies_are_listed_as_text(visit):
+    source = np.r_[:300, 0, 10, 20, 1, [0] * 5, 30:300:10, 2:100:10]
+    # Each copy has its true label, but for those of rows 2, 12 and so on.
+    again = (TRUE[source] + (source % 10 == 2))[300:] % 3
+    audit = nm.audit_labels(X[source], NAMES[np.r_[GIVEN, again]], random_state=0)
+    page = visit(audit, X[source], ids=[f"<b>{i}" for i in range(346)])
+    assert "46 rows repeat an earlier row" in page.inner_text("header")
+    listed = int(re.search(r"first (\d+) of 40 sets", page.inner_text("#copies"))[1])
+    assert page.locator("#copies li").count() == listed < 40
     assert page.locator("#copies li").first.inner_text().strip() == (
         f"<b>0 labelled =1+1 <b>300, <b>304, <b>305, <b>306 and 2 more labelled {HOSTILE}"
     )
     assert page.evaluate("window.hacked") is None
 
 
-def test_evidence_is_no_copy_no_row_of_the_group_and_no_unlabelled_row():
+def test_evidence_is_no_copy_no_row_of_the_group_and_no_unlabelled_row(tmp_path):
     source, groups = np.tile(np.arange(300), 3), np.arange(900) % 300 // 4
-    y = np.where(source % 7 == 1, np.nan, GIVEN[source])
-    found = Findings.of(nm.audit_labels(X[source], y, groups=groups, random_state=0), X[source])
-    suspects = found.most_suspect(900)
-    assert len(suspects) > 60
-    for row, item in zip(suspects, label_evidence(found, suspects), strict=True):
-        near = [j for j, *_ in item["near"]]
-        shown = near + examples(found, row, found.given[row])
-        assert len(set(source[near])) == 5
-        assert groups[row] not in groups[shown] and not np.isnan(y[shown]).any()
+    y = np.where(source % 7 == 1, None, NAMES[GIVEN[source]])
+    audit = nm.audit_labels(X[source], y, groups=groups, random_state=0)
+    Image.new("L", (2, 2)).save(picture := tmp_path / "p.png")
+    report.write_report(audit, X[source], tmp_path / "r.html", pictures=[picture] * 900)
+    data = data_of(tmp_path / "r.html")
+    assert len(data["items"]) > 60
+    for item in data["items"]:
+        near, (alike, others) = [row for row, *_ in item["near"]], item["like"]
+        shown = near + alike + others
+        assert len(set(source[near])) == 5 and len(alike) == len(others) == 3
+        assert groups[item["at"]] not in groups[shown] and not pd.isna(y[shown]).any()
+        assert [label_text(data, label) for _, label, _ in item["near"]] == y[near].tolist()
+        assert set(y[alike]) == {label_text(data, item["given"])} == {y[item["at"]]}
 
 
 @pytest.mark.parametrize("labels", [GIVEN, GIVEN == 0, np.array(list("abc"))[GIVEN]])
@@ -210,10 +217,19 @@ def test_of_many_classes_the_most_confused_are_drawn():
     assert 250 < sum(len(part.get_offsets()) for part in points) < 350
 
 
-def test_a_row_is_not_its_own_neighbour_even_among_twins():
-    E = np.array([[0.0], [0.0], [0.0], [1.0], [5.0]])
-    assert neighbours(E, np.array([1, 4]), 2)[0].tolist() == [0, 2]
-    assert neighbours(E, np.array([4]), 1).tolist() == [[3]]
+def test_a_row_is_not_its_own_neighbour_even_among_twins(tmp_path):
+    source = np.r_[np.tile(np.arange(30), 3), 30:60]
+    pairs = np.random.default_rng(0).integers(120, size=(600, 2))
+    similar = np.equal(*TRUE[source[pairs.T]]) ^ (np.arange(600) % 10 == 0)
+    audit = nm.audit_pairs(X[source], pairs, similar, random_state=0)
+    report.write_report(audit, X[source], tmp_path / "r.html", pairs=pairs)
+    items, n_twins = data_of(tmp_path / "r.html")["items"], set()
+    for item in items:
+        for end, around in zip(item["ends"], item["around"], strict=True):
+            twins = set(np.flatnonzero(source == source[end])) - {end}
+            assert end not in around and set(around[: len(twins)]) == twins
+            n_twins.add(len(twins))
+    assert n_twins == {0, 2}
 
 
 def test_a_tables_text_is_shown_as_text_with_that_of_the_neighbours(visit):

@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 
 import noisymetric as nm
-from noisymetric.io.labels import typed_labels
-from noisymetric.supervision.kinds import check_comparable
 
 
 @pytest.mark.parametrize("written", [["10", "2", "-3"], ["TRUE", "false"]])
@@ -23,18 +21,24 @@ def test_classes_are_the_users_and_outputs_are_the_files(written, tmp_path):
 
 
 @pytest.mark.parametrize("odd", ["007", "+7", "-0", "1.0", "1_0", "٧", "true", "a", str(2**63)])
-def test_one_label_that_is_not_plain_keeps_all_as_text(odd):
-    labels = np.array(["7", odd], object)
-    assert typed_labels(labels) is labels
+def test_one_label_that_is_not_plain_keeps_all_as_text(odd, tmp_path):
+    rows = [f"{i % 2 * 9 + i / 10},{['7', odd][i % 2]}\n" for i in range(12)]
+    (tmp_path / "t.csv").write_text("".join(["a,kind\n", *rows]), "utf-8")
+    fitted = nm.workflows.fit_file(tmp_path / "t.csv", label="kind", metric_only=True)
+    assert fitted.model.classes_.tolist() == sorted(["7", odd])
 
 
 def test_labels_of_another_kind_than_the_classes():
     text = [np.array(["1", "2"]), np.array(["1", "2"], object), pd.Series(["1"], dtype="category")]
-    numbers = [np.array([1, 2]), np.array([1.0]), np.array([True]), pd.Series([1], dtype="Int64")]
+    numbers = [np.array([1, 2]), np.array([1.0, 2.0]), np.array([True])]
+    numbers.append(pd.Series([1], dtype="Int64"))
+    codes = np.arange(30) % 2
+    X = np.random.default_rng(0).normal(size=(30, 2)) + 9 * codes[:, None]
     for ours, theirs in [(text, numbers), (numbers, text)]:
         for classes in ours[:2]:
+            model = nm.RobustMetricClassifier(random_state=0).fit(X, classes[codes])
             for y in ours:
-                check_comparable(y, classes)
+                assert model.score(X[: len(y)], y) == 1
             for y in theirs:
                 with pytest.raises(ValueError, match="none can match"):
-                    check_comparable(y, classes)
+                    model.score(X[: len(y)], y)
