@@ -1,6 +1,7 @@
 """Each part and tuned constant of the classifier, and how to take it out.
 
-The tests and benchmarks/ablation.py share this list.
+The tests and benchmarks/ablation.py share this list. After it come measures of single steps, for
+the parts whose effect a small audit does not show.
 """
 
 from unittest.mock import patch
@@ -8,10 +9,13 @@ from unittest.mock import patch
 import numpy as np
 
 from noisymetric.audit import flags
+from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import spread_sample
 from noisymetric.inference import candidates, confusions, learning, verdicts, weighing
 from noisymetric.inference.scorers import gaussian, ridge
+from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
+from noisymetric.supervision.labels import Labels
 
 
 def _scorer(name):
@@ -64,3 +68,34 @@ WITHOUT = {
     "least doubt": patch.object(flags, "LEAST_DOUBT", 0.0),
     "lowest threshold": patch.object(flags, "LOWEST_THRESHOLD", 0.0),
 }
+
+
+def ridge_log_likelihood(X, given):
+    """Of the labels, by the held-out scores of a ridge that is as short of landmarks as on a large
+    table."""
+    n_classes = given.max() + 1
+    labels = Labels.plain(np.arange(n_classes), given)
+    with patch.object(ridge, "LANDMARKS", n_classes):
+        scorer = ridge.RidgeScorer(X - X.mean(axis=0), labels, np.arange(len(X)) % 5)
+        scores = scorer.train(Posterior.certain(given), cleaned=False).held_out
+    start = Transition.uniform(0.2, n_classes)
+    return weighing.weigh_scorers({"": scores}, labels, start).log_likelihood
+
+
+def distance_to_landmarks(X, count):
+    return nearest(ridge.cluster_centres(X, count), 1, X)[0].mean()
+
+
+def least_believed_gain(n, group_size):
+    """In log-likelihood over guessing, on ``n`` labels of two equal classes. It is within 5%."""
+    groups = np.arange(n) // group_size
+    labels = Labels(np.arange(2), groups % 2, np.ones(n), groups)
+    return next(
+        gain
+        for gain in 0.01 * 1.05 ** np.arange(400)
+        if verdicts.says_enough(n * np.log(0.5) + gain, labels, labels.shares)
+    )
+
+
+def flagged(p_wrong):
+    return flags.flag_suspects(p_wrong)

@@ -27,9 +27,9 @@ def skewed_checkerboard(rng, n):
     return _flipped(np.exp(4 * Z), (Z[:, 0] * Z[:, 1] > 0).astype(int), 0.1, rng)
 
 
-def skewed_and_wide(rng, n):
+def skewed_and_wide(rng, n, d=60, spread=0.45):
     y = rng.integers(4, size=n)
-    Z = 0.45 * rng.normal(size=(4, 60))[y] + rng.normal(size=(n, 60))
+    Z = spread * rng.normal(size=(4, d))[y] + rng.normal(size=(n, d))
     return _flipped(np.exp(2 * Z), y, 0.2, rng)
 
 
@@ -63,11 +63,11 @@ def to_the_next_class(rng, n):
     return X, y, np.where(rng.random(n) < 0.4, (y + 1) % 5, y)
 
 
-def slips(rng, n):
+def slips(rng, n, blur=0.3, rate=0.04):
     """Mistakes on ambiguous rows, as people make them."""
     X = rng.normal(size=(n, 3))
-    given = (X + 0.3 * rng.gumbel(size=X.shape)).argmax(axis=1)
-    return X, X.argmax(axis=1), flip_labels(given, 0.04, random_state=rng)
+    given = (X + blur * rng.gumbel(size=X.shape)).argmax(axis=1)
+    return X, X.argmax(axis=1), flip_labels(given, rate, random_state=rng)
 
 
 def scattered_class(rng, n):
