@@ -2,7 +2,9 @@ import internals
 import pytest
 
 
-@pytest.fixture(autouse=True)
-def small_forests(monkeypatch):
+@pytest.fixture(autouse=True, scope="module")
+def small_forests():
     """These tests are about files and messages, and a full forest takes a third of their time."""
-    internals.replace(monkeypatch, trees=20)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        internals.replace(monkeypatch, trees=20)
+        yield

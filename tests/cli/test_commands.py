@@ -98,13 +98,6 @@ def test_fit_then_predict_and_transform(run):
     np.testing.assert_allclose(np.load("e.npy"), expected, atol=1e-8)
 
 
-def test_the_text_summary_says_that_scores_are_against_noisy_labels(capsys):
-    assert main(FIT.split()) == 0
-    out, err = capsys.readouterr()
-    assert "150 rows, 12 features, 3 classes" in out and "against the given labels" in out
-    assert err.startswith("Note: t.csv: left out 'name' as a row id")
-
-
 def test_a_method_that_is_unknown_gets_the_list_of_all(fails):
     fails(f"{FIT} --method ?", f"Choose from {', '.join(METHODS)}, adapter, triplets, matcher.")
 
@@ -168,12 +161,17 @@ def test_audit_lists_every_row_most_suspect_first(run):
 
 
 @pytest.mark.parametrize("command", [AUDIT, FIT])
-def test_a_summary_leads_with_the_range(command, run, capsys):
+def test_a_summary_leads_with_the_range_and_says_what_it_rests_on(command, run, capsys):
     low, high = run(command)["noise_range"]
     assert main(command.split()) == 0
-    out = " ".join(capsys.readouterr().out.split())
+    printed, err = capsys.readouterr()
+    out = " ".join(printed.split())
     assert out.startswith(f"Noise between {low:.0%} and {high:.0%} of the labels are wrong")
     assert "cannot tell class overlap from noise" in out and "Copies" not in out
+    if command == FIT:
+        assert "150 rows, 12 features, 3 classes" in printed
+        assert "against the given labels" in printed
+        assert err.startswith("Note: t.csv: left out 'name' as a row id")
 
 
 def test_a_distance_alone_gives_the_low_end(run, capsys):

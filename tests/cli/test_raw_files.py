@@ -34,6 +34,27 @@ def run(capsys):
     return run
 
 
+@pytest.fixture(scope="module")
+def first_runs():
+    return {}
+
+
+@pytest.fixture
+def run_once(run, first_runs):
+    """For commands on the table as it is. A later call gets the first's summary and output file."""
+
+    def run_once(command):
+        words = command.split()
+        output = Path(words[words.index("-o") + 1])
+        if (key := tuple(words)) not in first_runs:
+            first_runs[key] = run(command), output.read_bytes()
+        summary, written = first_runs[key]
+        output.write_bytes(written)
+        return summary
+
+    return run_once
+
+
 def test_a_mixed_table_needs_no_option_and_its_rows_are_shown(run, capsys):
     assert main(AUDIT.split()) == 0
     out = capsys.readouterr().out
@@ -50,8 +71,8 @@ def test_a_mixed_table_needs_no_option_and_its_rows_are_shown(run, capsys):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
-def test_other_spellings_and_formats_give_the_same_result(run, suffix):
-    run(AUDIT)
+def test_other_spellings_and_formats_give_the_same_result(run, run_once, suffix):
+    run_once(AUDIT)
     clean, odd = pd.read_csv("s.csv"), np.arange(150) % 2 == 1
     days = pd.to_datetime(TABLE["joined"])
     respelled = TABLE.assign(
@@ -67,8 +88,8 @@ def test_other_spellings_and_formats_give_the_same_result(run, suffix):
     pd.testing.assert_frame_equal(pd.read_csv("s.csv").iloc[:, :7], clean.iloc[:, :7])
 
 
-def test_python_gives_the_command_lines_result(run):
-    run(AUDIT)
+def test_python_gives_the_command_lines_result(run_once):
+    run_once(AUDIT)
     table = nm.read_table("t.csv")
     audit = nm.audit_labels(
         table.drop(columns="topic"),
@@ -89,8 +110,8 @@ def test_as_overrides_a_kind(run, capsys):
 
 
 @pytest.mark.parametrize("options", ["", "--metric-only", "--method svmml"])
-def test_a_model_takes_raw_rows(run, options):
-    serves, (new, true) = run(f"{FIT} {options}")["serves"], mixed_table(30, seed=1)
+def test_a_model_takes_raw_rows(run, run_once, options):
+    serves, (new, true) = run_once(f"{FIT} {options}")["serves"], mixed_table(30, seed=1)
     new.assign(city="Lima").rename(columns=str.upper).to_csv("new.csv", index=False)
     run("search m.npz t.csv new.csv -k 1 -o found.csv")
     assert np.mean(TRUE[pd.read_csv("found.csv")["match"]] == true) > 0.6
@@ -111,8 +132,8 @@ def test_what_worked_without_the_other_columns_still_does(run, capsys):
     assert Path("new.csv.csv").read_text() == Path("new.npy.csv").read_text()
 
 
-def test_a_word_among_numbers_is_still_an_error(run, capsys):
-    run(FIT)
+def test_a_word_among_numbers_is_still_an_error(run, run_once, capsys):
+    run_once(FIT)
     TABLE.assign(age=TABLE["age"].astype(object).mask(TABLE.index == 3, "old")).to_csv("t.csv")
     for command in (AUDIT, "predict m.npz t.csv -o p.csv"):
         assert main(command.split()) == 1
@@ -184,8 +205,8 @@ def test_read_table_types_numbers_and_keeps_codes():
     )
 
 
-def test_a_third_answer_at_prediction_counts_as_a_gap(run):
-    run(f"{FIT} --metric-only")
+def test_a_third_answer_at_prediction_counts_as_a_gap(run, run_once):
+    run_once(f"{FIT} --metric-only")
     TABLE.assign(member="").to_csv("gap.csv", index=False)
     TABLE.assign(member="maybe").to_csv("new.csv", index=False)
     assert not run("transform m.npz gap.csv -o gap.npy")["notices"]
