@@ -1,9 +1,10 @@
+import internals
 import pytest
 
-from noisymetric.inference.scorers import forest
 
-
-@pytest.fixture(autouse=True)
-def small_forests(monkeypatch):
+@pytest.fixture(autouse=True, scope="module")
+def small_forests():
     """These tests are about files and messages, and a full forest takes a third of their time."""
-    monkeypatch.setattr(forest, "TREES", 20)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        internals.replace(monkeypatch, trees=20)
+        yield
