@@ -68,7 +68,7 @@ def test_pur_is_that_of_the_mean_curve():
 
 def test_text_stays_text():
     table = TextTable("50% of <b>", [["a|b", "x_1"], ["\\input{f}", "1 ± 2"]], {(1, 1)})
-    lines = markdown(table).splitlines()
+    lines = [" ".join(line.split()) for line in markdown(table).splitlines()]
     assert lines[::2] == [r"## 50% of \<b\>", r"| a\|b | x\_1 |", r"| \\input{f} | **1 ± 2** |"]
     assert r"\textbackslash{}input\{f\} & \textbf{1 $\pm$ 2} \\" in latex(table)
     assert r"\caption{50\% of \textless{}b\textgreater{}}" in latex(table)

@@ -52,7 +52,7 @@ def test_training_pairs(ratio):
 def test_cross_camera_features_keep_their_distances():
     people = crowd("viper", width=100)
     split = Splitter(people, 5, 0).split(0, reduce=False)
-    assert_allclose(cdist(split.X, split.X), cdist(people.X, people.X), atol=1e-6)
+    assert_allclose(cdist(split.people.X, split.people.X), cdist(people.X, people.X), atol=1e-6)
     ((queries, gallery),) = split.searches
     assert set(people.camera[split.test[gallery]]) == {0}
     assert set(people.camera[split.test[queries]]) == {1}

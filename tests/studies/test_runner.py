@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from sklearn.datasets import load_iris
 from noisymetric import KISSME
 from noisymetric.evaluation import knn_accuracy
 from noisymetric.studies import knn_study
-from noisymetric.studies.methods import ENTRIES, KNN_GROUPS, REID_GROUPS, Entry, choose
+from noisymetric.studies.methods import ENTRIES, KNN_GROUPS, REID_GROUPS, choose
 from noisymetric.studies.runner import JOURNAL, Source, Trial, run_trials
 
 X, y = load_iris(return_X_y=True)
@@ -60,7 +61,7 @@ def test_an_interrupted_run_goes_on_to_the_same_result(tmp_path):
     [
         ({"repeats": 3, "levels": (30, 10)}, 4),
         ({"kinds": ["boundary"]}, 4),
-        ({"entries": [Entry("kissme-shrinkage", "", "kissme", {"shrinkage": 0.5})]}, 0),
+        ({"entries": [replace(ENTRIES["kissme-shrinkage"], params={"shrinkage": 0.5})]}, 0),
         ({"seed": 1}, 0),
         ({"pairs": 100}, 0),
         ({"X": X + 1e-9 * np.eye(150, 4)}, 0),
@@ -73,7 +74,7 @@ def test_only_trials_with_the_same_data_and_settings_are_reused(tmp_path, change
 
 
 def test_a_failure_is_recorded_and_tried_again(tmp_path):
-    trials = plan(entries=[Entry("kissme", "", "kissme", {"shrinkage": 7}), *CHEAP])
+    trials = plan(entries=[replace(ENTRIES["kissme"], params={"shrinkage": 7}), *CHEAP])
     rows, _ = run(trials, tmp_path)
     broken = rows.method == "kissme"
     assert rows.error[broken].str.startswith("ValueError: shrinkage").all()

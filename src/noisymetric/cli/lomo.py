@@ -37,21 +37,12 @@ def lomo(
     """
     from noisymetric.workflows.lomo import describe_pictures
 
-    result = describe_pictures(folder, output=output, layout=layout, retinex=retinex)
-    facts = {
-        "pictures": result.pictures,
-        "layout": result.layout,
-        "people": result.people,
-        "cameras": result.cameras,
-        "features": result.features,
-        "output": str(output),
-    }
-    who = (
-        f"{result.people:,} (layout {result.layout})" if result.people else "not given by the paths"
-    )
+    facts, arrays = describe_pictures(folder, output=output, layout=layout, retinex=retinex)
+    people, cameras = facts["people"], facts["cameras"]
+    who = f"{people:,} (layout {facts['layout']})" if people else "not given by the paths"
     lines = [
-        ("Pictures", f"{result.pictures:,}"),
-        ("People", who + (f", from {result.cameras} cameras" if result.cameras > 1 else "")),
-        ("Wrote", f"{output}, with the arrays {', '.join(result.arrays)}"),
+        ("Pictures", f"{facts['pictures']:,}"),
+        ("People", who + (f", from {cameras} cameras" if cameras > 1 else "")),
+        ("Wrote", f"{output}, with the arrays {', '.join(arrays)}"),
     ]
     summarise(facts, lines, json)

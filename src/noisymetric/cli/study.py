@@ -5,16 +5,12 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter, validators
 
 from noisymetric.cli.console import end_progress, printable, summarise, tell
 from noisymetric.cli.options import Json, OptionalOutput, Seed
-
-if TYPE_CHECKING:
-    from noisymetric.studies.markup import TextTable
-    from noisymetric.workflows.study import StudyResult
 
 Words = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
@@ -41,14 +37,6 @@ class _Progress:
         if not sys.stderr.isatty() and elapsed - self.told >= _SECONDS_BETWEEN_LINES:
             self.told = elapsed
             tell(text)
-
-
-def _print_table(table: "TextTable") -> None:
-    widths = [max(map(len, column)) for column in zip(*table.rows, strict=True)]
-    print(printable(table.title))
-    for name, *cells in table.rows:
-        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
-    print()
 
 
 @Parameter(name="*", group=Group("Running the study", sort_key=0))
@@ -88,21 +76,22 @@ class Study:
     fresh: Annotated[bool, Parameter(show_default=False)] = False
     json: Json = False
 
-    def run(self, workflow: Callable[..., "StudyResult"], *args: Any, **flags: Any) -> None:
+    def run(self, workflow: Callable[..., Any], *args: Any, **flags: Any) -> None:
         """Call a workflow of `noisymetric.workflows.bench`, and print the main tables."""
+        from noisymetric.studies.markup import plain
         from noisymetric.workflows.study import StudyOptions
 
         options, progress = asdict(self), _Progress()
         as_json = options.pop("json")
         result = workflow(*args, StudyOptions(**options, progress=progress), **flags)
         end_progress()
-        for problem in result.written.problems:
+        for problem in result.problems:
             tell(f"Incomplete: {problem}")
-        for table in () if as_json else result.written.overviews:
-            _print_table(table)
-        lines = [("Report", str(result.folder / "report.md"))]
+        for table in () if as_json else result.overviews:
+            print(printable(table.title), plain(table), "", sep="\n")
+        lines = [("Report", str(result.report))]
         if progress.reused:
             lines.append(
                 ("Reused", f"{progress.reused:,} finished trials; --fresh runs them again")
             )
-        summarise({**result.written.document, "reused": progress.reused}, lines, as_json)
+        summarise({**result.document, "reused": progress.reused}, lines, as_json)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -75,15 +76,17 @@ def fit_fold(model: Any, X: Floats, fold: Fold) -> None:
         model.fit(X[fold.train], fold.labels)
 
 
-def distance_function(model: Any, X: Floats) -> Callable[[Ints, Ints], Floats]:
-    """A function of two sets of rows of ``X`` that orders them as the fitted ``model`` does."""
+def distance_function(model: Any, X: Floats) -> Callable[[Ints, Ints, slice], Floats]:
+    """A function of queries and a gallery among the rows of ``X``, and a block of those queries,
+    that orders the gallery as the fitted ``model`` does."""
     if model is not None and not hasattr(model, "transform"):
-        return lambda rows, columns: to_float64(model.pairwise_distances(X[rows], X[columns]))
+        measure = model.pairwise_distances
+        return lambda queries, gallery, block: to_float64(measure(X[queries[block]], X[gallery]))
     E = to_float64(X if model is None else model.transform(X))
     if not np.isfinite(E).all():
         raise ValueError(f"{type(model).__name__}.transform returned NaN or infinity.")
     E = E - E[0]
-    return lambda rows, columns: sq_distances(E[rows], E[columns])
+    return lambda queries, gallery, block: sq_distances(E[queries[block]], E[gallery])
 
 
 def vote(labels: Ints) -> Ints:
@@ -105,8 +108,7 @@ def predict_fold(model: Any, X: Floats, fold: Fold, k: int = 5) -> Ints:
     # Shuffled, so that equally distant rows of a table sorted by class favour no class.
     order = np.random.default_rng(fold.seed).permutation(n)
     gallery, labels = fold.train[order], fold.labels[order]
-    shape = len(fold.test), n
-    _, index = nearest_by(lambda block: distances(fold.test[block], gallery), shape, k)
+    _, index = nearest_by(partial(distances, fold.test, gallery), (len(fold.test), n), k)
     return np.concatenate([vote(labels[index[b]]) for b in block_slices(len(index), k * k // 4)])
 
 

@@ -14,9 +14,9 @@ from noisymetric.core.validation import check_features
 from noisymetric.evaluation.knn import check_foldable, fit_fold, noisy_folds, predict_fold
 from noisymetric.learners.base import Learner
 from noisymetric.noise.simulate import NoiseKind
-from noisymetric.studies.journal import Outcome, fingerprint
 from noisymetric.studies.methods import Entry
-from noisymetric.studies.runner import Source, Trial
+from noisymetric.studies.runner import Source, Trial, fingerprint
+from noisymetric.studies.workers import Outcome
 
 LEVELS = (0, 5, 10, 15, 20, 25, 30)
 REPEATS = 20

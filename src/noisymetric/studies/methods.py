@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from noisymetric.learners.catalog import CLASSIFIER, LEARNERS
 
 _CATALOGUE = {**LEARNERS, CLASSIFIER.name: CLASSIFIER}
+_AS_PRINTED = {"solver": "paper"}
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,9 @@ class Entry:
 
     name: str
     title: str
+    colour: str
+    line: str
+    """Its marker and dashes in every figure, as Matplotlib writes them."""
     learner: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     wide: bool = False
@@ -34,29 +38,31 @@ class Entry:
 
 
 _ENTRIES = (
-    Entry("euclidean", "Euclidean"),
-    Entry("standardized", "Euclidean, standardised"),
-    Entry("lmnn", "LMNN", "lmnn"),
-    Entry("itml", "ITML", "itml"),
-    Entry("itml-1", "ITML, gamma 1", "itml", {"gamma": 1.0}),
-    Entry("dml-eig", "DML-eig", "dml-eig"),
-    Entry("nca", "NCA", "nca", {"penalty": 0.0}),
-    Entry("xqda", "XQDA", "xqda", wide=True),
-    Entry("lfda", "LFDA", "lfda"),
-    Entry("klfda", "kLFDA", "klfda", {"kernel": "rbf"}, wide=True),
-    Entry("mfa", "MFA", "mfa"),
-    Entry("pcca", "PCCA", "pcca", {"alpha": 0.0}),
-    Entry("rpcca", "rPCCA", "pcca", {"alpha": 0.01}),
-    Entry("svmml", "SVMML", "svmml"),
-    Entry("kissme-paper", "KISSME (paper)", "kissme", {"projection": "clip"}),
-    Entry("kissme", "KISSME", "kissme"),
-    Entry("kissme-shrinkage", "KISSME, shrinkage", "kissme", {"shrinkage": "auto"}),
-    Entry("robust-nca-paper", "Robust NCA (paper)", "robust-nca", {"solver": "paper"}),
-    Entry("re-kissme-paper", "Re-KISSME (paper)", "re-kissme", {"solver": "paper"}),
-    Entry("robust-nca", "Robust NCA", "robust-nca"),
-    Entry("re-kissme", "Re-KISSME", "re-kissme"),
-    Entry("latent-kissme", "LatentKISSME", "latent-kissme"),
-    Entry("classifier", "Robust classifier", "classifier"),
+    Entry("euclidean", "Euclidean", "#000000", ".:"),
+    Entry("standardized", "Euclidean, standardised", "#000000", ".--"),
+    Entry("lmnn", "LMNN", "#8c6d31", "v-", "lmnn"),
+    Entry("itml", "ITML", "#7f7f7f", "^-", "itml"),
+    Entry("itml-1", "ITML, gamma 1", "#7f7f7f", "^:", "itml", {"gamma": 1.0}),
+    Entry("dml-eig", "DML-eig", "#bcbd22", "<-", "dml-eig"),
+    Entry("nca", "NCA", "#009e73", ">:", "nca", {"penalty": 0.0}),
+    Entry("xqda", "XQDA", "#17becf", "P-", "xqda", wide=True),
+    Entry("lfda", "LFDA", "#e377c2", "X-", "lfda"),
+    Entry("klfda", "kLFDA", "#e377c2", "*--", "klfda", {"kernel": "rbf"}, wide=True),
+    Entry("mfa", "MFA", "#8c6d31", "p--", "mfa"),
+    Entry("pcca", "PCCA", "#e69f00", "1-", "pcca", {"alpha": 0.0}),
+    Entry("rpcca", "rPCCA", "#e69f00", "2--", "pcca", {"alpha": 0.01}),
+    Entry("svmml", "SVMML", "#7f7f7f", "x--", "svmml"),
+    Entry("kissme-paper", "KISSME (paper)", "#56a0d9", "+:", "kissme", {"projection": "clip"}),
+    Entry("kissme", "KISSME", "#56a0d9", "x--", "kissme"),
+    Entry(
+        "kissme-shrinkage", "KISSME, shrinkage", "#56a0d9", "d-", "kissme", {"shrinkage": "auto"}
+    ),
+    Entry("robust-nca-paper", "Robust NCA (paper)", "#009e73", "+--", "robust-nca", _AS_PRINTED),
+    Entry("re-kissme-paper", "Re-KISSME (paper)", "#d53e00", "+--", "re-kissme", _AS_PRINTED),
+    Entry("robust-nca", "Robust NCA", "#009e73", "s-", "robust-nca"),
+    Entry("re-kissme", "Re-KISSME", "#d53e00", "o-", "re-kissme"),
+    Entry("latent-kissme", "LatentKISSME", "#0047ab", "D-", "latent-kissme"),
+    Entry("classifier", "Robust classifier", "#7b2d8e", "o-", "classifier"),
 )
 ENTRIES = {entry.name: entry for entry in _ENTRIES}
 

@@ -38,6 +38,7 @@ _CSV_RANKS = 100
 class Written:
     """What the command line shows: the main tables, what went wrong, and everything as JSON."""
 
+    report: Path
     overviews: list[TextTable]
     problems: list[str]
     document: dict[str, Any]
@@ -142,4 +143,4 @@ def write_outputs(
         "summary": _records(summary),
         "comparisons": [asdict(test) for test in tests],
     }
-    return Written(overviews, problems, document)
+    return Written(folder / "report.md", overviews, problems, document)

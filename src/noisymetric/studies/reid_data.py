@@ -12,7 +12,7 @@ from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.validation import check_features, check_option
 from noisymetric.datasets.layouts import recognise
 from noisymetric.datasets.reid import load_reid
-from noisymetric.images.descriptor import N_FEATURES, lomo_blocks
+from noisymetric.images.descriptor import N_FEATURES, lomo, lomo_blocks
 from noisymetric.io.embeddings import load_array, read_embeddings
 from noisymetric.studies.runner import JOURNAL
 from noisymetric.supervision.labels import encode_labels
@@ -66,12 +66,10 @@ def _from_features(path: Path, layout: str | None) -> tuple[Any, dict[str, Any],
 
 
 def _describe(images: list[Any], retinex: bool, scratch: Path) -> Floats:
-    shape = len(images), N_FEATURES
     if len(images) <= _IN_MEMORY:
-        X = np.empty(shape, np.float32)
-    else:
-        with tempfile.TemporaryFile(dir=scratch) as file:
-            X = np.memmap(file, np.float32, "w+", shape=shape)
+        return lomo(images, retinex)
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        X = np.memmap(file, np.float32, "w+", shape=(len(images), N_FEATURES))
     for block, rows in lomo_blocks(images, retinex):
         X[block] = rows
     return X

@@ -1,7 +1,7 @@
 """One split of a re-identification set: who trains, what is searched, and the fitted PCA."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,13 +19,10 @@ N_GALLERIES = 10
 class ReidSplit:
     """What a trial needs. Each of ``searches`` is queries and a gallery, as places in ``test``."""
 
-    X: Floats
-    person: Ints
-    camera: Ints | None
+    people: People
     train: Ints
     test: Ints
     searches: list[Split]
-    gallery: str
 
 
 def principal_scores(X: Floats, train: Ints, width: int) -> Floats:
@@ -100,10 +97,8 @@ class Splitter:
 
     def split(self, repeat: int, reduce: bool) -> ReidSplit:
         """Split number ``repeat``, with or without the PCA."""
-        people, (train, test, searches) = self.people, self.divide(repeat)
-        X = self._compact
+        X, (train, test, searches) = self._compact, self.divide(repeat)
         if reduce:
             logging.getLogger(__name__).info("Fitting the PCA of split %d", repeat + 1)
             X = principal_scores(X, train, self.components)
-        gallery = people.protocol.gallery
-        return ReidSplit(X, people.person, people.camera, train, test, searches, gallery)
+        return ReidSplit(replace(self.people, X=X), train, test, searches)

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.arrays import Bools, Ints
 from noisymetric.evaluation.cmc import curve_from_counts, ranking_blocks
 from noisymetric.evaluation.knn import distance_function
 from noisymetric.evaluation.ranking import average_precisions, first_hit_counts
 from noisymetric.learners.base import Learner
 from noisymetric.noise.simulate import flip_labels, flip_marks
-from noisymetric.studies.journal import Outcome, fingerprint
 from noisymetric.studies.methods import Entry
 from noisymetric.studies.reid_data import People
 from noisymetric.studies.reid_splits import ReidSplit, Splitter
-from noisymetric.studies.runner import Source, Trial
+from noisymetric.studies.runner import Source, Trial, fingerprint
+from noisymetric.studies.workers import Outcome
 from noisymetric.supervision.drawing import count_pairs, draw_pairs
 from noisymetric.supervision.labels import check_labels
 
@@ -46,21 +46,16 @@ def training_pairs(
     return pairs[keep], similar[keep]
 
 
-def _select(
-    distances: Callable[[Ints, Ints], Floats], queries: Ints, gallery: Ints, block: slice
-) -> Floats:
-    return distances(queries[block], gallery)
-
-
 def score(model: Any, split: ReidSplit) -> Outcome:
     """The CMC curve over the split's searches and, for a fixed gallery, the mAP in percent."""
-    distances, person = distance_function(model, split.X[split.test]), split.person[split.test]
+    people, test = split.people, split.test
+    distances, person = distance_function(model, people.X[test]), people.person[test]
     counts, precisions = [], []
     for queries, gallery in split.searches:
         cameras = None
-        if split.gallery == "fixed" and split.camera is not None:
-            cameras = split.camera[split.test[queries]], split.camera[split.test[gallery]]
-        select = partial(_select, distances, queries, gallery)
+        if people.protocol.gallery == "fixed" and people.camera is not None:
+            cameras = people.camera[test[queries]], people.camera[test[gallery]]
+        select = partial(distances, queries, gallery)
         for block in ranking_blocks(select, (person[queries], person[gallery]), cameras):
             counts.append(first_hit_counts(*block))
             if cameras is not None:
@@ -73,12 +68,13 @@ def prepare(
     split: ReidSplit, ratio: int, level: int, seed: int, repeat: int
 ) -> Callable[[Entry], Outcome]:
     """Training on wrong marks at 1:``ratio``, or on wrong identities if it is 0, for any method."""
-    X, person = split.X[split.train], split.person[split.train]
-    camera = None if split.camera is None else split.camera[split.train]
+    people, train = split.people, split.train
+    X, person = people.X[train], people.person[train]
+    camera = None if people.camera is None else people.camera[train]
     rng = np.random.default_rng([seed, repeat, 1])
     model_seed = int(rng.integers(2**31))
     if ratio:
-        across = camera if split.gallery == "cross-camera" else None
+        across = camera if people.protocol.gallery == "cross-camera" else None
         pairs, similar = training_pairs(person, across, ratio, rng)
         similar = flip_marks(similar, level / 100, random_state=rng)
     else:

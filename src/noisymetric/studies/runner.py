@@ -1,19 +1,27 @@
 """The one runner of all studies: it skips what is done, runs the rest and records each outcome."""
 
+import json
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import joblib
 import pandas as pd
 
-from noisymetric.studies.journal import Outcome, append_to_journal, fingerprint, read_journal
+import noisymetric
 from noisymetric.studies.methods import Entry
-from noisymetric.studies.workers import Job, run_here, run_on_cluster
+from noisymetric.studies.workers import Job, Outcome, run_here, run_on_cluster
 
 JOURNAL = "journal.jsonl"
+"""Finished trials, a line each, so that an interrupted study can go on."""
+
+
+def fingerprint(*parts: Any) -> str:
+    """A digest of arrays and plain settings, and of the version of this package."""
+    return str(joblib.hash([noisymetric.__version__, *parts], "sha1", coerce_mmap=True))
 
 
 @dataclass(frozen=True)
@@ -45,12 +53,34 @@ class Trial:
         return fingerprint(self.source.digest, self.setting, self.entry.name, self.entry.params)
 
 
-def _group(trials: dict[str, Trial]) -> list[list[str]]:
-    groups: dict[Any, list[str]] = {}
+def _read_journal(path: Path) -> dict[str, Outcome]:
+    """The latest outcome under each key. A line that was cut off is passed over."""
+    outcomes = {}
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(json.JSONDecodeError, UnicodeDecodeError):
+            match json.loads(line):
+                case {"key": str(key), "outcome": dict(outcome)}:
+                    outcomes[key] = outcome
+    return outcomes
+
+
+def _append_to_journal(path: Path, outcomes: dict[str, Outcome]) -> None:
+    """Add outcomes in one write. It starts on a new line, in case the last one was cut off."""
+    lines = (json.dumps({"key": key, "outcome": outcome}) for key, outcome in outcomes.items())
+    with path.open("ab", buffering=0) as file:
+        file.write("".join(f"\n{line}" for line in lines).encode())
+
+
+def _jobs(trials: dict[str, Trial]) -> list[tuple[Job, Any]]:
+    """The trials as jobs, each with its data."""
+    load = cache(lambda source: source.load())
+    jobs: dict[Any, tuple[Job, Any]] = {}
     for key, trial in trials.items():
         together = (trial.source.digest, trial.setting) if trial.source.quick else key
-        groups.setdefault(together, []).append(key)
-    return list(groups.values())
+        if together not in jobs:
+            jobs[together] = Job(trial.prepare, trial.setting, {}), load(trial.source)
+        jobs[together][0].entries[key] = trial.entry
+    return list(jobs.values())
 
 
 def run_trials(
@@ -69,22 +99,17 @@ def run_trials(
     ``progress`` gets the counts of finished and of all trials, first before any is run.
     """
     journal, keys = folder / JOURNAL, [trial.key for trial in trials]
-    earlier = {} if fresh else read_journal(journal)
+    earlier = {} if fresh else _read_journal(journal)
     done = {key: earlier[key] for key in keys if key in earlier and "error" not in earlier[key]}
     pending = {key: trial for key, trial in zip(keys, trials, strict=True) if key not in done}
-    total = len(done) + len(pending)
-    groups, load, jobs = _group(pending), cache(lambda source: source.load()), []
-    for group in groups:
-        first, entries = pending[group[0]], tuple(pending[key].entry for key in group)
-        jobs.append((Job(first.prepare, first.setting, entries), load(first.source)))
+    total, jobs = len(done) + len(pending), _jobs(pending)
     progress(len(done), total)
     if jobs:
         finished = run_on_cluster(jobs, scheduler) if scheduler else run_here(jobs, n_workers)
         with closing(finished):
-            for position, outcomes in finished:
-                new = dict(zip(groups[position], outcomes, strict=True))
-                append_to_journal(journal, new)
-                done |= new
+            for outcomes in finished:
+                _append_to_journal(journal, outcomes)
+                done |= outcomes
                 progress(len(done), total)
     return pd.DataFrame(
         {**trial.cell, "method": trial.entry.name, **done[key], "error": done[key].get("error", "")}

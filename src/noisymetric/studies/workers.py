@@ -11,13 +11,15 @@ import joblib
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from noisymetric.studies.journal import Outcome
 from noisymetric.studies.methods import Entry
 
 CONNECT_SECONDS = 10
 
-Finished = Generator[tuple[int, list[Outcome]], None, None]
-"""The position of each job, as it finishes, with an outcome for each of its methods."""
+Outcome = dict[str, Any]
+"""The scores of a trial, or its ``error``."""
+Finished = Generator[dict[str, Outcome], None, None]
+"""The outcomes of each job as it finishes, by the keys of their trials."""
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Job:
 
     prepare: Callable[..., Callable[[Entry], Outcome]]
     setting: tuple[Any, ...]
-    entries: tuple[Entry, ...]
+    entries: dict[str, Entry]
+    """By the keys of their trials."""
 
 
 def failure(error: BaseException) -> Outcome:
@@ -34,33 +37,28 @@ def failure(error: BaseException) -> Outcome:
     return {"error": f"{type(error).__name__}: {' '.join(str(error).split())}"}
 
 
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
-
-
-def work(position: int, job: Job, data: Any) -> tuple[int, list[Outcome]]:
+def work(job: Job, data: Any) -> dict[str, Outcome]:
     """Run a job. A method that fails gives an error in place of scores, and the others go on."""
-    outcomes, trial = [], None
+    outcomes, trial = {}, None
     with _thread_pools().limit(limits=1), warnings.catch_warnings():
         # Trials count the fits that did not converge, and the report gives their share.
         warnings.simplefilter("ignore", ConvergenceWarning)
         # Heavy noise is planted on purpose, and the score shows what it did.
         warnings.filterwarnings("ignore", "The features say too little")
-        for entry in job.entries:
+        for key, entry in job.entries.items():
             try:
                 trial = trial or job.prepare(data, *job.setting)
-                outcomes.append(trial(entry))
-            except Exception as error:
-                outcomes.append(failure(error))
-    return position, outcomes
+                outcomes[key] = trial(entry)
+            except Exception as error:  # the report names it, and the next run tries again
+                outcomes[key] = failure(error)
+    return outcomes
 
 
 def run_here(jobs: Sequence[tuple[Job, Any]], n_workers: int | None) -> Finished:
     """Run jobs, each with its data, in ``n_workers`` processes: by default one per core."""
     n_workers = min(n_workers or joblib.cpu_count(), len(jobs))
     pool = joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1)
-    results = pool(joblib.delayed(work)(i, job, data) for i, (job, data) in enumerate(jobs))
+    results = pool(joblib.delayed(work)(job, data) for job, data in jobs)
     try:
         for result in results:  # noqa: UP028 (yield from would close it outside the filter below)
             yield result
@@ -94,12 +92,9 @@ def run_on_cluster(jobs: Sequence[tuple[Job, Any]], address: str) -> Finished:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             held = {key: client.submit(_hold, data, pure=False) for key, data in distinct.items()}
-        positions = {
-            client.submit(work, i, job, held[id(data)], pure=False): i
-            for i, (job, data) in enumerate(jobs)
-        }
-        for future in distributed.as_completed(positions, loop=client.loop):
-            position = positions.pop(future)
+        running = {client.submit(work, job, held[id(data)], pure=False): job for job, data in jobs}
+        for future in distributed.as_completed(running, loop=client.loop):
+            job = running.pop(future)
             try:
                 yield future.result()
             except Exception as error:
@@ -108,6 +103,6 @@ def run_on_cluster(jobs: Sequence[tuple[Job, Any]], address: str) -> Finished:
                         f"Lost the Dask scheduler at {address}. Finished trials are kept: run the "
                         "command again."
                     ) from error
-                yield position, [failure(error)] * len(jobs[position][0].entries)
+                yield dict.fromkeys(job.entries, failure(error))
             # A finished job that is still held would be run again if its worker died.
             future.release()

@@ -9,11 +9,11 @@ from noisymetric.core.rows import spread_sample
 from noisymetric.datasets.uci import SOURCES, load_uci
 from noisymetric.studies import knn_study, reid_study
 from noisymetric.studies.methods import KNN_GROUPS, REID_GROUPS, choose
-from noisymetric.studies.outputs import FILES
+from noisymetric.studies.outputs import FILES, Written
 from noisymetric.studies.reid_data import load_people
 from noisymetric.workflows.paths import check_outputs
 from noisymetric.workflows.reading import Reading
-from noisymetric.workflows.study import StudyOptions, StudyResult, pick, split_words
+from noisymetric.workflows.study import StudyOptions, pick, split_words
 
 _QUICK_ROWS = 1000
 
@@ -25,20 +25,21 @@ def _classification(
     noise: Sequence[str],
     n_pairs: int | None,
     study: StudyOptions,
-) -> StudyResult:
+) -> Written:
     entries = choose(split_words(study.methods), KNN_GROUPS)
     kinds = pick("--noise", noise, ("uniform", "asymmetric", "boundary")) or ["uniform"]
     levels = study.chosen_levels(knn_study.LEVELS)
     # On a single table the rank tests compare repeats, so they need two.
     repeats = study.chosen_repeats(knn_study.REPEATS, quick=2 if len(datasets) == 1 else 1)
     trials = knn_study.plan(datasets, entries, kinds, levels, repeats, study.seed, n_pairs)
-    settings = {"study": name, "repeats": repeats, "pairs": n_pairs}
-    return study.run(trials, study.folder(name), settings, skipped)
+    return study.run(
+        trials, study.folder(name), skipped, study=name, repeats=repeats, pairs=n_pairs
+    )
 
 
 def bench_uci(
     study: StudyOptions, *, sets: Sequence[str], noise: Sequence[str], n_pairs: int | None
-) -> StudyResult:
+) -> Written:
     """5-NN accuracy on those of the UCI sets that are at hand."""
     datasets, skipped = {}, {}
     for name in pick("--sets", sets, SOURCES) or SOURCES:
@@ -61,7 +62,7 @@ def bench_table(
     label_file: Path | None,
     noise: Sequence[str],
     n_pairs: int | None,
-) -> StudyResult:
+) -> Written:
     """The same study on one table, whose labels are taken as true."""
     if label is None and label_file is None:
         raise ValueError("Say where the labels are: --label COLUMN.")
@@ -83,7 +84,7 @@ def bench_reid(
     preset: str | None,
     components: int | None,
     retinex: bool,
-) -> StudyResult:
+) -> Written:
     """Matching rates of person re-identification."""
     entries = choose(split_words(study.methods) or ["quick"] * study.quick, REID_GROUPS)
     every_kind = list(reid_study.DISSIMILAR_PER_SIMILAR)
@@ -104,4 +105,4 @@ def bench_reid(
         "retinex": None if data.suffix.lower() == ".npz" else retinex,
         "repeats": repeats,
     }
-    return study.run(trials, folder, settings, {})
+    return study.run(trials, folder, {}, **settings)

@@ -1,6 +1,5 @@
 """From pictures of people to a file of LOMO features."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +11,13 @@ from noisymetric.images.features_file import write_features
 from noisymetric.workflows.paths import check_outputs, check_suffix
 
 
-@dataclass(frozen=True)
-class LomoResult:
-    pictures: int
-    layout: str
-    people: int
-    cameras: int
-    features: int
-    arrays: tuple[str, ...]
-    """The names of the arrays in the file."""
-
-
 def describe_pictures(
     folder: Path, *, output: Path, layout: str | None, retinex: bool
-) -> LomoResult:
-    """Write each picture's features, with what its path says about it."""
+) -> tuple[dict[str, Any], list[str]]:
+    """Write each picture's features, with what its path says about it.
+
+    Returns the facts for ``--json``, and the names of the arrays in the file.
+    """
     check_suffix(output, (".npz",))
     check_outputs([output], [folder])
     data = load_reid(folder, layout=layout)
@@ -41,4 +32,6 @@ def describe_pictures(
     columns = {key: values for key, values in known.items() if values is not None}
     write_features(output, data.images, columns, retinex)
     people, cameras = (len(set(columns.get(key, ()))) for key in ("person", "camera"))
-    return LomoResult(len(data.images), data.layout, people, cameras, N_FEATURES, ("X", *columns))
+    facts = {"pictures": len(data.images), "layout": data.layout, "people": people}
+    facts |= {"cameras": cameras, "features": N_FEATURES, "output": str(output)}
+    return facts, ["X", *columns]

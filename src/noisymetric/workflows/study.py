@@ -9,8 +9,6 @@ from typing import Any
 from noisymetric.studies.outputs import Written, claim_folder, write_outputs
 from noisymetric.studies.runner import Trial, run_trials
 
-_log = logging.getLogger(__name__)
-
 
 def split_words(given: Sequence[str]) -> list[str]:
     """The distinct words of a flag, whether commas or spaces parted them."""
@@ -23,12 +21,6 @@ def pick(flag: str, given: Sequence[str], options: Collection[str]) -> list[str]
     if unknown := [word for word in words if word not in options]:
         raise ValueError(f"{flag} has no {unknown[0]!r}. Choose from {', '.join(options)}.")
     return words
-
-
-@dataclass(frozen=True)
-class StudyResult:
-    folder: Path
-    written: Written
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,12 +60,8 @@ class StudyOptions:
         return folder
 
     def run(
-        self,
-        trials: Sequence[Trial],
-        folder: Path,
-        settings: dict[str, Any],
-        skipped: dict[str, str],
-    ) -> StudyResult:
+        self, trials: Sequence[Trial], folder: Path, skipped: dict[str, str], **settings: Any
+    ) -> Written:
         """Run what is not finished, and write the results."""
         rows = run_trials(
             trials,
@@ -83,6 +71,5 @@ class StudyOptions:
             fresh=self.fresh,
             progress=self.progress,
         )
-        _log.info("Writing tables and figures")
-        written = write_outputs(rows, folder, {**settings, "seed": self.seed}, skipped)
-        return StudyResult(folder, written)
+        logging.getLogger(__name__).info("Writing tables and figures")
+        return write_outputs(rows, folder, {**settings, "seed": self.seed}, skipped)
