@@ -11,6 +11,7 @@ import pandas as pd
 from noisymetric.columns.cells import Cells, distinct_text, is_gap, quote
 from noisymetric.columns.numbers import CellError
 from noisymetric.core.arrays import Floats
+from noisymetric.core.errors import TooLittleDataError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
@@ -66,8 +67,8 @@ def _days(texts: list[str], day_first: bool) -> Floats:
     texts, days = list(map(_without_units, texts)), np.full(len(texts), np.nan)
     for forms, first in (([_YEAR_FIRST, _NAMED], False), ([_IN_DOUBT], day_first)):
         at = [i for i, text in enumerate(texts) if any(form.fullmatch(text) for form in forms)]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        # pandas warns of each date whose order it had to turn round.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             options = {"format": "mixed", "utc": True, "errors": "coerce", "dayfirst": first}
             times = pd.to_datetime([texts[i] for i in at], **options).tz_localize(None).to_numpy()
         days[at] = (times.astype("datetime64[ms]") - np.datetime64(0, "D")) / np.timedelta64(1, "D")
@@ -92,7 +93,7 @@ class DateCoder:
             raise ValueError(f"its dates have the {first} first. Give its kind as {kind}")
         days = _days(distinct_text(cells)[0], bool(day_first))
         if not len(days := np.unique(days[np.isfinite(days)])):
-            raise ValueError("it holds no date")
+            raise TooLittleDataError("it holds no date")
         repeats = np.ptp(days) > _DAYS
         repeats[-1] &= np.any(days % 1)
         return cls(float(days.mean()), float(days.std()) or 1.0, _DAYS[repeats], day_first)

@@ -91,9 +91,9 @@ def needs_encoding(X: Any) -> bool:
         return False
     if isinstance(X, pd.DataFrame) and all(dtype.kind in "biufc" for dtype in X.dtypes):
         return bool(X.isna().any(axis=None))
+    table = Table.of(X)
     try:
-        table = Table.of(X)
         gaps = (np.isnan(np.asarray(cells, float)).any() for cells in table.columns.values())
         return bool(table.kinds) or any(gaps)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError):  # a cell is no number
         return True

@@ -17,6 +17,7 @@ from noisymetric.columns.cells import MAX_CHARACTERS, Cells, distinct_text, fold
 from noisymetric.columns.numbers import CellError
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import map_jobs
+from noisymetric.core.errors import TooLittleDataError
 
 SHORTEST, LONGEST = 2, 4
 VOCABULARY = 30_000
@@ -88,7 +89,7 @@ class NgramCoder:
     def of(cls, cells: Cells, width: int) -> Self:
         texts = sorted(set(map(plain, checked_text(cells)[0])) - {""})
         if not texts:
-            raise ValueError("it holds no text")
+            raise TooLittleDataError("it holds no text")
         texts = [texts[at] for at in np.random.default_rng(0).permutation(len(texts))]
         texts = texts[: np.searchsorted(np.cumsum(list(map(len, texts))), SAMPLE_CHARACTERS) + 1]
         rows, found = ngram_keys(texts, SHORTEST, LONGEST)

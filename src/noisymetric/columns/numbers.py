@@ -69,8 +69,8 @@ def _vector(cell: Any, row: int) -> Floats | None:
         if is_gap(text := cell_text(cell)):
             return None
         return np.array(text.strip("[]").split("," if "," in text else None), np.float32)
-    except (TypeError, ValueError):
-        raise CellError(row, f"{quote([cell_text(cell)])} is not a list of numbers") from None
+    except (TypeError, ValueError) as error:
+        raise CellError(row, f"{quote([cell_text(cell)])} is not a list of numbers") from error
 
 
 @dataclass(frozen=True)

@@ -48,8 +48,8 @@ def picture_bytes(picture: Stored) -> bytes:
                 fits = image.width * image.height <= MAX_PIXELS
     except Image.DecompressionBombError:
         fits = False
-    except UnidentifiedImageError:
-        raise ValueError("it is not a picture") from None
+    except UnidentifiedImageError as error:
+        raise ValueError("it is not a picture") from error
     if not fits:
         raise TooLargeError(f"{picture} has more than {MAX_PIXELS:,} pixels, the limit")
     return content

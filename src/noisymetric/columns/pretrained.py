@@ -110,7 +110,7 @@ class PretrainedCoder:
                     keys[row] = self._key(content)
                     pictures[keys[row]] = picture
             except TooLargeError as error:
-                raise CellError(row, str(error)) from None
+                raise CellError(row, str(error)) from error
         found = self._vectors(
             pictures, lambda one: attempt(lambda p: open_picture(p, _LEAST_SIDE), one), device
         )

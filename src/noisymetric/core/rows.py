@@ -21,6 +21,7 @@ from noisymetric.core.arrays import (
     take_rows,
     to_float64,
 )
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.units import ODD_UNIT, are_alike, odd_units, spread_follows_shape
 
 Standardize = bool | Literal["auto"]
@@ -176,7 +177,7 @@ def _scaled(X: Array, standardize: Standardize) -> tuple[Rows, bool]:
     mean, std = column_moments(X)
     varying = np.flatnonzero(std)
     if not len(varying):
-        raise ValueError("Every column of X is constant, so there is no distance to learn.")
+        raise TooLittleDataError("Every column of X is constant, so there is no distance to learn.")
     std = std[varying]
     rows = Rows(X, mean, 1 / std, None if len(varying) == len(mean) else varying)
     if standardize != "auto":

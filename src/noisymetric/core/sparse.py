@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.rows import MAX_REDUCED_WIDTH, spread_sample
 
 SAMPLE_ROWS = 20_000
@@ -28,7 +29,9 @@ class Projection:
         sample = X[spread_sample(X.shape[0], SAMPLE_ROWS)]
         used, counts = np.unique(sample.indices[sample.data != 0], return_counts=True)
         if not len(used):
-            raise ValueError("Every column of X is constant, so there is no distance to learn.")
+            raise TooLittleDataError(
+                "Every column of X is constant, so there is no distance to learn."
+            )
         columns = np.sort(used[np.argsort(-counts, kind="stable")[:MOST_COLUMNS]])
         width = min(MAX_REDUCED_WIDTH, len(columns), max(sample.shape[0] // 2, 1))
         sample = sample[:, columns].astype(np.float32)

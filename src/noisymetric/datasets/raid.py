@@ -1,7 +1,9 @@
 """RAiD (Das, Chakraborty and Roy-Chowdhury 2014), which is one MATLAB 7.3 file."""
 
+import zlib
 from io import BytesIO
 from pathlib import Path
+from zipfile import BadZipFile
 
 import h5py
 import numpy as np
@@ -18,7 +20,7 @@ def read_raid(file: Stored) -> tuple[NDArray[np.uint8], Ints, Ints]:
             fields = content["dataset"]
             images = fields["images"][...]
             person, camera = (fields[key][...].ravel().astype(int) for key in ("personID", "cam"))
-    except Exception as error:  # h5py and zipfile each fail in their own way
+    except (OSError, LookupError, ValueError, TypeError, BadZipFile, zlib.error) as error:
         raise ValueError(
             f"{file} is not RAiD: a MATLAB 7.3 file whose struct dataset has the fields images, "
             f"personID and cam ({error})."

@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 
 from noisymetric.core.arrays import Bools, Floats, Ints, to_float64
 from noisymetric.core.blocks import block_slices
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.validation import Seed, check_features, check_number, check_rng
 from noisymetric.evaluation.splits import random_folds
@@ -37,7 +38,7 @@ def check_foldable(y: Any, n_rows: int) -> Ints:
     codes = check_labels(y, n_rows).codes
     second = np.sort(np.bincount(codes))[-2]
     if n_rows < 2 * N_FOLDS or second < 2:
-        raise ValueError(
+        raise TooLittleDataError(
             f"Too few rows for {N_FOLDS}-fold cross-validation: it needs {2 * N_FOLDS} rows, and "
             "two classes that have two rows or more."
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from noisymetric.core.arrays import Bools, Floats
 from noisymetric.core.blocks import block_slices
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.neighbors import sq_distances
 from noisymetric.core.validation import check_features, check_number
 from noisymetric.evaluation.ranking import average_precisions, first_hit_counts
@@ -18,7 +19,7 @@ def _leave_one_out(embedding: Any, y: Any) -> Iterator[tuple[Floats, Bools]]:
     codes = encode_labels(y, len(E)).codes
     queries = np.flatnonzero(np.bincount(codes)[codes] > 1)
     if not len(queries):
-        raise ValueError("Every label occurs once, so no row has a match to retrieve.")
+        raise TooLittleDataError("Every label occurs once, so no row has a match to retrieve.")
     # Centring on a row, and measuring equal rows once, keeps ties exact.
     distinct, position = np.unique(E - E[0], axis=0, return_inverse=True)
     position = position.ravel()

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from noisymetric.core.arrays import Ints
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.folds import deal_folds, shuffled
 from noisymetric.core.validation import Seed, check_number, check_rng
 from noisymetric.supervision.labels import encode_labels
@@ -58,7 +59,7 @@ def split_people(person: Any, n_test: int | None = None, *, random_state: Seed =
     people = encode_labels(person, name="person")
     n = people.n_classes
     if n < 2:
-        raise ValueError(f"A split needs at least two people, but there are {n}.")
+        raise TooLittleDataError(f"A split needs at least two people, but there are {n}.")
     n_test = n // 2 if n_test is None else n_test
     check_number("n_test", n_test, 1, n - 1, integer=True)
     legacy = random_state if isinstance(random_state, np.random.RandomState) else None

@@ -64,6 +64,8 @@ def decode(picture: Any, position: int) -> NDArray[np.uint8]:
         if isinstance(picture, Image.Image):
             return _standard(picture)
         return _from_array(np.asarray(picture))
+    except MemoryError:
+        raise
     except Exception as error:  # each decoder and archive format fails in its own way
         reason = "it is not an image" if isinstance(error, UnidentifiedImageError) else error
         name = picture if stored else f"picture {position}"

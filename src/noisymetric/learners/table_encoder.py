@@ -28,6 +28,7 @@ from noisymetric.columns.networks import UnavailableError
 from noisymetric.columns.numbers import CellError
 from noisymetric.columns.pretrained import PretrainedCoder
 from noisymetric.core.arrays import Bools, Floats
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.validation import check_option
 from noisymetric.core.warn import warn
 from noisymetric.learners.persistence import Saveable
@@ -48,7 +49,8 @@ def _naming(table: Table, name: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(_problem(table, name, error)) from error
+        kind = TooLittleDataError if isinstance(error, TooLittleDataError) else ValueError
+        raise kind(_problem(table, name, error)) from error
 
 
 def _text_width(kinds: list[str], n_rows: int) -> int:
@@ -182,7 +184,7 @@ class TableEncoder(TransformerMixin, Saveable):
                 except OrderInDoubtError as error:
                     advice = "Give its kind as date-dmy or date-mdy"
                     if not optional:
-                        raise CellError(error.row, f"{error}. {advice}") from None
+                        raise CellError(error.row, f"{error}. {advice}") from error
                     left_out[name] = f"{DATE} in doubt"
                     warn(f"Left out {name!r}: {error}. {advice}.")
                     continue
@@ -211,7 +213,7 @@ class TableEncoder(TransformerMixin, Saveable):
         self._warn_of_unused_models(kinds.values())
         if not columns:
             reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
-            raise ValueError(f"X has no column to learn from. Left out: {reasons}.")
+            raise TooLittleDataError(f"X has no column to learn from. Left out: {reasons}.")
         self.columns_, self.left_out_, self.n_features_in_ = columns, left_out, len(found)
         self.feature_names_in_ = np.array(list(found), dtype=object)
         return read

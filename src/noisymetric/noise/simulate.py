@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.linalg import add_ridge, inverse_root, shrink, shrinkage_intensity
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import prepare
@@ -114,7 +115,7 @@ def flip_labels(
     classes, codes = labels.classes, labels.codes
     c, rng = len(classes), check_rng(random_state)
     if c < 2:
-        raise ValueError("y has only one class, so there is no wrong label to give.")
+        raise TooLittleDataError("y has only one class, so there is no wrong label to give.")
     if rate is None:
         return np.asarray(classes[_by_matrix(codes, matrix, c, rng)])
     check_number("rate", rate, 0, 1)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.rows import PCA_SAMPLE, Rows, column_moments, reduce_rows, spread_sample
 from noisymetric.evaluation.splits import Split, divide_rows, single_shot, split_people, viper_split
 from noisymetric.learners.base import affine_map
@@ -33,7 +34,7 @@ def principal_scores(X: Floats, train: Ints, width: int) -> Floats:
     sample = np.asarray(X[train[spread_sample(len(train), PCA_SAMPLE)]])
     mean, std = column_moments(sample)
     if not std.any():
-        raise ValueError("All training pictures have the same descriptor.")
+        raise TooLittleDataError("All training pictures have the same descriptor.")
     axes = reduce_rows(Rows(sample, mean, np.ones_like(mean)), width).axes
     scores = affine_map(X, mean, np.asarray(axes)).astype(np.float64)
     scores -= scores[train].mean(axis=0)
@@ -67,7 +68,7 @@ class Splitter:
             return train, test, [divide_rows(subset[test] == "query")]
         n_people = int(people.person.max()) + 1
         if n_people < max(4, (protocol.n_test or 0) + 2):
-            raise ValueError(
+            raise TooLittleDataError(
                 f"There are {n_people} people, but the {protocol.title} protocol needs two to "
                 f"train on and {protocol.n_test or 2} to test on."
             )
@@ -83,7 +84,7 @@ class Splitter:
             person = people.person[test]
             searches = [single_shot(person, random_state=rng) for _ in range(N_GALLERIES)]
         if not len(searches[0][0]):
-            raise ValueError("No test person has a second picture to search with.")
+            raise TooLittleDataError("No test person has a second picture to search with.")
         return train, test, searches
 
     def _across_cameras(self, test: Ints) -> Split:

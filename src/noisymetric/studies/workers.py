@@ -68,7 +68,8 @@ def run_here(jobs: Sequence[tuple[Job, Any]], n_workers: int | None) -> Finished
             "command again, with fewer --jobs if need be."
         ) from error
     finally:
-        with warnings.catch_warnings(action="ignore"):
+        # joblib warns of the jobs that an interruption cancels.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             results.close()
 
 

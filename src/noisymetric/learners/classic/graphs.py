@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints, to_float64
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import pair_sq_distances
@@ -51,7 +52,9 @@ def check_some_differ(rows: Rows | Array, pairs: Ints, similar: Bools) -> None:
     """Raise unless a dissimilar pair joins two rows that differ. The first few usually do."""
     dissimilar = pairs[~similar]
     if not any(pair_sq_distances(rows, some).any() for some in (dissimilar[:100], dissimilar)):
-        raise ValueError("Every dissimilar pair joins two identical rows, so none can be parted.")
+        raise TooLittleDataError(
+            "Every dissimilar pair joins two identical rows, so none can be parted."
+        )
 
 
 def pair_problem(rows: Rows, pairs: Ints, similar: Bools) -> tuple[Floats, PairGraph, Bools]:

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from noisymetric.core.arrays import Array, Floats, Ints
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.linalg import kiss_factor, resize
 from noisymetric.core.rows import Rows, Standardize
 from noisymetric.core.scatter import class_sums, total_scatter
@@ -46,7 +47,7 @@ def cross_view_covariances(rows: Rows, codes: Ints, views: Ints | None) -> tuple
     same, n_same = cross_view_scatter(rows, codes, views)
     everything, n_all = cross_view_scatter(rows, np.zeros_like(codes), views)
     if not n_same:
-        raise ValueError(
+        raise TooLittleDataError(
             "No class occurs in two views, so there is no similar pair across views. "
             "Leave out views to use all pairs."
         )

@@ -21,6 +21,7 @@ from noisymetric.columns.kinds import (
     numbered_runs,
 )
 from noisymetric.core.arrays import Ints, to_numpy
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.validation import check_option
 from noisymetric.core.warn import warn
 
@@ -37,7 +38,9 @@ def field_kinds(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
         if kind in KINDS or holds_codes(name, cells):
             kinds[name] = kind if kind in KINDS else TEXT
     if not kinds:
-        raise ValueError(f"The records have no column to compare, among {quote(table.columns)}.")
+        raise TooLittleDataError(
+            f"The records have no column to compare, among {quote(table.columns)}."
+        )
     return kinds
 
 

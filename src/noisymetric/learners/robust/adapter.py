@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.folds import held_out_folds
 from noisymetric.core.linalg import resize
 from noisymetric.core.rows import prepare
@@ -98,7 +99,7 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
         check_size("EmbeddingAdapter", X.shape[1], MAX_COLUMNS, "columns", "PCA first")
         U = _unit(X).astype(np.float32, copy=False)
         if np.ptp(U, axis=0).max() < _SAME_WAY:
-            raise ValueError(
+            raise TooLittleDataError(
                 f"All rows of X point the same way in its {X.shape[1]} feature(s), so cosines "
                 "cannot tell them apart."
             )
