@@ -1,7 +1,7 @@
 """L-BFGS on a matrix, and the one way of saying that a solver did not converge."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,23 @@ def minimize(
     if blocked:
         return Solution(best, lowest, n_iter, False)
     return Solution(result.x.reshape(start.shape), result.fun, n_iter, result.status != 1)
+
+
+def minimize_in_basis(
+    objective: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    W: Floats,
+    max_iter: int,
+    tol: float,
+) -> Solution:
+    """Minimise over ``L = AW``, from ``A = start``. A ``W`` that whitens saves many steps."""
+
+    def in_basis(A: Floats) -> tuple[float, Floats]:
+        value, gradient = objective(A @ W)
+        return value, gradient @ W.T
+
+    solution = minimize(in_basis, start, max_iter, tol)
+    return replace(solution, x=solution.x @ W)
 
 
 def warn_not_converged(method: str, n_iter: int, max_iter: int) -> None:

@@ -5,17 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 
-from noisymetric.core.arrays import (
-    Array,
-    Floats,
-    Ints,
-    like,
-    squared_norms,
-    to_float64,
-    to_numpy,
-)
+from noisymetric.core.arrays import Array, Floats, Ints, like, squared_norms, to_float64, to_numpy
 from noisymetric.core.blocks import add_up, map_blocks
 from noisymetric.core.rows import Rows, as_rows
+
+
+def distinct_pairs(pairs: Ints, n: int) -> tuple[Ints, Ints]:
+    """Sorted, with the lower position first; and the place of each of ``pairs`` among them."""
+    keys, place = np.unique(np.sort(pairs, axis=1).astype(np.int64) @ [n, 1], return_inverse=True)
+    return np.column_stack(np.divmod(keys, n)), place
+
+
+def paired_rows(pairs: Ints) -> tuple[Ints, Ints]:
+    """The rows that occur in a pair, and the pairs as positions among those rows."""
+    used, positions = np.unique(pairs, return_inverse=True)
+    return used, positions.reshape(pairs.shape)
 
 
 def pair_scatter(Z: Rows | Array, pairs: Ints, weights: Floats | None = None) -> Floats:
@@ -96,19 +100,8 @@ class PairCovariances:
     n_dissimilar: float
 
 
-def covariances_from_pairs(rows: Rows, pairs: Ints, similar: Array) -> PairCovariances:
-    """Eq. 5-6 of Zeng et al. (2019), from boolean marks."""
-    same, different = pairs[similar], pairs[~similar]
-    return PairCovariances(
-        pair_scatter(rows, same) / len(same),
-        pair_scatter(rows, different) / len(different),
-        len(same),
-        len(different),
-    )
-
-
 def covariances_from_labels(rows: Rows, codes: Ints) -> PairCovariances:
-    """The same over all n(n − 1)/2 pairs, in O(nd²) and without forming one.
+    """Over all n(n − 1)/2 pairs, in O(nd²) and without forming one.
 
     Over any set of m rows, ``Σ_{i<j} vvᵀ = m Σ zzᵀ − (Σz)(Σz)ᵀ``.
     """

@@ -6,13 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from noisymetric.core.arrays import Array, Floats, like, squared_norms, to_numpy
-from noisymetric.core.linalg import (
-    add_ridge,
-    fix_signs,
-    shrink,
-    shrinkage_intensity,
-    whitening,
-)
+from noisymetric.core.linalg import add_ridge, fix_signs, shrink, shrinkage_intensity, whitening
 from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import class_sums
 from noisymetric.noise.posterior import Posterior

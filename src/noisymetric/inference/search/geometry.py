@@ -11,7 +11,7 @@ import scipy.sparse
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import as_rows, spread_sample
-from noisymetric.core.scatter import class_sums, total_scatter
+from noisymetric.core.scatter import class_sums, paired_rows, total_scatter
 from noisymetric.inference.search.queries import match_graph
 from noisymetric.noise.posterior import Posterior
 
@@ -58,8 +58,8 @@ def neighbour_pairs(U: Floats) -> Ints:
 def by_matches(U: Floats, pairs: Ints, same: Floats, neighbours: Ints) -> Floats:
     """A row's centre is where a few random steps along the matches lead."""
     strength = np.append(same, np.full(len(neighbours), NEIGHBOUR_WEIGHT))
-    used, local = np.unique(np.vstack([pairs, neighbours]), return_inverse=True)
-    graph = match_graph(local.reshape(-1, 2), strength, len(used))
+    used, local = paired_rows(np.vstack([pairs, neighbours]))
+    graph = match_graph(local, strength, len(used))
     degree = graph.sum(axis=1)
     walk = scipy.sparse.diags_array(1 / np.maximum(degree, 1e-9)) @ graph
     centres = centred = U[used] - U.mean(axis=0)

@@ -7,7 +7,7 @@ from noisymetric.core.arrays import Array, Bools, Floats, Ints, to_float64
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import Rows
-from noisymetric.core.scatter import pair_sq_distances
+from noisymetric.core.scatter import pair_sq_distances, paired_rows
 
 
 class PairGraph:
@@ -40,12 +40,6 @@ class PairGraph:
     def gradient(self, weights: Floats, Z: Floats, E: Floats) -> Floats:
         """The gradient in ``L`` of ``Σ w ‖Lv‖²``, given ``E = ZLᵀ``."""
         return 2 * self.laplacian(weights, E).T @ Z
-
-
-def paired_rows(pairs: Ints) -> tuple[Ints, Ints]:
-    """The rows that occur in a pair, and the pairs as positions among those rows."""
-    used, positions = np.unique(pairs, return_inverse=True)
-    return used, positions.reshape(pairs.shape)
 
 
 def check_some_differ(rows: Rows | Array, pairs: Ints, similar: Bools) -> None:

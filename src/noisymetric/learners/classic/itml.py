@@ -10,13 +10,11 @@ That leaves, with ``φ(r) = r − log r − 1``, a smooth convex problem without
 which L-BFGS solves on ``L``. The paper's cyclic projections reach the same ``M``, pair by pair.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints
 from noisymetric.core.linalg import inverse_root, resize
-from noisymetric.core.optimize import Solution, minimize
+from noisymetric.core.optimize import minimize_in_basis
 from noisymetric.core.rows import Standardize, prepare
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
 from noisymetric.core.validation import Seed, check_number
@@ -37,28 +35,15 @@ def itml_objective(
     return divergence + gamma * np.sum(ratio - np.log(ratio) - 1), gradient
 
 
-def solve_itml(
-    Z: Floats,
-    graph: PairGraph,
-    similar: Bools,
-    bounds: Floats,
-    gamma: float,
-    max_iter: int,
-    tol: float,
-) -> Solution:
-    """Minimise over ``L = AW``, where ``W`` whitens the part of the objective that is quadratic."""
+def itml_basis(Z: Floats, pairs: Ints, bounds: Floats, gamma: float) -> Floats:
+    """``W`` that whitens the part of the objective that is quadratic.
+
+    ``2W`` is its best multiple if every bound were violated. The solver starts there and not at
+    ``W``: L-BFGS first tries a step of length one, which from I could land on a singular matrix.
+    """
     d = Z.shape[1]
-    W = inverse_root(np.eye(d) + pair_scatter(Z, graph.pairs, gamma / bounds))
-    # Start at the best multiple of W if every bound were violated, written as A = 2I: L-BFGS first
-    # tries a step of length one, which from I could land on a singular matrix.
-    W *= np.sqrt(1 + gamma * len(bounds) / d) / 2
-
-    def objective(A: Floats) -> tuple[float, Floats]:
-        value, gradient = itml_objective(A @ W, Z, graph, similar, bounds, gamma)
-        return value, gradient @ W.T
-
-    solution = minimize(objective, 2 * np.eye(d), max_iter, tol)
-    return replace(solution, x=solution.x @ W)
+    W = inverse_root(np.eye(d) + pair_scatter(Z, pairs, gamma / bounds))
+    return np.asarray(W * (np.sqrt(1 + gamma * len(bounds) / d) / 2))
 
 
 class ITML(PairLearner, LinearLearner):
@@ -146,6 +131,11 @@ class ITML(PairLearner, LinearLearner):
         self.bounds_ = np.percentile(pair_sq_distances(Z, graph.pairs), [5, 95])
         bounds = np.where(similar, self.bounds_[0], self.bounds_[1])
         gamma = Z.shape[1] / max(similar.sum(), 1) if self.gamma is None else self.gamma
-        solution = solve_itml(Z, graph, similar, bounds, gamma, self.max_iter, self.tol)
+        W = itml_basis(Z, graph.pairs, bounds, gamma)
+
+        def objective(L: Floats) -> tuple[float, Floats]:
+            return itml_objective(L, Z, graph, similar, bounds, gamma)
+
+        solution = minimize_in_basis(objective, 2 * np.eye(len(W)), W, self.max_iter, self.tol)
         self._set_metric(rows, resize(strongest_first(solution.x, Z), self.n_components))
         self._record_convergence(solution.n_iter, solution.converged)

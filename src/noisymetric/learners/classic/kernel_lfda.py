@@ -4,8 +4,7 @@ The source shrinks the within-class scatter of the kernel matrix's rows. Here th
 space is shrunk, so the linear kernel gives `LFDA` with the same parameters.
 """
 
-from noisymetric.core.arrays import Array, Floats
-from noisymetric.core.linalg import resize
+from noisymetric.core.arrays import Array
 from noisymetric.core.rows import Standardize
 from noisymetric.core.validation import check_number, check_size
 from noisymetric.learners.classic.kernels import MAX_LANDMARKS, Kernel, KernelLearner
@@ -88,10 +87,4 @@ class KernelLFDA(KernelLearner):
 
     def _fit_labels(self, X: Array, labels: Labels) -> None:
         check_size("KernelLFDA", len(X), MAX_LANDMARKS, "rows", "LFDA, XQDA or a sample")
-
-        def solve(Z: Floats) -> Floats:
-            return resize(
-                lfda(Z, labels.codes, self.n_neighbors, self.shrinkage), self.n_components
-            )
-
-        self._fit_map(X, solve)
+        self._fit_map(X, lambda Z: lfda(Z, labels.codes, self.n_neighbors, self.shrinkage))

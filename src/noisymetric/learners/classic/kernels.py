@@ -14,6 +14,7 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.utils.metaestimators import available_if
 
 from noisymetric.core.arrays import Array, Floats, Ints, to_float64
+from noisymetric.core.linalg import resize
 from noisymetric.core.neighbors import sq_distances
 from noisymetric.core.passes import map_rows
 from noisymetric.core.rows import scale_rows
@@ -101,7 +102,7 @@ class KernelLearner(LinearLearner):
         self.kernel_ = self.kernel
         if self.kernel == "linear":
             rows = span_rows(X, self.standardize)
-            self._set_metric(rows, solve(to_float64(rows.take(used))))
+            self._set_metric(rows, resize(solve(to_float64(rows.take(used))), self.n_components))
             return
         name = f"{type(self).__name__} with kernel={self.kernel!r}"
         check_size(name, len(used), MAX_LANDMARKS, "rows", 'kernel="linear", or a sample')
@@ -117,7 +118,7 @@ class KernelLearner(LinearLearner):
         self.kernel_mean_ = K.mean(axis=0)
         coordinates, to_coordinates = kernel_coordinates(K)
         del D, K
-        self.coefficients_ = solve(coordinates) @ to_coordinates.T
+        self.coefficients_ = resize(solve(coordinates), self.n_components) @ to_coordinates.T
 
     def _scaled(self, X: Floats) -> Floats:
         return np.asarray((X - self.mean_) * self.scale_)

@@ -19,11 +19,7 @@ from noisymetric.core.linalg import (
     shrinkage_intensity,
 )
 from noisymetric.core.rows import Rows, prepare
-from noisymetric.core.scatter import (
-    PairCovariances,
-    covariances_from_labels,
-    covariances_from_pairs,
-)
+from noisymetric.core.scatter import PairCovariances, covariances_from_labels, pair_scatter
 from noisymetric.core.validation import check_number, check_option
 from noisymetric.learners.base import LinearLearner, PairLearner
 from noisymetric.learners.classic.graphs import check_some_differ
@@ -32,16 +28,9 @@ from noisymetric.supervision.labels import Labels
 Shrinkage = float | Literal["auto"] | None
 
 
-def shrunk(covariances: PairCovariances, shrinkage: Shrinkage) -> tuple[Floats, Floats]:
-    """Σ₁ and Σ₀, each shrunk toward its diagonal."""
-
-    def one(S: Floats, n: float) -> Floats:
-        return shrink(S, shrinkage_intensity(S, n) if shrinkage == "auto" else shrinkage or 0.0)
-
-    return (
-        one(covariances.similar, covariances.n_similar),
-        one(covariances.dissimilar, covariances.n_dissimilar),
-    )
+def shrunk(S: Floats, n: float, shrinkage: Shrinkage) -> Floats:
+    """A covariance of ``n`` samples, shrunk toward its diagonal."""
+    return shrink(S, shrinkage_intensity(S, n) if shrinkage == "auto" else shrinkage or 0.0)
 
 
 def clipped_factor(similar: Floats, dissimilar: Floats, factor: Floats) -> Floats:
@@ -123,10 +112,14 @@ class KISSME(PairLearner, LinearLearner):
     def _fit_pairs(self, X: Array, pairs: Ints, similar: Bools) -> None:
         rows = prepare(X, support=int(min(similar.sum(), (~similar).sum())))
         check_some_differ(rows, pairs, similar)
-        self._solve(rows, covariances_from_pairs(rows, pairs, similar))
+        sides = pairs[similar], pairs[~similar]
+        # Eq. 5-6 of Zeng et al. (2019).
+        same, different = (pair_scatter(rows, some) / len(some) for some in sides)
+        self._solve(rows, PairCovariances(same, different, *map(len, sides)))
 
     def _solve(self, rows: Rows, covariances: PairCovariances) -> None:
-        similar, dissimilar = shrunk(covariances, self.shrinkage)
+        similar = shrunk(covariances.similar, covariances.n_similar, self.shrinkage)
+        dissimilar = shrunk(covariances.dissimilar, covariances.n_dissimilar, self.shrinkage)
         if self.projection == "clip":
             L = clipped_factor(similar, dissimilar, rows.factor)
         else:

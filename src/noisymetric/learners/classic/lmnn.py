@@ -9,7 +9,7 @@ takes sub-gradient steps. Every evaluation sees all triplets, so no impostor is 
 """
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse
@@ -17,7 +17,7 @@ import scipy.sparse
 from noisymetric.core.arrays import Array, Bools, Floats, Ints, squared_norms, to_float64
 from noisymetric.core.blocks import map_blocks
 from noisymetric.core.linalg import generalized_eigh, resize
-from noisymetric.core.optimize import Solution, minimize
+from noisymetric.core.optimize import Solution, minimize_in_basis
 from noisymetric.core.rows import Standardize, as_rows, prepare
 from noisymetric.core.scatter import covariances_from_labels, pair_scatter, pair_sq_distances
 from noisymetric.core.validation import check_number, check_size
@@ -126,13 +126,12 @@ def solve_lmnn(
     start = np.eye(len(W))[:k]
     W /= np.sqrt(len(start))
 
-    def objective(A: Floats) -> tuple[float, Floats]:
-        value, gradient = triplets.objective(A @ W, push, np.float32)
+    def objective(L: Floats) -> tuple[float, Floats]:
+        value, gradient = triplets.objective(L, push, np.float32)
         logging.getLogger(__name__).info("LMNN: objective %.6g", value)
-        return value, gradient @ W.T
+        return value, gradient
 
-    solution = minimize(objective, start, max_iter, tol)
-    return replace(solution, x=solution.x @ W)
+    return minimize_in_basis(objective, start, W, max_iter, tol)
 
 
 class LMNN(LinearLearner):

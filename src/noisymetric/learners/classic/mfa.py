@@ -7,8 +7,8 @@ other to its nearest rows of other classes.
 import numpy as np
 
 from noisymetric.core.arrays import Array, Floats, Ints
-from noisymetric.core.linalg import resize
 from noisymetric.core.rows import Standardize
+from noisymetric.core.scatter import distinct_pairs
 from noisymetric.core.validation import check_number, check_size
 from noisymetric.learners.classic.graphs import PairGraph, class_neighbors, neighbor_pairs
 from noisymetric.learners.classic.kernels import Kernel, KernelLearner
@@ -20,8 +20,7 @@ MAX_ROWS = 50_000
 
 def neighbor_covariance(Z: Floats, codes: Ints, k: int, *, same: bool) -> Floats:
     """The mean of ``vvᵀ`` over pairs in which either row is among the other's ``k`` neighbours."""
-    pairs = np.sort(neighbor_pairs(*class_neighbors(Z, codes, k, same=same)), axis=1)
-    pairs = np.column_stack(np.divmod(np.unique(pairs @ [len(Z), 1]), len(Z)))
+    pairs, _ = distinct_pairs(neighbor_pairs(*class_neighbors(Z, codes, k, same=same)), len(Z))
     return Z.T @ PairGraph(pairs, len(Z)).laplacian(np.full(len(pairs), 1 / len(pairs)), Z)
 
 
@@ -114,6 +113,6 @@ class MFA(KernelLearner):
         def solve(Z: Floats) -> Floats:
             within = neighbor_covariance(Z, labels.codes, self.n_neighbors, same=True)
             between = neighbor_covariance(Z, labels.codes, self.n_rivals, same=False)
-            return resize(fisher_map(within, between, self.shrinkage), self.n_components)
+            return fisher_map(within, between, self.shrinkage)
 
         self._fit_map(X, solve)

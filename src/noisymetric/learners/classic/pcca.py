@@ -7,20 +7,20 @@ With y = +1 for a similar pair and −1 for a dissimilar one, minimise over a lo
 The rows are scaled to a mean squared length of one first, as the source scales its kernel.
 """
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints
-from noisymetric.core.linalg import generalized_eigh, resize
-from noisymetric.core.optimize import Solution, minimize
+from noisymetric.core.linalg import generalized_eigh
+from noisymetric.core.optimize import Solution, minimize_in_basis
 from noisymetric.core.rows import Standardize, scale_rows
-from noisymetric.core.scatter import pair_sq_distances
+from noisymetric.core.scatter import pair_sq_distances, paired_rows
 from noisymetric.core.validation import Seed, check_number
 from noisymetric.learners.base import PairLearner
 from noisymetric.learners.classic.coordinates import strongest_first, toward_identity
-from noisymetric.learners.classic.graphs import PairGraph, check_some_differ, paired_rows
+from noisymetric.learners.classic.graphs import PairGraph, check_some_differ
 from noisymetric.learners.classic.kernels import Kernel, KernelLearner
 
 SHARPNESS = 3.0
@@ -49,13 +49,8 @@ def solve_pcca(
     _, W = generalized_eigh(different, toward_identity(same, _BASIS_SHRINKAGE))
     # Start with the mean squared distance on the threshold.
     W /= np.sqrt(max(pair_sq_distances(Z @ W[:k].T, graph.pairs).mean(), 1e-12))
-
-    def objective(A: Floats) -> tuple[float, Floats]:
-        value, gradient = pcca_objective(A @ W, Z, graph, similar, alpha)
-        return value, gradient @ W.T
-
-    solution = minimize(objective, np.eye(len(W))[:k], max_iter, tol)
-    return replace(solution, x=solution.x @ W)
+    objective = partial(pcca_objective, Z=Z, graph=graph, similar=similar, alpha=alpha)
+    return minimize_in_basis(objective, np.eye(len(W))[:k], W, max_iter, tol)
 
 
 class PCCA(PairLearner, KernelLearner):
@@ -155,6 +150,6 @@ class PCCA(PairLearner, KernelLearner):
             unit = np.sqrt(Z.shape[1])
             solution = solve_pcca(Z / unit, graph, similar, k, self.alpha, self.max_iter, self.tol)
             self._record_convergence(solution.n_iter, solution.converged)
-            return resize(strongest_first(solution.x / unit, Z), self.n_components)
+            return strongest_first(solution.x / unit, Z)
 
         self._fit_map(X, solve, used)

@@ -22,11 +22,11 @@ from noisymetric.core.blocks import map_blocks
 from noisymetric.core.optimize import minimize
 from noisymetric.core.passes import map_rows
 from noisymetric.core.rows import Standardize, prepare
-from noisymetric.core.scatter import pair_scatter, pair_sq_distances
+from noisymetric.core.scatter import pair_scatter, pair_sq_distances, paired_rows
 from noisymetric.core.validation import Seed, check_number
 from noisymetric.learners.base import PairLearner, affine_map
 from noisymetric.learners.classic.coordinates import whitener
-from noisymetric.learners.classic.graphs import PairGraph, check_some_differ, paired_rows
+from noisymetric.learners.classic.graphs import PairGraph, check_some_differ
 from noisymetric.supervision.pairs import check_pairs
 
 _WHITENING_SHRINKAGE = 0.15
@@ -48,17 +48,11 @@ def pair_scores(Z: Floats, pairs: Ints, A: Floats, B: Floats, b: float) -> Float
     return np.concatenate(list(map_blocks(scores, len(pairs), Z.shape[1], Z)))
 
 
-def unpack(theta: Floats, d: int) -> tuple[Floats, Floats, float, float]:
-    """The solver's vector as ``C``, the deviation ``B − sI``, ``s`` and ``b``."""
-    C, deviation = theta[:-2].reshape(2, d, d)
-    return C, deviation, theta[-2], theta[-1]
-
-
 def score_parameters(theta: Floats, d: int) -> tuple[Floats, Floats, float]:
-    """``A``, ``B`` and ``b`` from the solver's vector."""
-    C, deviation, s, b = unpack(theta, d)
-    B = deviation + s * np.eye(d)
-    return B + C, B, float(b)
+    """``A``, ``B`` and ``b`` from the solver's vector of ``C``, ``B − sI``, ``s`` and ``b``."""
+    C, deviation = theta[:-2].reshape(2, d, d)
+    B = deviation + theta[-2] * np.eye(d)
+    return B + C, B, float(theta[-1])
 
 
 def svmml_objective(
@@ -66,7 +60,7 @@ def svmml_objective(
 ) -> tuple[float, Floats]:
     """The objective and its gradient, at symmetric matrices."""
     d = Z.shape[1]
-    C, deviation, _, _ = unpack(theta, d)
+    C, deviation = theta[:-2].reshape(2, d, d)
     weights = np.where(similar, 1 / similar.sum(), 1 / (~similar).sum())
     y = np.where(similar, 1.0, -1.0)
     excess = y * pair_scores(Z, graph.pairs, *score_parameters(theta, d))

@@ -12,6 +12,7 @@ from noisymetric.columns.ngrams import ngram_keys
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import map_jobs
 from noisymetric.core.neighbors import nearest
+from noisymetric.core.scatter import distinct_pairs
 from noisymetric.learners.matching.fields import Texts, weighted
 
 NEIGHBOURS = 8
@@ -77,12 +78,6 @@ def _sides(sources: Ints | None, n: int) -> Iterator[tuple[Ints, Ints, int]]:
     for bit in range(int(sources.max()).bit_length()):
         one, other = (np.flatnonzero((sources >> bit) & 1 == side) for side in (0, 1))
         yield from ((one, other, NEIGHBOURS), (other, one, NEIGHBOURS))
-
-
-def distinct_pairs(pairs: Ints, n: int) -> tuple[Ints, Ints]:
-    """Sorted, with the lower position first; and the place of each of ``pairs`` among them."""
-    keys, place = np.unique(np.sort(pairs, axis=1).astype(np.int64) @ [n, 1], return_inverse=True)
-    return np.column_stack(np.divmod(keys, n)), place
 
 
 def find_candidates(searches: list[Search], sources: Ints | None, n: int) -> Ints:

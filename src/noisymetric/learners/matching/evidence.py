@@ -12,13 +12,8 @@ import numpy as np
 
 from noisymetric.columns.frames import Table
 from noisymetric.core.arrays import Bools, Floats, Ints
-from noisymetric.core.scatter import pair_sq_distances
-from noisymetric.learners.matching.candidates import (
-    by_distance,
-    by_text,
-    distinct_pairs,
-    find_candidates,
-)
+from noisymetric.core.scatter import distinct_pairs, pair_sq_distances
+from noisymetric.learners.matching.candidates import by_distance, by_text, find_candidates
 from noisymetric.learners.matching.fields import TextField, Texts, equal_values
 from noisymetric.learners.matching.records import Roles
 from noisymetric.learners.matching.rivals import rivals, usual_rival

@@ -29,7 +29,6 @@ from noisymetric.inference.scorers.vote import vote_scores
 from noisymetric.inference.verdicts import judge
 from noisymetric.inference.weighing import weigh_scorers
 from noisymetric.learners.base import LinearLearner
-from noisymetric.learners.classic.nca import start_map
 from noisymetric.learners.neighborhood import (
     BATCH_SIZE,
     batch_votes,
@@ -40,7 +39,7 @@ from noisymetric.learners.neighborhood import (
 )
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import MAX_BLENDED_CLASSES, latent_metric
-from noisymetric.learners.robust.robust_nca_paper import solve_as_printed
+from noisymetric.learners.robust.robust_nca_paper import NeighborFit, solve_as_printed
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior, kept_classes
 from noisymetric.noise.transition import Transition
@@ -55,15 +54,6 @@ EUCLIDEAN_SHARE = 0.5
 WEIGHT_PENALTY = 5.0
 STEPS_PER_ROUND = 12
 MAX_PAPER_CELLS = 20_000_000
-
-
-@dataclass(frozen=True)
-class NeighborFit:
-    L: Floats
-    posterior: Posterior
-    transition: Transition
-    n_iter: int
-    converged: bool
 
 
 @dataclass(frozen=True)
@@ -159,22 +149,6 @@ def solve_stable(
     return NeighborFit(L, posterior, transition, n_iter, converged)
 
 
-def solve_paper(
-    rows: Rows,
-    labels: Labels,
-    n_components: int | None,
-    batches: list[Ints],
-    max_iter: int,
-    tol: float,
-) -> NeighborFit:
-    given, c = labels.codes, labels.n_classes
-    start = start_map(rows, given, n_components)
-    L, alpha, n_iter, converged = solve_as_printed(rows, given, start, batches, max_iter, tol)
-    posterior = Posterior.from_dense(alpha, c)
-    transition = Transition.uniform(START_RATE, c).refit(labels, posterior)
-    return NeighborFit(L, posterior, transition, n_iter, converged)
-
-
 class RobustNCA(LabelNoiseMixin, LinearLearner):
     """Learn a distance for nearest neighbours from class labels that are partly wrong.
 
@@ -267,7 +241,7 @@ class RobustNCA(LabelNoiseMixin, LinearLearner):
             check_size('solver="paper"', cells, MAX_PAPER_CELLS, "rows × classes", instead)
         rows = prepare(X)
         batches = make_batches(labels.codes, self.batch_size, check_rng(self.random_state))
-        solve = solve_paper if self.solver == "paper" else solve_stable
+        solve = solve_as_printed if self.solver == "paper" else solve_stable
         fit = solve(rows, labels, self.n_components, batches, self.max_iter, self.tol)
         self._set_metric(rows, resize(fit.L, self.n_components))
         self._set_noise(fit.posterior, fit.transition, labels)

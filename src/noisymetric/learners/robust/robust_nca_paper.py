@@ -5,6 +5,7 @@
 ``Σ α_ik log p_ik``, and ``γ[a]`` becomes the mean of α over the rows labelled a.
 """
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,12 +14,26 @@ from noisymetric.core.arrays import Array, Floats, Ints, like
 from noisymetric.core.optimize import minimize
 from noisymetric.core.rows import Rows
 from noisymetric.core.softmax import Affinity
+from noisymetric.learners.classic.nca import start_map
 from noisymetric.learners.neighborhood import batch_votes, mean_log_likelihood
 from noisymetric.noise.labels import START_RATE
+from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
+from noisymetric.supervision.labels import Labels
 
 STEPS_PER_ROUND = 10
 _TINY = 1e-8
+
+
+@dataclass(frozen=True)
+class NeighborFit:
+    """What both solvers of Robust NCA return."""
+
+    L: Floats
+    posterior: Posterior
+    transition: Transition
+    n_iter: int
+    converged: bool
 
 
 def class_votes(L: Floats, rows: Rows, batches: list[Ints], votes: Floats) -> Floats:
@@ -47,14 +62,17 @@ def expected_loss(
 
 
 def solve_as_printed(
-    rows: Rows, given: Ints, L: Floats, batches: list[Ints], max_iter: int, tol: float
-) -> tuple[Floats, Floats, int, bool]:
-    """L, α, the number of rounds, and whether α settled.
-
-    The slides give no start. γ = I is a fixed point, so γ starts with mass off the diagonal.
-    """
-    n, c = len(given), int(given.max()) + 1
-    gamma = Transition.uniform(START_RATE, c).matrix
+    rows: Rows,
+    labels: Labels,
+    n_components: int | None,
+    batches: list[Ints],
+    max_iter: int,
+    tol: float,
+) -> NeighborFit:
+    """The slides give no start. γ = I is a fixed point, so γ starts with mass off the diagonal."""
+    given, n, c = labels.codes, len(labels), labels.n_classes
+    L, start = start_map(rows, given, n_components), Transition.uniform(START_RATE, c)
+    gamma = start.matrix
 
     def e_step() -> Floats:
         joint = class_votes(L, rows, batches, gamma[given]) * gamma[given]
@@ -70,4 +88,5 @@ def solve_as_printed(
         previous, alpha = alpha, e_step()
         change = np.abs(alpha - previous)[np.arange(n), given].mean()
         n_iter, converged = n_iter + 1, bool(change < tol)
-    return L, alpha, n_iter, converged
+    posterior = Posterior.from_dense(alpha, c)
+    return NeighborFit(L, posterior, start.refit(labels, posterior), n_iter, converged)
