@@ -12,6 +12,7 @@ from noisymetric.columns.cells import Cells, distinct_text, is_gap, quote
 from noisymetric.columns.numbers import CellError
 from noisymetric.core.arrays import Floats
 from noisymetric.core.errors import TooLittleDataError
+from noisymetric.core.warn import warn
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
@@ -54,10 +55,9 @@ def day_comes_first(cells: Cells, otherwise: bool | None) -> bool | None:
         raise OrderInDoubtError(int(np.argmax(codes == at)), problem)
     if day_first:
         first = "day" if otherwise else "month"
-        warnings.warn(
+        warn(
             f"A column of dates mixes both orders of day and month. In doubt, the {first} is "
-            "taken to come first.",
-            stacklevel=2,
+            "taken to come first."
         )
     return otherwise
 
@@ -104,7 +104,7 @@ class DateCoder:
         if unread := [
             t for t, day in zip(texts, days, strict=True) if day != day and not is_gap(t)
         ]:
-            warnings.warn(f"{quote(unread, 3)} in a column of dates counts as a gap.", stacklevel=2)
+            warn(f"{quote(unread, 3)} in a column of dates counts as a gap.")
         angles = 2 * np.pi * days[:, None] / self.periods
         # Together the circles vary as much as the point in time.
         circles = np.hstack([np.sin(angles), np.cos(angles)]) / np.sqrt(max(len(self.periods), 1))

@@ -2,18 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby
 from numbers import Real
 
 import numpy as np
 
-from noisymetric.columns.cells import Cells, as_numbers, as_text, cell_text, fold, is_gap
+from noisymetric.columns.cells import Cells, as_numbers, as_text, cell_text, fold, is_gap, quote
 from noisymetric.columns.dates import looks_like_date
+from noisymetric.columns.frames import Table
 from noisymetric.columns.numbers import TRUTH, is_vector
 from noisymetric.columns.pictures import is_file, is_picture_name
 from noisymetric.core.arrays import Floats
 from noisymetric.core.rows import spread_sample
+from noisymetric.core.validation import check_option
 from noisymetric.datasets.listing import Member
 
 NUMBER, BOOLEAN, CATEGORY, DATE = "number", "boolean", "category", "date"
@@ -122,6 +124,18 @@ def find_kind(name: str, cells: Cells, first: bool) -> str:
         return PICTURE
     numeric = numeric_kind(name, cells, as_numbers(cells).read("point"), first)
     return numeric or word_kind(name, cells, is_file)
+
+
+def find_kinds(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
+    """`find_kind` of each column whose kind is neither ``chosen`` nor known to the table."""
+    for name, kind in chosen.items():
+        check_option(f"The kind of {name!r}", kind, KINDS)
+        if name not in table.columns:
+            raise ValueError(f"kinds names {name!r}, but there are only {quote(table.columns)}.")
+    return {
+        name: chosen.get(name) or table.kinds.get(name) or find_kind(name, cells, not at)
+        for at, (name, cells) in enumerate(table.columns.items())
+    }
 
 
 def numbered_runs(names: Iterable[str]) -> list[list[str]]:

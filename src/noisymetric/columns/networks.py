@@ -13,23 +13,20 @@ from noisymetric.core.arrays import Floats
 
 MAX_TOKENS = 256
 Network = Callable[[list[Any]], Floats]
+_MODEL_FILES = (".json", ".txt", ".safetensors", ".bin", ".model")
 
 
 class UnavailableError(ValueError):
     """A pretrained model cannot be had: the extra is not installed, or it cannot be fetched."""
 
 
-def _check_installed(name: str) -> None:
+@contextmanager
+def _fetching(name: str) -> Iterator[None]:
     if not all(find_spec(package) for package in ("torch", "transformers", "huggingface_hub")):
         raise UnavailableError(
             f"the model {name} needs PyTorch and transformers. Install them with: "
             "pip install 'noisymetric[embed]'"
         )
-
-
-@contextmanager
-def _fetching(name: str) -> Iterator[None]:
-    _check_installed(name)
     try:
         yield
     except Exception as error:  # the hub's client and each model class fail in their own way
@@ -45,13 +42,7 @@ def find_revision(name: str) -> str:
     if Path(name).is_dir():
         digest = hashlib.sha256()
         for path in sorted(Path(name).iterdir()):
-            if path.is_file() and path.suffix in (
-                ".json",
-                ".txt",
-                ".safetensors",
-                ".bin",
-                ".model",
-            ):
+            if path.is_file() and path.suffix in _MODEL_FILES:
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
         return f"sha256:{digest.hexdigest()}"

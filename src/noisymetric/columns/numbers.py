@@ -1,7 +1,6 @@
 """Numbers, booleans and vectors. Like every coder, each gives a row of NaN for a gap."""
 
 import re
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from noisymetric.columns.cells import Cells, as_numbers, as_text, cell_text, is_gap, quote
 from noisymetric.core.arrays import Floats
+from noisymetric.core.warn import warn
 
 TRUTH = {"true": 1, "yes": 1, "y": 1, "1": 1, "false": 0, "no": 0, "n": 0, "0": 0}
 _VECTOR = re.compile(r"\[(?=\D*\d)(?:[-+\d.e,\s]|nan)*\]", re.I)
@@ -52,9 +52,7 @@ class BooleanCoder:
         unread = ~np.isfinite(values)
         texts = dict.fromkeys(cell_text(digits[row]) for row in np.flatnonzero(unread))
         if words := [text for text in texts if not is_gap(text)]:
-            warnings.warn(
-                f"{quote(words, 3)} in a column of yes and no counts as a gap.", stacklevel=2
-            )
+            warn(f"{quote(words, 3)} in a column of yes and no counts as a gap.")
         return np.where(unread, np.nan, values)[:, None]
 
 

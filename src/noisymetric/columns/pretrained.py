@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import time
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,7 @@ from noisymetric.columns.ngrams import checked_text
 from noisymetric.columns.numbers import CellError
 from noisymetric.columns.pictures import TooLargeError, as_picture, open_picture, picture_bytes
 from noisymetric.core.arrays import Floats
+from noisymetric.core.warn import warn
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def _warn_of_unreadable(problems: list[str]) -> None:
     if problems:
         more = len(problems) - _NAMED_PICTURES
         listed = "; ".join(problems[:_NAMED_PICTURES]) + f"; and {more:,} more" * (more > 0)
-        warnings.warn(f"Skipped pictures that cannot be read: {listed}.", stacklevel=2)
+        warn(f"Skipped pictures that cannot be read: {listed}.")
 
 
 @dataclass(frozen=True)

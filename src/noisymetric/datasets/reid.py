@@ -1,7 +1,6 @@
 """Re-identification sets, from a folder or an archive that the user holds."""
 
 import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -11,11 +10,11 @@ from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints
 from noisymetric.core.validation import check_option
+from noisymetric.core.warn import warn
 from noisymetric.datasets.layouts import LAYOUTS, in_subsets, read_tags, recognise
-from noisymetric.datasets.listing import Stored, list_files
+from noisymetric.datasets.listing import SUFFIXES, Stored, list_files
 from noisymetric.datasets.raid import read_raid
 
-PICTURES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _OTHER_PICTURES = {".avif", ".heic", ".heif", ".jfif", ".jp2", ".jxl", ".svg"}
 
 
@@ -118,12 +117,11 @@ def load_reid(path: str | os.PathLike[str], *, layout: str | None = None) -> Rei
     is_matlab = path.is_file() and _suffix(path.name) == ".mat"
     files: dict[str, Stored] = {path.name: path} if is_matlab else list_files(path)
     if skipped := [name for name in files if _suffix(name) in _OTHER_PICTURES]:
-        warnings.warn(
+        warn(
             f"{path}: passed over {len(skipped)} picture(s) in a format that is not read, such as "
-            f"{skipped[0]}. Convert them to JPEG or PNG.",
-            stacklevel=2,
+            f"{skipped[0]}. Convert them to JPEG or PNG."
         )
-    names = [name for name in files if _suffix(name) in PICTURES]
+    names = [name for name in files if _suffix(name) in SUFFIXES]
     if layout == "raid" or (layout is None and not names):
         return _load_raid(path, files)
     if not names:
@@ -133,7 +131,7 @@ def load_reid(path: str | os.PathLike[str], *, layout: str | None = None) -> Rei
     paths = [top + name for name in names]
     if layout in (None, "market") and len(inside := in_subsets(paths)) < len(paths):
         other = len(paths) - len(inside)
-        warnings.warn(f"{path}: passed over {other} picture(s) outside the subsets.", stacklevel=2)
+        warn(f"{path}: passed over {other} picture(s) outside the subsets.")
         paths = inside
     layout = layout or recognise(paths)
     if layout == "none":

@@ -21,7 +21,7 @@ from noisymetric.columns.kinds import (
     PICTURE,
     TEXT,
     VECTOR,
-    find_kind,
+    find_kinds,
     numbered_runs,
 )
 from noisymetric.columns.networks import UnavailableError
@@ -29,7 +29,6 @@ from noisymetric.columns.numbers import CellError
 from noisymetric.columns.pretrained import PretrainedCoder
 from noisymetric.core.arrays import Bools, Floats
 from noisymetric.core.errors import TooLittleDataError
-from noisymetric.core.validation import check_option
 from noisymetric.core.warn import warn
 from noisymetric.learners.persistence import Saveable
 
@@ -143,17 +142,6 @@ class TableEncoder(TransformerMixin, Saveable):
         coders = {column.name: column.coder for column in self.columns_}
         return {name: c.model for name, c in coders.items() if isinstance(c, PretrainedCoder)}
 
-    def _find_kinds(self, table: Table) -> dict[str, str]:
-        chosen = self._chosen_kinds()
-        for name, kind in chosen.items():
-            check_option(f"The kind of {name!r}", kind, KINDS)
-            if name not in table.columns:
-                raise ValueError(f"kinds names {name!r}, but X has only {quote(table.columns)}.")
-        return {
-            name: chosen.get(name) or table.kinds.get(name) or find_kind(name, cells, not at)
-            for at, (name, cells) in enumerate(table.columns.items())
-        }
-
     def _warn_of_unused_models(self, kinds: Collection[str]) -> None:
         for kind, model in ((TEXT, self.text_model), (PICTURE, self.picture_model)):
             if model and kind not in kinds:
@@ -168,7 +156,7 @@ class TableEncoder(TransformerMixin, Saveable):
 
     def _fit(self, table: Table) -> list[Floats]:
         """Fit, and return what each of ``columns_`` read."""
-        found = self._find_kinds(table)
+        found = find_kinds(table, self._chosen_kinds())
         kinds = {name: kind for name, kind in found.items() if kind in KINDS}
         left_out = {name: found[name] for name in found if name not in kinds}
         blocks, width = _blocks(kinds), _text_width([*kinds.values()], table.n_rows)
@@ -226,11 +214,12 @@ class TableEncoder(TransformerMixin, Saveable):
 
     def _read(self, table: Table) -> list[Floats]:
         """What each of ``columns_`` reads. One that is absent, and no number, reads gaps."""
-        absent = [name for c in self.columns_ for name in c.sources if name not in table.columns]
+        sources = [name for column in self.columns_ for name in column.sources]
+        absent = [name for name in sources if name not in table.columns]
         read = []
         for column in self.columns_:
             lacks = [name for name in column.sources if name in absent]
-            if lacks and (column.is_needed or set(absent) >= set(self._sources)):
+            if lacks and (column.is_needed or absent == sources):
                 raise ValueError(f"X has no column {lacks[0]!r}. It has {quote(table.columns)}.")
             if lacks:
                 read.append(np.full((table.n_rows, 1), np.nan))
@@ -251,26 +240,11 @@ class TableEncoder(TransformerMixin, Saveable):
         return read
 
     @property
-    def _sources(self) -> list[str]:
-        return [name for column in self.columns_ for name in column.sources]
-
-    @property
     def _numeric_sources(self) -> list[str]:
-        """What a plain matrix is taken to hold."""
-        numeric = (c for c in self.columns_ if c.is_needed or c.kind == BOOLEAN)
-        return [name for column in numeric for name in column.sources]
+        return numeric_sources(self)
 
     def _encode(self, table: Table, fit: bool) -> tuple[Floats, Bools]:
-        """The matrix, and which rows hold nothing but gaps."""
-        read = self._fit(table) if fit else self._read(table)
-        X = np.empty((table.n_rows, sum(c.width for c in self.columns_)), np.float32)
-        blank, start = np.ones(table.n_rows, bool), 0
-        for column in self.columns_:
-            values = read.pop(0)
-            blank &= np.isnan(values).all(axis=1)
-            X[:, start : start + column.width] = column.finish(values)
-            start += column.width
-        return X, blank
+        return encode_table(self, table, fit)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn how to read each column.
@@ -292,7 +266,7 @@ class TableEncoder(TransformerMixin, Saveable):
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """`fit` and `transform`, reading each cell once."""
-        return self._encode(Table.of(X), fit=True)[0]
+        return encode_table(self, Table.of(X), fit=True)[0]
 
     def transform(self, X: Any) -> Floats:
         """Turn each row into numbers.
@@ -308,8 +282,8 @@ class TableEncoder(TransformerMixin, Saveable):
             It has no gaps. `get_feature_names_out` names its columns.
         """
         check_is_fitted(self, "columns_")
-        table = Table.of(X, [self.feature_names_in_.tolist(), self._numeric_sources])
-        return self._encode(table, fit=False)[0]
+        table = Table.of(X, [self.feature_names_in_.tolist(), numeric_sources(self)])
+        return encode_table(self, table, fit=False)[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """A name for each column of the result."""
@@ -324,3 +298,22 @@ class TableEncoder(TransformerMixin, Saveable):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def numeric_sources(encoder: TableEncoder) -> list[str]:
+    """The columns that a plain matrix is taken to hold."""
+    numeric = (c for c in encoder.columns_ if c.is_needed or c.kind == BOOLEAN)
+    return [name for column in numeric for name in column.sources]
+
+
+def encode_table(encoder: TableEncoder, table: Table, fit: bool) -> tuple[Floats, Bools]:
+    """The matrix, whatever scikit-learn's ``set_output`` says, and which rows hold only gaps."""
+    read = encoder._fit(table) if fit else encoder._read(table)
+    X = np.empty((table.n_rows, sum(c.width for c in encoder.columns_)), np.float32)
+    blank, start = np.ones(table.n_rows, bool), 0
+    for column in encoder.columns_:
+        values = read.pop(0)
+        blank &= np.isnan(values).all(axis=1)
+        X[:, start : start + column.width] = column.finish(values)
+        start += column.width
+    return X, blank

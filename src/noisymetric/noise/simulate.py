@@ -38,8 +38,8 @@ def _boundary(X: Any, codes: Ints, n_classes: int) -> tuple[Floats, Ints]:
     W = inverse_root(shrink(within, shrinkage_intensity(within, n - n_classes)))
     E, centres = rows.project(W).astype(np.float64), means @ W.T
     distances, index = nearest(centres, 2, E)
-    rival = (np.arange(n), (index[:, 0] == codes).astype(int))
-    return distances[rival] - np.sum((E - centres[codes]) ** 2, axis=1), index[rival]
+    other = (np.arange(n), (index[:, 0] == codes).astype(int))
+    return distances[other] - np.sum((E - centres[codes]) ** 2, axis=1), index[other]
 
 
 def _by_matrix(codes: Ints, matrix: Any, n_classes: int, rng: np.random.Generator) -> Ints:

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from reference.records import products
 
 from noisymetric.learners.matching import candidates
+from noisymetric.learners.matching.competitors import best_competitors, usual_runner_up
 from noisymetric.learners.matching.entities import group_records
 from noisymetric.learners.matching.fields import TextField, Texts, equal_values
-from noisymetric.learners.matching.rivals import rivals, usual_rival
 from noisymetric.learners.matching.training import shift_to_candidates
 
 
 @given(st.integers(0, 10_000))
-def test_rivals_are_the_best_other_pairs_of_each_record(seed):
+def test_competitors_are_the_best_other_pairs_of_each_record(seed):
     rng = np.random.default_rng(seed)
     pairs = rng.permutation([*combinations(range(7), 2)])[:12]
     values, counts = rng.integers(5, size=12) / 4, rng.random(12) < 0.8
@@ -27,7 +27,7 @@ def test_rivals_are_the_best_other_pairs_of_each_record(seed):
         return max([0.1, *values[others]])
 
     slow = [sorted((best(at, row) for row in ends), reverse=True) for at, ends in enumerate(pairs)]
-    np.testing.assert_allclose(rivals(pairs, values, counts, 7, 0.1).T, slow)
+    np.testing.assert_allclose(best_competitors(pairs, values, counts, 7, 0.1).T, slow)
 
 
 def test_word_similarity_is_a_tf_idf_cosine():
@@ -82,9 +82,9 @@ def test_the_bar_rises_only_if_marks_made_matches_look_common():
     assert shift_to_candidates(marked, np.ones(400), np.r_[matches, others - 9]) == 0
 
 
-def test_empty_fields_do_not_lower_the_usual_rival():
+def test_empty_fields_do_not_lower_the_usual_runner_up():
     pairs = np.array([*combinations(range(8), 2)])
-    assert usual_rival(pairs, np.where(pairs[:, 0] < 5, np.nan, 0.7), 8, True) == 0.7
+    assert usual_runner_up(pairs, np.where(pairs[:, 0] < 5, np.nan, 0.7), 8, True) == 0.7
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 import noisymetric as nm
 from noisymetric.inference.search.blending import (
     BLENDS,
-    Trial,
+    BlendScores,
     blended_map,
     choose_blend,
 )
@@ -64,16 +64,19 @@ def test_it_is_never_wider_than_its_input():
 
 def test_a_blend_that_harms_new_classes_is_passed_over():
     raw, shares = np.full(50, 0.5), np.array(BLENDS)[None, :, None]
-    seen, new = Trial(raw, raw + 0.3 * (1 - shares)), Trial(raw, raw + 0.1 * (shares - 0.4))
+    seen, new = (
+        BlendScores(raw, raw + 0.3 * (1 - shares)),
+        BlendScores(raw, raw + 0.1 * (shares - 0.4)),
+    )
     assert choose_blend(seen, None) == (0, 0.0)
     assert choose_blend(seen, new) == (0, 0.45)
-    assert choose_blend(seen, Trial(raw, raw - 0.1 + 0 * shares)) is None
+    assert choose_blend(seen, BlendScores(raw, raw - 0.1 + 0 * shares)) is None
 
 
 def test_the_blends_that_are_tried_are_those_that_are_served():
     U, L = normalize(X), np.random.default_rng(0).normal(size=(24, 24))
     queries = Queries.by_class(np.arange(50), np.arange(50, 600), y, np.arange(600))
-    tried = Trial.of(U, np.eye(24), [(queries, lambda: [L])]).blended[0]
+    tried = BlendScores.of(U, np.eye(24), [(queries, lambda: [L])]).blended[0]
     for blend, scores in zip(BLENDS, tried, strict=True):
         E = normalize(U @ blended_map(U, np.eye(24), L, blend))
         np.testing.assert_allclose(queries.quality(E[:50] @ E[50:].T), scores, atol=2e-3)

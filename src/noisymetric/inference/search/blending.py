@@ -13,7 +13,7 @@ BLENDS = (0.0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 """The shares of the raw geometry. Even the last is centred, unlike the raw vectors themselves."""
 
 Fold = tuple[Queries, Callable[[], list[Floats]]]
-"""Held-out queries, and the rival maps that are learned without them."""
+"""Held-out queries, and the maps that are learned without them."""
 
 
 def at_unit_length(U: Floats, L: Floats) -> Floats:
@@ -42,7 +42,7 @@ def _try_blends(
 
 
 @dataclass(frozen=True)
-class Trial:
+class BlendScores:
     """The search quality of each query."""
 
     raw: Floats
@@ -50,7 +50,7 @@ class Trial:
     """(maps, blends, queries)."""
 
     @classmethod
-    def of(cls, U: Floats, centring: Floats, folds: Iterable[Fold]) -> "Trial | None":
+    def of(cls, U: Floats, centring: Floats, folds: Iterable[Fold]) -> "BlendScores | None":
         """None without any fold."""
         parts = [_try_blends(U, centring, queries, learn()) for queries, learn in folds]
         if not parts:
@@ -63,7 +63,7 @@ class Trial:
         return np.asarray(found[..., 0] - errors * found[..., 1])
 
 
-def choose_blend(seen: Trial | None, new: Trial | None) -> tuple[int, float] | None:
+def choose_blend(seen: BlendScores | None, new: BlendScores | None) -> tuple[int, float] | None:
     """The map and the blend that serve the ``seen`` classes best, among those that help the ``new``
     ones too. None if nothing beats the raw vectors."""
     if seen is None:

@@ -11,7 +11,7 @@ from noisymetric.core.folds import deal_folds
 from noisymetric.learners.matching.evidence import closeness
 from noisymetric.learners.matching.records import with_fields
 from noisymetric.learners.robust.re_kissme import ReKISSME
-from noisymetric.learners.table_encoder import TableEncoder
+from noisymetric.learners.table_encoder import TableEncoder, encode_table
 from noisymetric.supervision.pairs import Votes
 
 FOLDS = 3
@@ -28,7 +28,7 @@ class Distances:
     def learn(
         cls, encoder: TableEncoder, table: Table, votes: Votes, rng: np.random.Generator
     ) -> Self:
-        X = encoder._encode(with_fields(table, encoder.kinds or {}), fit=True)[0]
+        X = encode_table(encoder, with_fields(table, encoder.kinds or {}), fit=True)[0]
         same, held_out = votes.same > votes.different, np.empty(len(votes.pairs))
         folds = deal_folds(len(same), FOLDS, rng, classes=same.astype(np.intp))
 

@@ -1,7 +1,7 @@
 """Everything that is measured of a pair of records, and the score that is made of it.
 
 The first score is logistic in each similarity, and in each less the best that either record has
-with any other. The second weighs that score against the rivals' own.
+with any other. The second weighs that score against those of the competing pairs.
 """
 
 from collections.abc import Iterator, Mapping
@@ -14,9 +14,9 @@ from noisymetric.columns.frames import Table
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.scatter import distinct_pairs, pair_sq_distances
 from noisymetric.learners.matching.candidates import by_distance, by_text, find_candidates
+from noisymetric.learners.matching.competitors import best_competitors, usual_runner_up
 from noisymetric.learners.matching.fields import TextField, Texts, equal_values
 from noisymetric.learners.matching.records import Roles
-from noisymetric.learners.matching.rivals import rivals, usual_rival
 from noisymetric.noise.marks import softplus
 
 WHOLE, DISTANCE = "(whole record)", "(distance)"
@@ -30,6 +30,7 @@ class Scale:
     """How one similarity becomes features. Both are measured on the candidates in training."""
 
     least_rival: float
+    """The least that a competing pair counts as."""
     centres: Floats
 
 
@@ -45,13 +46,13 @@ class Scored:
     two_sources: bool
 
     def _with_margins(self, values: Floats, least: float) -> Floats:
-        """(3, pairs): the values, and their lead over the better and the worse rival."""
-        others = rivals(self.pairs, values, self.is_candidate, self.n, least)
+        """(3, pairs): the values, and their lead over the better and the worse competitor."""
+        others = best_competitors(self.pairs, values, self.is_candidate, self.n, least)
         return np.vstack([values, values - others], dtype=np.float32)
 
     def scale_of(self, values: Floats) -> Scale:
         found = self.is_candidate
-        least = usual_rival(self.pairs[found], values[found], self.n, self.two_sources)
+        least = usual_runner_up(self.pairs[found], values[found], self.n, self.two_sources)
         known = self._with_margins(values, least)[:, found & ~np.isnan(values)]
         return Scale(least, known.sum(axis=1, dtype=np.float64) / max(known.shape[1], 1))
 
@@ -62,8 +63,8 @@ class Scored:
         return np.vstack([np.nan_to_num(centred), np.isnan(values)])
 
     def against_rivals(self, z: Floats) -> Floats:
-        """(pairs, 4): first scores ``z``, how sure the two rivals are, and a constant."""
-        others = softplus(rivals(self.pairs, z, self.is_candidate, self.n, -30.0))
+        """(pairs, 4): first scores ``z``, how sure the two competitors are, and a constant."""
+        others = softplus(best_competitors(self.pairs, z, self.is_candidate, self.n, -30.0))
         return np.column_stack([z, *-others, np.ones(len(z))])
 
 

@@ -17,26 +17,22 @@ from noisymetric.columns.kinds import (
     TEXT,
     VECTOR,
     find_kind,
+    find_kinds,
     holds_codes,
     numbered_runs,
 )
 from noisymetric.core.arrays import Ints, to_numpy
 from noisymetric.core.errors import TooLittleDataError
-from noisymetric.core.validation import check_option
 from noisymetric.core.warn import warn
 
 
 def field_kinds(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
     """The kind of each column that is compared. Codes such as part numbers are text here."""
-    for name, kind in chosen.items():
-        check_option(f"The kind of {name!r}", kind, KINDS)
-        if name not in table.columns:
-            raise ValueError(f"kinds names {name!r}, but there are only {quote(table.columns)}.")
-    kinds = {}
-    for at, (name, cells) in enumerate(table.columns.items()):
-        kind = chosen.get(name) or table.kinds.get(name) or find_kind(name, cells, not at)
-        if kind in KINDS or holds_codes(name, cells):
-            kinds[name] = kind if kind in KINDS else TEXT
+    kinds = {
+        name: kind if kind in KINDS else TEXT
+        for name, kind in find_kinds(table, chosen).items()
+        if kind in KINDS or holds_codes(name, table.columns[name])
+    }
     if not kinds:
         raise TooLittleDataError(
             f"The records have no column to compare, among {quote(table.columns)}."

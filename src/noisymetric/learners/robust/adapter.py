@@ -16,7 +16,7 @@ from noisymetric.core.validation import Seed, check_rng, check_size
 from noisymetric.core.warn import warn
 from noisymetric.inference.latent_classes import solve_latent_classes
 from noisymetric.inference.search import geometry
-from noisymetric.inference.search.blending import Fold, Trial, blended_map, choose_blend
+from noisymetric.inference.search.blending import BlendScores, Fold, blended_map, choose_blend
 from noisymetric.inference.search.queries import (
     MAX_GALLERY,
     MAX_QUERIES,
@@ -109,7 +109,7 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
         self, U: Floats, learn: Callable[[], list[Floats]], seen: Iterator[Fold], new: Any = ()
     ) -> None:
         centring, d = geometry.without_mean(U), U.shape[1]
-        chosen = choose_blend(Trial.of(U, centring, seen), Trial.of(U, centring, new))
+        chosen = choose_blend(BlendScores.of(U, centring, seen), BlendScores.of(U, centring, new))
         self.helped_, self.blend_ = chosen is not None, 1.0 if chosen is None else chosen[1]
         if chosen is None:
             warn(KEPT_RAW)
@@ -159,16 +159,16 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
         given: Floats,
         believed: Floats,
         rng: np.random.Generator,
-        rivals: Callable[[Ints], list[Floats]] = lambda _: [],
+        more_maps: Callable[[Ints], list[Floats]] = lambda _: [],
     ) -> None:
         """It learns from the ``believed`` marks, and is scored on the ``given`` ones, which no
-        learned distance has touched. ``rivals`` are more maps, learned without some rows."""
+        learned distance has touched. ``more_maps`` gives others, learned without some rows."""
         neighbours, asking = geometry.neighbour_pairs(U), np.unique(pairs[:, 0])
 
         def learn(left_out: Ints) -> list[Floats]:
             kept, near = (~np.isin(some, left_out).any(axis=1) for some in (pairs, neighbours))
             own = geometry.by_matches(U, pairs[kept], believed[kept], neighbours[near])
-            return [own, *rivals(left_out)]
+            return [own, *more_maps(left_out)]
 
         folds = (
             (Queries.by_marks(asking[test], pairs, given, len(U)), partial(learn, asking[test]))
@@ -205,7 +205,7 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
         whole = TripletMetric(random_state=rng).fit_triplets(U, checked, annotators)
         self.noise_rate_, right = whole.noise_rate_, whole.triplet_proba_
 
-        def rivals(left_out: Ints) -> list[Floats]:
+        def more_maps(left_out: Ints) -> list[Floats]:
             if not len(left_out):
                 return [whole.components_.T]
             if not (kept := ~np.isin(checked, left_out).any(axis=1)).any():
@@ -214,7 +214,9 @@ class EmbeddingAdapter(PairLearner, LinearLearner):
             return [part.components_.T]
 
         pairs, given = marks_of_triplets(checked, np.ones(len(checked)), len(U))
-        self._from_marks(U, pairs, given, marks_of_triplets(checked, right, len(U))[1], rng, rivals)
+        self._from_marks(
+            U, pairs, given, marks_of_triplets(checked, right, len(U))[1], rng, more_maps
+        )
         self._check_result()
         self.n_pairs_ = len(checked)
         return self

@@ -15,7 +15,7 @@ def _best_two(pairs: Ints, values: Floats, n: int) -> tuple[Floats, Floats]:
     return best, np.where(np.bincount(ends[top], minlength=n) > 1, best, second)
 
 
-def usual_rival(pairs: Ints, values: Floats, n: int, one_partner: bool) -> float:
+def usual_runner_up(pairs: Ints, values: Floats, n: int, one_partner: bool) -> float:
     """What the runner-up of three records in four reaches, where the field is filled.
 
     Unless each record has ``one_partner`` at most, a runner-up may be a match too. Its absence must
@@ -27,11 +27,11 @@ def usual_rival(pairs: Ints, values: Floats, n: int, one_partner: bool) -> float
     return float(np.quantile(second, 0.25 if one_partner else 0.5)) if len(second) else 0.0
 
 
-def rivals(pairs: Ints, values: Floats, is_rival: Bools, n: int, least: float) -> Floats:
+def best_competitors(pairs: Ints, values: Floats, competes: Bools, n: int, least: float) -> Floats:
     """(2, pairs): the better and the worse of the two records' best other ``values``, among the
-    pairs that ``is_rival`` marks. Neither is below ``least``, as it would be among few records."""
+    pairs that ``competes`` marks. Neither is below ``least``, as it would be among few records."""
     values = np.where(np.isnan(values), least, values)
-    best, second = _best_two(pairs[is_rival], values[is_rival], n)
-    own = is_rival & (values == best[pairs.T])
+    best, second = _best_two(pairs[competes], values[competes], n)
+    own = competes & (values == best[pairs.T])
     one, other = np.maximum(np.where(own, second[pairs.T], best[pairs.T]), least)
     return np.stack([np.maximum(one, other), np.minimum(one, other)])
