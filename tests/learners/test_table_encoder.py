@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import noisymetric as nm
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.noise import flip_labels, flip_marks, sample_pairs
 
 (TABLE, TRUE), (NEW, NEW_TRUE) = mixed_table(240), mixed_table(150, seed=1)
@@ -246,3 +247,11 @@ def test_later_dates_in_doubt_count_as_gaps():
     np.testing.assert_array_equal(found, ENCODER.transform(NEW.assign(joined=None)))
     with pytest.raises(ValueError, match="Write dates as"):
         nm.TableEncoder().fit(TABLE["joined"]).transform(["01/02/2024"])
+
+
+def test_a_table_with_nothing_to_learn_from_is_told_from_a_malformed_one():
+    with pytest.raises(TooLittleDataError, match="Column 'note': it holds no text"):
+        nm.TableEncoder(kinds={"note": "text"}).fit(pd.DataFrame({"note": ["", "n/a"]}))
+    with pytest.raises(ValueError, match="is not a number") as caught:
+        nm.TableEncoder(kinds={"kg": "number"}).fit(pd.DataFrame({"kg": ["1", "heavy"]}))
+    assert not isinstance(caught.value, TooLittleDataError)
