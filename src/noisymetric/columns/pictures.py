@@ -9,10 +9,10 @@ from typing import Any
 from PIL import Image, UnidentifiedImageError
 
 from noisymetric.columns.cells import cell_text, is_gap
+from noisymetric.datasets.listing import SUFFIXES as SUFFIXES
 from noisymetric.datasets.listing import Member, Stored
 from noisymetric.images.decode import upright_rgb
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 MAX_PIXELS = 80_000_000
 
 
@@ -48,8 +48,8 @@ def picture_bytes(picture: Stored) -> bytes:
                 fits = image.width * image.height <= MAX_PIXELS
     except Image.DecompressionBombError:
         fits = False
-    except UnidentifiedImageError:
-        raise ValueError("it is not a picture") from None
+    except UnidentifiedImageError as error:
+        raise ValueError("it is not a picture") from error
     if not fits:
         raise TooLargeError(f"{picture} has more than {MAX_PIXELS:,} pixels, the limit")
     return content
