@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import noisymetric as nm
-from noisymetric.io.formulas import defuse, restore
+from noisymetric.io.formats.formulas import defuse, restore
 from noisymetric.io.write import write_table
 
 SAVED = Path(__file__).parent / "saved"

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisymetric.io import formats, sheet
 from noisymetric.io.dataset import read_dataset
+from noisymetric.io.formats import grid
+from noisymetric.io.formats import text as text_format
 from noisymetric.io.write import write_table
 from noisymetric.learners.base import Columns
 
@@ -217,10 +218,10 @@ def test_damaged_files_are_named(read, suffix):
 
 
 def test_sizes_past_a_limit_are_refused(read, monkeypatch):
-    monkeypatch.setattr(sheet, "MAX_COLUMNS", 2)
+    monkeypatch.setattr(grid, "MAX_COLUMNS", 2)
     with pytest.raises(ValueError, match="3 columns, and the limit is 2"):
         read(CLEAN)
-    monkeypatch.setattr(formats, "MAX_TEXT_BYTES", 10)
+    monkeypatch.setattr(text_format, "MAX_TEXT_BYTES", 10)
     with pytest.raises(ValueError, match="bytes, and the limit is 10"):
         read(CLEAN)
 
@@ -237,12 +238,12 @@ def test_rows_are_let_go_as_they_are_read(tmp_path):
             counts.append(len(held))
             yield held.setdefault(at, Row([str(at), "1"]))
 
-    assert sheet.sheet_from_rows(tmp_path, rows(), ",").n_rows == 20_000
+    assert grid.sheet_from_rows(tmp_path, rows(), ",").n_rows == 20_000
     assert max(counts) < 5000
 
 
 def test_rows_in_several_blocks(read, monkeypatch):
-    monkeypatch.setattr(sheet, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(grid, "_BLOCK_CELLS", 1)
     data = read("a,label\n" + "".join(f"{i}.5,c{i % 3}\n" for i in range(300)))
     assert data.X.ravel().tolist() == [i + 0.5 for i in range(300)]
 

@@ -30,7 +30,7 @@ def test_npy_is_mapped_and_takes_labels_from_a_second_file(tmp_path, text, label
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("kind\na\nb\na\n", "may be a header"), ("a\nb\na\n", "3 labels")]
+    ("text", "message"), [("kind\na\nb\na\n", "may be a header"), ("a\nb\na\n", "has 3 rows")]
 )
 def test_a_missing_label_never_shifts_the_rest(tmp_path, text, message):
     (tmp_path / "y.txt").write_text(text)

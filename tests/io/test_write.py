@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 from noisymetric.io import write
+from noisymetric.io.formats import workbook
+from noisymetric.io.formats.arrays import write_embedding
 from noisymetric.workflows.paths import check_outputs
 
 CELLS = ["=1+1", "@a", "-2+3", "{=1}", "-1", "007", "é"]
@@ -27,7 +29,7 @@ def test_workbook_cells_are_text(tmp_path):
 
 def test_a_failure_leaves_the_old_file(tmp_path, monkeypatch):
     (tmp_path / "t.xlsx").write_text("old")
-    monkeypatch.setattr(write, "_EXCEL_ROWS", 2)
+    monkeypatch.setattr(workbook, "_EXCEL_ROWS", 2)
     with pytest.raises(ValueError, match="does not fit"):
         write.write_table(FRAME, tmp_path / "t.xlsx")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
@@ -42,7 +44,7 @@ def test_a_full_disk_is_reported_and_leaves_the_old_file(tmp_path, name):
     try:
         with pytest.raises(OSError, match=f"Cannot write .*{name}: File too large"):
             if ".np" in name:
-                write.write_embedding(X, {}, path)
+                write_embedding(X, {}, path)
             else:
                 write.write_table(pd.DataFrame(X, columns=[*"abc"]), path)
     finally:

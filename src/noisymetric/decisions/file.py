@@ -7,8 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from noisymetric.columns.cells import as_text, fold, quote
-from noisymetric.io.formats import TYPED, check_readable, read_sheet, text_rows
-from noisymetric.io.formulas import restore
+from noisymetric.io.formats import check_readable, format_of, read_sheet
+from noisymetric.io.formats.formulas import restore
+from noisymetric.io.formats.text import TEXT, text_rows
+from noisymetric.io.sheet import Sheet
 from noisymetric.io.write import write_table
 
 KEEP, CHANGE, REMOVE = ACTIONS = ("keep", "change", "remove")
@@ -93,10 +95,8 @@ def _parse(where: str, header: list[str], rows: Iterable[tuple[str, list[str]]])
 def read_decisions(path: Path, encoding: str = "utf-8") -> Decisions:
     """We write UTF-8. ``encoding`` serves a file that a spreadsheet has saved otherwise."""
     check_readable(path)
-    if path.suffix.lower() in TYPED:
-        sheet = read_sheet(path)
-        cells = enumerate(zip(*map(sheet.text, sheet.columns), strict=True))
-        return _parse(str(path), list(sheet.columns), ((sheet.row_name(i), [*r]) for i, r in cells))
+    if format_of(path) is not TEXT:
+        return decisions_in(read_sheet(path))
     with path.open("rb") as file:
         ours = file.read(3) == "\ufeff".encode()
     with text_rows(path, "utf-8" if ours else encoding) as (lines, _):
@@ -105,10 +105,10 @@ def read_decisions(path: Path, encoding: str = "utf-8") -> Decisions:
         return _parse(str(path), next(rows, ("", []))[1], rows)
 
 
-def decisions_of(frame: pd.DataFrame) -> Decisions:
-    cells = frame.astype(object).where(frame.notna(), None).to_numpy()
-    rows = ((f"row {i} (counting from 0)", as_text(row)) for i, row in enumerate(cells))
-    return _parse("decisions", [str(name) for name in frame.columns], rows)
+def decisions_in(sheet: Sheet) -> Decisions:
+    cells = enumerate(zip(*map(sheet.text, sheet.columns), strict=True))
+    rows = ((sheet.row_name(at), [*row]) for at, row in cells)
+    return _parse(str(sheet.path), list(sheet.columns), rows)
 
 
 def write_decisions(decisions: Decisions, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,69 +12,55 @@ import pandas as pd
 
 from noisymetric.columns.cells import cell_text, is_number
 from noisymetric.columns.frames import is_frame
-from noisymetric.decisions.file import Decisions, decisions_of, read_decisions
+from noisymetric.core.arrays import Ints
+from noisymetric.decisions.file import decisions_in, read_decisions
 from noisymetric.decisions.matching import match, names_by_id
-from noisymetric.decisions.patch.edits import Edits
 from noisymetric.decisions.targets import label_target, pair_columns_target
 from noisymetric.io.sheet import Sheet
 from noisymetric.io.table import read_table
 
 
-def _as_pandas(frame: Any, columns: Any = None) -> pd.DataFrame:
-    """Cells as Python objects, so that neither pyarrow nor a gap changes their type."""
-    if isinstance(frame, pd.DataFrame):
-        return frame
-    table = nw.from_native(frame, eager_only=True)
-    return pd.DataFrame({n: table[n].to_list() for n in columns or table.columns}, dtype=object)
+def _cells(table: Any, name: Any) -> Any:
+    """As Python objects, so that neither pyarrow nor a gap changes their type."""
+    if isinstance(table, pd.DataFrame):
+        column = table[name].astype(object)
+    else:
+        column = pd.Series(table[name].to_list(), dtype=object)
+    return column.where(column.notna(), None).to_numpy()
 
 
-def _as_sheet(table: Any) -> tuple[Sheet, dict[str, Any]]:
-    """Also each column's own name, which need not be text."""
-    names = {str(name): name for name in table.columns}
-
-    def cells(name: Any) -> Any:
-        column = _as_pandas(table, [name])[name]
-        return column.astype(object).where(column.notna(), None).to_numpy()
-
-    columns = {text: (lambda name=name: cells(name)) for text, name in names.items()}
-    return Sheet(Path("the table"), dict(columns), len(table)), names
+def _as_sheet(table: Any, called: str) -> Sheet:
+    if not isinstance(table, pd.DataFrame):
+        table = nw.from_native(table, eager_only=True)
+    columns = {str(name): partial(_cells, table, name) for name in table.columns}
+    return Sheet(Path(called), dict(columns), len(table))
 
 
-def _new_values(old: Any, edits: Edits) -> list[Any]:
-    values, present = list(old), next((cell for cell in old if cell_text(cell)), "")
-    for row, edit in edits.items():
-        if edit is not None and edit.like is not None:
-            values[row] = old[edit.like]
-        elif edit is not None and isinstance(present, str):
-            values[row] = edit.label
-        elif edit is not None:
-            if isinstance(present, bool) or not is_number(edit.label):
-                raise ValueError(
-                    f"The labels are like {present!r}, so {edit.label!r} cannot be one."
-                )
-            values[row] = pd.to_numeric(edit.label).item()
-    return values
+def _new_class(label: str, present: Any) -> Any:
+    """In the type of a label that is ``present``."""
+    if isinstance(present, str):
+        return label
+    if isinstance(present, bool) or not is_number(label):
+        raise ValueError(f"The labels are like {present!r}, so {label!r} cannot be one.")
+    return pd.to_numeric(label).item()
 
 
-def _with_values(table: Any, name: Any, values: list[Any], kept: Any) -> Any:
+def _with_values(table: Any, column: str, values: list[Any], kept: Ints) -> Any:
     if not isinstance(table, pd.DataFrame):
         frame = nw.from_native(table, eager_only=True)
-        kind = frame.schema[name]
+        kind = frame.schema[column]
         if isinstance(kind, nw.Enum):
             kind = nw.Enum(dict.fromkeys([*kind.categories, *filter(None, values)]))
-        column = nw.new_series(name, values, kind, backend=nw.get_native_namespace(frame))
-        return frame.with_columns(column)[np.flatnonzero(kept).tolist()].to_native()
+        new = nw.new_series(column, values, kind, backend=nw.get_native_namespace(frame))
+        return frame.with_columns(new)[kept.tolist()].to_native()
+    name = next(name for name in table.columns if str(name) == column)
     old, copy = table[name], table.copy()
     kind = old.dtype
     if isinstance(kind, pd.CategoricalDtype):
-        new = [
-            value
-            for value in dict.fromkeys(values)
-            if value is not None and value not in kind.categories
-        ]
-        kind = old.cat.add_categories(new).dtype
+        added = [v for v in dict.fromkeys(values) if v is not None and v not in kind.categories]
+        kind = old.cat.add_categories(added).dtype
     copy[name] = pd.Series(values, old.index, kind)
-    return copy[kept]
+    return copy.iloc[kept]
 
 
 def apply_decisions(
@@ -117,11 +104,11 @@ def apply_decisions(
     table = read_table(table) if isinstance(table, str | os.PathLike) else table
     if not is_frame(table):
         raise TypeError(f"table must be a DataFrame or a path; got {type(table).__name__}.")
-    is_path = isinstance(decisions, str | os.PathLike)
-    read: Decisions = (
-        read_decisions(Path(decisions)) if is_path else decisions_of(_as_pandas(decisions))
-    )
-    sheet, names = _as_sheet(table)
+    if isinstance(decisions, str | os.PathLike):
+        read = read_decisions(Path(decisions))
+    else:
+        read = decisions_in(_as_sheet(decisions, "decisions"))
+    sheet = _as_sheet(table, "the table")
     if read.of_pairs:
         target = pair_columns_target(sheet, read)
     elif label is None:
@@ -131,10 +118,10 @@ def apply_decisions(
         read = names_by_id(read, id)
         target = label_target(sheet, id, str(label), read, keep_case)
     edits = target.edits(match(read, replace(target.cases, source="")))
-    kept = ~np.isin(np.arange(len(table)), [row for row, edit in edits.items() if edit is None])
-    values = _new_values(sheet.columns[target.column](), edits)
+    old, kept = sheet.columns[edits.column](), np.delete(np.arange(len(table)), edits.removed)
+    values = edits.changed(old, partial(_new_class, present=next(filter(cell_text, old), "")))
     try:
-        return _with_values(table, names[target.column], values, kept)
+        return _with_values(table, edits.column, values, kept)
     except (OverflowError, TypeError) as error:
         raise ValueError(
             f"A new class does not fit the type of {target.column!r}: {error}"

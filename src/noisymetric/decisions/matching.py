@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import fold, without_zeros
 from noisymetric.core.arrays import Ints
+from noisymetric.core.warn import warn
 from noisymetric.decisions.file import CHANGE, KEEP, PAIR, REMOVE, Decision, Decisions
 from noisymetric.io.pairs import mark_word
-from noisymetric.io.sheet import notify
+from noisymetric.io.row_index import rows_by_id
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,14 @@ def _described(one: Decision) -> str:
 
 
 def _by_name(cases: Cases, entries: list[Decision]) -> dict[tuple[str, ...], list[int]]:
-    found: dict[tuple[str, ...], list[int]] = {}
-    wanted = pd.Series(cases.names[0]).isin({one.names[0] for one in entries})
-    for at in np.flatnonzero(wanted).tolist():
-        found.setdefault(tuple(column[at] for column in cases.names), []).append(at)
-    return found
+    """The cases that have each decision's names. Both ends of pairs are ids of one table."""
+    rows, n = rows_by_id(chain(*cases.names)), len(cases.rows)
+
+    def having(end: int, name: str) -> set[int]:
+        return {at % n for at in rows.get(name, ()) if at // n == end}
+
+    found = {o.names: set.intersection(*starmap(having, enumerate(o.names))) for o in entries}
+    return {names: sorted(fitting) for names, fitting in found.items() if fitting}
 
 
 def _at_position(cases: Cases, row: int | None) -> list[int]:
@@ -99,7 +103,7 @@ def _check_kind(decisions: Decisions, cases: Cases) -> None:
         risk = (
             "" if decisions.headings else " They name rows by position, so no row may have moved."
         )
-        notify(f"The decisions were made on {min(others)}, and are used on {cases.source}.{risk}")
+        warn(f"The decisions were made on {min(others)}, and are used on {cases.source}.{risk}")
 
 
 def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
@@ -107,11 +111,6 @@ def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
     if not decisions.entries:
         return {}
     _check_kind(decisions, cases)
-    if full := without_zeros(name for column in cases.names for name in column):
-        entries = [
-            replace(o, names=tuple(full.get(n, n) for n in o.names)) for o in decisions.entries
-        ]
-        decisions = replace(decisions, entries=entries)
     named = _by_name(cases, decisions.entries) if decisions.headings else None
     placed = [
         one for one in decisions.entries if one.row is not None and one.names in (named or ())

@@ -8,15 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from noisymetric.columns.cells import cell_text, fold, is_number, quote
-from noisymetric.decisions.file import KEEP, PAIR, REMOVE, Decision, Decisions, id_heading
+from noisymetric.core.warn import warn
+from noisymetric.decisions.file import CHANGE, PAIR, REMOVE, Decision, Decisions, id_heading
 from noisymetric.decisions.matching import Cases
-from noisymetric.decisions.patch.edits import Change, Edits
-from noisymetric.io.embeddings import ARRAYS
-from noisymetric.io.folders import LABEL, PATH
+from noisymetric.io.formats import format_of
+from noisymetric.io.formats.arrays import ARRAYS
+from noisymetric.io.formats.format import Edits
+from noisymetric.io.formats.pictures import LABEL, PATH
 from noisymetric.io.labels import open_label_file, read_labels
-from noisymetric.io.layout import unnamed
-from noisymetric.io.pairs import choose_columns, mark_word, open_pairs, open_pairs_of, row_finder
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.links import open_links, read_links
+from noisymetric.io.pairs import choose_columns, is_pair, mark_word
+from noisymetric.io.row_index import RowIndex
+from noisymetric.io.sheet import Sheet, unnamed
 
 
 def label_cases(source: Sheet, id_name: str | None, labels: object) -> Cases:
@@ -36,7 +39,7 @@ def find_id(sheet: Sheet, id: str | None, decisions: Decisions) -> str | None:
         return PATH
     if len(decisions.headings) == 1:
         return sheet.match(decisions.headings[0])
-    return sheet.match("id") if sheet.path.suffix.lower() in ARRAYS else None
+    return sheet.match("id") if format_of(sheet.path) is ARRAYS else None
 
 
 @dataclass(frozen=True)
@@ -58,20 +61,17 @@ class Target:
         return {self.cases.given[row]: row for row in rarest_first}
 
     def edits(self, decided: Mapping[int, Decision]) -> Edits:
-        removed = [one for one in decided.values() if one.action == REMOVE]
+        removed = sorted(row for row, one in decided.items() if one.action == REMOVE)
         if removed and self.by_order:
             raise ValueError(
-                f"{removed[0].place}: no row can be removed from {self.sheet.path}, which has no "
-                "ids: its labels would no longer line up with the features."
+                f"{decided[removed[0]].place}: no row can be removed from {self.sheet.path}, which "
+                "has no ids: its labels would no longer line up with the features."
             )
-        usual = self._usual_rows()
-        if new := sorted({one.corrected for one in decided.values()} - {"", *usual}):
-            notify(f"The decisions add a class that no row has: {quote(new)}.")
-        return {
-            row: None if one.action == REMOVE else Change(one.corrected, usual.get(one.corrected))
-            for row, one in decided.items()
-            if one.action != KEEP
-        }
+        labels = {row: one.corrected for row, one in decided.items() if one.action == CHANGE}
+        usual, used = self._usual_rows(), set(labels.values())
+        if new := sorted(used - usual.keys()):
+            warn(f"The decisions add a class that no row has: {quote(new)}.")
+        return Edits(self.column, labels, {name: usual[name] for name in used & {*usual}}, removed)
 
 
 def label_target(
@@ -97,17 +97,20 @@ def label_file_target(
     labels, source = read_labels(other, column, keep_case), label_cases(table, None, ()).source
     id = id or find_id(table, None, decisions) or find_id(other, None, decisions)
     if id is not None and other.match(id):
-        cases = label_cases(other, other.match(id), labels)
-        own = table.match(id)
-        by_position = decisions.entries and not decisions.headings
-        if own and by_position and table.text(own) != cases.names[0].tolist():
+        cases = replace(label_cases(other, other.match(id), labels), source=source)
+        if (own := table.match(id)) is None:
+            return Target(other, column, cases, by_order=True)
+        # Decisions name rows as the table does, even where the file of labels has lost zeros.
+        index = RowIndex(table, own)
+        rows = index.rows_in(other)
+        cases.names[0][rows[rows >= 0]] = np.array(index.ids, object)[rows >= 0]
+        if decisions.entries and not decisions.headings and index.ids != cases.names[0].tolist():
             raise ValueError(
                 f"The decisions name rows by position, but {path} has them in another order than "
                 f"{table.path}. Leave out --id if the audit did."
             )
-        return Target(other, column, replace(cases, source=source), by_order=not own)
-    if other.n_rows != table.n_rows:
-        raise ValueError(f"{path} has {other.n_rows:,} labels for {table.n_rows:,} rows.")
+        return Target(other, column, cases)
+    RowIndex(table, None).rows_in(other)  # refuses another length
     return Target(other, column, label_cases(table, id and table.find(id, "--id"), labels), True)
 
 
@@ -130,9 +133,17 @@ def pair_target(
 ) -> Target:
     """The file of pairs, read just as the audit reads it."""
     by_id = id is not None or table.files is not None
-    sheet, id = open_pairs_of(path, table, find_id(table, id, Decisions((), [])), by_id, encoding)
-    find = row_finder(table, id)
-    return _pair_target(sheet, *choose_columns(sheet, find, annotator, label), by_id=id is not None)
+    index = RowIndex(table, find_id(table, id, Decisions((), [])))
+    sheet, index = open_links(path, index, by_id, encoding, is_pair)
+    columns = choose_columns(sheet, index.candidates, annotator, label)
+    if index.id_name is None:
+        return _pair_target(sheet, *columns, by_id=False)
+    target, ids = _pair_target(sheet, *columns, by_id=True), np.array(index.ids, object)
+    # Decisions name rows as the table does, even where the file of pairs has lost zeros.
+    for names, end in zip(target.cases.names, columns, strict=False):
+        rows = index.find(sheet, end)
+        names[rows >= 0] = ids[rows[rows >= 0]]
+    return target
 
 
 def pair_columns_target(sheet: Sheet, decisions: Decisions) -> Target:
@@ -145,15 +156,16 @@ def pair_columns_target(sheet: Sheet, decisions: Decisions) -> Target:
     ends = [n for n in columns if not all(mark_word(c) or not c for c in columns[n])]
     ends = [n for n in ends if n != unnamed(0) and any(names <= columns[n] for names in wanted)]
     known = set[str]().union(*wanted, *(columns[name] for name in ends))
-    chosen = choose_columns(sheet, lambda cell: 0 if cell in known else -1)
+    chosen = choose_columns(sheet, known.__contains__)
     return _pair_target(sheet, *chosen, by_id=not by_position)
 
 
 def lone_pair_target(path: Path, encoding: str, decisions: Decisions) -> Target:
     known = {name for one in decisions.entries for name in one.names}
 
-    def is_pair(cells: list[str]) -> bool:
-        heading = fold(cells[2]) in ("same", "match")
-        return not heading or any(cell in known or is_number(cell) for cell in cells[:2])
+    def is_data(row: list[str]) -> bool:
+        marks = [fold(cell) for cell in row if mark_word(cell)]
+        may_be_header = marks[-1:] in (["same"], ["match"])
+        return is_pair(row, lambda cell: not may_be_header or cell in known or is_number(cell))
 
-    return pair_columns_target(open_pairs(path, encoding, is_pair), decisions)
+    return pair_columns_target(read_links(path, encoding, is_data), decisions)

@@ -1,6 +1,5 @@
 """From a user's file to features, labels and ids."""
 
-import logging
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,8 +16,8 @@ from noisymetric.columns.medians import column_medians
 from noisymetric.columns.showing import simple_columns
 from noisymetric.columns.telling import warn_of_giveaways
 from noisymetric.core.arrays import Bools, Ints
+from noisymetric.core.warn import warn
 from noisymetric.datasets.listing import Stored
-from noisymetric.io.embeddings import ARRAYS, read_embeddings
 from noisymetric.io.encoding import Encoded, encode_for_model, encode_sheet, matrix_as_sheet
 from noisymetric.io.features import (
     Features,
@@ -27,16 +26,15 @@ from noisymetric.io.features import (
     kind_of_words,
     read_features,
 )
-from noisymetric.io.folders import LABEL, PATH
 from noisymetric.io.formats import read_sheet
+from noisymetric.io.formats.pictures import LABEL, PATH
 from noisymetric.io.gaps import close_gaps
 from noisymetric.io.roles import labels_and_groups
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.row_index import RowIndex
+from noisymetric.io.sheet import Sheet
 from noisymetric.learners.base import Columns, Learner
 from noisymetric.learners.table_encoder import TableEncoder
 from noisymetric.supervision.crowd import Crowd
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +59,10 @@ class Dataset(Encoded):
     @property
     def feature_names(self) -> list[str] | None:
         return list(self.kinds) or None
+
+    @property
+    def index(self) -> RowIndex:
+        return RowIndex(self.sheet, self.id_name)
 
     @property
     def y(self) -> NDArray[Any]:
@@ -111,15 +113,14 @@ class Dataset(Encoded):
 
     def pictures(self) -> list[Stored | None] | None:
         """The picture behind each row of ``X``: from a column of them, or an archive's ``path``."""
-        if self.sheet.path.suffix.lower() == ".npz":
+        if self.sheet.matrix is not None:
             name = "path" if "path" in self.sheet.columns else None
         else:
             name = next((name for name, kind in self.kinds.items() if kind == PICTURE), None)
-        return None if name is None else _at(self.sheet.pictures(name), self.rows)
-
-
-def _at(cells: list[Any], rows: Ints) -> list[Any]:
-    return [cells[row] for row in rows]
+        if name is None:
+            return None
+        pictures = self.sheet.pictures(name)
+        return [pictures[row] for row in self.rows]
 
 
 def _choose_features(
@@ -141,7 +142,7 @@ def _choose_features(
     if not found.kinds and id and kind_of_words(sheet, id) == PICTURE:
         found = read_features(sheet, [id], (), decimal, {id: PICTURE})
     if ids := [name for name, why in found.left_out.items() if why == ROW_ID]:
-        notify(
+        warn(
             f"{sheet.path}: left out {quote(ids)} as a row id. --id names the rows by it; "
             "--as COLUMN=KIND keeps it."
         )
@@ -161,17 +162,7 @@ def _check_width(path: Path, X: NDArray[Any], has_names: bool, model: Columns) -
         )
     if has_names != (model.names is not None):
         nameless = "the model" if has_names else path
-        notify(f"Columns are matched by position, since those of {nameless} have no names.")
-
-
-def open_table(
-    path: Path, features: Sequence[str], encoding: str, sheet: str | None
-) -> tuple[NDArray[Any] | None, Sheet]:
-    """A file's matrix of embeddings, if it has one, and its named columns."""
-    _log.info("Reading %s", path.name)
-    if path.suffix.lower() in ARRAYS:
-        return read_embeddings(path, features)
-    return None, read_sheet(path, encoding, sheet)
+        warn(f"Columns are matched by position, since those of {nameless} have no names.")
 
 
 def read_dataset(
@@ -190,7 +181,7 @@ def read_dataset(
     kinds: Mapping[str, str] | None = None,
     encoder: TableEncoder | None = None,
     model: Columns | None = None,
-    opened: tuple[NDArray[Any] | None, Sheet] | None = None,
+    opened: Sheet | None = None,
     need_features: bool = True,
     keep_case: bool = False,
 ) -> Dataset:
@@ -203,16 +194,17 @@ def read_dataset(
         An unfitted one, for a table that is not plain numbers.
     model : Columns, optional
         Instead, the columns that a model was fitted on.
-    opened : tuple, optional
-        As `open_table` gives it, if that has been called. It is read without labels.
+    opened : Sheet, optional
+        The file, if it has been opened. It is read without labels.
     """
     path = Path(path)
-    X, table = opened or open_table(path, features, encoding, sheet)
+    table = opened or read_sheet(path, encoding, sheet, features)
+    X = table.matrix
     id = id or (None if X is None else table.match("id"))
     if in_folders := table.files is not None:
         id, label = id or PATH, label or (None if model or label_file or opened else LABEL)
-    table, id, labels, groups, label_name = labels_and_groups(
-        table, X is not None, label, label_file, group, id, encoding, keep_case
+    table, id, y, groups, label_name = labels_and_groups(
+        table, label, label_file, group, id, encoding, keep_case
     )
 
     if model and model.encoder:
@@ -245,20 +237,14 @@ def read_dataset(
             read = encode_sheet(table, found, missing, blank)
         read = replace(read, left_out=found.left_out | read.left_out)
 
-    y = None if labels is None else np.array(labels, dtype=object)
     if y is not None and (unlabelled := int(np.sum(y[read.rows] == ""))):
         if unlabelled < len(read.rows):
             share = f"{unlabelled:,} of {len(read.rows):,}"
-            notify(f"{path}: {share} rows have no label and are not learned from.")
+            warn(f"{path}: {share} rows have no label and are not learned from.")
         elif in_folders:
             y = None
         else:
             raise ValueError(f"No row of {path} has a label.")
     return Dataset(
-        **vars(read),
-        labels=y,
-        label_name=label_name,
-        id_name=id,
-        sheet=table,
-        groups=groups,
+        **vars(read), labels=y, label_name=label_name, id_name=id, sheet=table, groups=groups
     )

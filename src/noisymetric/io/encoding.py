@@ -12,9 +12,10 @@ from noisymetric.columns.cells import Cells, quote
 from noisymetric.columns.frames import Table
 from noisymetric.columns.kinds import BOOLEAN, CATEGORY, NUMBER, PICTURE
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.warn import warn
 from noisymetric.io.features import Features, read_features
 from noisymetric.io.gaps import close_gaps
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.sheet import Sheet
 from noisymetric.learners.table_encoder import TableEncoder
 
 _log = logging.getLogger(__name__)
@@ -132,6 +133,6 @@ def matrix_as_sheet(X: NDArray[Any], sheet: Sheet, encoder: TableEncoder) -> She
             f"{sheet.path} has {X.shape[1]:,} features without names, but the model takes a table "
             f"with {quote(encoder.kinds_)}."
         )
-    notify(f"Columns are matched by position, since those of {sheet.path} have no names.")
+    warn(f"Columns are matched by position, since those of {sheet.path} have no names.")
     columns = {name: column.copy for name, column in zip(names, X.T, strict=True)}
     return Sheet(sheet.path, {**sheet.columns, **columns}, len(X))

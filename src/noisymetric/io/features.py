@@ -22,7 +22,7 @@ from noisymetric.columns.kinds import (
 )
 from noisymetric.columns.numbers import truth_as_digits
 from noisymetric.core.arrays import Floats
-from noisymetric.io.folders import PATH
+from noisymetric.io.formats.pictures import PATH
 from noisymetric.io.sheet import Sheet
 
 _MIN_SUMMED_ROWS = 10

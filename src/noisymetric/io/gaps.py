@@ -10,7 +10,8 @@ from noisymetric.columns.cells import cell_text, is_gap, quote
 from noisymetric.columns.medians import column_medians
 from noisymetric.core.arrays import Floats, Ints, working_dtype
 from noisymetric.core.blocks import block_slices
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.core.warn import warn
+from noisymetric.io.sheet import Sheet
 
 
 def _describe(sheet: Sheet, X: NDArray[Any], names: Sequence[str] | None, row: int, j: int) -> str:
@@ -76,7 +77,7 @@ def close_gaps(
     if missing == "drop":
         if broken.all():
             raise ValueError(f"{first}, and --missing drop leaves no row. Try --ignore.")
-        notify(f"Dropped {count:,} of {len(X):,} rows for lack of a number. The first: {first}.")
+        warn(f"Dropped {count:,} of {len(X):,} rows for lack of a number. The first: {first}.")
         return X[~broken], rows[~broken]
     medians = column_medians(X) if medians is None else medians
     if np.isnan(medians).any() and not keep_gaps:
@@ -84,5 +85,5 @@ def close_gaps(
         raise ValueError(f"{sheet.path}: column {names[j] if names else j!r} holds no number.")
     X = np.require(X, working_dtype(X), ["W"])
     X[broken] = np.where(np.isfinite(X[broken]), X[broken], medians)
-    notify(f"Filled gaps in {count:,} of {len(X):,} rows with medians. The first: {first}.")
+    warn(f"Filled gaps in {count:,} of {len(X):,} rows with medians. The first: {first}.")
     return X, rows

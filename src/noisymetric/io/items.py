@@ -3,16 +3,15 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from noisymetric.columns.cells import Cells, distinct_text, fold, quote
 from noisymetric.columns.kinds import ROW_ID, find_kind
 from noisymetric.core.arrays import Ints
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.core.warn import warn
+from noisymetric.io.sheet import Sheet
 from noisymetric.io.vote_columns import VoteColumns
 from noisymetric.supervision.copies import equal_rows, first_alike
 
@@ -24,7 +23,6 @@ rows are different cases that only look alike."""
 
 @dataclass(frozen=True)
 class Items:
-    X: NDArray[Any] | None
     sheet: Sheet
     id: str | None
     item: Ints
@@ -45,8 +43,8 @@ def _by_id(sheet: Sheet, name: str) -> Ints:
     return first_alike(codes)
 
 
-def _by_content(X: NDArray[Any] | None, sheet: Sheet, names: list[str], annotator: str) -> Ints:
-    n, first = sheet.n_rows, next(iter(sheet.columns))
+def _by_content(sheet: Sheet, names: list[str], annotator: str) -> Ints:
+    X, n, first = sheet.matrix, sheet.n_rows, next(iter(sheet.columns))
     names = [name for name in names if _is_content(sheet, name, name == first)]
     alike = np.zeros(n, np.int64) if X is None else equal_rows(X)
     for name in names:
@@ -54,7 +52,7 @@ def _by_content(X: NDArray[Any] | None, sheet: Sheet, names: list[str], annotato
     seats, items = len(np.unique(alike * n + _codes(sheet, annotator))), len(np.unique(alike))
     merged = 1 < items < n and seats >= (1 - REPEATED_SHARE) * n
     how = f"equal rows are taken as one item, which makes {items:,}"
-    notify(
+    warn(
         f"{sheet.path}: {how if merged else 'each row is taken as an item of its own'}. If a "
         "column names the items, give it with --id."
     )
@@ -73,17 +71,13 @@ def _at(read: Callable[[], Cells], rows: Ints) -> Cells:
 
 
 def as_items(
-    X: NDArray[Any] | None,
-    sheet: Sheet,
-    votes: VoteColumns,
-    content: list[str],
-    asked_for: Collection[str],
+    sheet: Sheet, votes: VoteColumns, content: list[str], asked_for: Collection[str]
 ) -> Items:
     """Rows are of one item if they share its id or, without ids, the columns ``content``. A column
     that differs between an item's votes, such as their time, is left out unless ``asked_for``."""
     assert votes.annotator is not None
     id = votes.item
-    first = _by_id(sheet, id) if id else _by_content(X, sheet, content, votes.annotator)
+    first = _by_id(sheet, id) if id else _by_content(sheet, content, votes.annotator)
     rows, item = np.unique(first, return_inverse=True)
     columns: dict[str, Callable[[], Cells]] = {}
     left_out = {}
@@ -106,4 +100,5 @@ def as_items(
     short = {int(item[row]): name for row, name in sheet.short_rows.items() if name in filled}
     lines = None if sheet.lines is None else sheet.lines[rows]
     merged = replace(sheet, columns=columns, n_rows=len(rows), lines=lines, short_rows=short)
-    return Items(None if X is None else X[rows], merged, id, item, left_out)
+    X = None if sheet.matrix is None else sheet.matrix[rows]
+    return Items(replace(merged, matrix=X), id, item, left_out)

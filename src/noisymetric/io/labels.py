@@ -1,8 +1,7 @@
-"""Class labels and row ids, which are read as text."""
+"""Class labels and annotators' names, which are read as text."""
 
 import re
 from collections import Counter
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,18 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.cells import cell_text, distinct_text, fold, quote
 from noisymetric.core.arrays import Ints
-from noisymetric.io.embeddings import archive_columns, load_array
-from noisymetric.io.formats import TYPED, check_readable, read_sheet, text_rows
-from noisymetric.io.formulas import restore
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.core.warn import warn
+from noisymetric.io.formats import check_readable, format_of, read_sheet
+from noisymetric.io.formats.arrays import (
+    ARRAYS,
+    archive_columns,
+    array_columns,
+    is_archive,
+    load_array,
+)
+from noisymetric.io.formats.formulas import restore
+from noisymetric.io.formats.text import TEXT, text_rows
+from noisymetric.io.sheet import Sheet
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _FAILED = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
@@ -34,7 +41,7 @@ def merge_spellings(path: Path, labels: list[str], keep_case: bool = False) -> l
     if merged:
         more = f" The same goes for {len(merged) - 1:,} more." if len(merged) > 1 else ""
         more += "" if keep_case else " --keep-case tells capitals from small letters."
-        notify(
+        warn(
             f"{path}: {quote(merged[0])} differ only in case or spaces, and count as one "
             f"class.{more}"
         )
@@ -73,20 +80,6 @@ def read_annotators(sheet: Sheet, name: str, rows: Ints) -> NDArray[Any]:
     return typed_labels(np.array([usual[fold(texts[at])] for at in used], object))[codes]
 
 
-def index_ids(sheet: Sheet, name: str) -> dict[str, int]:
-    """The position of each id. An id that is empty or repeats is an error."""
-    positions: dict[str, int] = {}
-    for row, value in enumerate(sheet.text(name)):
-        if not value:
-            raise ValueError(f"{sheet.place(row, name)}: the id is empty.")
-        if positions.setdefault(value, row) != row:
-            raise ValueError(
-                f"{sheet.place(row, name)}: the id {value!r} is also that of "
-                f"{sheet.row_name(positions[value])}. Ids must differ to match another file."
-            )
-    return positions
-
-
 def _plain_list(path: Path, n_rows: int, encoding: str) -> Sheet:
     """A file with one label a line, with or without a header."""
     with text_rows(path, encoding) as (rows, separator):
@@ -104,21 +97,20 @@ def _plain_list(path: Path, n_rows: int, encoding: str) -> Sheet:
             )
         labels, first = labels[1:], 2
     lines = first + np.arange(len(labels))
-    return Sheet(path, {"label": partial(list, labels)}, len(labels), lines, separator=separator)
+    return Sheet(path, {"label": labels.copy}, len(labels), lines, {}, separator, encoding)
 
 
 def open_label_file(path: Path, label: str | None, n_rows: int, encoding: str) -> tuple[Sheet, str]:
     """A second file that holds the labels, and the name of their column."""
     check_readable(path)
-    suffix = path.suffix.lower()
-    if suffix == ".npy":
+    if is_archive(path):
+        sheet = archive_columns(path, n_rows)
+    elif format_of(path) is ARRAYS:
         array = load_array(path)
         if array.shape[1:] not in ((), (1,)) or not array.ndim:
             raise ValueError(f"{path} must hold one label a row, but its shape is {array.shape}.")
-        return Sheet(path, {"label": array.ravel}, len(array)), "label"
-    if suffix == ".npz":
-        sheet = archive_columns(path, n_rows)
-    elif label is None and suffix not in TYPED:
+        return array_columns(path, array, ["label"]), "label"
+    elif label is None and format_of(path) is TEXT:
         return _plain_list(path, n_rows, encoding), "label"
     else:
         sheet = read_sheet(path, encoding)

@@ -1,8 +1,8 @@
 """A file of class probabilities from the user's own model."""
 
-import logging
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,15 +11,20 @@ import numpy as np
 from noisymetric.columns.cells import as_text, fold, is_gap, is_number, parse_number, quote
 from noisymetric.columns.kinds import NUMBER
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.warn import warn
 from noisymetric.io.dataset import Dataset
-from noisymetric.io.embeddings import ARRAYS, archive_columns, array_shapes, load_array
 from noisymetric.io.features import read_features
-from noisymetric.io.formats import read_sheet
-from noisymetric.io.labels import index_ids
-from noisymetric.io.layout import unnamed
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.formats import check_readable, format_of, read_sheet
+from noisymetric.io.formats.arrays import (
+    ARRAYS,
+    archive_columns,
+    array_columns,
+    array_shapes,
+    is_archive,
+    load_array,
+)
+from noisymetric.io.sheet import INDEX_NAMES, Sheet
 
-_log = logging.getLogger(__name__)
 _ROUNDING = 0.02
 _Key = Callable[[str], object]
 
@@ -43,8 +48,9 @@ def _sorted_classes(classes: set[str]) -> tuple[list[str], _Key]:
 
 def _open_array(path: Path, id_name: str | None) -> Sheet:
     """A matrix as columns, which an archive's ``classes`` name, and the archive's ids."""
-    shapes, key = array_shapes(path) if path.suffix.lower() == ".npz" else None, None
-    if shapes is not None:
+    check_readable(path)
+    shapes, key = array_shapes(path) if is_archive(path) else {}, None
+    if is_archive(path):
         matrices = [name for name, shape in shapes.items() if len(shape) == 2 and shape[1] > 1]
         if "proba" not in shapes and len(matrices) != 1:
             raise ValueError(f"{path} must hold one matrix, or one called 'proba'.")
@@ -56,15 +62,13 @@ def _open_array(path: Path, id_name: str | None) -> Sheet:
             f"holds {P.dtype} of shape {P.shape}."
         )
     names = [str(j) for j in range(P.shape[1])]
-    if shapes is not None and "classes" in shapes:
+    if "classes" in shapes:
         names = as_text(load_array(path, "classes").ravel())
         if not len(set(names)) == len(names) == P.shape[1]:
             raise ValueError(f"{path}: 'classes' must name each of the {P.shape[1]} columns once.")
-    sheet = Sheet(path, {n: partial(np.asarray, P[:, j]) for j, n in enumerate(names)}, len(P))
-    if shapes is not None and id_name is not None:
-        beside = archive_columns(path, len(P))
-        if (found := beside.match(id_name)) is not None:
-            return Sheet(path, {**sheet.columns, found: beside.columns[found]}, len(P))
+    sheet = array_columns(path, P, names)
+    if shapes and id_name and (found := (beside := archive_columns(path, len(P))).match(id_name)):
+        return replace(sheet, columns={**sheet.columns, found: beside.columns[found]})
     return sheet
 
 
@@ -89,7 +93,7 @@ def _class_columns(
 ) -> dict[str, str]:
     """The column of each of the ``needed`` classes, and of those others of ``every`` that have
     one, whose rows were all dropped."""
-    names = [n for n in sheet.columns if n not in (id_name, unnamed(0), "__index_level_0__")]
+    names = [n for n in sheet.columns if n not in (id_name, *INDEX_NAMES)]
     classes, found = {key(label): label for label in every}, dict[str, str]()
     for name in names:
         if (label := classes.get(key(name))) and found.setdefault(label, name) != name:
@@ -111,15 +115,14 @@ def _class_columns(
             f"{sheet.path} must have a column for each of the {len(needed):,} classes, but has "
             f"{len(names):,}."
         )
-    notify(f"{sheet.path} names no classes, so its columns are taken as {quote(order)}.")
+    warn(f"{sheet.path} names no classes, so its columns are taken as {quote(order)}.")
     return dict(zip(order, names, strict=True))
 
 
-def _rows_by_id(sheet: Sheet, id_name: str, data: Dataset, used: Ints) -> Ints:
-    positions, (heading, ids) = index_ids(sheet, id_name), data.row_names()
-    rows = np.array([positions.get(value, -1) for value in ids[used]])
+def _rows_by_id(sheet: Sheet, data: Dataset, used: Ints) -> Ints:
+    rows = data.index.rows_in(sheet)[used]
     if rows.min() < 0:
-        row = int(used[rows.argmin()])
+        row, (heading, ids) = int(used[rows.argmin()]), data.row_names()
         raise ValueError(
             f"{data.sheet.place(row, heading)}: the id {ids[row]!r} is not in {sheet.path}."
         )
@@ -138,7 +141,7 @@ def _rows_by_order(sheet: Sheet, data: Dataset, used: Ints) -> Ints:
             "Give it a header and one row for each, or give both files the --id column."
         )
     if sheet.n_rows < n:
-        notify(f"{sheet.path} is taken to leave out rows that lack a label or were dropped.")
+        warn(f"{sheet.path} is taken to leave out rows that lack a label or were dropped.")
     return fitting[0]
 
 
@@ -163,20 +166,16 @@ def read_proba(
 
     Rows without a label need no probabilities, and get zeros.
     """
-    _log.info("Reading %s", path.name)
     every, key = _sorted_classes(set(np.asarray(data.labels)) - {""})
     present, used = set(data.y), data.rows[data.has_label]
     needed = [label for label in every if label in present]
-    if path.suffix.lower() in ARRAYS:
+    if format_of(path) is ARRAYS:
         sheet = _open_array(path, data.id_name)
     else:
         sheet = read_sheet(path, encoding, is_data=partial(_is_data, needed))
     id_name = None if data.id_name is None else sheet.match(data.id_name)
     columns = _class_columns(sheet, id_name, every, needed, key)
-    if id_name is None:
-        rows = _rows_by_order(sheet, data, used)
-    else:
-        rows = _rows_by_id(sheet, id_name, data, used)
+    rows = _rows_by_id(sheet, data, used) if id_name else _rows_by_order(sheet, data, used)
     names = [columns.pop(label) for label in sorted(needed)] + list(columns.values())
     P = read_features(sheet, names, (), decimal, dict.fromkeys(sheet.columns, NUMBER)).X[rows]
     _check_values(sheet, names, rows, P)

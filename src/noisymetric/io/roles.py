@@ -1,6 +1,5 @@
 """A table's labels, ids and groups, which may stand in a second file."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,35 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import fold
-from noisymetric.io.labels import index_ids, open_label_file, read_labels
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.core.arrays import Ints
+from noisymetric.core.warn import warn
+from noisymetric.io.labels import open_label_file, read_labels
+from noisymetric.io.row_index import RowIndex
+from noisymetric.io.sheet import Sheet
 
 
-def _check_length(sheet: Sheet, other: Sheet) -> None:
-    if other.n_rows != sheet.n_rows:
-        raise ValueError(
-            f"{other.path} has {other.n_rows:,} labels, but {sheet.path} has {sheet.n_rows:,} rows."
-        )
-
-
-def _rows_in_file(sheet: Sheet, id_name: str | None, other: Sheet) -> Sequence[int]:
-    """Each row's place in a second file, or −1: by id if both have one, and otherwise by order."""
-    if id_name is not None and (other_id := other.match(id_name)) is not None:
-        positions = index_ids(other, other_id)
-        ids = sheet.text(id_name)
-        if unknown := len(positions.keys() - set(ids)):
-            notify(f"{other.path}: {unknown:,} of its ids are not in {sheet.path}.")
-        return [positions.get(value, -1) for value in ids]
-    _check_length(sheet, other)
-    return range(sheet.n_rows)
-
-
-def _pick(cells: list[str], rows: Sequence[int]) -> list[str]:
-    return [cells[row] if row >= 0 else "" for row in rows]
+def _pick(cells: list[str], rows: Ints) -> NDArray[Any]:
+    return np.array([*cells, ""], object)[rows]
 
 
 def _read_groups(
-    group: str, table: Sheet, labelled: Sheet, label: str, rows: Sequence[int]
+    group: str, table: Sheet, labelled: Sheet, label: str | None, rows: Ints
 ) -> NDArray[Any]:
     """The column ``group`` of the table, or else of the file whose ``rows`` gave the labels."""
     in_table = table.match(group) or (table.columns and not labelled.match(group))
@@ -50,39 +33,38 @@ def _read_groups(
         )
     cells = sheet.text(name) if in_table else _pick(sheet.text(name), rows)
     if not any(cells):
-        notify(f"{sheet.path}: the column {name!r} is empty, so --group puts no rows together.")
+        warn(f"{sheet.path}: the column {name!r} is empty, so --group puts no rows together.")
     return np.array([fold(cell) or None for cell in cells], dtype=object)
 
 
 def labels_and_groups(
     table: Sheet,
-    is_matrix: bool,
     label: str | None,
     label_file: Path | None,
     group: str | None,
     id: str | None,
     encoding: str,
     keep_case: bool,
-) -> tuple[Sheet, str | None, list[str] | None, NDArray[Any] | None, str | None]:
+) -> tuple[Sheet, str | None, NDArray[Any] | None, NDArray[Any] | None, str | None]:
     """The table, which may gain its ids from ``label_file``; the name of those; the labels; the
     groups; and the table's own column of labels."""
-    if label_file is None:
-        id = None if id is None else table.find(id, "--id")
-        if label is None:
-            groups = None if group is None else _read_groups(group, table, table, "", ())
-            return table, id, None, groups, None
-        if is_matrix and not table.columns:
+    source, column = table, None
+    if label_file is not None:
+        source, column = open_label_file(label_file, label, table.n_rows, encoding)
+        if id is not None and table.matrix is not None and not table.match(id):
+            id = source.find(id, "--id")
+            RowIndex(table, None).rows_in(source)  # refuses another length
+            table = replace(table, columns={**table.columns, id: source.columns[id]})
+    id = id and table.find(id, "--id")
+    if label_file is None and label is not None:
+        if not table.columns:
             raise ValueError(f"{table.path} holds no labels. Give them with --label-file.")
-        name = table.find(label, "--label")
-        groups = None if group is None else _read_groups(group, table, table, name, ())
-        return table, id, read_labels(table, name, keep_case), groups, name
-    other, column = open_label_file(label_file, label, table.n_rows, encoding)
-    if id is not None and is_matrix and not table.match(id):
-        id = other.find(id, "--id")
-        _check_length(table, other)
-        table = replace(table, columns={**table.columns, id: other.columns[id]})
-    id = None if id is None else table.find(id, "--id")
-    at = _rows_in_file(table, id, other)
-    groups = None if group is None else _read_groups(group, table, other, column, at)
-    own = table.match(column) if label else None
-    return table, id, _pick(read_labels(other, column, keep_case), at), groups, own
+        column = table.find(label, "--label")
+    rows = RowIndex(table, id if label_file else None).rows_in(source)
+    if label_file and (unknown := source.n_rows - len(np.unique(rows[rows >= 0]))):
+        warn(f"{source.path}: {unknown:,} of its ids are not in {table.path}.")
+    groups = None if group is None else _read_groups(group, table, source, column, rows)
+    if column is None:
+        return table, id, None, groups, None
+    labels = _pick(read_labels(source, column, keep_case), rows)
+    return table, id, labels, groups, table.match(column) if label else None

@@ -1,39 +1,31 @@
 """A table as named columns of cells, whatever file it came from."""
 
 import difflib
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from itertools import chain, islice
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from noisymetric.columns.cells import Cells, as_text, cell_text, fold, is_gap, quote
 from noisymetric.columns.pictures import is_file
-from noisymetric.core.arrays import Ints
+from noisymetric.core.arrays import Bools, Ints
 from noisymetric.datasets.listing import Stored
-from noisymetric.io.formulas import restore
-from noisymetric.io.layout import (
-    SAMPLE_ROWS,
-    cell_name,
-    find_header,
-    is_summary,
-    looks_like_data,
-    unnamed,
-)
 
 MAX_COLUMNS = 100_000
-_BLOCK_CELLS = 1 << 12
-"""Rows are packed in small blocks, since those that are held cost time in the garbage collector."""
-_Row = tuple[int, list[Any]]
 
 
-def notify(message: str) -> None:
-    """Tell the user how a file was read."""
-    warnings.warn(message, stacklevel=2)
+def unnamed(position: int) -> str:
+    """The name of a column that has none, as pandas gives it."""
+    return f"Unnamed: {position}"
+
+
+INDEX_NAMES = (unnamed(0), "__index_level_0__")
+"""Of an index without a name, in CSV and in Parquet."""
 
 
 def _fold_name(name: str) -> str:
@@ -61,6 +53,9 @@ class Sheet:
     short_rows: dict[int, str] = field(default_factory=dict)
     """For each row with too few cells, the first column that it lacks."""
     separator: str | None = None
+    encoding: str = "utf-8"
+    matrix: NDArray[Any] | None = None
+    """Features without names, which are not among the ``columns``."""
     files: Mapping[str, Stored] | None = None
     """What it holds, if it is a folder or an archive."""
     name: str | None = None
@@ -121,13 +116,17 @@ class Sheet:
         """File, row and column, for a message."""
         return f"{self.path}, {self.row_name(row)}, column {name!r}"
 
-
-def _unpack(blocks: list[Any]) -> Cells:
-    if isinstance(blocks[0], str):
-        joined = "\0".join(blocks)
-        cells = joined.split("\0")
-        return list(map(restore, cells)) if "'" in joined else cells
-    return np.array(list(chain.from_iterable(blocks)), dtype=object)
+    def refuse_cells(self, name: str, bad: Bools, problem: str, drop: bool) -> None:
+        """Name the first ``bad`` cell of a column, passing over empty ones that are to ``drop``."""
+        cells = self.text(name) if bad.any() else []
+        for row in np.flatnonzero(bad).tolist():
+            if cells[row]:
+                raise ValueError(f"{self.place(row, name)}: {quote([cells[row]])} {problem}.")
+            if not drop:
+                raise ValueError(
+                    f"{self.place(row, name)}: the cell is empty. Mend the file, or pass --missing "
+                    "drop."
+                )
 
 
 def column_names(place: str, header: list[str]) -> list[str]:
@@ -140,110 +139,7 @@ def column_names(place: str, header: list[str]) -> list[str]:
     return names
 
 
-def _is_filled(row: Sequence[Any]) -> bool:
-    return any(map(cell_text, row))
-
-
-def _reach(row: list[str]) -> int:
-    return max(j for j, cell in enumerate(row, 1) if cell)
-
-
-def _without_notes(path: Path, rows: Iterator[_Row], width: int) -> Iterator[_Row]:
-    """``rows`` without those whose only cell lies to the right of the table. One that could be a
-    row of the table, shifted to the right, stays."""
-    notes = []
-    for line, row in rows:
-        if len(row) > width > 1 and not _is_filled(row[:width]):
-            filled = [j for j, cell in enumerate(row) if cell_text(cell)]
-            if len(filled) == 1:
-                notes.append(cell_name(line - 1, filled[0]))
-                continue
-        yield line, row
-    if notes:
-        notify(f"{path}: skipped {quote(notes)}, apart from the table.")
-
-
-def _without_summary(path: Path, rows: Iterator[_Row]) -> Iterator[_Row]:
-    """``rows`` without those at the very end that begin with a word such as Total."""
-    held: dict[str, _Row] = {}
-    ordinary: set[str] = set()
-    for line, row in rows:
-        first = next(filter(None, map(cell_text, row)))
-        word = fold(first) if first[0].isalpha() else ""
-        if word and is_summary(word) and word not in held and word not in ordinary:
-            held[word] = line, row
-            continue
-        if held:
-            ordinary.update(held)
-            yield from held.values()
-            held.clear()
-        yield line, row
-    for word, (line, _) in held.items():
-        notify(f"{path}: skipped row {line}, which is headed {word!r}.")
-
-
-def sheet_from_rows(
-    path: Path,
-    rows: Iterator[list[Any]],
-    separator: str | None = None,
-    is_data: Callable[[list[str]], bool] | None = None,
-) -> Sheet:
-    """Find the header in ``rows`` and gather the columns below it, skipping empty rows.
-
-    Parameters
-    ----------
-    separator : str, optional
-        Given for rows of text. Each column is then held as joined strings, at about the size that
-        it has in the file.
-    is_data : callable, optional
-        For files that may have no header: whether the row found in its place is data.
-    """
-    numbered = ((line, row) for line, row in enumerate(rows, 1) if _is_filled(row))
-    sample = list(islice(numbered, SAMPLE_ROWS))
-    if not sample:
-        raise ValueError(f"{path} is empty.")
-    texts = [list(map(cell_text, row)) for _, row in sample]
-    at = find_header(texts)
-    named = _reach(texts[at])
-    used = max(_reach(row) for row in texts[at:] if any(row[:named]))
-    line, header = sample[at][0], texts[at][:used]
-    header = list(map(restore, header)) if separator else header
-    check_limit(path, len(header), MAX_COLUMNS, "columns")
-    if at:
-        notify(f"{path}: the table starts at row {line}; what stands above it is skipped.")
-    if is_data is not None and is_data(header):
-        header, at = [f"column {j + 1}" if cell else "" for j, cell in enumerate(header)], at - 1
-    elif is_data is None and looks_like_data(header):
-        raise ValueError(
-            f"{path}, row {line} holds numbers ({quote(header, 3)}) where the column names "
-            "belong. Add a header row."
-        )
-    names = column_names(f"{path}, row {line}", header)
-    width = len(names)
-
-    body = _without_summary(path, _without_notes(path, chain(sample[at + 1 :], numbered), width))
-    blocks: list[list[Any]] = [[] for _ in names]
-    lines: list[int] = []
-    short_rows = {}
-    while block := list(islice(body, max(64, _BLOCK_CELLS // width))):
-        for line, row in block:
-            if len(row) < width:
-                short_rows[len(lines)] = names[len(row)]
-                row.extend([""] * (width - len(row)))
-            elif len(row) > width and _is_filled(row[width:]):
-                stray = next(j for j in range(width, len(row)) if cell_text(row[j]))
-                quotes = ", or put quotes around a cell that contains the separator"
-                raise ValueError(
-                    f"{path}, row {line} has a cell beyond the last column, {names[-1]!r}: "
-                    f"{cell_name(line - 1, stray)}. Clear it, or name its column"
-                    f"{quotes * bool(separator)}."
-                )
-            lines.append(line)
-        for store, cells in zip(
-            blocks, zip(*(row for _, row in block), strict=False), strict=False
-        ):
-            store.append("\0".join(cells) if separator else cells)
-    if not lines:
-        raise ValueError(f"{path} has a header but no rows.")
-    columns = {name: partial(_unpack, store) for name, store in zip(names, blocks, strict=True)}
-    return Sheet(path, dict(columns), len(lines), np.array(lines), short_rows, separator)
+def called(names: Sequence[str], words: Sequence[str], suffix: str = "") -> list[str]:
+    """The ``names`` that are one of ``words``, in the order of those."""
+    keys = {n: re.sub(r"[\W_]", "", fold(n).removeprefix("assignment:")) for n in names}
+    return [n for word in words for n in names if keys[n] and keys[n] in (word, word + suffix)]

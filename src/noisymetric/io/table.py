@@ -11,7 +11,6 @@ import pandas as pd
 from noisymetric.columns.cells import as_numbers, is_gap
 from noisymetric.columns.kinds import PICTURE, holds_vectors
 from noisymetric.core.validation import check_option
-from noisymetric.io.embeddings import ARRAYS, read_embeddings
 from noisymetric.io.features import decimal_mark, kind_of_words
 from noisymetric.io.formats import read_sheet
 from noisymetric.io.sheet import Sheet
@@ -90,12 +89,8 @@ def read_table(
     1  012    0.25   plum
     """
     check_option("decimal", decimal, (None, "point", "comma"))
-    path, columns = Path(path), {}
-    if path.suffix.lower() in ARRAYS:
-        X, table = read_embeddings(path)
-        columns = {f"dim_{j}": column for j, column in enumerate(X.T)}
-    else:
-        table = read_sheet(path, encoding, sheet)
+    table = read_sheet(Path(path), encoding, sheet)
+    columns = {} if table.matrix is None else {f"dim_{j}": x for j, x in enumerate(table.matrix.T)}
     if table.short_rows:
         row, name = next(iter(table.short_rows.items()))
         raise ValueError(f"{table.place(row, name)}: the row ends before this column.")

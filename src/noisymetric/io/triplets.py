@@ -10,13 +10,11 @@ from numpy.typing import NDArray
 from noisymetric.columns.cells import as_numbers, quote
 from noisymetric.columns.numbers import truth_as_digits
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.warn import warn
 from noisymetric.io.dataset import Dataset
-from noisymetric.io.formats import read_sheet
 from noisymetric.io.labels import read_annotators
-from noisymetric.io.layout import unnamed
-from noisymetric.io.pairs import find_rows, ids_in_use, names_rows, open_pairs
-from noisymetric.io.sheet import Sheet, notify
-from noisymetric.io.vote_columns import called
+from noisymetric.io.links import open_links
+from noisymetric.io.sheet import INDEX_NAMES, Sheet, called
 from noisymetric.supervision.triplets import has_repeat, triplets_from_grades
 
 _ANCHOR = ("anchor", "query", "reference")
@@ -24,7 +22,6 @@ _NEARER = ("nearer", "near", "closer", "positive")
 _FARTHER = ("farther", "far", "further", "negative")
 _ITEM = ("item", "document", "doc", "result")
 _GRADE = ("grade", "relevance", "relevant", "click", "clicks", "clicked", "rating", "score")
-_EMPTY = "the cell is empty. Mend the file, or pass --missing drop"
 
 
 @dataclass(frozen=True)
@@ -63,11 +60,7 @@ def _refuse_grades(sheet: Sheet, columns: list[str]) -> None:
 def _grades(sheet: Sheet, name: str, drop: bool) -> Floats:
     """NaN for an empty cell, which is an error unless ``drop``."""
     grades = as_numbers(truth_as_digits(sheet.columns[name]())).read("point")
-    cells = sheet.text(name)
-    for row in np.flatnonzero(~np.isfinite(grades)).tolist():
-        if cells[row] or not drop:
-            problem = f"{quote([cells[row]])} is not a grade. Use numbers"
-            raise ValueError(f"{sheet.place(row, name)}: {problem if cells[row] else _EMPTY}.")
+    sheet.refuse_cells(name, ~np.isfinite(grades), "is not a grade. Use numbers", drop)
     return grades
 
 
@@ -76,26 +69,21 @@ def read_triplets(
 ) -> Triplets:
     """Rows are named by id, or else by position from 0. A triplet with an empty cell, or that names
     a row twice, is an error unless ``drop``."""
-    is_name = names_rows(data.sheet, data.id_name, by_id)
-    if path.suffix.lower() == ".npy":
-        sheet = open_pairs(path, encoding, bool)
-    else:
-        sheet = read_sheet(path, encoding, is_data=lambda row: all(map(is_name, row[:2])))
-    id_name = ids_in_use(sheet, data.sheet, data.id_name, by_id)
+    sheet, index = open_links(
+        path, data.index, by_id, encoding, lambda row, names_row: all(map(names_row, row[:2]))
+    )
     annotator = annotator and sheet.find(annotator, "--annotator")
-    names = [name for name in sheet.columns if name not in (annotator, unnamed(0))]
+    names = [name for name in sheet.columns if name not in (annotator, *INDEX_NAMES)]
     graded = [] if called(names, _FARTHER, "id") else called(names, _GRADE)
     if len(graded) > 1:
-        notify(f"{path}: took {graded[0]!r} as the grade.")
+        warn(f"{path}: took {graded[0]!r} as the grade.")
     if graded and annotator:
         raise ValueError("--annotator serves triplets, not clicks or grades.")
     names = [name for name in names if name not in graded]
     columns = _columns(sheet, names, (_ANCHOR, _ITEM) if graded else (_ANCHOR, _NEARER, _FARTHER))
     if not graded:
         _refuse_grades(sheet, columns)
-    ends = np.column_stack(
-        [find_rows(sheet, n, data.sheet, id_name, "triplets", drop) for n in columns]
-    )
+    ends = np.column_stack([index.require(sheet, name, "triplets", drop) for name in columns])
     repeats = has_repeat(ends) & (ends >= 0).all(axis=1) & (not graded)
     if repeats.any() and not drop:
         raise ValueError(
@@ -106,7 +94,7 @@ def read_triplets(
     grades = _grades(sheet, graded[0], drop) if graded else np.zeros(len(ends))
     rows = np.flatnonzero((ends >= 0).all(axis=1) & ~repeats & np.isfinite(grades))
     if len(rows) < len(ends):
-        notify(
+        warn(
             f"{path}: left out {len(ends) - len(rows):,} of {len(ends):,} rows, which have an "
             "empty cell, or name an item twice or a dropped one."
         )

@@ -1,13 +1,11 @@
 """Which columns of a file hold the items, the annotators and their votes."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from noisymetric.columns.cells import fold, quote
 from noisymetric.io.features import expand_names
-from noisymetric.io.layout import unnamed
-from noisymetric.io.sheet import Sheet
+from noisymetric.io.sheet import Sheet, called, unnamed
 
 _ITEMS = ("item", "task", "hit", "sample", "example", "", "row", "path")
 _ANNOTATORS = ("annotator", "worker", "rater", "labeler", "labeller", "coder", "judge", "user")
@@ -30,12 +28,6 @@ class VoteColumns:
     @property
     def of_votes(self) -> list[str]:
         return [*self.labels, *filter(None, [self.annotator])]
-
-
-def called(names: Sequence[str], words: Sequence[str], suffix: str = "") -> list[str]:
-    """The ``names`` that are one of ``words``, in the order of those."""
-    keys = {n: re.sub(r"[\W_]", "", fold(n).removeprefix("assignment:")) for n in names}
-    return [n for word in words for n in names if keys[n] and keys[n] in (word, word + suffix)]
 
 
 def _all_differ(sheet: Sheet, name: str) -> bool:

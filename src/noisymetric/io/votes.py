@@ -2,27 +2,33 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import distinct_text, fold, is_gap, quote
 from noisymetric.columns.kinds import ROW_ID
 from noisymetric.core.arrays import Ints
+from noisymetric.core.warn import warn
 from noisymetric.io.dataset import Dataset
-from noisymetric.io.labels import index_ids, merge_spellings, read_annotators
-from noisymetric.io.pairs import row_finder, unknown_row
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.labels import merge_spellings, read_annotators
+from noisymetric.io.row_index import RowIndex, unique_ids
+from noisymetric.io.sheet import Sheet
 from noisymetric.io.vote_columns import VoteColumns
-from noisymetric.supervision.crowd import SURELY_APART, cells_apart, gather_crowd, warn_of_votes
+from noisymetric.supervision.crowd import warn_of_votes
+from noisymetric.supervision.vote_tables import VoteTable, read_votes
 
 _NO_VOTE = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 """What programs write for a gap. Other words, such as "none", may well be classes."""
-_USUAL_CLASS = 10
-"""Where most classes have this many votes, one with a single vote is pointed out."""
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0")
 """How pandas writes the whole numbers of a column that has a gap."""
+_ADVICE = (
+    "If it names the items, pass it as --id. Otherwise say with --annotator which column names the "
+    "annotators, or which columns hold their votes."
+)
 
 
 def find_items(sheet: Sheet, columns: VoteColumns, data: Dataset, by_id: bool, drop: bool) -> Ints:
@@ -43,29 +49,28 @@ def find_items(sheet: Sheet, columns: VoteColumns, data: Dataset, by_id: bool, d
         return np.arange(sheet.n_rows)
     if columns.annotator is None:
         check_wide_ids(sheet, name)
-    id_name = data.id_name if by_id else None
-    texts, codes = distinct_text(sheet.columns[name]())
-    found = np.array([*map(row_finder(table, id_name), texts)])[codes]
+    index = RowIndex(table, data.id_name if by_id else None)
+    found = index.find(sheet, name)
     if len(unknown := np.flatnonzero(found < 0)) and not drop:
         more = f" ({len(unknown):,} rows have an unknown item)" * (len(unknown) > 1)
         raise ValueError(
-            f"{sheet.place(unknown[0], name)}: the item {quote([texts[codes[unknown[0]]]])} "
-            f"{unknown_row(table, id_name, 'votes')}{more}. --missing drop leaves such votes out."
+            f"{sheet.place(unknown[0], name)}: the item {quote([sheet.text(name)[unknown[0]]])} "
+            f"{index.unknown('votes')}{more}. --missing drop leaves such votes out."
         )
     warn_of_votes("An unknown item is left out", unknown, lambda row: sheet.place(row, name))
     if not by_id and (ids := [n for n, why in data.left_out.items() if why == ROW_ID]):
-        notify(f"{sheet.path}: items are read as row positions. For ids, pass --id {ids[0]}.")
+        warn(f"{sheet.path}: items are read as row positions. For ids, pass --id {ids[0]}.")
     return found
 
 
 def check_wide_ids(sheet: Sheet, name: str) -> None:
     try:
-        index_ids(sheet, name)
+        unique_ids(sheet, name)
     except ValueError as error:
         raise ValueError(
             f"{error} If the file has a row for each vote, name the column of annotators with "
             "--annotator."
-        ) from None
+        ) from error
 
 
 def _class_in(cell: str, often_empty: bool) -> str:
@@ -75,29 +80,12 @@ def _class_in(cell: str, often_empty: bool) -> str:
     return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(cell)) else cell
 
 
-def _filled(sheet: Sheet, name: str, often_empty: bool) -> tuple[Ints, NDArray[Any]]:
-    """The rows that hold a class in this column, and those classes."""
+def _filled(sheet: Sheet, name: str, often_empty: bool) -> pd.Series:
+    """The classes in a column, by the rows that hold one."""
     texts, codes = distinct_text(sheet.columns[name]())
     classes = np.array([_class_in(text, often_empty) for text in texts], object)
     rows = np.flatnonzero((classes != "")[codes])
-    if not often_empty:
-        left_out = np.setdiff1d(np.arange(sheet.n_rows), rows)
-        warn_of_votes("An empty vote is left out", left_out, lambda row: sheet.place(row, name))
-    return rows, classes[codes[rows]]
-
-
-def _check_wide(sheet: Sheet, names: list[str], column: Ints, code: Ints) -> None:
-    """Refuse a column whose values hardly any other has; with few of them, only point it out."""
-    apart = cells_apart(column, code, len(names))
-    problem = (
-        f"{sheet.path}: the column {names[apart.argmax()]!r} does not look like votes, since the "
-        "others lack its values. If it names the items, pass it as --id. Otherwise say with "
-        "--annotator which column names the annotators, or which columns hold their votes."
-    )
-    if apart.max() >= SURELY_APART:
-        raise ValueError(problem)
-    if apart.max() > 1:
-        notify(f"{problem} It counts as an annotator.")
+    return pd.Series(classes[codes[rows]], rows, object)
 
 
 def with_gold(data: Dataset, sheet: Sheet, name: str, items: Ints) -> Dataset:
@@ -106,7 +94,7 @@ def with_gold(data: Dataset, sheet: Sheet, name: str, items: Ints) -> Dataset:
     assert data.crowd is not None
     spelling = {fold(voted): voted for voted in data.crowd.classes}
     gold, first = np.full(data.sheet.n_rows, "", object), dict[int, int]()
-    for row, label in zip(*_filled(sheet, name, often_empty=True), strict=True):
+    for row, label in _filled(sheet, name, often_empty=True).to_dict().items():
         if (item := items[row]) < 0:
             continue
         label = label if label in data.crowd.classes else spelling.setdefault(fold(label), label)
@@ -117,7 +105,7 @@ def with_gold(data: Dataset, sheet: Sheet, name: str, items: Ints) -> Dataset:
             )
         gold[item] = label
     if not first:
-        notify(f"{sheet.path}: the column {name!r} is empty, so there are no gold items.")
+        warn(f"{sheet.path}: the column {name!r} is empty, so there are no gold items.")
         return data
     if set(data.crowd.classes).isdisjoint(gold):
         raise ValueError(
@@ -132,45 +120,23 @@ def with_votes(
 ) -> Dataset:
     """``data`` with the votes of ``sheet``, whose rows are on ``items``, and the majority as its
     labels. ``told`` says that the user named the annotators."""
-    names, wide = columns.labels, columns.annotator is None
-    found = [_filled(sheet, name, wide) for name in names]
-    if not any(len(rows) for rows, _ in found):
-        raise ValueError(f"{sheet.path} holds no vote.")
-    rows, votes = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    column = np.repeat(np.arange(len(names)), [len(part) for part, _ in found])
-    spelled = merge_spellings(sheet.path, votes.tolist(), keep_case)
-    classes = np.array(sorted(set(spelled)), object)
-    position = {name: at for at, name in enumerate(classes)}
-    code = np.array([position[label] for label in spelled])
-    if wide and not told:
-        _check_wide(sheet, names, column, code)
-    if wide and "-1" in position and len(classes) > 2 and len(rows) == sheet.n_rows * len(names):
-        notify(
-            f'{sheet.path}: -1 counts as a class. If it means "no vote", leave such cells empty.'
-        )
 
-    item = data.positions(items[rows])
+    def encode(votes: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+        spelled = np.array(merge_spellings(sheet.path, votes.tolist(), keep_case), object)
+        code, classes = pd.factorize(spelled, sort=True)
+        return np.asarray(classes), code
 
-    def place(vote: int) -> str:
-        return sheet.place(rows[vote], names[column[vote]])
-
-    dropped = np.flatnonzero((item < 0) & (items[rows] >= 0))
-    warn_of_votes("A vote on a dropped row is left out", dropped, place)
-    if not len(kept := np.flatnonzero(item >= 0)):
+    names, who, item = columns.labels, columns.annotator, data.positions(items)
+    cells = [_filled(sheet, name, often_empty=who is None) for name in names]
+    voted = np.unique(np.concatenate([np.zeros(0, int), *(column.index for column in cells)]))
+    dropped = voted[(item[voted] < 0) & (items[voted] >= 0)]
+    what = "A vote on a dropped row is left out"
+    warn_of_votes(what, dropped, lambda row: f"{sheet.path}, {sheet.row_name(row)}")
+    if len(voted) and item[voted].max() < 0:
         raise ValueError(f"No vote in {sheet.path} is on a row of {data.sheet.path}.")
-    if columns.annotator is None:
-        who = np.array(names, object)[column[kept]]
-    else:
-        who = read_annotators(sheet, columns.annotator, rows[kept])
-    crowd = gather_crowd(
-        len(data.rows), item[kept], who, classes, code[kept], lambda vote: place(kept[vote])
-    )
-    if np.median(sizes := np.bincount(code)) >= _USUAL_CLASS:
-        warn_of_votes(
-            "A vote is the only one for its class, so it may be misspelt",
-            np.flatnonzero(sizes[code] == 1),
-            lambda vote: f"{quote([spelled[vote]])} in {place(vote)}",
-        )
+    annotators = None if who is None else partial(read_annotators, sheet, who)
+    parts = names, cells, item, annotators, encode, sheet.place, None if told else _ADVICE
+    crowd = read_votes(VoteTable(str(sheet.path), *parts, strict=True), len(data.rows))
     labels = np.full(data.sheet.n_rows, "", object)
-    labels[data.rows] = np.append(classes, "")[crowd.majority]
+    labels[data.rows] = np.append(crowd.classes, "")[crowd.majority]
     return replace(data, labels=labels, crowd=crowd)

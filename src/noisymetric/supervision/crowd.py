@@ -18,8 +18,6 @@ from noisymetric.supervision.training import UNLABELLED
 
 MAX_CLASSES, MAX_ANNOTATOR_CLASSES = 2000, 20_000_000
 _NAMED = 3
-SURELY_APART = 10
-"""With this many `cells_apart`, a column is hardly an annotator with unusual votes."""
 
 Place = Callable[[int], str]
 """Where a vote is written, by its position, for a message."""
@@ -98,14 +96,6 @@ def warn_of_votes(what: str, votes: Ints, place: Place) -> None:
     if len(votes):
         more = f"; and {len(votes) - _NAMED:,} more" * (len(votes) > _NAMED)
         warn(f"{what}: {'; '.join(map(place, votes[:_NAMED].tolist()))}{more}.")
-
-
-def cells_apart(column: Ints, code: Ints, n_columns: int) -> Ints:
-    """For each column of a wide table, its number of votes if the other columns lack nearly all
-    their values, as they do those of ids or remarks; else 0."""
-    columns_with = np.bincount(np.unique(code * n_columns + column) // n_columns)
-    cells, own = (np.bincount(column, w, n_columns) for w in (None, columns_with[code] == 1))
-    return np.where(own > 0.9 * cells, cells, 0) * (len(np.unique(column)) > 1)
 
 
 def _code_annotators(annotators: NDArray[Any], place: Place) -> tuple[NDArray[Any], Ints]:

@@ -1,6 +1,10 @@
-"""Votes as Python holds them: a long table with a row for each, or items × annotators."""
+"""The one reader of votes: from a long table with a row for each, or items × annotators.
 
-from collections.abc import Mapping
+`check_votes` brings it the tables that Python holds.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v1 as nw
@@ -10,14 +14,7 @@ from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints, to_numpy
 from noisymetric.core.warn import warn
-from noisymetric.supervision.crowd import (
-    SURELY_APART,
-    Crowd,
-    cells_apart,
-    gather_crowd,
-    warn_of_votes,
-    with_majority,
-)
+from noisymetric.supervision.crowd import Crowd, gather_crowd, warn_of_votes, with_majority
 from noisymetric.supervision.labels import encode_labels
 from noisymetric.supervision.reviews import MARKS
 from noisymetric.supervision.shapes import refuse_sparse
@@ -25,8 +22,83 @@ from noisymetric.supervision.shapes import refuse_sparse
 LONG = ("item", "annotator", "label")
 _OTHER_NAMES = {"task": "item", "worker": "annotator"}
 """As crowd-kit calls them."""
+_HOW_LONG = "A table with a row for each vote needs the column names item, annotator and label."
 MAX_UNVOTED = 100
 """Without features, items for each vote. More means that ids were given for positions."""
+_SURELY_APART = 10
+"""With this many `_cells_apart`, a column is hardly an annotator with unusual votes."""
+_USUAL_CLASS = 10
+"""Where most classes have this many votes, one with a single vote is pointed out."""
+
+
+@dataclass(frozen=True)
+class VoteTable:
+    source: str
+    names: Sequence[Any]
+    """Of the one column of votes in a long table, or of each annotator's in a wide one."""
+    cells: list[pd.Series]
+    """For each of those, the cells that hold a vote, indexed by their rows."""
+    item: Ints
+    """For each row; −1 if its votes are to be left out."""
+    annotators: Callable[[Ints], NDArray[Any]] | None
+    """Who gave the votes in some rows of a long table."""
+    encode: Callable[[NDArray[Any]], tuple[NDArray[Any], Ints]]
+    """From the votes to the sorted classes, and each vote's position among them."""
+    place: Callable[[int, Any], str]
+    """Of a row and a column, for a message."""
+    advice: str | None = None
+    """What to do about a column that does not look like votes. None if the user has named them."""
+    strict: bool = False
+    """Whether such a column is an error, where there is little doubt."""
+
+
+def _cells_apart(column: Ints, code: Ints, n_columns: int) -> Ints:
+    """For each column of a wide table, its number of votes if the other columns lack nearly all
+    their values, as they do those of ids or remarks; else 0."""
+    columns_with = np.bincount(np.unique(code * n_columns + column) // n_columns)
+    cells, own = (np.bincount(column, w, n_columns) for w in (None, columns_with[code] == 1))
+    return np.where(own > 0.9 * cells, cells, 0) * (len(np.unique(column)) > 1)
+
+
+def read_votes(table: VoteTable, n_items: int) -> Crowd:
+    """The votes on ``n_items`` items. Whatever is odd about them is pointed out, with its place."""
+    source, names, n_rows = table.source, table.names, len(table.item)
+    if not (filled := [cells for cells in table.cells if len(cells)]):
+        raise ValueError(f"{source} holds no vote.")
+    votes, column = pd.concat(filled), np.arange(len(names)).repeat([*map(len, table.cells)])
+    row, (classes, code) = votes.index.to_numpy(), table.encode(votes.to_numpy())
+    texts = [str(name) for name in classes.tolist()]
+
+    def place(vote: int) -> str:
+        return table.place(row[vote], names[column[vote]])
+
+    apart = _cells_apart(column, code, len(names)) * bool(table.advice)
+    odd = names[int(apart.argmax())]
+    problem = (
+        f"{source}: the column {odd!r} does not look like votes, since the others lack its values. "
+        f"{table.advice}"
+    )
+    if table.strict and apart.max() >= _SURELY_APART:
+        raise ValueError(problem)
+    kept = np.flatnonzero(table.item[row] >= 0)
+    if table.annotators is None:
+        who = pd.Index(names).to_numpy()[column[kept]]
+        if "-1" in texts and len(classes) > 2 and len(code) == n_rows * len(names):
+            warn(f'{source}: -1 counts as a class. If it means "no vote", leave such cells empty.')
+    else:
+        who, empty = table.annotators(row[kept]), np.setdiff1d(np.arange(n_rows), row)
+        warn_of_votes("An empty vote is left out", empty, lambda at: table.place(at, names[0]))
+    item = table.item[row[kept]]
+    crowd = gather_crowd(n_items, item, who, classes, code[kept], lambda at: place(kept[at]))
+    if apart.max() > 1:
+        warn(f"{problem} Until then, the column {odd!r} of {source} counts as an annotator.")
+    if isinstance(classes[0], str) and np.median(sizes := np.bincount(code)) >= _USUAL_CLASS:
+        warn_of_votes(
+            "A vote is the only one for its class, so it may be misspelt",
+            np.flatnonzero(sizes[code] == 1),
+            lambda vote: f"{texts[code[vote]][:60]!r} in {place(vote)}",
+        )
+    return crowd
 
 
 def _as_frame(votes: Any) -> pd.DataFrame:
@@ -46,9 +118,13 @@ def _as_frame(votes: Any) -> pd.DataFrame:
     return pd.DataFrame(cells)
 
 
-def _is_empty(cells: pd.Series) -> NDArray[np.bool_]:
-    numeric = pd.api.types.is_numeric_dtype(cells)
-    return np.asarray(cells.isna() if numeric else cells.isna() | cells.isin([""]))
+def _filled(cells: pd.Series) -> pd.Series:
+    cells = cells.reset_index(drop=True).dropna()
+    return cells if pd.api.types.is_numeric_dtype(cells) else cells[~cells.isin([""])]
+
+
+def _place(row: int, column: Any = None) -> str:
+    return f"votes, row {row} (counting from 0)" + ("" if column is None else f", column {column}")
 
 
 def _positions(items: pd.Series, n_items: int | None) -> Ints:
@@ -58,15 +134,13 @@ def _positions(items: pd.Series, n_items: int | None) -> Ints:
         vote = int(known.argmin())
         span = f"to {n_items - 1}" if n_items else "up, as pandas.factorize gives them"
         raise ValueError(
-            f"votes, row {vote} (counting from 0): the item {items.tolist()[vote]!r} is unknown. "
+            f"{_place(vote)}: the item {items.tolist()[vote]!r} is unknown. "
             f"Items are row positions, from 0 {span}."
         )
     return np.asarray(values, np.int64)
 
 
 def _coded(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-    if not len(labels):
-        raise ValueError("votes holds no vote.")
     found = encode_labels(pd.Series(labels).infer_objects().to_numpy(), name="votes")
     # A gap makes floats of whole numbers.
     whole = found.classes.dtype.kind == "f"
@@ -74,43 +148,19 @@ def _coded(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
 
 
 def _from_long(votes: pd.DataFrame, n_items: int | None) -> Crowd:
-    def place(row: int) -> str:
-        return f"votes, row {row} (counting from 0)"
-
-    item, empty = _positions(votes["item"], n_items), _is_empty(votes["label"])
-    warn_of_votes("An empty vote is left out", np.flatnonzero(empty), place)
-    rows = np.flatnonzero(~empty)
-    classes, code = _coded(votes["label"].iloc[rows].to_numpy())
-    annotators, n = votes["annotator"].iloc[rows].to_numpy(), n_items or int(item.max()) + 1
-    return gather_crowd(n, item[rows], annotators, classes, code, lambda at: place(rows[at]))
+    item, who = _positions(votes["item"], n_items), votes["annotator"].iloc
+    cells = [_filled(votes["label"])]
+    table = VoteTable("votes", [None], cells, item, lambda at: who[at].to_numpy(), _coded, _place)
+    return read_votes(table, n_items or int(item.max(initial=0)) + 1)
 
 
 def _from_wide(votes: pd.DataFrame, n_items: int | None) -> Crowd:
     if n_items not in (None, len(votes)):
-        raise ValueError(
-            f"X has {n_items:,} rows, but votes has {len(votes):,}. A table with a row for each "
-            "vote needs the column names item, annotator and label."
-        )
-    columns = [cells[~_is_empty(cells)] for _, cells in votes.reset_index(drop=True).items()]
-    filled = [cells for cells in columns if len(cells)]
-    labels = pd.concat(filled) if filled else pd.Series([])
-    classes, code = _coded(labels.to_numpy())
-    if -1 in classes.tolist() and len(classes) > 2 and len(code) == votes.size:
-        warn('-1 counts as a class like any other. If it means "no vote", put NaN in its place.')
-    column = np.arange(len(columns)).repeat([*map(len, columns)])
-    item, names = labels.index.to_numpy(), votes.columns.to_numpy()[column]
-
-    def place(vote: int) -> str:
-        return f"votes, row {item[vote]} (counting from 0), column {names[vote]}"
-
-    crowd = gather_crowd(len(votes), item, names, classes, code, place)
-    if (apart := cells_apart(column, code, len(columns))).max() >= SURELY_APART:
-        warn(
-            f"The column {votes.columns.tolist()[apart.argmax()]!r} of votes counts as an "
-            "annotator, though the others lack its values. Leave ids out, or make them the index. "
-            "A table with a row for each vote needs the column names item, annotator and label."
-        )
-    return crowd
+        raise ValueError(f"X has {n_items:,} rows, but votes has {len(votes):,}. {_HOW_LONG}")
+    advice = f"Leave ids out, or make them the index. {_HOW_LONG}"
+    cells, item = [_filled(cells) for _, cells in votes.items()], np.arange(len(votes))
+    table = VoteTable("votes", votes.columns.tolist(), cells, item, None, _coded, _place, advice)
+    return read_votes(table, len(votes))
 
 
 def check_votes(votes: Any, n_items: int | None) -> tuple[Crowd, pd.Index | None]:

@@ -12,9 +12,8 @@ from noisymetric.core.validation import check_number
 from noisymetric.decisions import targets
 from noisymetric.decisions.file import KEEP, Decision, Decisions
 from noisymetric.decisions.matching import Cases, match
-from noisymetric.decisions.patch.copy import check_copy, write_copy
-from noisymetric.io.dataset import open_table
-from noisymetric.io.write import write_table
+from noisymetric.io.formats import format_of, read_sheet
+from noisymetric.io.write import write_copy, write_table
 from noisymetric.report.findings import class_codes, class_names
 from noisymetric.workflows.auditing import Auditor
 from noisymetric.workflows.decided import Decided, Tally, optional_decisions, tally
@@ -55,7 +54,7 @@ def _open_target(auditor: Auditor, decisions: Decisions) -> targets.Target:
     table, by, reading = auditor.table, auditor.supervision, auditor.reading
     if decisions.of_pairs and by.pairs is None:
         return targets.lone_pair_target(table, reading.encoding, decisions)
-    sheet = open_table(table, (), reading.encoding, reading.sheet)[1]
+    sheet = read_sheet(table, reading.encoding, reading.sheet)
     if by.pairs is not None:
         return targets.pair_target(
             sheet, reading.id, by.pairs, reading.encoding, by.pair_annotator, by.label
@@ -68,9 +67,9 @@ def _open_target(auditor: Auditor, decisions: Decisions) -> targets.Target:
 
 
 def _accepted(
-    auditor: Auditor, decisions: Decisions, cases: Cases, least: float
+    auditor: Auditor, decisions: Decisions, target: targets.Target, least: float
 ) -> tuple[dict[int, Decision], dict[int, float]]:
-    """The model's corrections, as decisions on ``cases``; and its confidence in each."""
+    """The model's corrections, as decisions on ``target``; and its confidence in each."""
     if (
         auditor.reading.id is None
         and len(decisions.headings) == 1
@@ -83,13 +82,10 @@ def _accepted(
     confidence, names = audit.table["confidence"].to_numpy(), class_names(audit)
     sure = np.flatnonzero((given >= 0) & (likeliest != given) & (confidence >= least))
     rows = (data.rows if decided.marked is None else decided.marked.rows)[sure]
-    if auditor.supervision.label_file and data.id_name and cases.headings:
-        # The file of labels may be in another order than the table.
-        ids = data.row_names()[1]
-        if not np.array_equal(ids, cases.names[0]):
-            rows = pd.Index(cases.names[0]).get_indexer(ids[rows])
+    if auditor.supervision.label_file:
+        rows = data.index.rows_in(target.sheet)[rows]
     places = dict(zip(rows.tolist(), sure.tolist(), strict=True))
-    made = {row: cases.decision(row, names[likeliest[at]]) for row, at in places.items()}
+    made = {row: target.cases.decision(row, names[likeliest[at]]) for row, at in places.items()}
     return made, {row: float(confidence[at]) for row, at in places.items()}
 
 
@@ -195,7 +191,7 @@ def apply_file(
         raise ValueError("Say what to change: a file of decisions, --accept P, or both.")
     check_number("--accept", accept, 0.5, 1, optional=True)
     log = beside(output, "changes") if log is None else Path(log)
-    check_copy(auditor.labelled_file, output)
+    format_of(auditor.labelled_file).check_copy(auditor.labelled_file, output)
     check_outputs([output, log], [*auditor.inputs, decisions])
     check_suffix(log, TABLES)
 
@@ -204,14 +200,12 @@ def apply_file(
         raise ValueError("--accept needs the features: give their table, and the pairs by --pairs.")
     target = _open_target(auditor, read)
     by_person = match(read, target.cases)
-    by_model, confidence = (
-        ({}, {}) if accept is None else _accepted(auditor, read, target.cases, accept)
-    )
+    by_model, confidence = ({}, {}) if accept is None else _accepted(auditor, read, target, accept)
     confidence = {row: value for row, value in confidence.items() if row not in by_person}
     made = by_model | by_person
     changes = _changes(target.cases, made, confidence)
     # The log takes its place only once the copy has.
     with atomic_path(log) as temporary:
         write_table(changes, temporary)
-        write_copy(target.sheet, target.column, target.edits(made), output, encoding)
+        write_copy(target.sheet, target.edits(made), output)
     return ApplyResult(changes, log, tally(by_person.values()), len(confidence))

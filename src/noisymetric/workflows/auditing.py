@@ -12,7 +12,7 @@ import numpy as np
 from noisymetric.audit import Audit, audit_labels, audit_pairs, audit_votes
 from noisymetric.columns.showing import Shown
 from noisymetric.io.dataset import Dataset
-from noisymetric.io.folders import is_folder
+from noisymetric.io.formats import holds_pictures
 from noisymetric.io.pairs import MarkedPairs
 from noisymetric.io.proba import read_proba
 from noisymetric.learners.catalog import ADAPTER, MATCHER
@@ -84,7 +84,7 @@ class Auditor:
     @property
     def proposes(self) -> bool:
         """Whether a review has nothing to start from but the records."""
-        return self.supervision.is_blank and not is_folder(self.table)
+        return self.supervision.is_blank and not holds_pictures(self.table)
 
     def read(self) -> tuple[Dataset, MarkedPairs | None]:
         return self.supervision.read(self.table, self.reading, self.encoding)
@@ -128,7 +128,7 @@ class Auditor:
             purpose, output, start = "To fit a matcher", "matcher.npz", ["fit", str(self.table)]
         else:
             name, purpose = original.resolve().name, "To write a corrected copy"
-            output = "corrected-" + (name.partition(".")[0] if is_folder(original) else name)
+            output = "corrected-" + (name.partition(".")[0] if holds_pictures(original) else name)
             start = ["apply", str(self.table), str(decisions)]
         options = [word for key, v in flags if v is not None for word in (f"--{key}", str(v))]
         options += ["--keep-case"] * by.keep_case

@@ -3,13 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints
-from noisymetric.io.dataset import Dataset, open_table
+from noisymetric.io.dataset import Dataset
 from noisymetric.io.features import expand_names
 from noisymetric.io.formats import read_sheet
 from noisymetric.io.items import as_items
@@ -17,8 +15,6 @@ from noisymetric.io.sheet import Sheet
 from noisymetric.io.vote_columns import VoteColumns, find_vote_columns
 from noisymetric.io.votes import check_wide_ids, find_items, with_gold, with_votes
 from noisymetric.workflows.reading import Encoding, Reading, as_list
-
-Matrix = NDArray[Any] | None
 
 
 def _without(sheet: Sheet, names: Collection[str | None]) -> Sheet:
@@ -41,34 +37,34 @@ class VoteReader:
 
     def read(self, table: Path, votes: Path | None) -> Dataset:
         reading = self.reading
-        X, sheet = open_table(table, as_list(reading.features), reading.encoding, reading.sheet)
+        sheet = read_sheet(table, reading.encoding, reading.sheet, as_list(reading.features))
         if votes is not None and votes.resolve() != table.resolve():
-            return self._apart(X, sheet, read_sheet(votes, reading.encoding))
+            return self._apart(sheet, read_sheet(votes, reading.encoding))
         id, gold = reading.id and sheet.find(reading.id, "--id"), self._gold(sheet)
         rest, only_votes = self._without_gold(sheet), votes is not None
         columns = find_vote_columns(rest, id, self.annotator, self.label, only_votes)
         columns = replace(columns, item=id or columns.item)
         items: Ints
         if columns.annotator is None:
-            data, items = self._wide(X, sheet, columns), np.arange(sheet.n_rows)
+            data, items = self._wide(sheet, columns), np.arange(sheet.n_rows)
         else:
-            data, items = self._long(X, sheet, columns, only_votes)
+            data, items = self._long(sheet, columns, only_votes)
         return with_gold(data, sheet, gold, items) if gold else data
 
-    def _named(self, X: Matrix, sheet: Sheet, flag: str) -> list[str]:
+    def _named(self, sheet: Sheet, flag: str) -> list[str]:
         """The columns that --ignore or --features names. Beside a matrix, they name none."""
         patterns = self.reading.ignore if flag == "--ignore" else self.reading.features
-        return expand_names(sheet, as_list(patterns), flag) if X is None else []
+        return expand_names(sheet, as_list(patterns), flag) if sheet.matrix is None else []
 
-    def _items(self, X: Matrix, whole: Sheet, items: Sheet, id: str | None) -> Dataset:
+    def _items(self, whole: Sheet, items: Sheet, id: str | None) -> Dataset:
         """``items`` is what is left of ``whole`` without the votes."""
         ignore, features = (
-            [name for name in self._named(X, whole, flag) if name in items.columns]
+            [name for name in self._named(whole, flag) if name in items.columns]
             for flag in ("--ignore", "--features")
         )
         reading = replace(self.reading, id=id, ignore=ignore, features=features)
         roles = {"group": self.group, "need_features": False}
-        return reading.read(items.path, opened=(X, items), **roles, **self.encoding.options)
+        return reading.read(items.path, opened=items, **roles, **self.encoding.options)
 
     def _gold(self, sheet: Sheet) -> str | None:
         return self.gold and sheet.find(self.gold, "--gold")
@@ -76,11 +72,11 @@ class VoteReader:
     def _without_gold(self, sheet: Sheet) -> Sheet:
         return _without(sheet, [self.gold and sheet.match(self.gold)])
 
-    def _apart(self, X: Matrix, whole_table: Sheet, whole_votes: Sheet) -> Dataset:
+    def _apart(self, whole_table: Sheet, whole_votes: Sheet) -> Dataset:
         table, votes = self._without_gold(whole_table), self._without_gold(whole_votes)
         columns = find_vote_columns(votes, self.reading.id, self.annotator, self.label, True, table)
         id = self.reading.id or (columns.item and table.match(columns.item))
-        data, by_id = self._items(X, whole_table, table, id), bool(id) or table.files is not None
+        data, by_id = self._items(whole_table, table, id), bool(id) or table.files is not None
         items = find_items(votes, columns, data, by_id, drop=self.reading.missing == "drop")
         data = with_votes(data, votes, columns, items, bool(self.annotator), self.keep_case)
         if self.gold and not whole_table.match(self.gold) and whole_votes.match(self.gold):
@@ -88,29 +84,25 @@ class VoteReader:
         gold = self._gold(whole_table)
         return with_gold(data, whole_table, gold, np.arange(table.n_rows)) if gold else data
 
-    def _wide(self, X: Matrix, sheet: Sheet, columns: VoteColumns) -> Dataset:
+    def _wide(self, sheet: Sheet, columns: VoteColumns) -> Dataset:
         if columns.item is not None:
             check_wide_ids(sheet, columns.item)
-        ignored = self._named(X, sheet, "--ignore")
+        ignored = self._named(sheet, "--ignore")
         columns = replace(columns, labels=[name for name in columns.labels if name not in ignored])
-        data = self._items(
-            X, sheet, self._without_gold(_without(sheet, columns.labels)), columns.item
-        )
+        data = self._items(sheet, self._without_gold(_without(sheet, columns.labels)), columns.item)
         return with_votes(
             data, sheet, columns, np.arange(sheet.n_rows), bool(self.annotator), self.keep_case
         )
 
-    def _long(
-        self, X: Matrix, sheet: Sheet, columns: VoteColumns, only_votes: bool
-    ) -> tuple[Dataset, Ints]:
+    def _long(self, sheet: Sheet, columns: VoteColumns, only_votes: bool) -> tuple[Dataset, Ints]:
         """With each row's item. A file of ``only_votes`` has no features but those named."""
-        unused = {*columns.of_votes, self._gold(sheet), *self._named(X, sheet, "--ignore")}
-        chosen = [name for name in self._named(X, sheet, "--features") if name not in unused]
+        unused = {*columns.of_votes, self._gold(sheet), *self._named(sheet, "--ignore")}
+        chosen = [name for name in self._named(sheet, "--features") if name not in unused]
         content = chosen or [name for name in sheet.columns if name not in unused]
         asked_for = [*chosen, *filter(None, [self.group and sheet.find(self.group, "--group")])]
         others = set(sheet.columns) - {*columns.of_votes, columns.item, *asked_for}
         used = _without(sheet, others) if only_votes and columns.item else self._without_gold(sheet)
-        merged = as_items(X, used, columns, content, asked_for)
-        data = self._items(merged.X, sheet, merged.sheet, merged.id)
+        merged = as_items(used, columns, content, asked_for)
+        data = self._items(sheet, merged.sheet, merged.id)
         data = replace(data, left_out=data.left_out | merged.left_out)
         return with_votes(data, sheet, columns, merged.item, True, self.keep_case), merged.item

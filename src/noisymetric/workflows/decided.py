@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints
+from noisymetric.core.warn import warn
 from noisymetric.decisions.file import CHANGE, PAIR, REMOVE, Decision, Decisions, read_decisions
 from noisymetric.decisions.matching import Cases, match, names_by_id
 from noisymetric.decisions.targets import label_cases
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.pairs import MarkedPairs
-from noisymetric.io.sheet import notify
 from noisymetric.report.wording import many_removals
 from noisymetric.supervision.reviews import MARK_WORDS
 from noisymetric.workflows.paths import File
@@ -83,7 +83,7 @@ class Decided:
         found = match(decisions, cases)
         removed = [at for at, one in found.items() if one.action == REMOVE]
         if caution := many_removals(len(removed), len(found)):
-            notify(caution)
+            warn(caution)
         reviewed = np.full(len(cases.rows), None, object) if gold is None else gold
         for at, one in found.items():
             if one.action != REMOVE:

@@ -10,7 +10,7 @@ import numpy as np
 from noisymetric.columns.kinds import TEXT
 from noisymetric.columns.showing import clipped
 from noisymetric.io.dataset import Dataset
-from noisymetric.io.embeddings import ARRAYS
+from noisymetric.io.formats.arrays import ARRAYS
 from noisymetric.workflows.contents import Contents
 from noisymetric.workflows.methods import check_torch_device
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
@@ -85,7 +85,7 @@ def embed_file(
     """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_outputs([output], [table])
-    check_suffix(output, TABLES + ARRAYS)
+    check_suffix(output, TABLES + ARRAYS.suffixes)
     check_torch_device(device)
     data = reading.read(
         table, label=label, **Encoding(kinds, text_model, picture_model, device).options

@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.base import clone
 
 from noisymetric.audit import Audit
-from noisymetric.io.folders import is_folder
+from noisymetric.io.formats import holds_pictures
 from noisymetric.learners.catalog import ADAPTER, CLASSIFIER, MATCHER, Method
 from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.learners.robust.triplet_metric import TripletMetric
@@ -274,7 +274,9 @@ def fit_file(
         triplets=triplets,
     )
     # Decisions alone are the marks of a review of proposed pairs.
-    only_decisions = supervision.is_blank and decisions is not None and not is_folder(Path(table))
+    only_decisions = (
+        supervision.is_blank and decisions is not None and not holds_pictures(Path(table))
+    )
     supervision, chosen = supervision.for_method(method)
     check_outputs([output], [table, *supervision.files, decisions])
     check_suffix(output, (".npz",))

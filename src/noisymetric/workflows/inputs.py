@@ -8,12 +8,12 @@ from typing import Literal, Self
 import pandas as pd
 
 from noisymetric.columns.kinds import ROW_ID
-from noisymetric.io.dataset import Dataset, open_table
+from noisymetric.core.warn import warn
+from noisymetric.io.dataset import Dataset
 from noisymetric.io.features import expand_kinds, expand_names
-from noisymetric.io.folders import is_folder
+from noisymetric.io.formats import holds_pictures, read_sheet
 from noisymetric.io.pairs import MarkedPairs, read_pairs
 from noisymetric.io.records import record_kinds
-from noisymetric.io.sheet import notify
 from noisymetric.learners.catalog import MATCHER, Method
 from noisymetric.workflows.crowd_inputs import VoteReader
 from noisymetric.workflows.methods import choose_method
@@ -38,7 +38,7 @@ def _note_repeated_ids(data: Dataset) -> None:
     for name in [data.id_name] if data.id_name else ids[:1]:
         cells = pd.Series(data.sheet.text(name))
         if repeats := int((cells.duplicated() & (cells != "")).sum()):
-            notify(
+            warn(
                 f"{data.sheet.path}: {repeats:,} rows repeat an earlier row's {name!r}. If they "
                 "are several votes on one item, say who gave each with --annotator COLUMN."
             )
@@ -139,23 +139,21 @@ class Supervision:
 
     def read_ends(self, table: File, reading: Reading, encoding: Encoding) -> Dataset:
         """The table whose rows are paired."""
-        X, sheet = opened = open_table(
-            Path(table), as_list(reading.features), reading.encoding, reading.sheet
-        )
+        sheet = read_sheet(Path(table), reading.encoding, reading.sheet, as_list(reading.features))
         source, texts = self.source and sheet.find(self.source, "--source"), {}
         options, matching = encoding.options, self.matching or source is not None
-        if X is not None and matching:
+        if sheet.matrix is not None and matching:
             raise ValueError(f"A matcher compares named columns, which {table} lacks.")
         if source is not None and self.matching is False:
             raise ValueError("--source serves the matcher. Leave out --method.")
-        if X is None and self.matching is not False:
+        if sheet.matrix is None and self.matching is not False:
             chosen = expand_kinds(sheet, encoding.kinds or {})
             unused = [*expand_names(sheet, as_list(reading.ignore), "--ignore"), source]
             names = expand_names(sheet, as_list(reading.features), "--features") or sheet.columns
             unused += [reading.id and sheet.match(reading.id)]
             texts = record_kinds(sheet, [n for n in names if n not in unused], chosen, matching)
             options["kinds"] = texts | chosen
-        data = reading.read(table, opened=opened, group=source, **options)
+        data = reading.read(table, opened=sheet, group=source, **options)
         return replace(data, labels=None, as_records=matching or bool(texts))
 
     def read(
@@ -168,7 +166,7 @@ class Supervision:
                 reading, encoding, self.annotator, self.label, self.gold, self.group, self.keep_case
             )
             return reader.read(Path(table), self.votes), None
-        in_folders = is_folder(Path(table))
+        in_folders = holds_pictures(Path(table))
         if self.is_blank and (self.matching or not in_folders):
             raise ValueError(NOTHING_TO_LEARN)
         if self.pairs is None:

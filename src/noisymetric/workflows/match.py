@@ -14,13 +14,12 @@ from noisymetric.columns.frames import Table
 from noisymetric.columns.showing import Shown
 from noisymetric.core.arrays import Ints
 from noisymetric.core.validation import check_number
-from noisymetric.io.dataset import open_table
+from noisymetric.core.warn import warn
 from noisymetric.io.features import expand_names
 from noisymetric.io.formats import check_readable, read_sheet
-from noisymetric.io.layout import unnamed
-from noisymetric.io.pairs import find_rows, row_finder
 from noisymetric.io.records import read_records
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.row_index import RowIndex
+from noisymetric.io.sheet import Sheet, unnamed
 from noisymetric.io.write import name_rows, write_table
 from noisymetric.learners.matching.matcher import Matcher
 from noisymetric.learners.matching.records import with_fields
@@ -60,7 +59,7 @@ class _Side:
 
     @classmethod
     def read(cls, path: File, kinds: Mapping[str, str], reading: Reading) -> Self:
-        sheet = open_table(Path(path), (), reading.encoding, reading.sheet)[1]
+        sheet = read_sheet(Path(path), reading.encoding, reading.sheet)
         wanted = expand_names(sheet, as_list(reading.features), "--features") or sheet.columns
         unused = {*sheet.columns} - {*wanted}
         unused |= {*expand_names(sheet, as_list(reading.ignore), "--ignore")}
@@ -86,7 +85,7 @@ class _Side:
 
     def find(self, pairs: Sheet, name: str, drop: bool) -> Ints:
         """The record that each cell names; −1 for an empty cell or a dropped record."""
-        found = find_rows(pairs, name, self.sheet, self.id_name, "pairs", drop)
+        found = RowIndex(self.sheet, self.id_name).require(pairs, name, "pairs", drop)
         return np.where(np.isin(found, self.rows), np.searchsorted(self.rows, found), -1)
 
 
@@ -104,10 +103,10 @@ def _stacked(sides: list[_Side]) -> Table:
 
 def _given_pairs(path: Path, sides: list[_Side], reading: Reading) -> Ints:
     """The first two columns. With two files, they name a record of each."""
-    finders = [row_finder(side.sheet, side.id_name) for side in (sides[0], sides[-1])]
+    finders = [RowIndex(side.sheet, side.id_name).candidates for side in (sides[0], sides[-1])]
 
     def is_data(row: list[str]) -> bool:
-        return all(find(cell) >= 0 for find, cell in zip(finders, row, strict=False))
+        return all(find(cell) for find, cell in zip(finders, row, strict=False))
 
     sheet = read_sheet(path, reading.encoding, is_data=is_data)
     names = [name for name in sheet.columns if name != unnamed(0)]
@@ -115,11 +114,11 @@ def _given_pairs(path: Path, sides: list[_Side], reading: Reading) -> Ints:
     if len(names) < 2:
         raise ValueError(f"{path} must have two columns that name records.")
     if len(names) > 2:
-        notify(f"{path}: took {names[0]!r} and {names[1]!r} as the pair.")
+        warn(f"{path}: took {names[0]!r} and {names[1]!r} as the pair.")
     drop = reading.missing == "drop"
     ends = np.column_stack([sides[at].find(sheet, names[:2][at], drop) for at in (0, -1)])
     if not (kept := (ends >= 0).all(axis=1)).all():
-        notify(
+        warn(
             f"{path}: left out {np.sum(~kept):,} of {len(ends):,} pairs, which have an empty cell "
             "or a dropped record."
         )

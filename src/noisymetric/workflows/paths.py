@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from noisymetric.core.files import check_writable
+from noisymetric.io.formats import WRITERS
 
 File: TypeAlias = str | os.PathLike[str]
 
-TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+TABLES = tuple(WRITERS)
 
 
 def optional_path(file: File | None) -> Path | None:

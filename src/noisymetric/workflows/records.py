@@ -9,7 +9,7 @@ from noisymetric.audit.records import audit_proposals, audit_records
 from noisymetric.columns.frames import Table
 from noisymetric.decisions.file import REMOVE, Decisions
 from noisymetric.io.dataset import Dataset
-from noisymetric.io.pairs import MarkedPairs, mark_word, row_finder, unknown_row
+from noisymetric.io.pairs import MarkedPairs, mark_word
 from noisymetric.learners.matching.matcher import Matcher
 from noisymetric.workflows.decided import Decided
 from noisymetric.workflows.reading import Encoding
@@ -45,14 +45,17 @@ def propose(data: Dataset, encoding: Encoding, seed: int) -> tuple[Audit, Marked
 
 def decisions_as_marks(data: Dataset, decisions: Decisions) -> Decided:
     """Where the pairs were proposed, the reviews are all the marks that there are."""
-    entries, find = decisions.entries, row_finder(data.sheet, data.id_name)
+    entries, index = decisions.entries, data.index
     for one in entries:
-        if unknown := [name for name in one.names if find(name) < 0]:
-            problem = unknown_row(data.sheet, data.id_name, "decisions")
-            raise ValueError(f"{one.place}: {unknown[0]!r} {problem}.")
+        for name in one.names:
+            if len(rows := index.candidates(name)) != 1:
+                problem = f"names {len(rows)} rows" if rows else index.unknown("decisions")
+                raise ValueError(f"{one.place}: {name!r} {problem}.")
         if one.action != REMOVE and not mark_word(one.corrected):
             raise ValueError(f"{one.place}: {one.corrected!r} is not a mark.")
-    ends = np.array([[*map(find, one.names)] for one in entries], int).reshape(-1, 2)
+    ends = np.array([index.candidates(name) for one in entries for name in one.names], int).reshape(
+        -1, 2
+    )
     pairs = data.positions(ends)
     same = np.array([mark_word(one.corrected) == "same" for one in entries], bool)
     stays = np.array([one.action != REMOVE for one in entries], bool)

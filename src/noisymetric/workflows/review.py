@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from noisymetric.columns.cells import fold
-from noisymetric.io.sheet import notify
+from noisymetric.core.warn import warn
 from noisymetric.report.findings import Findings, noun_of
 from noisymetric.review.ledger import Ledger
 from noisymetric.review.server import listen, serve
@@ -64,7 +64,7 @@ def open_session(auditor: Auditor, decisions: Path) -> Session:
         data = auditor.supervision.read_ends(auditor.table, auditor.reading, auditor.encoding)
         if not data.as_records:
             raise ValueError(NOTHING_TO_LEARN)
-        notify("There are no labels or marks, so pairs of records are proposed, each with a guess.")
+        warn("There are no labels or marks, so pairs of records are proposed, each with a guess.")
         audit, marked = propose(data, auditor.encoding, auditor.seed)
         undecided = Decided(data, marked, None, {})
     else:

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Floats, to_numpy
-from noisymetric.io.embeddings import ARRAYS
-from noisymetric.io.write import name_rows, write_embedding, write_table
+from noisymetric.io.formats.arrays import ARRAYS, write_embedding
+from noisymetric.io.write import name_rows, write_table
 from noisymetric.workflows.contents import Contents
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
 from noisymetric.workflows.reading import Decimal, Missing, Reading
@@ -48,7 +48,7 @@ class TransformResult:
 
 def write_vectors(result: TransformResult, output: Path, beside: Mapping[str, Any]) -> None:
     """``beside`` holds more columns, for any format but ``.npy``."""
-    if output.suffix.lower() not in ARRAYS:
+    if output.suffix.lower() not in ARRAYS.suffixes:
         table = result.table
         if table.columns[0].casefold() in beside:
             table = table.rename(columns={table.columns[0]: "id"})
@@ -107,7 +107,7 @@ def transform_file(
     """
     reading = Reading(id, ignore, features, missing, encoding, decimal, sheet)
     check_outputs([output], [model, table])
-    check_suffix(output, TABLES + ARRAYS)
+    check_suffix(output, TABLES + ARRAYS.suffixes)
     saved = SavedModel.open(model, device)
     saved.check_embeds()
     data = saved.read(table, reading)

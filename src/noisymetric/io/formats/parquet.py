@@ -1,31 +1,32 @@
-"""A Parquet file, or a folder of them, as a `Sheet`."""
+"""A Parquet file, or a folder of them. A copy keeps the schema and metadata."""
 
 import json
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 
 from noisymetric.columns.cells import Cells
-from noisymetric.io.sheet import MAX_COLUMNS, Sheet, check_limit, column_names, notify
+from noisymetric.core.warn import warn
+from noisymetric.io.formats.format import Edits, Format, ReadOptions, check_same_suffix
+from noisymetric.io.sheet import INDEX_NAMES, MAX_COLUMNS, Sheet, check_limit, column_names
 
-PARQUET = (".parquet", ".pq")
 MAX_CELLS = 1_000_000_000
-_UNNAMED_INDEX, _NO_VALUE = "__index_level_0__", "__HIVE_DEFAULT_PARTITION__"
+_SUFFIXES = (".parquet", ".pq")
+_UNNAMED_INDEX = INDEX_NAMES[1]
 
 
-def is_parquet(path: Path) -> bool:
-    """A folder is, if it holds nothing else. Writers leave notes that begin with _ or a dot."""
-    if not path.is_dir():
-        return path.suffix.lower() in PARQUET
-    files = (f for f in path.rglob("[!._]*") if f.is_file())
-    kinds = (file.suffix.lower() in PARQUET for file in files)
+def _holds_only_parquet(folder: Path) -> bool:
+    """Writers leave notes that begin with _ or a dot."""
+    kinds = (f.suffix.lower() in _SUFFIXES for f in folder.rglob("[!._]*") if f.is_file())
     return next(kinds, False) and all(kinds)
 
 
-def with_stored_index(table: Any) -> Any:
+def _with_stored_index(table: Any) -> Any:
     """pandas notes an evenly spaced index by its ends alone. This makes it a column."""
     notes = table.schema.pandas_metadata or {}
     span = next((one for one in notes.get("index_columns", ()) if isinstance(one, dict)), None)
@@ -77,7 +78,7 @@ def _entries(path: Path, name: str, column: Any, taken: list[str]) -> dict[str, 
     import pyarrow.compute as pc
 
     if len(widths := pc.list_value_length(column).drop_null().unique()) > 1:
-        notify(f"{path}: left out {name!r}, whose lists differ in length.")
+        warn(f"{path}: left out {name!r}, whose lists differ in length.")
     if len(widths) != 1 or not (width := widths[0].as_py()):
         return {}
     matrix = np.full((len(column), width), np.nan)
@@ -87,39 +88,36 @@ def _entries(path: Path, name: str, column: Any, taken: list[str]) -> dict[str, 
     return {f"{name}_{j}": entry.view for j, entry in enumerate(matrix.T)}
 
 
-def _read_part(file: Path, folders: tuple[str, ...]) -> Any:
-    """Folders such as zip=01234 are columns of text, unless the file has those columns itself."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    with pq.ParquetFile(file) as part:
-        table = part.read()
-    names = column_names(str(file), [name.strip() for name in table.column_names])
-    table = table.rename_columns(names).replace_schema_metadata(table.schema.metadata)
-    for key, sign, value in (unquote(folder).partition("=") for folder in folders):
-        if sign and key not in table.column_names:
-            cell = None if value == _NO_VALUE else value
-            table = table.append_column(key, pa.repeat(pa.scalar(cell, pa.string()), len(table)))
-    return table
-
-
-def _load(path: Path) -> Any:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    inside = (f.relative_to(path) for f in sorted(path.rglob("*"), key=str) if f.is_file())
-    names = [f for f in inside if not any(p[0] in "._" for p in f.parts)] or [Path()]
+def _check_size(path: Path, parts: list[Any]) -> None:
     cells = 0
-    for notes in (pq.read_metadata(path / name) for name in names):
+    for notes in (part.metadata for part in parts):
         check_limit(path, notes.num_columns, MAX_COLUMNS, "columns")
         groups = map(notes.row_group, range(notes.num_row_groups))
         cells += sum(one.column(j).num_values for one in groups for j in range(one.num_columns))
     check_limit(path, cells, MAX_CELLS, "cells")
-    parts = [_read_part(path / name, name.parts[:-1]) for name in names]
-    return pa.concat_tables(parts, promote_options="permissive")
 
 
-def read_parquet(path: Path) -> Sheet:
+def _load(path: Path) -> Any:
+    """Folders such as zip=01234 are columns of text, unless the files have those columns. Left to
+    itself, pyarrow would make numbers of them, and take the columns of the first file only."""
+    import pyarrow as pa
+    import pyarrow.dataset as ds
+
+    parts = list(ds.dataset(path, pa.schema([]), "parquet").get_fragments())
+    _check_size(path, parts)
+    schemas = [part.physical_schema for part in parts]
+    for own in schemas:
+        column_names(str(path), own.names)
+    folders = (name for part in parts for name in Path(os.path.relpath(part.path, path)).parts[:-1])
+    keys = dict.fromkeys(unquote(name.partition("=")[0]) for name in folders if "=" in name)
+    by = pa.schema((key, pa.string()) for key in keys if any(key not in s.names for s in schemas))
+    schema = pa.unify_schemas([*schemas, by], promote_options="permissive")
+    table = ds.dataset(path, schema, "parquet", partitioning=ds.HivePartitioning(by)).to_table()
+    names = column_names(str(path), [name.strip() for name in table.column_names])
+    return table.rename_columns(names).replace_schema_metadata(schema.metadata)
+
+
+def _read(path: Path, _: ReadOptions) -> Sheet:
     import pyarrow as pa
 
     try:
@@ -129,7 +127,7 @@ def read_parquet(path: Path) -> Sheet:
         raise ValueError(f"{path} cannot be read as Parquet ({reason}).") from error
     if not len(table):
         raise ValueError(f"{path} has a header but no rows.")
-    stored = with_stored_index(table)
+    stored = _with_stored_index(table)
     table = table if stored.column_names[-1] == _UNNAMED_INDEX else stored
     columns: dict[str, Any] = {}
     vectors = {}
@@ -142,3 +140,53 @@ def read_parquet(path: Path) -> Sheet:
     index = (table.schema.pandas_metadata or {}).get("index_columns", ())
     named = [name.strip() for name in index if isinstance(name, str)]
     return Sheet(path, columns, len(table), vectors=vectors, index=named)
+
+
+def _write(frame: pd.DataFrame, path: Path) -> None:
+    text = frame.select_dtypes(exclude=["number", "bool"])
+    frame.astype(dict.fromkeys(text, object)).to_parquet(path, index=False)
+
+
+def _changed(column: Any, edits: Edits) -> Any:
+    import pyarrow as pa
+
+    coded = pa.types.is_dictionary(column.type)
+    kind = column.type.value_type if coded else column.type
+
+    def new_class(label: str) -> Any:
+        try:
+            return pa.scalar(label).cast(kind).as_py()
+        except pa.ArrowException as error:
+            raise ValueError(f"The labels are {kind}, so {label!r} cannot be one.") from error
+
+    values = edits.changed(column.to_pylist(), new_class)
+    if not coded:
+        return pa.array(values, kind)
+    # Categories keep their order, and the unused ones.
+    known = column.combine_chunks().dictionary.to_pylist()
+    codes = {v: k for k, v in enumerate(dict.fromkeys(v for v in known + values if v is not None))}
+    indices = pa.array([codes.get(value) for value in values], column.type.index_type)
+    return pa.DictionaryArray.from_arrays(
+        indices, pa.array(list(codes), kind), ordered=column.type.ordered
+    )
+
+
+def _patch(sheet: Sheet, edits: Edits, output: Path) -> None:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(sheet.path) as file:
+        table, codec = file.read(), file.metadata.row_group(0).column(0).compression
+    at = [name.strip() for name in table.column_names].index(edits.column)
+    table = table.set_column(at, table.field(at), _changed(table.column(at), edits))
+    if edits.removed:
+        table = _with_stored_index(table).take(np.delete(np.arange(len(table)), edits.removed))
+    pq.write_table(table, output, compression={"UNCOMPRESSED": "NONE"}.get(codec, codec))
+
+
+def _check_copy(source: Path, output: Path) -> None:
+    if source.is_dir():
+        raise ValueError(f"A folder of Parquet files cannot be copied. Save {source} as one file.")
+    check_same_suffix(source, output)
+
+
+PARQUET = Format(_SUFFIXES, _read, _patch, _check_copy, {".parquet": _write}, _holds_only_parquet)

@@ -8,19 +8,22 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from noisymetric.columns.cells import fold, quote
-from noisymetric.io.layout import cell_name, cell_position
-from noisymetric.io.sheet import check_limit, notify
+from noisymetric.core.warn import warn
+from noisymetric.io.formats.format import ReadOptions
+from noisymetric.io.formats.grid import cell_name, cell_position, sheet_from_rows
+from noisymetric.io.sheet import Sheet, check_limit
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+IN_XML = (".xlsx", ".xlsm")
 MAX_BYTES, MAX_CELLS = 2_000_000_000, 100_000_000
 
 
-def unpacked_size(path: Path) -> int:
+def _unpacked_size(path: Path) -> int:
     """The bytes that a file holds, after unpacking if it is a zip archive."""
     if not zipfile.is_zipfile(path):
         return path.stat().st_size
@@ -89,7 +92,7 @@ def _padded_styles(archive: zipfile.ZipFile) -> dict[str, int]:
 
 def _shown(path: Path, name: str) -> dict[tuple[int, int], str]:
     """The cells that show something other than the value that calamine gives."""
-    if path.suffix.lower() not in (".xlsx", ".xlsm"):
+    if path.suffix.lower() not in IN_XML:
         return {}
     with zipfile.ZipFile(path) as archive:
         xml = archive.read(sheet_part(archive, name)).decode(errors="replace")
@@ -102,15 +105,15 @@ def _shown(path: Path, name: str) -> dict[tuple[int, int], str]:
     return shown
 
 
-def workbook_rows(path: Path, name: str | None) -> tuple[list[list[Any]], str]:
-    """The rows and the name of the sheet that is named, or else of the largest visible one."""
+def read_workbook(path: Path, options: ReadOptions) -> Sheet:
+    """The sheet that is named, or else the largest visible one."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        check_limit(path, unpacked_size(path), MAX_BYTES, "bytes when unpacked")
+        check_limit(path, _unpacked_size(path), MAX_BYTES, "bytes when unpacked")
         with CalamineWorkbook.from_path(path) as book:
             names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            if name is not None:
+            if (name := options.sheet) is not None:
                 names = [found for found in book.sheet_names if fold(found) == fold(name)]
                 if not names:
                     raise ValueError(
@@ -125,8 +128,8 @@ def workbook_rows(path: Path, name: str | None) -> tuple[list[list[Any]], str]:
     sheet = max(filled, key=lambda sheet: sheet.height * sheet.width)
     if len(filled) > 1:
         others = quote(other.name for other in filled if other is not sheet)
-        notify(f"{path}: read the largest sheet, {sheet.name!r}. --sheet chooses {others}.")
+        warn(f"{path}: read the largest sheet, {sheet.name!r}. --sheet chooses {others}.")
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     for (row, column), text in shown[sheet.name].items():
         rows[row][column] = text
-    return rows, sheet.name
+    return replace(sheet_from_rows(path, iter(rows), is_data=options.is_data), name=sheet.name)

@@ -7,17 +7,16 @@ other programs then read as empty. Here every other part is copied as it is.
 import re
 import zipfile
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from python_calamine import CalamineWorkbook
-
 from noisymetric.columns.cells import cell_text
-from noisymetric.decisions.patch.edits import Change, Edits
-from noisymetric.io.layout import column_letters
-from noisymetric.io.sheet import Sheet, notify
-from noisymetric.io.workbook import related, sheet_part
+from noisymetric.core.warn import warn
+from noisymetric.io.formats.format import Edits
+from noisymetric.io.formats.grid import column_letters
+from noisymetric.io.formats.workbook.read import related, sheet_part
+from noisymetric.io.sheet import Sheet
 
 _ROW = re.compile(r'<(\w+:|)row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</\1row>)', re.S)
 _CELL = re.compile(r'<(\w+:|)c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>(.*?)</\1c>)', re.S)
@@ -38,15 +37,15 @@ def _cell_in(row: str, column: str) -> re.Match[str] | None:
     return next((c for c in _CELL.finditer(row) if (len(c[3]), c[3]) >= order), None)
 
 
-def _changed_row(row: re.Match[str], column: str, edit: Change, like: str | None) -> str:
+def _changed_row(row: re.Match[str], column: str, label: str, like: str | None) -> str:
     """The cell keeps its style. ``like`` is the row whose value it takes, if there is one."""
     xml, tag, old = row[0], row[1], _cell_in(row[0], column)
     if like is not None and (model := _cell_in(like, column)):
         kind, content = _attribute(model[2], "t"), _FORMULA.sub("", model[4] or "")
-    elif re.fullmatch(r"0|-?[1-9]\d{0,14}", edit.label):
-        kind, content = "", f"<{tag}v>{edit.label}</{tag}v>"
+    elif re.fullmatch(r"0|-?[1-9]\d{0,14}", label):
+        kind, content = "", f"<{tag}v>{label}</{tag}v>"
     else:
-        text = f"<{tag}t>{escape(edit.label)}</{tag}t>"
+        text = f"<{tag}t>{escape(label)}</{tag}t>"
         kind, content = ' t="inlineStr"', f"<{tag}is>{text}</{tag}is>"
     start = end = old.start() if old else xml.rindex("</")
     style = ""
@@ -90,46 +89,44 @@ def _rows_can_move(archive: zipfile.ZipFile, part: str, name: str, removed: list
     return not any(map(reference.search, texts))
 
 
-def _check_merged(xml: str, column: str, edits: Mapping[int, Change | None]) -> None:
+def _check_merged(xml: str, column: str, edits: Edits) -> None:
     """The first cell of a merged range holds the value of all its rows."""
     for left, top, right, bottom in re.findall(r'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(\d+)', xml):
-        rows = [row for row in edits if int(top) <= row <= int(bottom) and top != bottom]
-        labels = (len(left), left) <= (len(column), column) <= (len(right), right)
-        if any(row == int(top) if edits[row] is None else labels for row in rows):
+        rows = range(int(top), int(bottom) + 1)
+        has_labels = (len(left), left) <= (len(column), column) <= (len(right), right)
+        relabelled = has_labels and any(row in rows for row in edits.labels)
+        if len(rows) > 1 and (relabelled or rows[0] in edits.removed):
             raise ValueError(
                 f"The merged cells {left}{top}:{right}{bottom} tie a decided row to others. "
                 "Unmerge them first."
             )
 
 
-def _patched_sheet(
-    xml: str, column: str, edits: Mapping[int, Change | None], lines: list[int], gone: list[int]
-) -> str:
-    """``edits`` are by the rows' numbers. Rows to remove that are not ``gone`` are emptied."""
+def _patched_sheet(xml: str, column: str, edits: Edits, gone: list[int]) -> str:
+    """Rows to remove that are not ``gone`` are emptied."""
     _check_merged(xml, column, edits)
-    wanted = {lines[edit.like] for edit in edits.values() if edit and edit.like is not None}
-    models = {int(row[2]): row[0] for row in _ROW.finditer(xml) if int(row[2]) in wanted}
+    wanted, removed = {line: label for label, line in edits.like.items()}, set(edits.removed)
+    like = {wanted[int(row[2])]: row[0] for row in _ROW.finditer(xml) if int(row[2]) in wanted}
 
     def patched(row: re.Match[str]) -> str:
         number, text = int(row[2]), row[0]
-        if number in edits:
-            if (edit := edits[number]) is None:
-                if not gone and re.search(r"<(?:\w+:|)f\b[^>]*\bref=", text):
-                    raise ValueError(
-                        f"Row {number} holds a formula that other rows share, so it cannot be "
-                        "removed here. Paste the formulas' values first, or remove it in Excel."
-                    )
-                return ""
-            like = None if edit.like is None else models.get(lines[edit.like])
-            text = _changed_row(row, column, edit, like)
+        if number in removed:
+            if not gone and re.search(r"<(?:\w+:|)f\b[^>]*\bref=", text):
+                raise ValueError(
+                    f"Row {number} holds a formula that other rows share, so it cannot be "
+                    "removed here. Paste the formulas' values first, or remove it in Excel."
+                )
+            return ""
+        if label := edits.labels.get(number):
+            text = _changed_row(row, column, label, like.get(label))
         return text.replace(f' r="{number}"', f' r="{number - bisect_left(gone, number)}"', 1)
 
     return _ROW.sub(patched, xml)
 
 
-def _check_copy(sheet: Sheet, at: int, edits: Edits, output: Path) -> None:
+def _read_back(sheet: Sheet, at: int, edits: Edits, output: Path) -> None:
     """The XML is matched by patterns, so the copy is read back and compared with the original."""
-    assert sheet.lines is not None and sheet.name is not None
+    from python_calamine import CalamineWorkbook
 
     def rows(path: Path) -> list[list[str]]:
         with CalamineWorkbook.from_path(path) as book:
@@ -139,13 +136,11 @@ def _check_copy(sheet: Sheet, at: int, edits: Edits, output: Path) -> None:
     def filled(table: list[list[str]]) -> list[dict[int, str]]:
         return [{j: cell for j, cell in enumerate(row) if cell} for row in table if any(row)]
 
-    expected, lines = rows(sheet.path), sheet.lines - 1
-    before = [row[at] for row in expected]
-    for row, edit in edits.items():
-        if edit is None:
-            expected[lines[row]] = []
-        else:
-            expected[lines[row]][at] = edit.label if edit.like is None else before[lines[edit.like]]
+    expected = [[""] * (at + 1), *rows(sheet.path)]  # lines count from 1
+    for row, label in zip(expected, edits.changed([row[at] for row in expected], str), strict=True):
+        row[at] = label
+    for line in edits.removed:
+        expected[line] = []
     if filled(rows(output)) != filled(expected):
         raise ValueError(
             f"{sheet.path} is laid out in a way that cannot be edited safely. Open it in a "
@@ -153,20 +148,19 @@ def _check_copy(sheet: Sheet, at: int, edits: Edits, output: Path) -> None:
         )
 
 
-def patch_workbook(sheet: Sheet, column: str, edits: Edits, output: Path) -> None:
-    assert sheet.lines is not None and sheet.name is not None
-    lines, at = sheet.lines.tolist(), list(sheet.columns).index(column)
-    by_line = {lines[row]: edit for row, edit in edits.items()}
-    gone = sorted(line for line, edit in by_line.items() if edit is None)
+def patch_workbook(sheet: Sheet, edits: Edits, output: Path) -> None:
+    assert sheet.name is not None
+    edits, at = edits.by_line(sheet), list(sheet.columns).index(edits.column)
+    gone = edits.removed
     with zipfile.ZipFile(sheet.path) as archive:
         part = sheet_part(archive, sheet.name)
         if gone and not _rows_can_move(archive, part, sheet.name, gone):
             gone = []
-            notify(
+            warn(
                 f"{sheet.path}: the removed rows are left empty and not closed up, because "
                 "formulas, charts, comments or links depend on where the rows are."
             )
-        xml = _patched_sheet(archive.read(part).decode(), column_letters(at), by_line, lines, gone)
+        xml = _patched_sheet(archive.read(part).decode(), column_letters(at), edits, gone)
         new, shift = {part: xml}, _shifter(gone)
         if gone:
             tables = [p for p in related(archive, part).values() if p.startswith("xl/tables/")]
@@ -178,12 +172,12 @@ def patch_workbook(sheet: Sheet, column: str, edits: Edits, output: Path) -> Non
                 lambda f: f[1] + f[2] + (shift(f[3]) if f[2] in ours else f[3]),
                 archive.read("xl/workbook.xml").decode(),
             )
-        new |= _without_formula_order(archive, emptied=None in edits.values())
+        new |= _without_formula_order(archive, emptied=bool(edits.removed))
         with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as copy:
             for name in archive.namelist():
                 if new.get(name) != "":
                     copy.writestr(name, new.get(name) or archive.read(name))
-    _check_copy(sheet, at, edits, output)
+    _read_back(sheet, at, edits, output)
 
 
 def _without_formula_order(archive: zipfile.ZipFile, emptied: bool) -> dict[str, str]:

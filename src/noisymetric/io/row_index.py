@@ -1,0 +1,114 @@
+"""The one way in which a cell of any file finds a row of a table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from noisymetric.columns.cells import distinct_text, is_number, parse_number, quote
+from noisymetric.core.arrays import Ints
+from noisymetric.core.warn import warn
+from noisymetric.io.sheet import Sheet
+
+
+def rows_by_id(ids: Iterable[str]) -> dict[str, list[int]]:
+    """The rows that each id may mean. A spreadsheet turns 007 into 7, so 7 means the rows of 07 and
+    007, unless a row has just that id."""
+    exact: dict[str, list[int]] = {}
+    short: dict[str, list[int]] = {}
+    for row, name in enumerate(ids):
+        exact.setdefault(name, []).append(row)
+        if name.startswith("0") and name.isdecimal():
+            short.setdefault(name.lstrip("0") or "0", []).append(row)
+    return short | exact
+
+
+def unique_ids(sheet: Sheet, name: str) -> dict[str, int]:
+    """The position of each id. An id that is empty or repeats is an error."""
+    positions: dict[str, int] = {}
+    for row, value in enumerate(sheet.text(name)):
+        if not value:
+            raise ValueError(f"{sheet.place(row, name)}: the id is empty.")
+        if positions.setdefault(value, row) != row:
+            raise ValueError(
+                f"{sheet.place(row, name)}: the id {value!r} is also that of "
+                f"{sheet.row_name(positions[value])}. Ids must differ to match another file."
+            )
+    return positions
+
+
+@dataclass(frozen=True)
+class RowIndex:
+    """The rows of a table, by their ids or, without ``id_name``, by their positions from 0."""
+
+    table: Sheet
+    id_name: str | None
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return self.table.text(self.id_name) if self.id_name else []
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[int]]:
+        return rows_by_id(self.ids)
+
+    def candidates(self, cell: str) -> list[int]:
+        """Every row that ``cell`` may name."""
+        if self.id_name:
+            return self._by_id.get(cell, []) if cell else []
+        value = parse_number(cell, "point") if is_number(cell) else -1.0
+        return [int(value)] if 0 <= value < self.table.n_rows and value.is_integer() else []
+
+    def _refuse_doubt(self, sheet: Sheet, row: int, name: str, cell: str) -> None:
+        if len(ids := sorted({self.ids[at] for at in self.candidates(cell)})) > 1:
+            raise ValueError(
+                f"{sheet.place(row, name)}: {cell!r} could be any of the ids {quote(ids)} in "
+                f"{self.table.path}. Write it with its leading zeros."
+            )
+
+    def find(self, sheet: Sheet, name: str) -> Ints:
+        """The row that each cell of a column names, or −1. The table's ids must all differ."""
+        if self.id_name:
+            unique_ids(self.table, self.id_name)
+        texts, codes = distinct_text(sheet.columns[name]())
+        found = [*map(self.candidates, texts)]
+        for at in (at for at, rows in enumerate(found) if len(rows) > 1):
+            self._refuse_doubt(sheet, int(np.argmax(codes == at)), name, texts[at])
+        return np.array([rows[0] if rows else -1 for rows in found])[codes]
+
+    def unknown(self, what: str) -> str:
+        """Why a cell of the file of ``what`` names no row."""
+        if self.id_name:
+            return f"is not in the column {self.id_name!r} of {self.table.path}"
+        return (
+            f"is not a row position from 0 to {self.table.n_rows - 1}. If the {what} hold ids, "
+            "name their column in the table with --id"
+        )
+
+    def require(self, sheet: Sheet, name: str, what: str, drop: bool) -> Ints:
+        """`find`, where only an empty cell may name no row, and only if it is to ``drop``."""
+        rows = self.find(sheet, name)
+        sheet.refuse_cells(name, rows < 0, self.unknown(what), drop)
+        return rows
+
+    def rows_in(self, other: Sheet) -> Ints:
+        """Each row's place in a file that has a row for each, or −1: by id if both have that
+        column, and otherwise by order."""
+        if not (name := self.id_name and other.match(self.id_name)):
+            if other.n_rows != self.table.n_rows:
+                raise ValueError(
+                    f"{other.path} has {other.n_rows:,} rows, but {self.table.path} has "
+                    f"{self.table.n_rows:,}. Give both a column of ids, and name it with --id."
+                )
+            return np.arange(other.n_rows)
+        places = unique_ids(other, name)
+        found, padded = np.array([places.get(own, -1) for own in self.ids]), []
+        for cell, place in places.items() if found.min() < 0 else ():
+            if rows := [row for row in self.candidates(cell) if found[row] < 0]:
+                self._refuse_doubt(other, place, name, cell)
+                found[rows] = place
+                padded.append(cell)
+        if padded:
+            warn(f"{other.path}: took {quote(padded, 3)} as ids that have lost leading zeros.")
+        return found
