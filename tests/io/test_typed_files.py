@@ -1,5 +1,6 @@
 """Parquet files, workbooks and long texts, as people save them."""
 
+import csv
 import re
 import zipfile
 from decimal import Decimal
@@ -237,3 +238,29 @@ def test_thousands_of_empty_columns_take_no_time(tmp_path):
 def test_numbers_below_a_truth_value_stay_numbers(tmp_path):
     (tmp_path / "t.csv").write_text("a,id\ntrue,'+1 555 123\n5,x\n")
     assert nm.read_table("t.csv").to_dict("list") == {"a": [1, 5], "id": ["+1 555 123", "x"]}
+
+
+def test_long_cells_are_copied_and_the_csv_modules_limit_is_left_alone(tmp_path):
+    TABLE.assign(notes=["word " * 40_000, "", "", ""]).to_csv("t.csv", index=False)
+    (tmp_path / "d.csv").write_text("row,given,decision\n3,7,remove\n")
+    nm.workflows.apply_file("t.csv", "d.csv", label="label", output="o.csv")
+    assert len(nm.read_table("o.csv")) == 3 and csv.field_size_limit() == 131_072
+
+
+def test_only_folders_inside_the_input_are_columns(tmp_path):
+    TABLE.to_parquet(parts := tmp_path / "run=1", partition_cols=["label"])
+    assert list(nm.read_table(parts)) == ["x", "label"]
+    assert list(nm.read_table(next(parts.rglob("*.parquet")))) == ["x"]
+
+
+def test_a_partition_without_a_value_is_a_gap():
+    TABLE.assign(label=["a", None, "a", "b"]).to_parquet("parts", partition_cols=["label"])
+    assert sorted(read_dataset("parts", label="label").y) == ["", "a", "a", "b"]
+
+
+@pytest.mark.parametrize("name", ["t.npy", "t.npz", "t.parquet", "t.xlsx"])
+@pytest.mark.parametrize("content", [b"", b"PK\x03\x04junk", b"\x93NUMPY\x01\x00\x04\x00{'de"])
+def test_a_damaged_file_is_named_with_the_cause(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=rf"(?s)^{name} .*\(.+\)\.$"):
+        nm.read_table(name)

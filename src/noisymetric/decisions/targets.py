@@ -18,7 +18,7 @@ from noisymetric.io.formats.pictures import LABEL, PATH
 from noisymetric.io.labels import open_label_file, read_labels
 from noisymetric.io.links import open_links, read_links
 from noisymetric.io.pairs import choose_columns, is_pair, mark_word
-from noisymetric.io.row_index import RowIndex
+from noisymetric.io.row_index import RowIndex, check_length
 from noisymetric.io.sheet import Sheet, unnamed
 
 
@@ -110,7 +110,7 @@ def label_file_target(
                 f"{table.path}. Leave out --id if the audit did."
             )
         return Target(other, column, cases)
-    RowIndex(table, None).rows_in(other)  # refuses another length
+    check_length(table, other)
     return Target(other, column, label_cases(table, id and table.find(id, "--id"), labels), True)
 
 

@@ -27,6 +27,7 @@ from noisymetric.io.features import (
     read_features,
 )
 from noisymetric.io.formats import read_sheet
+from noisymetric.io.formats.arrays import is_archive
 from noisymetric.io.formats.pictures import LABEL, PATH
 from noisymetric.io.gaps import close_gaps
 from noisymetric.io.roles import labels_and_groups
@@ -113,7 +114,7 @@ class Dataset(Encoded):
 
     def pictures(self) -> list[Stored | None] | None:
         """The picture behind each row of ``X``: from a column of them, or an archive's ``path``."""
-        if self.sheet.matrix is not None:
+        if is_archive(self.sheet.path):
             name = "path" if "path" in self.sheet.columns else None
         else:
             name = next((name for name, kind in self.kinds.items() if kind == PICTURE), None)
@@ -245,6 +246,7 @@ def read_dataset(
             y = None
         else:
             raise ValueError(f"No row of {path} has a label.")
+    table = replace(table, matrix=None)  # X may be a copy of it
     return Dataset(
         **vars(read), labels=y, label_name=label_name, id_name=id, sheet=table, groups=groups
     )

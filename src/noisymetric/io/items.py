@@ -12,7 +12,7 @@ from noisymetric.columns.kinds import ROW_ID, find_kind
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
 from noisymetric.io.sheet import Sheet
-from noisymetric.io.vote_columns import VoteColumns
+from noisymetric.io.vote_columns import VoteColumns, all_differ
 from noisymetric.supervision.copies import equal_rows, first_alike
 
 FIRST_ROW, VARIES = "first_row", "differs between an item's votes"
@@ -61,8 +61,7 @@ def _by_content(sheet: Sheet, names: list[str], annotator: str) -> Ints:
 
 def _is_content(sheet: Sheet, name: str, first: bool) -> bool:
     """All but a column that numbers the votes."""
-    unique = len(set(sheet.text(name))) == sheet.n_rows
-    return not (unique and find_kind(name, sheet.columns[name](), first) == ROW_ID)
+    return not (all_differ(sheet, name) and find_kind(name, sheet.columns[name](), first) == ROW_ID)
 
 
 def _at(read: Callable[[], Cells], rows: Ints) -> Cells:

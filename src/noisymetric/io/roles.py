@@ -11,7 +11,7 @@ from noisymetric.columns.cells import fold
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
 from noisymetric.io.labels import open_label_file, read_labels
-from noisymetric.io.row_index import RowIndex
+from noisymetric.io.row_index import RowIndex, check_length
 from noisymetric.io.sheet import Sheet
 
 
@@ -53,7 +53,7 @@ def labels_and_groups(
         source, column = open_label_file(label_file, label, table.n_rows, encoding)
         if id is not None and table.matrix is not None and not table.match(id):
             id = source.find(id, "--id")
-            RowIndex(table, None).rows_in(source)  # refuses another length
+            check_length(table, source)
             table = replace(table, columns={**table.columns, id: source.columns[id]})
     id = id and table.find(id, "--id")
     if label_file is None and label is not None:

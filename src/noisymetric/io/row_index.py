@@ -38,6 +38,15 @@ def unique_ids(sheet: Sheet, name: str) -> dict[str, int]:
     return positions
 
 
+def check_length(table: Sheet, other: Sheet) -> None:
+    """For two files that only their order ties together."""
+    if other.n_rows != table.n_rows:
+        raise ValueError(
+            f"{other.path} has {other.n_rows:,} rows, but {table.path} has {table.n_rows:,}. Give "
+            "it one for each, or give both files a column of ids and name it with --id."
+        )
+
+
 @dataclass(frozen=True)
 class RowIndex:
     """The rows of a table, by their ids or, without ``id_name``, by their positions from 0."""
@@ -96,11 +105,7 @@ class RowIndex:
         """Each row's place in a file that has a row for each, or −1: by id if both have that
         column, and otherwise by order."""
         if not (name := self.id_name and other.match(self.id_name)):
-            if other.n_rows != self.table.n_rows:
-                raise ValueError(
-                    f"{other.path} has {other.n_rows:,} rows, but {self.table.path} has "
-                    f"{self.table.n_rows:,}. Give both a column of ids, and name it with --id."
-                )
+            check_length(self.table, other)
             return np.arange(other.n_rows)
         places = unique_ids(other, name)
         found, padded = np.array([places.get(own, -1) for own in self.ids]), []

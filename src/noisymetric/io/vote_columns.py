@@ -30,25 +30,25 @@ class VoteColumns:
         return [*self.labels, *filter(None, [self.annotator])]
 
 
-def _all_differ(sheet: Sheet, name: str) -> bool:
+def all_differ(sheet: Sheet, name: str) -> bool:
     return len(set(sheet.text(name))) == sheet.n_rows
 
 
 def _ids_of(table: Sheet, names: list[str]) -> list[str]:
     """The ``names`` that ``table`` also has, with another value in each row."""
-    return [name for name in names if (same := table.match(name)) and _all_differ(table, same)]
+    return [name for name in names if (same := table.match(name)) and all_differ(table, same)]
 
 
 def _long_items(sheet: Sheet, likely: list[str]) -> str | None:
     """A column whose values repeat goes before one that numbers the votes."""
-    repeating = (name for name in likely if not _all_differ(sheet, name))
+    repeating = (name for name in likely if not all_differ(sheet, name))
     return next(repeating, likely[0] if likely else None)
 
 
 def _wide_items(sheet: Sheet, first: str | None) -> str | None:
     """The ``first`` column with a heading, or one before it as pandas and R write their index,
     unless that only counts the rows."""
-    if first and sheet.n_rows > _FEW and _all_differ(sheet, first):
+    if first and sheet.n_rows > _FEW and all_differ(sheet, first):
         return first
     counting = [[str(start + row) for row in range(sheet.n_rows)] for start in (0, 1)]
     index = unnamed(0)

@@ -13,6 +13,7 @@ import pandas as pd
 from noisymetric.columns.cells import Cells
 from noisymetric.core.warn import warn
 from noisymetric.io.formats.format import Edits, Format, ReadOptions, check_same_suffix
+from noisymetric.io.formats.text import text_columns
 from noisymetric.io.sheet import INDEX_NAMES, MAX_COLUMNS, Sheet, check_limit, column_names
 
 MAX_CELLS = 1_000_000_000
@@ -143,8 +144,7 @@ def _read(path: Path, _: ReadOptions) -> Sheet:
 
 
 def _write(frame: pd.DataFrame, path: Path) -> None:
-    text = frame.select_dtypes(exclude=["number", "bool"])
-    frame.astype(dict.fromkeys(text, object)).to_parquet(path, index=False)
+    frame.astype(dict.fromkeys(text_columns(frame), object)).to_parquet(path, index=False)
 
 
 def _changed(column: Any, edits: Edits) -> Any:

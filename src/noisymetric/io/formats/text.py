@@ -153,21 +153,21 @@ def _defuse(cell: object) -> object:
     return defuse(cell) if isinstance(cell, str) else cell
 
 
-def _text_columns(frame: pd.DataFrame) -> list[str]:
+def text_columns(frame: pd.DataFrame) -> list[str]:
     return list(frame.select_dtypes(exclude=["number", "bool"]).columns)
 
 
 def write_csv(frame: pd.DataFrame, file: TextIO, separator: str = ",") -> None:
     """Write CSV that is safe to open in a spreadsheet to an open file."""
     safe = frame.copy(deep=False)
-    for name in _text_columns(frame):
+    for name in text_columns(frame):
         safe[name] = frame[name].astype(object).map(_defuse)
     header = [_defuse(str(name)) for name in frame.columns]
     safe.to_csv(file, sep=separator, index=False, header=header, lineterminator="\n")
 
 
 def _is_ascii(frame: pd.DataFrame) -> bool:
-    columns = [frame.columns, *(frame[name] for name in _text_columns(frame))]
+    columns = [frame.columns, *(frame[name] for name in text_columns(frame))]
     return all(str(cell).isascii() for column in columns for cell in set(column.tolist()))
 
 
