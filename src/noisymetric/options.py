@@ -179,6 +179,11 @@ class Options(ColumnOptions):
     seed: Seed = 0
 
     @property
+    def one_annotator(self) -> str | None:
+        """The column of annotators, in a file that has only one."""
+        return next(iter(self.annotator), None)
+
+    @property
     def evidence(self) -> list[str]:
         """The names of the options on what to learn from that are given."""
         own = [field.name for field in fields(self) if not hasattr(ColumnOptions, field.name)]

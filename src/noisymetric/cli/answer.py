@@ -16,7 +16,7 @@ def check_answer(output: Path | None, as_json: bool) -> None:
 
 def print_table(table: Any) -> None:
     """Print ``table`` as CSV."""
-    from noisymetric.io.write import write_csv
+    from noisymetric.io.formats.text import write_csv
 
     end_progress()
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():

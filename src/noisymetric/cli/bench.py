@@ -12,7 +12,8 @@ from cyclopts import App, Group, Parameter, validators
 
 from noisymetric.cli.console import end_progress, printable, summarise, tell
 from noisymetric.cli.lomo import Retinex
-from noisymetric.cli.options import Json, OptionalOutput, Reading, Seed
+from noisymetric.cli.options import Json, OptionalOutput
+from noisymetric.options import ReadOptions, Seed
 
 app = App(name="bench", help="Compare the methods under planted noise.")
 
@@ -111,7 +112,7 @@ class Study:
         summarise({**result.document, "reused": progress.reused}, lines, as_json)
 
 
-_STUDY, _READING = Study(), Reading()
+_STUDY = Study()
 
 
 @app.command
@@ -140,7 +141,7 @@ def table(
     noise: LabelNoise = (),
     n_pairs: Pairs = None,
     study: Study = _STUDY,
-    reading: Reading = _READING,
+    reading: ReadOptions = ReadOptions(),
 ) -> None:
     """The same study as uci, on your own table. Its labels are taken as true.
 
@@ -154,13 +155,11 @@ def table(
         A second file that holds the labels, for features that come without.
     """
     from noisymetric.workflows import bench
-    from noisymetric.workflows.reading import Reading as HowToRead
 
-    how = HowToRead(**asdict(reading))
     study.run(
         bench.bench_table,
         file,
-        reading=how,
+        reading=reading,
         label=label,
         label_file=label_file,
         noise=noise,

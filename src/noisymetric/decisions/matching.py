@@ -1,18 +1,19 @@
 """Finding the row that each decision is about, or saying why that cannot be done."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import fold, without_zeros
 from noisymetric.core.arrays import Ints
+from noisymetric.core.warn import warn
 from noisymetric.decisions.file import CHANGE, KEEP, PAIR, REMOVE, Decision, Decisions
-from noisymetric.io.pairs import mark_word
-from noisymetric.io.sheet import notify
+from noisymetric.io.row_index import rows_by_id
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Cases:
     """The position of each in its file, rising."""
     derived: bool = False
     """``given`` is not in the file: it is a majority, which further votes may change."""
+    choices: Mapping[str, str] | None = None
+    """If there can be no new value: the value that each spelling in small letters stands for."""
 
     def __getitem__(self, at: Ints) -> "Cases":
         names = tuple(column[at] for column in self.names)
@@ -42,8 +45,8 @@ class Cases:
 
     def spelled(self, label: str) -> str:
         """A label as the file spells it. A new class is left as it is."""
-        if self.headings == PAIR:
-            return mark_word(label) or label
+        if self.choices is not None:
+            return self.choices.get(label.casefold(), label)
         return self._spellings.get(label) or self._spellings.get(fold(label), label)
 
     def decision(self, at: int, corrected: str | None, suggested: str = "") -> Decision:
@@ -61,11 +64,14 @@ def _described(one: Decision) -> str:
 
 
 def _by_name(cases: Cases, entries: list[Decision]) -> dict[tuple[str, ...], list[int]]:
-    found: dict[tuple[str, ...], list[int]] = {}
-    wanted = pd.Series(cases.names[0]).isin({one.names[0] for one in entries})
-    for at in np.flatnonzero(wanted).tolist():
-        found.setdefault(tuple(column[at] for column in cases.names), []).append(at)
-    return found
+    """The cases that have each decision's names. Both ends of pairs are ids of one table."""
+    rows, n = rows_by_id(chain(*cases.names)), len(cases.rows)
+
+    def having(end: int, name: str) -> set[int]:
+        return {at % n for at in rows.get(name, ()) if at // n == end}
+
+    found = {o.names: set.intersection(*starmap(having, enumerate(o.names))) for o in entries}
+    return {names: sorted(fitting) for names, fitting in found.items() if fitting}
 
 
 def _at_position(cases: Cases, row: int | None) -> list[int]:
@@ -81,7 +87,7 @@ def _narrowed(cases: Cases, one: Decision, fitting: list[int], moved: bool) -> l
     if not moved and (exact := [at for at in _at_position(cases, one.row) if at in fitting]):
         return exact
     marked = [at for at in fitting if cases.given[at] == cases.spelled(one.given)]
-    return marked if cases.headings == PAIR and len(marked) == 1 else fitting
+    return marked if len(one.names) > 1 and len(marked) == 1 else fitting
 
 
 def _check_kind(decisions: Decisions, cases: Cases) -> None:
@@ -99,7 +105,7 @@ def _check_kind(decisions: Decisions, cases: Cases) -> None:
         risk = (
             "" if decisions.headings else " They name rows by position, so no row may have moved."
         )
-        notify(f"The decisions were made on {min(others)}, and are used on {cases.source}.{risk}")
+        warn(f"The decisions were made on {min(others)}, and are used on {cases.source}.{risk}")
 
 
 def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
@@ -107,11 +113,6 @@ def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
     if not decisions.entries:
         return {}
     _check_kind(decisions, cases)
-    if full := without_zeros(name for column in cases.names for name in column):
-        entries = [
-            replace(o, names=tuple(full.get(n, n) for n in o.names)) for o in decisions.entries
-        ]
-        decisions = replace(decisions, entries=entries)
     named = _by_name(cases, decisions.entries) if decisions.headings else None
     placed = [
         one for one in decisions.entries if one.row is not None and one.names in (named or ())
@@ -139,8 +140,9 @@ def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
             )
         if one.action != REMOVE and not corrected:
             continue  # an empty label was kept, which says nothing
-        if decisions.of_pairs and corrected and not mark_word(corrected):
-            raise ValueError(f"{one.place}: {corrected!r} is not a mark. Use same or different.")
+        if corrected and cases.choices is not None and corrected not in cases.choices:
+            allowed = " or ".join(dict.fromkeys(cases.choices.values()))
+            raise ValueError(f"{one.place}: {corrected!r} is not a mark. Use {allowed}.")
         made = cases.decision(at, corrected or None, one.suggested)
         if found.setdefault(at, replace(made, place=one.place)).corrected != made.corrected:
             raise ValueError(f"{one.place} and {found[at].place} disagree on {_described(one)}.")

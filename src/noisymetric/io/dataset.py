@@ -1,15 +1,13 @@
 """From a user's file to features, labels and ids."""
 
-import logging
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from noisymetric.columns.cells import quote
 from noisymetric.columns.kinds import EMPTY, IGNORED, NUMBER, PICTURE, ROW_ID
@@ -17,8 +15,8 @@ from noisymetric.columns.medians import column_medians
 from noisymetric.columns.showing import simple_columns
 from noisymetric.columns.telling import warn_of_giveaways
 from noisymetric.core.arrays import Bools, Ints
+from noisymetric.core.warn import warn
 from noisymetric.datasets.listing import Stored
-from noisymetric.io.embeddings import ARRAYS, read_embeddings
 from noisymetric.io.encoding import Encoded, encode_for_model, encode_sheet, matrix_as_sheet
 from noisymetric.io.features import (
     Features,
@@ -27,17 +25,16 @@ from noisymetric.io.features import (
     kind_of_words,
     read_features,
 )
-from noisymetric.io.folders import LABEL, PATH
 from noisymetric.io.formats import read_sheet
+from noisymetric.io.formats.arrays import is_archive
+from noisymetric.io.formats.pictures import LABEL, PATH
 from noisymetric.io.gaps import close_gaps
 from noisymetric.io.roles import labels_and_groups
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.row_index import RowIndex
+from noisymetric.io.sheet import Sheet
 from noisymetric.learners.base import Columns, Learner
 from noisymetric.learners.table_encoder import TableEncoder
-from noisymetric.options import ReadOptions
-from noisymetric.supervision.crowd import Crowd
-
-_log = logging.getLogger(__name__)
+from noisymetric.options import ColumnOptions, ReadOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,16 +49,14 @@ class Dataset(Encoded):
     """The file's named columns, without its features unless it is a table."""
     groups: NDArray[Any] | None = None
     """Text without case or stray spaces, with None for a row on its own."""
-    crowd: Crowd | None = None
-    """The votes on the rows of ``X``, of which ``labels`` is then the majority."""
-    gold: NDArray[Any] | None = None
-    """Known true labels, like ``labels``."""
-    as_records: bool = False
-    """Whether ``table`` is for a matcher. Its ``groups`` are then the sources."""
 
     @property
     def feature_names(self) -> list[str] | None:
         return list(self.kinds) or None
+
+    @property
+    def index(self) -> RowIndex:
+        return RowIndex(self.sheet, self.id_name)
 
     @property
     def y(self) -> NDArray[Any]:
@@ -97,10 +92,8 @@ class Dataset(Encoded):
 
     def record_in(self, model: Learner) -> None:
         """Let a model that was fitted on ``X`` take rows like the file's."""
-        if self.encoder is None:
-            model.record_columns(self.feature_names, column_medians(self.X))
-        else:
-            model.record_columns(None, encoder=self.encoder)
+        medians = None if self.encoder else column_medians(self.X)
+        model.record_columns(self.feature_names, medians, self.encoder)
 
     def warn_of_giveaways(self, classes: NDArray[Any], which: Bools | slice) -> None:
         """``classes`` are those of some rows of ``X``."""
@@ -110,37 +103,37 @@ class Dataset(Encoded):
 
     def pictures(self) -> list[Stored | None] | None:
         """The picture behind each row of ``X``: from a column of them, or an archive's ``path``."""
-        if self.sheet.path.suffix.lower() == ".npz":
+        if is_archive(self.sheet.path):
             name = "path" if "path" in self.sheet.columns else None
         else:
             name = next((name for name, kind in self.kinds.items() if kind == PICTURE), None)
-        return None if name is None else _at(self.sheet.pictures(name), self.rows)
-
-
-def _at(cells: list[Any], rows: Ints) -> list[Any]:
-    return [cells[row] for row in rows]
+        if name is None:
+            return None
+        pictures = self.sheet.pictures(name)
+        return [pictures[row] for row in self.rows]
 
 
 def _choose_features(
     sheet: Sheet,
     roles: Collection[str | None],
     id: str | None,
-    ignore: Sequence[str],
-    features: Sequence[str],
-    kinds: Mapping[str, str],
-    decimal: str | None,
+    options: ColumnOptions,
     optional: bool,
 ) -> Features:
     """``roles`` are the columns of labels and groups. The ``id`` is a feature only if --as names
     it, or if it holds pictures and there is nothing else."""
-    ignored, chosen = expand_names(sheet, ignore, "--ignore"), expand_kinds(sheet, kinds)
+    features, decimal = options.features, options.decimal
+    ignored, chosen = (
+        expand_names(sheet, options.ignore, "--ignore"),
+        expand_kinds(sheet, options.kinds or {}),
+    )
     taken = {*ignored, *filter(None, [*roles, None if id in chosen else id])}
     names = [n for n in expand_names(sheet, features, "--features") if n not in taken]
     found = read_features(sheet, names if features else None, taken, decimal, chosen)
     if not found.kinds and id and kind_of_words(sheet, id) == PICTURE:
         found = read_features(sheet, [id], (), decimal, {id: PICTURE})
     if ids := [name for name, why in found.left_out.items() if why == ROW_ID]:
-        notify(
+        warn(
             f"{sheet.path}: left out {quote(ids)} as a row id. --id names the rows by it; "
             "--as COLUMN=KIND keeps it."
         )
@@ -160,17 +153,7 @@ def _check_width(path: Path, X: NDArray[Any], has_names: bool, model: Columns) -
         )
     if has_names != (model.names is not None):
         nameless = "the model" if has_names else path
-        notify(f"Columns are matched by position, since those of {nameless} have no names.")
-
-
-def open_table(
-    path: Path, features: Sequence[str], encoding: str, sheet: str | None
-) -> tuple[NDArray[Any] | None, Sheet]:
-    """A file's matrix of embeddings, if it has one, and its named columns."""
-    _log.info("Reading %s", path.name)
-    if path.suffix.lower() in ARRAYS:
-        return read_embeddings(path, features)
-    return None, read_sheet(path, encoding, sheet)
+        warn(f"Columns are matched by position, since those of {nameless} have no names.")
 
 
 def read_dataset(
@@ -180,34 +163,37 @@ def read_dataset(
     label: str | None = None,
     label_file: Path | None = None,
     group: str | None = None,
-    model: Columns | None = None,
-    opened: tuple[NDArray[Any] | None, Sheet] | None = None,
-    need_features: bool = True,
     keep_case: bool = False,
+    model: Columns | None = None,
+    opened: Sheet | None = None,
+    need_features: bool = True,
 ) -> Dataset:
-    path = Path(path)
-    id, ignore, features, missing, encoding, decimal, sheet = (
-        getattr(options, k) for k in "id ignore features missing encoding decimal sheet".split()
-    )
-    kinds = getattr(options, "kinds", None)
-    encoder = TableEncoder(
-        getattr(options, "text_model", None),
-        getattr(options, "picture_model", None),
-        device=options.device,
-    )
-    X, table = opened or open_table(path, features, encoding, sheet)
-    id = id or (None if X is None else table.match("id"))
+    """Read a table, a folder of pictures or a file of embeddings. The task says which columns play
+    a role other than that of features.
+
+    Parameters
+    ----------
+    model : Columns, optional
+        The columns that a model was fitted on, which are then the features.
+    opened : Sheet, optional
+        The file, if it has been opened. It is read without labels.
+    """
+    options = options if isinstance(options, ColumnOptions) else ColumnOptions(**vars(options))
+    path, missing, decimal = Path(path), options.missing, options.decimal
+    table = opened or read_sheet(path, options.encoding, options.sheet, options.features)
+    X = table.matrix
+    id = options.id or (None if X is None else table.match("id"))
     if in_folders := table.files is not None:
         id, label = id or PATH, label or (None if model or label_file or opened else LABEL)
-    table, id, labels, groups, label_name = labels_and_groups(
-        table, X is not None, label, label_file, group, id, encoding, keep_case
+    table, id, y, groups, label_name = labels_and_groups(
+        table, label, label_file, group, id, options.encoding, keep_case
     )
 
     if model and model.encoder:
         source = table if X is None else matrix_as_sheet(X, table, model.encoder)
         read = encode_for_model(source, model.encoder, missing, decimal)
     elif X is not None:
-        if kinds:
+        if options.kinds:
             raise ValueError(f"--as does not apply to {path}: its columns have no names.")
         if model:
             _check_width(path, X, False, model)
@@ -218,8 +204,7 @@ def read_dataset(
         read = encode_sheet(table, found, missing, None, model.medians)
     else:
         roles = [label_name, group and table.match(group), LABEL if in_folders else None]
-        more = id, ignore, features, kinds or {}, decimal
-        found = _choose_features(table, roles, *more, optional=not need_features)
+        found = _choose_features(table, roles, id, options, optional=not need_features)
         if not found.kinds:
             read = Encoded(found.X, np.arange(table.n_rows))
         elif model:
@@ -227,26 +212,20 @@ def read_dataset(
             _check_width(path, found.X, True, model)
             read = encode_sheet(table, found, missing, None, model.medians)
         else:
-            blank = clone(encoder or TableEncoder()).set_params(
-                kinds=expand_kinds(table, kinds or {})
-            )
+            models, kinds = (options.text_model, options.picture_model), options.kinds or {}
+            blank = TableEncoder(*models, kinds=expand_kinds(table, kinds), device=options.device)
             read = encode_sheet(table, found, missing, blank)
         read = replace(read, left_out=found.left_out | read.left_out)
 
-    y = None if labels is None else np.array(labels, dtype=object)
     if y is not None and (unlabelled := int(np.sum(y[read.rows] == ""))):
         if unlabelled < len(read.rows):
             share = f"{unlabelled:,} of {len(read.rows):,}"
-            notify(f"{path}: {share} rows have no label and are not learned from.")
+            warn(f"{path}: {share} rows have no label and are not learned from.")
         elif in_folders:
             y = None
         else:
             raise ValueError(f"No row of {path} has a label.")
+    table = replace(table, matrix=None)  # X may be a copy of it
     return Dataset(
-        **vars(read),
-        labels=y,
-        label_name=label_name,
-        id_name=id,
-        sheet=table,
-        groups=groups,
+        **vars(read), labels=y, label_name=label_name, id_name=id, sheet=table, groups=groups
     )

@@ -12,10 +12,16 @@ from noisymetric.columns.cells import Cells, quote
 from noisymetric.columns.frames import Table
 from noisymetric.columns.kinds import BOOLEAN, CATEGORY, NUMBER, PICTURE
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.warn import warn
 from noisymetric.io.features import Features, read_features
 from noisymetric.io.gaps import close_gaps
-from noisymetric.io.sheet import Sheet, notify
-from noisymetric.learners.table_encoder import TableEncoder
+from noisymetric.io.sheet import Sheet
+from noisymetric.learners.table_encoder import (
+    TableEncoder,
+    encode_table,
+    numeric_sources,
+    warn_of_unused_models,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -55,7 +61,7 @@ def feature_table(sheet: Sheet, found: Features, X: Floats, rows: Ints) -> Table
 def _encoded(encoder: TableEncoder, table: Table, rows: Ints, fit: bool) -> Encoded:
     """Where pictures are all there is, a row whose picture cannot be read is dropped."""
     _log.info("Encoding the columns")
-    X, blank = encoder._encode(table, fit)
+    X, blank = encode_table(encoder, table, fit)
     if set(encoder.kinds_.values()) == {PICTURE} and blank.any():
         if blank.all():
             raise ValueError("None of the pictures can be read.")
@@ -76,7 +82,7 @@ def encode_sheet(
     table = feature_table(sheet, found, X, rows)
     if blank is None or not (found.worded or np.isnan(X).any()):
         if blank is not None:
-            blank._warn_of_unused_models(found.kinds.values())
+            warn_of_unused_models(blank, found.kinds.values())
         return Encoded(X, rows, found.kinds, table)
     chosen = {name: kind for name, kind in (blank.kinds or {}).items() if name in found.kinds}
     read = _encoded(clone(blank).set_params(kinds=chosen or None), table, rows, fit=True)
@@ -126,12 +132,12 @@ def encode_for_model(
 
 def matrix_as_sheet(X: NDArray[Any], sheet: Sheet, encoder: TableEncoder) -> Sheet:
     """A matrix without names as the numeric columns of ``encoder``, by position."""
-    names = encoder._numeric_sources
+    names = numeric_sources(encoder)
     if X.shape[1] != len(names):
         raise ValueError(
             f"{sheet.path} has {X.shape[1]:,} features without names, but the model takes a table "
             f"with {quote(encoder.kinds_)}."
         )
-    notify(f"Columns are matched by position, since those of {sheet.path} have no names.")
+    warn(f"Columns are matched by position, since those of {sheet.path} have no names.")
     columns = {name: column.copy for name, column in zip(names, X.T, strict=True)}
     return Sheet(sheet.path, {**sheet.columns, **columns}, len(X))

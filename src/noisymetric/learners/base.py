@@ -29,7 +29,7 @@ from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.core.validation import check_features, check_number, check_option, check_rng
 from noisymetric.learners.persistence import Saveable
-from noisymetric.learners.table_encoder import TableEncoder
+from noisymetric.learners.table_encoder import TableEncoder, encode_table
 from noisymetric.supervision.drawing import count_pairs, draw_pairs
 from noisymetric.supervision.labels import Labels, check_labels
 from noisymetric.supervision.pairs import check_marked_pairs, check_pairs
@@ -201,7 +201,7 @@ def as_numbers(X: Any) -> tuple[Any, TableEncoder | None]:
     if not needs_encoding(X):
         return X, None
     encoder = TableEncoder()
-    return encoder._encode(Table.of(X), fit=True)[0], encoder
+    return encode_table(encoder, Table.of(X), fit=True)[0], encoder
 
 
 class PairLearner(Learner):

@@ -142,11 +142,6 @@ class TableEncoder(TransformerMixin, Saveable):
         coders = {column.name: column.coder for column in self.columns_}
         return {name: c.model for name, c in coders.items() if isinstance(c, PretrainedCoder)}
 
-    def _warn_of_unused_models(self, kinds: Collection[str]) -> None:
-        for kind, model in ((TEXT, self.text_model), (PICTURE, self.picture_model)):
-            if model and kind not in kinds:
-                warn(f"No column is read as {kind}, so {model} is not used.")
-
     def _fit_coder(
         self, table: Table, sources: list[str], kind: str, width: int
     ) -> tuple[Coder, Floats]:
@@ -198,7 +193,7 @@ class TableEncoder(TransformerMixin, Saveable):
             with _naming(table, sources[0]):
                 columns.append(Column.of(sources, kind, coder, values, len(fitted) == 1))
             read.append(values)
-        self._warn_of_unused_models(kinds.values())
+        warn_of_unused_models(self, kinds.values())
         if not columns:
             reasons = ", ".join(f"{name!r} ({why})" for name, why in list(left_out.items())[:8])
             raise TooLittleDataError(f"X has no column to learn from. Left out: {reasons}.")
@@ -238,13 +233,6 @@ class TableEncoder(TransformerMixin, Saveable):
         if absent:
             warn(f"The table lacks the column {quote(absent)}, which counts as gaps.")
         return read
-
-    @property
-    def _numeric_sources(self) -> list[str]:
-        return numeric_sources(self)
-
-    def _encode(self, table: Table, fit: bool) -> tuple[Floats, Bools]:
-        return encode_table(self, table, fit)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn how to read each column.
@@ -317,3 +305,9 @@ def encode_table(encoder: TableEncoder, table: Table, fit: bool) -> tuple[Floats
         X[:, start : start + column.width] = column.finish(values)
         start += column.width
     return X, blank
+
+
+def warn_of_unused_models(encoder: TableEncoder, kinds: Collection[str]) -> None:
+    for kind, model in ((TEXT, encoder.text_model), (PICTURE, encoder.picture_model)):
+        if model and kind not in kinds:
+            warn(f"No column is read as {kind}, so {model} is not used.")

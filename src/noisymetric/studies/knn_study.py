@@ -44,7 +44,7 @@ def prepare(
             start = time.thread_time()
             fit_fold(model, X, fold)
             seconds += time.thread_time() - start
-            stopped += isinstance(model, Learner) and model._stopped_early
+            stopped += isinstance(model, Learner) and (not getattr(model, "converged_", True))
             correct += int(np.sum(predict_fold(model, X, fold) == codes[fold.test]))
         return {
             "accuracy": 100 * correct / len(codes),

@@ -13,7 +13,8 @@ from noisymetric.core.validation import check_features, check_option
 from noisymetric.datasets.layouts import recognise
 from noisymetric.datasets.reid import load_reid
 from noisymetric.images.descriptor import N_FEATURES, lomo, lomo_blocks
-from noisymetric.io.embeddings import load_array, read_embeddings
+from noisymetric.io.formats import read_sheet
+from noisymetric.io.formats.arrays import load_array
 from noisymetric.studies.runner import JOURNAL
 from noisymetric.supervision.labels import encode_labels
 
@@ -55,7 +56,8 @@ class People:
 
 
 def _from_features(path: Path, layout: str | None) -> tuple[Any, dict[str, Any], str]:
-    X, sheet = read_embeddings(path)
+    sheet = read_sheet(path)
+    X: Any = sheet.matrix
     keys = ("person", "camera", "subset", "id", "filename")
     columns = {key: load_array(path, key).ravel() for key in keys if key in sheet.columns}
     names = columns.get("id", columns.get("filename"))

@@ -90,7 +90,7 @@ def prepare(
         elif model is not None:
             model.fit(X, labels)
         seconds = time.thread_time() - start
-        stopped = float(isinstance(model, Learner) and model._stopped_early)
+        stopped = float(isinstance(model, Learner) and (not getattr(model, "converged_", True)))
         return score(model, split) | {"seconds": seconds, "unconverged": stopped}
 
     return trial

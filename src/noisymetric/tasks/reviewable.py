@@ -14,13 +14,14 @@ from noisymetric.columns.frames import Table
 from noisymetric.columns.kinds import TEXT
 from noisymetric.columns.showing import Shown
 from noisymetric.core.arrays import Ints
+from noisymetric.core.warn import warn
 from noisymetric.decisions.file import REMOVE, Decisions
 from noisymetric.decisions.matching import Cases, match
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
 from noisymetric.io.features import column_kind
-from noisymetric.io.folders import is_folder
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.formats import holds_pictures
+from noisymetric.io.sheet import Sheet
 from noisymetric.options import Options
 from noisymetric.tasks.base import Task
 from noisymetric.tasks.view import View
@@ -103,7 +104,7 @@ class Reviewable(Task):
         found = match(decisions, cases := self.cases(decisions))
         removed = np.array([at for at, one in found.items() if one.action == REMOVE], int)
         if caution := many_removals(len(removed), len(found)):
-            notify(caution)
+            warn(caution)
         reviewed = np.full(len(cases.rows), None, object)
         reviewed[self.audited] = self.reviewed
         for at, one in found.items():
@@ -135,7 +136,7 @@ class Reviewable(Task):
         table = self.data.sheet.path
         original = self.corrected_file(table, self.options)
         name = original.resolve().name
-        output = "corrected-" + (name.partition(".")[0] if is_folder(original) else name)
+        output = "corrected-" + (name.partition(".")[0] if holds_pictures(original) else name)
         flags = self.options.as_flags(
             *(name for name in self.takes if name not in _FOR_AUDITS), *READING
         )

@@ -12,8 +12,8 @@ from noisymetric.core.files import atomic_path
 from noisymetric.core.validation import check_number
 from noisymetric.decisions.file import KEEP, Decision
 from noisymetric.decisions.matching import Cases, match
-from noisymetric.decisions.patch.copy import check_copy, write_copy
-from noisymetric.io.write import write_table
+from noisymetric.io.formats import format_of
+from noisymetric.io.write import write_copy, write_table
 from noisymetric.options import Options
 from noisymetric.tasks import choose_task, task_to_correct
 from noisymetric.tasks.view import View
@@ -122,7 +122,7 @@ def apply_file(
         beside(output, "changes") if log is None else Path(log),
         kind.corrected_file(table, chosen),
     )
-    check_copy(original, output)
+    format_of(original).check_copy(original, output)
     check_outputs([output, log], [table, *chosen.files, decisions])
     check_suffix(log, TABLES)
 
@@ -137,5 +137,5 @@ def apply_file(
     # The log takes its place only once the copy has.
     with atomic_path(log) as temporary:
         write_table(changes, temporary)
-        write_copy(target.sheet, target.column, target.edits(made), output, chosen.encoding)
+        write_copy(target.sheet, target.edits(made), output)
     return ApplyResult(changes, log, tally(by_person.values()), len(confidence), kind.words)

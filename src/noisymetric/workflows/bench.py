@@ -9,13 +9,14 @@ from typing import Any
 from noisymetric.core.rows import spread_sample
 from noisymetric.core.warn import warn
 from noisymetric.datasets.uci import SOURCES, load_uci
+from noisymetric.io.dataset import read_dataset
+from noisymetric.options import ReadOptions
 from noisymetric.studies import knn_study, reid_study
 from noisymetric.studies.methods import KNN_GROUPS, REID_GROUPS, choose
 from noisymetric.studies.outputs import FILES, Written, claim_folder, write_outputs
 from noisymetric.studies.reid_data import load_people
 from noisymetric.studies.runner import Trial, run_trials
 from noisymetric.workflows.paths import check_outputs
-from noisymetric.workflows.reading import Reading
 
 _QUICK_ROWS = 1000
 
@@ -124,7 +125,7 @@ def bench_table(
     file: Path,
     study: StudyOptions,
     *,
-    reading: Reading,
+    reading: ReadOptions,
     label: str | None,
     label_file: Path | None,
     noise: Sequence[str],
@@ -135,7 +136,7 @@ def bench_table(
         raise ValueError("Say where the labels are: --label COLUMN.")
     if study.output and study.output.is_dir():
         check_outputs([study.output / name for name in FILES], [file, label_file])
-    X, y = reading.read(file, label=label, label_file=label_file).labelled()
+    X, y = read_dataset(file, reading, label=label, label_file=label_file).labelled()
     if study.quick and len(y) > _QUICK_ROWS:
         warn(f"--quick uses {_QUICK_ROWS:,} of the {len(y):,} rows.")
         rows = spread_sample(len(y), _QUICK_ROWS)

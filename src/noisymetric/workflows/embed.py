@@ -9,7 +9,7 @@ import numpy as np
 from noisymetric.columns.kinds import TEXT
 from noisymetric.columns.showing import clipped
 from noisymetric.io.dataset import Dataset, read_dataset
-from noisymetric.io.embeddings import ARRAYS
+from noisymetric.io.formats.arrays import ARRAYS
 from noisymetric.learners.devices import check_torch_device
 from noisymetric.options import ColumnOptions
 from noisymetric.tasks.contents import Contents
@@ -72,7 +72,7 @@ def embed_file(
     """
     reading = ColumnOptions(**options)
     check_outputs([output], [table])
-    check_suffix(output, TABLES + ARRAYS)
+    check_suffix(output, TABLES + ARRAYS.suffixes)
     check_torch_device(reading.device)
     data = read_dataset(table, reading, label=label)
     heading, names = data.row_names()

@@ -62,7 +62,7 @@ class Scored:
         centred = self._with_margins(values, scale.least_rival) - centres
         return np.vstack([np.nan_to_num(centred), np.isnan(values)])
 
-    def against_rivals(self, z: Floats) -> Floats:
+    def against_competitors(self, z: Floats) -> Floats:
         """(pairs, 4): first scores ``z``, how sure the two competitors are, and a constant."""
         others = softplus(best_competitors(self.pairs, z, self.is_candidate, self.n, -30.0))
         return np.column_stack([z, *-others, np.ones(len(z))])

@@ -224,7 +224,7 @@ class Matcher(Saveable):
         found = self._similarities(read, scored, embedding)
         for at, (scale, (*_, values)) in enumerate(zip(self.scales_, found, strict=True)):
             z += weights[4 * at : 4 * at + 4] @ scored.features(values, scale)
-        scores = scored.against_rivals(z) @ self.weights_.second
+        scores = scored.against_competitors(z) @ self.weights_.second
         if not len(asked):
             _warn_if_weak(scores, self.weights_.typical)
         settled = _settled(scored.pairs, read.sources)

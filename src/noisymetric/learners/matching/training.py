@@ -92,7 +92,7 @@ class MarkedFeatures:
         weights = [prior.mean, _SECOND.mean]
 
         def second_features() -> Floats:
-            return scored.against_rivals(weights[0].astype(np.float32) @ self.features)
+            return scored.against_competitors(weights[0].astype(np.float32) @ self.features)
 
         def scores(odds: Floats) -> Floats:
             odds = np.where(free & ~np.asarray(unheard), odds, 0)

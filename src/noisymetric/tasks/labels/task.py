@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.kinds import ROW_ID
 from noisymetric.core.arrays import Ints
+from noisymetric.core.warn import warn
 from noisymetric.decisions.file import Decisions
 from noisymetric.decisions.matching import Cases
-from noisymetric.decisions.targets import Target, label_cases, label_file_target, label_target
+from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, reviewed_cases
-from noisymetric.io.dataset import Dataset, open_table, read_dataset
-from noisymetric.io.folders import is_folder
+from noisymetric.io.dataset import Dataset, read_dataset
+from noisymetric.io.formats import holds_pictures, read_sheet
 from noisymetric.io.proba import read_proba
-from noisymetric.io.sheet import Sheet, notify
+from noisymetric.io.sheet import Sheet
 from noisymetric.learners.catalog import ADAPTER, CLASSIFIER, MATCHER, Method, find_method
 from noisymetric.learners.devices import on_device
 from noisymetric.options import Options
@@ -28,6 +29,7 @@ from noisymetric.tasks.labels.class_names import ClassNames
 from noisymetric.tasks.labels.compare import compare_on_labels
 from noisymetric.tasks.labels.judge import LabelJudge, audit_labels
 from noisymetric.tasks.labels.suspects import verdict_table, with_rows
+from noisymetric.tasks.labels.targets import label_cases, label_file_target, label_target
 from noisymetric.tasks.labels.view import LabelView
 from noisymetric.tasks.reviewable import Reviewable, most_suspect_first
 from noisymetric.tasks.view import View
@@ -40,7 +42,7 @@ def _note_repeated_ids(data: Dataset) -> None:
     for name in [data.id_name] if data.id_name else ids[:1]:
         cells = pd.Series(data.sheet.text(name))
         if repeats := int((cells.duplicated() & (cells != "")).sum()):
-            notify(
+            warn(
                 f"{data.sheet.path}: {repeats:,} rows repeat an earlier row's {name!r}. If they "
                 "are several votes on one item, say who gave each with --annotator COLUMN."
             )
@@ -81,7 +83,7 @@ class LabelTask(Reviewable):
 
     @classmethod
     def read(cls, table: Path, options: Options) -> Self:
-        if not (options.label or options.label_file or is_folder(table)):
+        if not (options.label or options.label_file or holds_pictures(table)):
             raise ValueError(NOTHING_TO_LEARN)
         data = read_dataset(
             table,
@@ -197,24 +199,16 @@ class LabelTask(Reviewable):
 
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
-        sheet = open_table(table, (), options.encoding, options.sheet)[1]
+        sheet = read_sheet(table, options.encoding, options.sheet)
         if options.label_file is None:
-            return label_target(sheet, options.id, options.label, decisions, options.keep_case)
-        return label_file_target(
-            sheet,
-            options.id,
-            options.label_file,
-            options.label,
-            options.encoding,
-            decisions,
-            options.keep_case,
-        )
+            return label_target(sheet, options, decisions)
+        return label_file_target(sheet, options.label_file, options, decisions)
 
     @classmethod
     def table_target(cls, sheet: Sheet, options: Options, decisions: Decisions) -> Target:
         if options.label is None:
             raise ValueError("Say which column holds the labels, with label=.")
-        return label_target(sheet, options.id, options.label, decisions, options.keep_case)
+        return label_target(sheet, options, decisions)
 
     @classmethod
     def audit_target(
@@ -222,14 +216,8 @@ class LabelTask(Reviewable):
     ) -> tuple[View, Ints]:
         if options.label_file and options.id is None and len(decisions.headings) == 1:
             options = replace(options, id=decisions.headings[0])
-        task, cases = cls.open(table, options, decisions), target.cases
-        rows, ids = task.data.rows, task.data.row_names()[1]
-        # A file of labels may be in another order than the table.
-        if (
-            options.label_file
-            and task.data.id_name
-            and cases.headings
-            and not np.array_equal(ids, cases.names[0])
-        ):
-            rows = pd.Index(cases.names[0]).get_indexer(ids[rows])
+        task = cls.open(table, options, decisions)
+        rows = task.data.rows
+        if options.label_file:  # it may be in another order than the table
+            rows = task.data.index.rows_in(target.sheet)[rows]
         return task.view(task.audit()), rows

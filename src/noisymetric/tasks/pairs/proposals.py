@@ -7,19 +7,20 @@ from typing import Self
 import numpy as np
 
 from noisymetric.core.arrays import Ints
+from noisymetric.core.warn import warn
 from noisymetric.decisions.file import REMOVE, Decisions
-from noisymetric.decisions.targets import Target, lone_pair_target
+from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, build_audit
-from noisymetric.io.folders import is_folder
-from noisymetric.io.pairs import MarkedPairs, mark_word, row_finder, unknown_row
-from noisymetric.io.sheet import notify
+from noisymetric.io.formats import holds_pictures
 from noisymetric.learners.catalog import MATCHER
 from noisymetric.learners.devices import check_device
 from noisymetric.learners.matching.matcher import measure_proposals
 from noisymetric.options import Options
 from noisymetric.tasks.base import NOTHING_TO_LEARN
 from noisymetric.tasks.pairs.judge import RecordJudge
+from noisymetric.tasks.pairs.reading import MarkedPairs, mark_word
 from noisymetric.tasks.pairs.records import asks_for_matcher, for_matcher, read_ends
+from noisymetric.tasks.pairs.targets import lone_pair_target
 from noisymetric.tasks.pairs.task import PairTask
 from noisymetric.tasks.reviewable import FEATURES, READING, command
 from noisymetric.tasks.view import View
@@ -36,7 +37,9 @@ class ProposalTask(PairTask):
     def claims(cls, table: Path, options: Options) -> bool:
         """Unless a matcher is asked for, a folder has labels of its own."""
         blank = set(options.evidence) <= set(cls.takes)
-        return blank and (not is_folder(table) or asks_for_matcher(options) or bool(options.source))
+        return blank and (
+            not holds_pictures(table) or asks_for_matcher(options) or bool(options.source)
+        )
 
     @classmethod
     def check(cls, options: Options) -> None:
@@ -53,7 +56,7 @@ class ProposalTask(PairTask):
         data, as_records = read_ends(table, options)
         if not as_records:
             raise ValueError(NOTHING_TO_LEARN)
-        notify("There are no labels or marks, so pairs of records are proposed, each with a guess.")
+        warn("There are no labels or marks, so pairs of records are proposed, each with a guess.")
         matcher, records, sources = for_matcher(data, options)
         measured = measure_proposals(matcher, records, sources)
         pairs, guesses = measured.scored.pairs[measured.scored.asked], measured.marks.given == 1
@@ -69,15 +72,16 @@ class ProposalTask(PairTask):
         if options.method is not None and not asks_for_matcher(options):
             raise ValueError("Decisions alone fit a matcher. Leave out --method.")
         data = read_ends(table, replace(options, method=MATCHER.name))[0]
-        entries, find = decisions.entries, row_finder(data.sheet, data.id_name)
+        entries, index = decisions.entries, data.index
         for one in entries:
-            if unknown := [name for name in one.names if find(name) < 0]:
-                problem = unknown_row(data.sheet, data.id_name, "decisions")
-                raise ValueError(f"{one.place}: {unknown[0]!r} {problem}.")
+            for name in one.names:
+                if len(rows := index.candidates(name)) != 1:
+                    problem = f"names {len(rows)} rows" if rows else index.unknown("decisions")
+                    raise ValueError(f"{one.place}: {name!r} {problem}.")
             if one.action != REMOVE and not mark_word(one.corrected):
                 raise ValueError(f"{one.place}: {one.corrected!r} is not a mark.")
-        ends = np.array([[*map(find, one.names)] for one in entries], int).reshape(-1, 2)
-        pairs = data.positions(ends)
+        ends = [index.candidates(name) for one in entries for name in one.names]
+        pairs = data.positions(np.array(ends, int).reshape(-1, 2))
         same = np.array([mark_word(one.corrected) == "same" for one in entries], bool)
         stays = np.array([one.action != REMOVE for one in entries], bool)
         kept = np.flatnonzero(stays & (pairs >= 0).all(axis=1))

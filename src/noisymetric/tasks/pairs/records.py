@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from noisymetric.columns.frames import Table
-from noisymetric.io.dataset import Dataset, open_table, read_dataset
+from noisymetric.io.dataset import Dataset, read_dataset
 from noisymetric.io.features import expand_kinds, expand_names
 from noisymetric.io.records import record_kinds
 from noisymetric.learners.catalog import MATCHER, find_method
@@ -19,22 +19,22 @@ def asks_for_matcher(options: Options) -> bool:
 
 def read_ends(table: Path, options: Options) -> tuple[Dataset, bool]:
     """Also whether the rows are records. Unless the options say, they are if they have text."""
-    X, sheet = opened = open_table(table, options.features, options.encoding, options.sheet)
+    sheet = read_sheet(table, options.encoding, options.sheet, options.features)
     source, texts = options.source and sheet.find(options.source, "--source"), {}
     sure = asks_for_matcher(options) or source is not None
     barred = options.method is not None and not asks_for_matcher(options)
-    if X is not None and sure:
+    if sheet.matrix is not None and sure:
         raise ValueError(f"A matcher compares named columns, which {table} lacks.")
     if sure and barred:
         raise ValueError("--source serves the matcher. Leave out --method.")
-    if X is None and not barred:
+    if sheet.matrix is None and not barred:
         chosen = expand_kinds(sheet, options.kinds or {})
         unused = [*expand_names(sheet, options.ignore, "--ignore"), source]
         unused += [options.id and sheet.match(options.id)]
         names = expand_names(sheet, options.features, "--features") or sheet.columns
         texts = record_kinds(sheet, [n for n in names if n not in unused], chosen, sure)
         options = replace(options, kinds=texts | chosen)
-    data = read_dataset(table, options, opened=opened, group=source)
+    data = read_dataset(table, options, opened=sheet, group=source)
     return replace(data, labels=None), sure or bool(texts)
 
 

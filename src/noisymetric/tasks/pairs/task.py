@@ -11,13 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints
-from noisymetric.decisions.file import PAIR, Decisions
+from noisymetric.decisions.file import Decisions
 from noisymetric.decisions.matching import Cases
-from noisymetric.decisions.targets import Target, pair_columns_target, pair_target
+from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, build_audit, reviewed_cases
-from noisymetric.io.dataset import open_table
-from noisymetric.io.folders import is_folder
-from noisymetric.io.pairs import MarkedPairs, read_pairs
+from noisymetric.io.formats import read_sheet
 from noisymetric.io.sheet import Sheet
 from noisymetric.learners.catalog import MATCHER, Method
 from noisymetric.learners.matching.matcher import measure_marked
@@ -27,7 +25,9 @@ from noisymetric.tasks.base import Fitted
 from noisymetric.tasks.contents import Contents
 from noisymetric.tasks.pairs.compare import compare_matcher, compare_on_pairs
 from noisymetric.tasks.pairs.judge import PairJudge, RecordJudge, audit_pairs
+from noisymetric.tasks.pairs.reading import MarkedPairs, pair_cases, read_pairs
 from noisymetric.tasks.pairs.records import for_matcher, read_ends
+from noisymetric.tasks.pairs.targets import pair_columns_target, pair_target
 from noisymetric.tasks.pairs.view import PairView
 from noisymetric.tasks.reviewable import (
     NEIGHBOUR_CHARACTERS,
@@ -90,16 +90,7 @@ class PairTask(Reviewable):
     def read(cls, table: Path, options: Options) -> Self:
         assert options.pairs is not None
         data, as_records = read_ends(table, options)
-        marked = read_pairs(
-            options.pairs,
-            data,
-            by_id=options.id is not None or is_folder(table),
-            encoding=options.encoding,
-            drop=options.drop,
-            annotator=next(iter(options.annotator), None),
-            label=options.label,
-        )
-        return cls(options, data, marked, as_records)
+        return cls(options, data, read_pairs(options.pairs, data, options), as_records)
 
     @cached_property
     def marked(self) -> MarkedPairs:
@@ -182,7 +173,7 @@ class PairTask(Reviewable):
     def cases(self, decisions: Decisions | None = None) -> Cases:
         marked, names = self.in_file, self.row_names()[1].astype(str).astype(object)
         given = np.array(MARK_WORDS, object)[marked.similar.astype(int)]
-        return Cases(marked.source, PAIR, tuple(names[marked.pairs.T]), given, marked.rows)
+        return pair_cases(marked.source, names[marked.pairs.T], given, marked.rows)
 
     @property
     def audited(self) -> Ints:
@@ -200,11 +191,8 @@ class PairTask(Reviewable):
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
         assert options.pairs is not None
-        sheet = open_table(table, (), options.encoding, options.sheet)[1]
-        annotator = next(iter(options.annotator), None)
-        return pair_target(
-            sheet, options.id, options.pairs, options.encoding, annotator, options.label
-        )
+        sheet = read_sheet(table, options.encoding, options.sheet)
+        return pair_target(sheet, options.pairs, options)
 
     @classmethod
     def table_target(cls, sheet: Sheet, options: Options, decisions: Decisions) -> Target:

@@ -13,12 +13,12 @@ from noisymetric.columns.frames import is_frame
 from noisymetric.core.arrays import Floats, Ints, to_float64
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.scatter import pair_sq_distances
-from noisymetric.decisions.file import PAIR
 from noisymetric.decisions.matching import Cases
 from noisymetric.engine.audit import Audit
 from noisymetric.learners.table_encoder import TableEncoder
 from noisymetric.supervision.pairs import check_pairs
 from noisymetric.tasks.pairs.judge import RecordJudge
+from noisymetric.tasks.pairs.reading import pair_cases
 from noisymetric.tasks.view import EXAMPLES, View
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class PairView(View):
 
     def cases(self, ids: NDArray[Any] | None) -> Cases:
         names = np.arange(len(self.X)).astype(str).astype(object) if ids is None else ids
-        return Cases("", PAIR, tuple(names[self.pairs.T]), self.given, np.arange(len(self.given)))
+        return pair_cases("", names[self.pairs.T], self.given, np.arange(len(self.given)))
 
     def place(self, row: int, line: int | None, file: str) -> str:
         return (super().place(row, line, file) or f"pair {row}") + (f" of {file}" if file else "")

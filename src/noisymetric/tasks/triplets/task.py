@@ -9,13 +9,13 @@ import pandas as pd
 
 from noisymetric.engine.audit import Audit
 from noisymetric.io.dataset import read_dataset
-from noisymetric.io.triplets import Triplets, read_triplets
 from noisymetric.learners.catalog import TRIPLETS, Method
 from noisymetric.options import Options
 from noisymetric.tasks.base import Fitted, Task
 from noisymetric.tasks.contents import Contents
 from noisymetric.tasks.triplets.compare import compare_on_triplets
 from noisymetric.tasks.triplets.judge import TripletJudge, audit_triplets
+from noisymetric.tasks.triplets.reading import Triplets, read_triplets
 from noisymetric.wording import Line
 
 _ALONE = "--triplets goes alone, or with one column for --annotator."

@@ -3,22 +3,18 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints
-from noisymetric.io.dataset import Dataset, open_table, read_dataset
+from noisymetric.io.dataset import Dataset, read_dataset
 from noisymetric.io.features import expand_names
 from noisymetric.io.formats import read_sheet
-from noisymetric.io.items import as_items
 from noisymetric.io.sheet import Sheet
-from noisymetric.io.vote_columns import VoteColumns, find_vote_columns
-from noisymetric.io.votes import check_wide_ids, find_items, with_gold, with_votes
 from noisymetric.options import Options
-
-Matrix = NDArray[Any] | None
+from noisymetric.tasks.votes.cells import Voted, check_wide_ids, find_items, with_gold, with_votes
+from noisymetric.tasks.votes.columns import VoteColumns, find_vote_columns
+from noisymetric.tasks.votes.items import as_items
 
 
 def _without(sheet: Sheet, names: Collection[str | None]) -> Sheet:
@@ -29,15 +25,15 @@ def _without(sheet: Sheet, names: Collection[str | None]) -> Sheet:
 
 @dataclass(frozen=True)
 class VoteReader:
-    """The options are the command line's (see docs/crowds.md)."""
+    """See docs/crowds.md for the layouts."""
 
     options: Options
 
-    def read(self, table: Path) -> Dataset:
+    def read(self, table: Path) -> Voted:
         reading, votes = self.options, self.options.votes
-        X, sheet = open_table(table, reading.features, reading.encoding, reading.sheet)
+        sheet = read_sheet(table, reading.encoding, reading.sheet, reading.features)
         if votes is not None and votes.resolve() != table.resolve():
-            return self._apart(X, sheet, read_sheet(votes, reading.encoding))
+            return self._apart(sheet, read_sheet(votes, reading.encoding))
         id, gold = reading.id and sheet.find(reading.id, "--id"), self._gold(sheet)
         rest, only_votes = self._without_gold(sheet), votes is not None
         columns = find_vote_columns(
@@ -46,25 +42,25 @@ class VoteReader:
         columns = replace(columns, item=id or columns.item)
         items: Ints
         if columns.annotator is None:
-            data, items = self._wide(X, sheet, columns), np.arange(sheet.n_rows)
+            data, items = self._wide(sheet, columns), np.arange(sheet.n_rows)
         else:
-            data, items = self._long(X, sheet, columns, only_votes)
+            data, items = self._long(sheet, columns, only_votes)
         return with_gold(data, sheet, gold, items) if gold else data
 
-    def _named(self, X: Matrix, sheet: Sheet, flag: str) -> list[str]:
+    def _named(self, sheet: Sheet, flag: str) -> list[str]:
         """The columns that --ignore or --features names. Beside a matrix, they name none."""
         patterns = self.options.ignore if flag == "--ignore" else self.options.features
-        return expand_names(sheet, patterns, flag) if X is None else []
+        return expand_names(sheet, patterns, flag) if sheet.matrix is None else []
 
-    def _items(self, X: Matrix, whole: Sheet, items: Sheet, id: str | None) -> Dataset:
+    def _items(self, whole: Sheet, items: Sheet, id: str | None) -> Dataset:
         """``items`` is what is left of ``whole`` without the votes."""
         ignore, features = (
-            [name for name in self._named(X, whole, flag) if name in items.columns]
+            [name for name in self._named(whole, flag) if name in items.columns]
             for flag in ("--ignore", "--features")
         )
-        reading = replace(self.options, id=id, ignore=ignore, features=features)
-        roles = {"group": self.options.group, "need_features": False}
-        return read_dataset(items.path, reading, opened=(X, items), **roles)
+        options = replace(self.options, id=id, ignore=(*ignore,), features=(*features,))
+        group = options.group
+        return read_dataset(items.path, options, opened=items, group=group, need_features=False)
 
     def _gold(self, sheet: Sheet) -> str | None:
         return self.options.gold and sheet.find(self.options.gold, "--gold")
@@ -72,15 +68,15 @@ class VoteReader:
     def _without_gold(self, sheet: Sheet) -> Sheet:
         return _without(sheet, [self.options.gold and sheet.match(self.options.gold)])
 
-    def _apart(self, X: Matrix, whole_table: Sheet, whole_votes: Sheet) -> Dataset:
+    def _apart(self, whole_table: Sheet, whole_votes: Sheet) -> Voted:
         table, votes = self._without_gold(whole_table), self._without_gold(whole_votes)
         columns = find_vote_columns(
             votes, self.options.id, self.options.annotator, self.options.label, True, table
         )
         id = self.options.id or (columns.item and table.match(columns.item))
-        data, by_id = self._items(X, whole_table, table, id), bool(id) or table.files is not None
-        items = find_items(votes, columns, data, by_id, drop=self.options.missing == "drop")
-        data = with_votes(
+        data, by_id = self._items(whole_table, table, id), bool(id) or table.files is not None
+        items = find_items(votes, columns, data, by_id, drop=self.options.drop)
+        voted = with_votes(
             data, votes, columns, items, bool(self.options.annotator), self.options.keep_case
         )
         if (
@@ -89,19 +85,17 @@ class VoteReader:
             and whole_votes.match(self.options.gold)
         ):
             return with_gold(
-                data, whole_votes, whole_votes.find(self.options.gold, "--gold"), items
+                voted, whole_votes, whole_votes.find(self.options.gold, "--gold"), items
             )
         gold = self._gold(whole_table)
-        return with_gold(data, whole_table, gold, np.arange(table.n_rows)) if gold else data
+        return with_gold(voted, whole_table, gold, np.arange(table.n_rows)) if gold else voted
 
-    def _wide(self, X: Matrix, sheet: Sheet, columns: VoteColumns) -> Dataset:
+    def _wide(self, sheet: Sheet, columns: VoteColumns) -> Voted:
         if columns.item is not None:
             check_wide_ids(sheet, columns.item)
-        ignored = self._named(X, sheet, "--ignore")
+        ignored = self._named(sheet, "--ignore")
         columns = replace(columns, labels=[name for name in columns.labels if name not in ignored])
-        data = self._items(
-            X, sheet, self._without_gold(_without(sheet, columns.labels)), columns.item
-        )
+        data = self._items(sheet, self._without_gold(_without(sheet, columns.labels)), columns.item)
         return with_votes(
             data,
             sheet,
@@ -111,12 +105,10 @@ class VoteReader:
             self.options.keep_case,
         )
 
-    def _long(
-        self, X: Matrix, sheet: Sheet, columns: VoteColumns, only_votes: bool
-    ) -> tuple[Dataset, Ints]:
+    def _long(self, sheet: Sheet, columns: VoteColumns, only_votes: bool) -> tuple[Voted, Ints]:
         """With each row's item. A file of ``only_votes`` has no features but those named."""
-        unused = {*columns.of_votes, self._gold(sheet), *self._named(X, sheet, "--ignore")}
-        chosen = [name for name in self._named(X, sheet, "--features") if name not in unused]
+        unused = {*columns.of_votes, self._gold(sheet), *self._named(sheet, "--ignore")}
+        chosen = [name for name in self._named(sheet, "--features") if name not in unused]
         content = chosen or [name for name in sheet.columns if name not in unused]
         asked_for = [
             *chosen,
@@ -124,8 +116,8 @@ class VoteReader:
         ]
         others = set(sheet.columns) - {*columns.of_votes, columns.item, *asked_for}
         used = _without(sheet, others) if only_votes and columns.item else self._without_gold(sheet)
-        merged = as_items(X, used, columns, content, asked_for)
-        data = self._items(merged.X, sheet, merged.sheet, merged.id)
+        merged = as_items(used, columns, content, asked_for)
+        data = self._items(sheet, merged.sheet, merged.id)
         data = replace(data, left_out=data.left_out | merged.left_out)
         return with_votes(
             data, sheet, columns, merged.item, True, self.options.keep_case

@@ -66,14 +66,9 @@ class VoteTask(LabelTask):
 
     @classmethod
     def read(cls, table: Path, options: Options) -> Self:
-        data = VoteReader(options).read(table)
-        assert data.labels is not None and data.crowd is not None
-        gold = (
-            None
-            if data.gold is None
-            else np.where(data.gold == "", np.array(None), data.gold)[data.rows]
-        )
-        return cls(options, data, data.labels, data.crowd, reviewed=gold)
+        voted = VoteReader(options).read(table)
+        assert voted.data.labels is not None
+        return cls(options, voted.data, voted.data.labels, voted.crowd, reviewed=voted.gold)
 
     @property
     def contents(self) -> Contents:
