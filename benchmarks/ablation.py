@@ -3,7 +3,10 @@
 pip install '.[bench]'
 python benchmarks/ablation.py ["name of a part" ...]
 
-It runs on the data and the seeds that the defaults were developed with.
+It runs on the data and the seeds that the defaults were developed with, and only prints.
+"real" is the six tasks, "crowd" is music and LabelMe, "tables" is small tables with planted noise,
+and "clean" is the UCI sets as published. Confidence should match accuracy, and few clean rows
+should be flagged. A part that moves no mean is kept for its case in tests/inference/test_parts.py.
 """
 
 import sys
@@ -13,8 +16,9 @@ from pathlib import Path
 
 import numpy as np
 import real_noise
-from common import run_all, show
+from common import as_table, means, run_all
 from noisy_labels import GROUPS, splits
+from pages import table
 from sklearn.metrics import f1_score
 
 import noisymetric as nm
@@ -61,7 +65,6 @@ def trial(part, task):
 if __name__ == "__main__":
     parts = ["nothing", *sys.argv[1:]] if sys.argv[1:] else list(ablations())
     results = run_all(trial, product(parts, TASKS))
-    whole = results[results["part"] == "nothing"]
-    show("With every part", whole, "part", "column", "value")
-    results["value"] -= results["column"].map(whole.groupby("column")["value"].mean())
-    show("Without one", results[results["part"] != "nothing"], "part", "column", "value")
+    scores = means(results, "part", "column", "value")
+    print(f"With every part\n\n{table(as_table(scores.loc[['nothing']]))}\n")
+    print(f"Without one\n\n{table(as_table(scores.drop('nothing') - scores.loc['nothing']))}")

@@ -1,4 +1,4 @@
-"""Data and protocols that the accuracy benchmarks share. They need NOISYMETRIC_DATA."""
+"""Data and protocols that the benchmarks share, and the making of their tables."""
 
 import os
 import subprocess
@@ -35,7 +35,7 @@ KEEL_NAMES = [
 def data_file(name):
     if "NOISYMETRIC_DATA" not in os.environ:
         sys.exit("Set NOISYMETRIC_DATA to the data folder: see docs/data.md.")
-    return Path(os.environ["NOISYMETRIC_DATA"], name)
+    return Path(os.environ["NOISYMETRIC_DATA"], name).resolve()
 
 
 def load_keel(name):
@@ -59,28 +59,45 @@ def run_all(trial, arguments):
     return pd.DataFrame([row for part in parts for row in part])
 
 
-def timed_command(folder, command):
-    """The seconds and the peak megabytes of a noisymetric command that is run in ``folder``."""
+def command(folder, *words):
+    """Run a noisymetric command in ``folder``. What it prints is shown only if it fails."""
+    call = [sys.executable, "-m", "noisymetric", *words]
+    done = subprocess.run(call, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{call} failed:\n{done.stdout}{done.stderr}")
+
+
+def measured(call, folder=None):
+    """The seconds, the peak megabytes and the output of a process."""
     # Through a small process, since a child's peak starts at the size of its parent.
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    call = [sys.executable, "-c", measure, sys.executable, "-m", "noisymetric", *command.split()]
-    start, printed = time.perf_counter(), subprocess.check_output(call, cwd=folder)
+    start = time.perf_counter()
+    printed = subprocess.check_output([sys.executable, "-c", measure, *call], cwd=folder, text=True)
+    seconds, (printed, _, peak) = time.perf_counter() - start, printed.strip().rpartition("\n")
     unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - start, int(printed.split()[-1]) * unit / 1e6
+    return round(seconds, 3), round(int(peak) * unit / 1e6), printed
 
 
-def show(title, results, rows, columns, value):
-    """Print the mean of ``value``, in percent, as a Markdown table."""
-    table = 100 * results.pivot_table(value, rows, columns, sort=False)
-    heads = [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in table.columns]
-    print(f"\n{title}\n\n| | {' | '.join(heads)} |\n|---|{'--:|' * len(heads)}")
-    for name, row in table.iterrows():
-        print(
-            f"| {name} | {' | '.join('' if np.isnan(v) else f'{v:.1f}' for v in row)} |", flush=True
-        )
+def as_table(frame):
+    """A frame of numbers as a result file holds it: ``{row: {column: value}}``, without gaps."""
+    return {str(name): row.dropna().round(3).to_dict() for name, row in frame.iterrows()}
+
+
+def means(results, rows, columns, value):
+    """The mean of ``value``, in percent, for each pair of the columns ``rows`` and ``columns``."""
+    return 100 * results.pivot_table(value, rows, columns, sort=False)
+
+
+def side_by_side(results, rows, measures):
+    """A column for each of ``measures``, which maps them to their titles, and each method."""
+    tables = [
+        means(results, rows, "method", measure).add_prefix(f"{title}: ")
+        for measure, title in measures.items()
+    ]
+    return pd.concat(tables, axis=1).rename_axis(columns=None)
 
 
 @cache

@@ -1,20 +1,12 @@
-"""Votes from real crowds, beside the majority, Dawid-Skene (crowd-kit) and CROWDLAB (cleanlab).
+"""Votes from real crowds, beside the majority, Dawid-Skene (crowd-kit) and CROWDLAB (cleanlab)."""
 
-pip install '.[bench]' attrs nltk tqdm && pip install --no-deps crowd-kit
-python benchmarks/crowds.py [accuracy] [gold] [queue] [speed]
-"""
-
-import sys
-import time
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 from cleanlab.multiannotator import get_label_quality_multiannotator, get_majority_vote_label
-from common import SEED, data_file, run_all, show, timed_command
+from common import SEED, as_table, data_file, means, run_all
 from crowdkit.aggregation import DawidSkene
 from peers import probe
 from scipy.stats import spearmanr
@@ -25,7 +17,12 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 
 import noisymetric as nm
 
-SETS = ["music_genre", "labelme", "labelme_vgg", "sentiment"]
+SETS = {
+    "music_genre": "music",
+    "labelme": "LabelMe",
+    "labelme_vgg": "LabelMe, VGG",
+    "sentiment": "sentiment",
+}
 SEEDS = range(SEED, SEED + 3)
 LEAST_VOTES, GOLD = 20, 100
 
@@ -112,112 +109,53 @@ def accuracy_trial(name, seed):
         :, None
     ]
 
-    def classifier_on(labels):
-        model = nm.RobustMetricClassifier(random_state=seed).fit(task.X, labels)
-        return {"test": model.score(task.X_test, task.y_test)}
-
+    on_given = nm.RobustMetricClassifier(random_state=seed).fit(task.X, given)
     found = {
-        "majority, ties at random": task.of_proba(shares) | classifier_on(shares.argmax(axis=1)),
-        "given": {"accuracy": np.mean(given == task.true)} | classifier_on(given),
+        "Majority, ties at random": task.of_proba(shares),
+        "Majority, with our tie-break (`given`)": {
+            "accuracy": np.mean(given == task.true),
+            "test": on_given.score(task.X_test, task.y_test),
+        },
     }
     if seed == SEED:
         found["Dawid-Skene"] = task.of_proba(dawid_skene(task.votes))
         found["CROWDLAB"] = crowdlab(task)
-        found["ours without features"] = task.of_audit(nm.audit_votes(None, task.votes))
-    found["ours"] = task.of_audit(audit)
-    found["true share"] = {"share": np.mean(given != task.true)}
-    found["low"], found["high"] = ({"share": end} for end in audit.noise_range)
+        found["noisymetric, without features"] = task.of_audit(nm.audit_votes(None, task.votes))
+    found["noisymetric"] = task.of_audit(audit)
+    found[f"noisymetric, with {GOLD} gold items"] = with_gold(task, audit, seed)
+    ends = zip(["`noise_range`: low", "`noise_range`: high"], audit.noise_range, strict=True)
+    for row, share in [("True share", np.mean(given != task.true)), *ends]:
+        found[row] = {"share": share}
     for method, scores in found.items():
-        yield {"set": name, "method": method, **scores}
+        yield {"set": SETS[name], "method": method, **scores}
 
 
-def gold_trial(name, seed):
-    """Scored on the items that are not gold."""
-    task = Task.load(name)
+def with_gold(task, audit, seed):
+    """The consensus is scored on the items that are not gold."""
     gold = np.random.default_rng(seed).permutation(len(task.true)) < GOLD
-    before = nm.audit_votes(task.X, task.votes, random_state=seed)
-    for method, audit in [
-        ("none", before),
-        (GOLD, before.review(np.where(gold, task.true, np.nan))),
-    ]:
-        accuracy = np.mean((audit.table["likeliest"] == task.true)[~gold])
-        rest = {"accuracy": accuracy, "gap": audit.table["confidence"][~gold].mean() - accuracy}
-        yield {"set": name, "method": f"{method} gold", **task.of_audit(audit), **rest}
+    audit = audit.review(np.where(gold, task.true, np.nan))
+    accuracy = np.mean((audit.table["likeliest"] == task.true)[~gold])
+    gap = audit.table["confidence"][~gold].mean() - accuracy
+    return task.of_audit(audit) | {"accuracy": accuracy, "gap": gap}
 
 
-def queue_trial(name, seed, by_queue):
-    """From one vote an item, a twentieth of the recorded votes at a time."""
-    task, rng = Task.load(name), np.random.default_rng(seed)
-    target = np.mean(dawid_skene(task.votes).argmax(axis=1) == task.true)
-    votes = task.votes.sample(frac=1, random_state=seed)
-    turn, taken = votes.groupby("item").cumcount(), np.ones(len(task.true), int)
-    for _ in range(len(votes)):
-        used = votes[turn < taken[votes["item"]]]
-        audit = nm.audit_votes(task.X, used, random_state=seed)
-        if np.mean(audit.table["likeliest"] == task.true) >= target or len(used) == len(votes):
-            break
-        order = audit.next_to_vote(len(taken)) if by_queue else rng.permutation(len(taken))
-        taken[order[(taken < np.bincount(votes["item"]))[order]][: len(votes) // 20]] += 1
-    method = "next_to_vote" if by_queue else "at random"
-    yield {"set": name, "method": method, "share": len(used) / len(votes)}
-
-
-def write_crowd(folder, n, classes):
-    """Five votes an item, from an annotator for every 40 items, a tenth of whom guess."""
-    rng, people = np.random.default_rng(SEED), n // 40
-    true, skill = rng.integers(classes, size=n), rng.uniform(0.5, 0.9, people)
-    skill[rng.random(people) < 0.1] = 0
-    X = rng.standard_normal((n, 128), "f4") + 0.3 * rng.standard_normal((classes, 128), "f4")[true]
-    item = np.repeat(np.arange(n), 5)
-    who = (rng.integers(people, size=n)[item] + np.arange(5 * n) % 5 * (people // 7)) % people
-    label = np.where(rng.random(5 * n) < skill[who], true[item], rng.integers(classes, size=5 * n))
-    np.save(folder / "X.npy", X)
-    votes = pd.DataFrame({"item": item, "annotator": who, "label": label})
-    votes.to_csv(folder / "votes.csv", index=False)
-    return true
-
-
-def show_speed():
-    """The whole command."""
-    print("\n| Votes | Classes | Seconds | Peak MB | Consensus (%) | Dawid-Skene, seconds | (%) |")
-    print("|--:|--:|--:|--:|--:|--:|--:|")
-    for n, classes in [(20_000, 10), (200_000, 10), (200_000, 300)]:
-        with TemporaryDirectory() as name:
-            true = write_crowd(folder := Path(name), n, classes)
-            seconds, peak = timed_command(folder, "audit X.npy --votes votes.csv -o items.csv")
-            ours = pd.read_csv(folder / "items.csv", index_col="row").sort_index()["likeliest"]
-            votes, peer = pd.read_csv(folder / "votes.csv"), " | "
-        if classes == 10:
-            start, theirs = time.perf_counter(), dawid_skene(votes).argmax(axis=1)
-            peer = f"{time.perf_counter() - start:.1f} | {100 * np.mean(theirs == true):.1f}"
-        accuracy = 100 * np.mean(ours == true)
-        print(f"| {5 * n:,} | {classes} | {seconds:.1f} | {peak:.0f} | {accuracy:.1f} | {peer} |")
-
-
-def show_means(results, *measures):
-    results = results.groupby(["set", "method"], sort=False, as_index=False).mean()
-    both = pd.concat([results, results.assign(set="mean")])
-    for value in measures:
-        show(TITLES[value], both, "method", "set", value)
-
-
-TITLES = {
-    "accuracy": "Consensus accuracy",
-    "gap": "Mean confidence less that accuracy",
-    "rank": "Rank correlation with the annotators' real accuracy",
-    "covered": "Annotators whose real accuracy is in their interval",
-    "test": "Test accuracy",
-    "share": "Share of wrong majority labels",
-}
-
-if __name__ == "__main__":
-    parts = sys.argv[1:] or ["accuracy", "gold", "queue", "speed"]
-    if "accuracy" in parts:
-        show_means(run_all(accuracy_trial, product(SETS, SEEDS)), *TITLES)
-    if "gold" in parts:
-        show_means(run_all(gold_trial, product(SETS, SEEDS)), "accuracy", "gap", "rank", "covered")
-    if "queue" in parts:
-        results = run_all(queue_trial, product(SETS, SEEDS, [True, False]))
-        show("Votes needed to match Dawid-Skene on all", results, "method", "set", "share")
-    if "speed" in parts:
-        show_speed()
+def accuracy():
+    results = run_all(accuracy_trial, product(SETS, SEEDS))
+    consensus = means(results, "method", "set", "accuracy")
+    ranking = means(results, "method", "set", "rank")
+    titles = {
+        "gap": "Confidence less accuracy",
+        "rank": "Ranking of annotators",
+        "covered": "Annotators within their interval",
+        "test": "Classifier",
+    }
+    overall = {
+        title: means(results.astype({measure: float}), "method", "set", measure).mean(axis=1)
+        for measure, title in titles.items()
+    }
+    return {
+        "consensus": as_table(consensus.assign(mean=consensus.mean(axis=1))),
+        "means": as_table(pd.DataFrame(overall).loc[consensus.index]),
+        "ranking": as_table(ranking.loc[["Dawid-Skene", "CROWDLAB", "noisymetric"]]),
+        "range": as_table(means(results, "method", "set", "share")),
+    }

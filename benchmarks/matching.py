@@ -1,18 +1,11 @@
-"""Matching records from noisy marks, beside the votes alone, a logistic regression and Splink.
-
-pip install '.[bench]' attrs nltk tqdm && pip install --no-deps crowd-kit
-python benchmarks/matching.py [votes] [linking] [speed]
-"""
+"""Matching records from noisy marks, beside the votes alone, a logistic regression and Splink."""
 
 import logging
-import sys
 from itertools import product
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from common import SEED, data_file, run_all, show, timed_command
+from common import SEED, as_table, data_file, means, run_all
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import f1_score
@@ -39,15 +32,12 @@ def votes_trial(run):
     pairs, item = votes[["id1", "id2"]].to_numpy() - 1, votes.groupby(["id1", "id2"]).ngroup()
     table = pd.DataFrame({"item": item, "annotator": votes["worker"], "label": votes["answer"]})
     found = {
-        "majority": table.groupby("item")["label"].transform("mean"),
+        "Majority": table.groupby("item")["label"].transform("mean"),
         "Dawid-Skene": dawid_skene(table)[item, 1],
     }
-    X, marks = nm.TableEncoder().fit_transform(records[["name"]]), (pairs, votes["answer"])
-    for method, who in [("", None), (", by annotator", votes["worker"])]:
-        audit = nm.audit_pairs(X, *marks, annotators=who, random_state=SEED)
-        found[f"Re-KISSME on n-grams{method}"] = audit.table["likeliest"]
-        model = nm.Matcher(random_state=SEED).fit_pairs(records, *marks, who, second)
-        found[f"Matcher{method}"] = model.pair_proba_
+    model = nm.Matcher(random_state=SEED)
+    model.fit_pairs(records, pairs, votes["answer"], votes["worker"], second)
+    found["Matcher"] = model.pair_proba_
     found["Matcher, from the records alone"] = model.predict_pair_proba(records, pairs, second)
     for method, proba in found.items():
         yield {
@@ -154,72 +144,23 @@ def linking_trial(name, seed):
     marks = is_match(pairs) ^ (rng.random(2000) < 0.15)
     model, matches = matcher(pairs, marks)
     groups = pd.DataFrame({"row": range(len(second)), "entity": model.cluster(records, second)})
-    at_random = np.column_stack(
-        [rng.choice(np.flatnonzero(second == side), 500) for side in (0, 1)]
-    )
-    rich = np.vstack([rng.choice(near[is_match(near)], 500, replace=False), at_random])
     found = {
-        "logistic regression": logistic(records, near, pairs, marks),
+        "Logistic regression": logistic(records, near, pairs, marks),
         "Splink": splink(records, second, near, pairs, marks),
-        "Matcher.match": matches,
-        "Matcher.cluster": groups[~second].merge(groups[second], on="entity")[["row_x", "row_y"]],
-        "Matcher, 60 right marks": matcher(pairs[:60], is_match(pairs[:60]))[1],
-        "Matcher, 500 matches and 500 random pairs": matcher(rich, is_match(rich))[1],
+        "`Matcher.match`": matches,
+        "`Matcher.cluster`": groups[~second].merge(groups[second], on="entity")[["row_x", "row_y"]],
+        "`match`, from only 60 marks, all right": matcher(pairs[:60], is_match(pairs[:60]))[1],
     }
     for method, links in found.items():
         f1 = 2 * is_match(np.asarray(links)).sum() / (len(links) + total)
         yield {"set": name, "method": method, "f1": f1}
 
 
-def made_up(n):
-    """Two tables of n citations, from DBLP-ACM's own words. The second has slips, and a fifth of
-    its records are new."""
-    records, rng = load("DBLP-ACM")[0].dropna(), np.random.default_rng(SEED)
-
-    def draw(name, length):
-        words = np.array(" ".join(records[name]).split(), object)
-        return rng.choice(words, (n + n // 5, length))
-
-    fields = {"title": draw("title", 8), "authors": draw("authors", 6)}
-    others = {name: rng.choice(records[name], n + n // 5) for name in ("venue", "year")}
-    tables = []
-    for rows, slips in [(slice(n), 0), (slice(n // 5, None), 0.15)]:
-        texts = {
-            name: [
-                " ".join(filter(None, row))
-                for row in np.where(rng.random(words.shape) < slips, "", words)[rows]
-            ]
-            for name, words in fields.items()
-        }
-        tables.append(pd.DataFrame(texts | {name: cells[rows] for name, cells in others.items()}))
-    return tables
+def product_votes():
+    results = run_all(votes_trial, product(["open", "qualified"]))
+    return {"F1": as_table(means(results, "method", "set", "f1"))}
 
 
-def show_speed():
-    print("\n| Records | Seconds | Peak MB | F1 |\n|--:|--:|--:|--:|")
-    records, second = pd.concat(made_up(5000)), np.arange(10_000) >= 5000
-    pairs = five_nearest(records, second)[np.random.default_rng(SEED).choice(25_000, 2000, False)]
-    model = nm.Matcher().fit_pairs(
-        records, pairs, pairs[:, 1] - pairs[:, 0] == 4000, sources=second
-    )
-    for n in (10_000, 100_000):
-        with TemporaryDirectory() as name:
-            model.save(Path(name, "model.npz"))
-            for side, table in zip("ab", made_up(n), strict=True):
-                table.to_csv(Path(name, f"{side}.csv"), index=False)
-            seconds, peak = timed_command(name, "match model.npz a.csv b.csv -o found.csv")
-            found = pd.read_csv(Path(name, "found.csv"))
-        f1 = 200 * np.sum(found["first"] - found["second"] == n // 5) / (len(found) + n - n // 5)
-        print(f"| {n:,} against {n:,} | {seconds:.1f} | {peak:.0f} | {f1:.1f} |", flush=True)
-
-
-if __name__ == "__main__":
-    parts = sys.argv[1:] or ["votes", "linking", "speed"]
-    if "votes" in parts:
-        results = run_all(votes_trial, product(["open", "qualified"]))
-        show("F1 of the matches among the voted pairs", results, "method", "set", "f1")
-    if "linking" in parts:
-        results = run_all(linking_trial, product(TABLES, SEEDS))
-        show("F1 over all true matches", results, "method", "set", "f1")
-    if "speed" in parts:
-        show_speed()
+def linking():
+    results = run_all(linking_trial, product(TABLES, SEEDS))
+    return {"F1": as_table(means(results, "method", "set", "f1"))}

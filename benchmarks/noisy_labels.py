@@ -1,23 +1,18 @@
-"""The classifier, the audit and the metrics under wrong labels, beside their peers.
+"""The classifier, the audit and the metrics under wrong labels, beside their peers."""
 
-pip install '.[bench]'
-python benchmarks/noisy_labels.py [classifier] [kinds] [random] [metric] [ward]
-"""
-
-import sys
 from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
 from cleanlab.filter import find_label_issues
-from common import KEEL_NAMES, SEED, data_file, load_keel, run_all, show, ward_rank1, ward_split
+from common import KEEL_NAMES, SEED, as_table, data_file, load_keel, means, run_all, side_by_side
 from peers import probe, tuned_neighbours, tuned_svm
 from sklearn.datasets import load_breast_cancer, load_digits, make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
@@ -89,7 +84,7 @@ def cleanlab(Z, given, seed):
 
 
 def classify(group, name, noise, seed):
-    setting = {"task": group if noise in ("uniform", "real") else f"{group}, {noise}", "set": name}
+    setting = {"task": group if noise in ("uniform", "real") else f"{group}, {noise}"}
     for X, true, given, X_test, y_test in splits(name, noise, seed):
         scaler, wrong = StandardScaler().fit(X), given != true
         Z, Z_test = scaler.transform(X), scaler.transform(X_test)
@@ -98,75 +93,44 @@ def classify(group, name, noise, seed):
             yield {**setting, "method": method, "accuracy": accuracy}
         flagged, cleaned = cleanlab(Z, given, seed)
         audit = nm.audit_labels(X, given, random_state=seed)
-        proba = audit.model.predict_proba(X_test)
-        right = audit.classes[proba.argmax(axis=1)] == y_test
-        for method, accuracy, flags, rate in [
-            ("cleanlab", cleaned.score(Z_test, y_test), flagged, flagged.mean()),
-            ("noisymetric", right.mean(), audit.table["suspect"], audit.noise_rate),
-        ]:
-            yield {
-                **setting,
-                "method": method,
-                "accuracy": accuracy,
-                "f1": f1_score(wrong, flags) if wrong.any() else np.nan,
-                "rate_error": abs(rate - wrong.mean()),
-            }
+        predicted = audit.classes[audit.model.predict_proba(X_test).argmax(axis=1)]
         low, high = audit.noise_range
-        for column, value in [
-            ("confidence", proba.max(axis=1).mean()),
-            ("not reliable", not audit.reliable),
-            ("flagged", audit.table["suspect"].mean()),
-            *[("range holds", low <= wrong.mean() <= high), ("its width", high - low)]
-            * audit.reliable,
+        own = {
+            "No verdict": float(not audit.reliable),
+            "The range holds": float(low <= wrong.mean() <= high) if audit.reliable else np.nan,
+        }
+        for method, accuracy, flags, more in [
+            ("cleanlab", cleaned.score(Z_test, y_test), flagged, {}),
+            ("noisymetric", np.mean(predicted == y_test), audit.table["suspect"], own),
         ]:
-            yield {**setting, "method": column, "own": float(value)}
+            found = {"f1": f1_score(wrong, flags)} if wrong.any() else {"flagged": flags.mean()}
+            yield {**setting, "method": method, "accuracy": accuracy, **found, **more}
 
 
 def embed(group, name, noise, seed):
     """Each metric learns from the given labels; then five neighbours vote with the true ones."""
     for X, true, given, X_test, y_test in splits(name, noise, seed):
-        for method, model, labels in [
-            ("Standardised Euclidean", StandardScaler(), given),
-            (
-                "scikit-learn's NCA",
-                make_pipeline(StandardScaler(), NeighborhoodComponentsAnalysis()),
-                given,
-            ),
-            ("NCA", nm.NCA(random_state=seed), given),
-            ("KISSME", nm.KISSME(), given),
-            ("KISSME, shrinkage", nm.KISSME(shrinkage="auto"), given),
-            ("LatentKISSME", nm.LatentKISSME(), given),
-            ("Robust NCA, slides' solver", nm.RobustNCA(solver="paper", random_state=seed), given),
-            ("Robust NCA", nm.RobustNCA(random_state=seed), given),
-            ("NCA on the true labels", nm.NCA(random_state=seed), true),
+        for method, model in [
+            ("Standardised Euclidean", StandardScaler()),
+            ("NCA", nm.NCA(random_state=seed)),
+            ("KISSME, shrinkage", nm.KISSME(shrinkage="auto")),
+            ("LatentKISSME", nm.LatentKISSME()),
+            ("Robust NCA, slides' solver", nm.RobustNCA(solver="paper", random_state=seed)),
+            ("Robust NCA", nm.RobustNCA(random_state=seed)),
         ]:
-            voters = KNeighborsClassifier(5).fit(model.fit(X, labels).transform(X), true)
+            voters = KNeighborsClassifier(5).fit(model.fit(X, given).transform(X), true)
             accuracy = voters.score(model.transform(X_test), y_test)
-            rate = getattr(model, "noise_rate_", np.nan)
-            yield {"task": group, "method": method, "accuracy": accuracy, "rate": rate}
+            yield {"task": group, "method": method, "accuracy": accuracy}
 
 
 def random_labels(shape, seed):
     (n, d, c), rng = shape, np.random.default_rng(seed)
     audit = nm.audit_labels(rng.normal(size=(n, d)), rng.integers(c, size=n), random_state=seed)
-    yield {"shape": f"{n} × {d}, {c} classes", "labels": "random", "reliable": audit.reliable}
-
-
-def ward(seed, noise):
-    X, person, *test = ward_split(seed)
-    given = flip_labels(person, noise, random_state=seed)
-    for method, model in [
-        ("KISSME", nm.KISSME()),
-        ("KISSME, shrinkage", nm.KISSME(shrinkage="auto")),
-        ("Re-KISSME", nm.ReKISSME(random_state=seed)),
-        ("Robust NCA", nm.RobustNCA(random_state=seed)),
-        ("LatentKISSME", nm.LatentKISSME()),
-    ]:
-        yield {
-            "method": method,
-            "noise": f"{noise:.0%}",
-            "rank1": ward_rank1(model.fit(X, given), *test),
-        }
+    yield {
+        "shape": f"{n} × {d}, {c} classes",
+        "labels": "Called reliable",
+        "reliable": audit.reliable,
+    }
 
 
 def trials(*tasks):
@@ -175,44 +139,29 @@ def trials(*tasks):
         yield from product([group], GROUPS[group], [noise], range(SEED, SEED + repeats))
 
 
-def show_classifiers(*tasks):
+def classifiers():
+    tasks = [
+        ("unseen", "uniform", 2),
+        *(("UCI", noise, 1) for noise in ("clean", "uniform", "asymmetric", "boundary")),
+        ("digits", "boundary", 1),
+    ]
     results = run_all(classify, trials(*tasks))
-    show("Test accuracy", results, "task", "method", "accuracy")
-    show("F1 at finding the wrong labels", results, "task", "method", "f1")
-    show("Absolute error of the noise rate", results, "task", "method", "rate_error")
-    show("noisymetric's confidence and audits", results, "task", "method", "own")
-    singly = results[results["task"].isin(["other", "unseen", "crowd"])]
-    if len(singly):
-        show("Test accuracy by set", singly, "set", "method", "accuracy")
-        show("F1 by set", singly, "set", "method", "f1")
-        show("Audits by set", singly, "set", "method", "own")
+    own = 100 * results.groupby("task", sort=False)[["No verdict", "The range holds"]].mean()
+    flagged = means(results, "task", "method", "flagged")
+    return {
+        "accuracy": as_table(means(results, "task", "method", "accuracy")),
+        "audit": as_table(side_by_side(results, "task", {"f1": "F1"}).reindex(own.index).join(own)),
+        "flagged": as_table(flagged),
+    }
 
 
-if __name__ == "__main__":
-    parts = sys.argv[1:] or ["classifier", "kinds", "random", "metric", "ward"]
-    if "classifier" in parts:
-        show_classifiers(
-            ("UCI", "clean", 4),
-            ("UCI", "uniform", 8),
-            ("digits", "uniform", 2),
-            ("modes", "uniform", 2),
-            ("other", "uniform", 5),
-            ("unseen", "uniform", 2),
-            ("crowd", "real", 1),
-        )
-    if "kinds" in parts:
-        kinds = ["asymmetric", "boundary"]
-        show_classifiers(*((g, k, r) for k in kinds for g, r in [("UCI", 3), ("digits", 1)]))
-    if "random" in parts:
-        shapes = [(100, 10, 3), (200, 5, 2), (600, 5, 2), (500, 50, 10)]
-        results = run_all(random_labels, product(shapes, range(SEED, SEED + 100)))
-        show("Called reliable", results, "labels", "shape", "reliable")
-    if "metric" in parts:
-        results = run_all(
-            embed, trials(("modes", "uniform", 2), ("crowd", "real", 1), ("UCI", "uniform", 5))
-        )
-        show("5-NN accuracy with true labels voting", results, "method", "task", "accuracy")
-        show("Estimated noise", results, "method", "task", "rate")
-    if "ward" in parts:
-        results = run_all(ward, product(range(SEED, SEED + 10), [0.0, 0.2, 0.4]))
-        show("WARD rank-1 with wrong identities", results, "method", "noise", "rank1")
+def chance():
+    shapes = [(200, 5, 2), (600, 5, 2)]
+    results = run_all(random_labels, product(shapes, range(SEED, SEED + 100)))
+    return {"reliable": as_table(means(results, "labels", "shape", "reliable"))}
+
+
+def metrics():
+    tasks = ("modes", "uniform", 1), ("crowd", "real", 1), ("UCI", "uniform", 2)
+    results = run_all(embed, trials(*tasks))
+    return {"accuracy": as_table(means(results, "method", "task", "accuracy"))}

@@ -1,13 +1,19 @@
-"""Re-KISSME against KISSME under flipped marks: UCI accuracy, WARD rank-1 and the flip rate.
-
-pip install '.[bench]'
-python benchmarks/noisy_pairs.py
-"""
+"""Re-KISSME against KISSME under flipped marks: UCI accuracy, WARD rank-1 and the flip rate."""
 
 from itertools import product
 
 import numpy as np
-from common import KEEL_NAMES, SEED, data_file, load_keel, run_all, show, ward_rank1, ward_split
+from common import (
+    KEEL_NAMES,
+    SEED,
+    as_table,
+    data_file,
+    load_keel,
+    means,
+    run_all,
+    ward_rank1,
+    ward_split,
+)
 from sklearn.preprocessing import StandardScaler
 
 import noisymetric as nm
@@ -16,21 +22,20 @@ from noisymetric.evaluation import knn_accuracy
 from noisymetric.noise import flip_marks, sample_pairs
 
 METHODS = {
-    "KISSME, clipped": nm.KISSME(projection="clip"),
     "KISSME": nm.KISSME(),
     "KISSME, shrinkage": nm.KISSME(shrinkage="auto"),
-    "Re-KISSME, paper's solver": nm.ReKISSME(solver="paper", random_state=0),
     "Re-KISSME": nm.ReKISSME(random_state=0),
 }
-WARD_PAIRS = {"1:1": (1260, 1260), "1:10": (1260, 12_600), "sparse 1:1": (420, 420)}
+SEEDS = range(SEED, SEED + 10)
+WARD_PAIRS = {"1:1": (1260, 1260), "1:10": (1260, 12_600), "sparse": (420, 420)}
 
 
 def accuracy(name, noise):
     X, y = load_uci(name) if name in UCI_NAMES else load_keel(name)
-    repeats = 20 if name in UCI_NAMES else 3
+    group, repeats = ("UCI", 20) if name in UCI_NAMES else ("unseen", 3)
     for method, model in {"Standardised Euclidean": StandardScaler(), **METHODS}.items():
         scores = knn_accuracy(model, X, y, noise=noise, repeats=repeats, random_state=SEED)
-        yield {"method": method, "noise": f"{noise:.0%}", "accuracy": scores.mean()}
+        yield {"method": method, "task": f"{group}, {noise:.0%}", "accuracy": scores.mean()}
 
 
 def ward(seed, ratio, noise):
@@ -39,7 +44,7 @@ def ward(seed, ratio, noise):
     similar = flip_marks(similar, noise, random_state=seed)
     for method, model in METHODS.items():
         rank1 = ward_rank1(model.fit_pairs(X, pairs, similar), *test)
-        yield {"method": method, "ratio": ratio, "noise": f"{noise:.0%}", "rank1": rank1}
+        yield {"method": method, "task": f"{ratio}, {noise:.0%}", "rank1": rank1}
 
 
 def flip_rate(name, noise, seed):
@@ -48,8 +53,7 @@ def flip_rate(name, noise, seed):
     rate = nm.audit_pairs(
         X, pairs, flip_marks(similar, noise, random_state=seed), random_state=seed
     ).noise_rate
-    for measure, value in [("estimate", rate), ("absolute error", abs(rate - noise))]:
-        yield {"set": name, "measure": f"{measure} at {noise:.0%}", "value": value}
+    yield {"set": name, "noise": f"{noise:.0%} flipped", "error": abs(rate - noise)}
 
 
 def weak_features(seed):
@@ -60,9 +64,9 @@ def weak_features(seed):
     audit = nm.audit_pairs(X, pairs, marks, random_state=seed)
     wrong = marks != true
     for measure, value in {
-        "estimated flip rate": audit.noise_rate,
-        "wrong among the suspects": wrong[audit.table["suspect"]].mean(),
-        "wrong among the first 100": wrong[
+        "Estimated flip rate": audit.noise_rate,
+        "Wrong among the suspects": wrong[audit.table["suspect"]].mean(),
+        "Wrong among the first 100": wrong[
             np.argsort(-audit.table["p_wrong"].to_numpy())[:100]
         ].mean(),
     }.items():
@@ -76,20 +80,25 @@ def random_marks(n_pairs, seed):
     )
     marks = np.random.default_rng(seed).random(len(pairs)) < 0.5
     reliable = nm.audit_pairs(X, pairs, marks, random_state=seed).reliable
-    yield {"marks": "random", "pairs": f"{n_pairs:,} pairs", "reliable": float(reliable)}
+    yield {"marks": "Called reliable", "pairs": f"{n_pairs:,} pairs", "reliable": float(reliable)}
 
 
-if __name__ == "__main__":
-    seeds = range(SEED, SEED + 10)
-    results = run_all(accuracy, product(UCI_NAMES, [0.0, 0.3]))
-    show("5-NN accuracy on the seven UCI sets", results, "method", "noise", "accuracy")
-    results = run_all(accuracy, product(KEEL_NAMES, [0.0, 0.3]))
-    show("The same on nine unseen tables", results, "method", "noise", "accuracy")
-    results = run_all(ward, product(seeds, WARD_PAIRS, [0.0, 0.4]))
-    show("WARD rank-1", results, "method", ["ratio", "noise"], "rank1")
-    results = run_all(flip_rate, product(UCI_NAMES, [0.0, 0.3], seeds))
-    show("Flip rate from 2,000 pairs", results, "measure", "set", "value")
-    results = run_all(weak_features, product(seeds))
-    show("3,000 pairs of music clips, 20% flipped", results, "measure", "set", "value")
-    results = run_all(random_marks, product([60, 200, 1000], range(SEED, SEED + 100)))
-    show("Called reliable", results, "marks", "pairs", "reliable")
+def metrics():
+    tables = run_all(accuracy, product([*UCI_NAMES, *KEEL_NAMES], [0.0, 0.3]))
+    people = run_all(ward, product(SEEDS, WARD_PAIRS, [0.0, 0.4]))
+    return {
+        "tables": as_table(means(tables, "method", "task", "accuracy")),
+        "WARD": as_table(means(people, "method", "task", "rank1")),
+    }
+
+
+def audits():
+    rates = run_all(flip_rate, product(UCI_NAMES, [0.0, 0.3], SEEDS))
+    errors = means(rates, "noise", "set", "error").agg(["mean", "max"], axis=1)
+    weak = run_all(weak_features, product(SEEDS))
+    chance = run_all(random_marks, product([60, 1000], range(SEED, SEED + 100)))
+    return {
+        "flip rate": as_table(errors.set_axis(["Mean of the sets", "The worst set"], axis=1)),
+        "weak features": as_table(means(weak, "set", "measure", "value")),
+        "reliable": as_table(means(chance, "marks", "pairs", "reliable")),
+    }

@@ -1,20 +1,14 @@
-"""Mixed tables, texts and pictures through the command line, beside cleanlab with a tuned peer.
+"""Mixed tables, texts and pictures through the command line, beside cleanlab with a tuned peer."""
 
-pip install '.[bench,embed]'
-python benchmarks/raw_files.py [tables] [texts] [pretrained]
-"""
-
-import subprocess
-import sys
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from common import SEED, data_file, run_all, show
+from common import SEED, as_table, command, data_file, run_all, side_by_side
 from peers import Cleanlab, OnRawColumns
-from real_noise import finding
+from real_noise import MEASURES, finding
 from sklearn.model_selection import train_test_split
 
 import noisymetric as nm
@@ -43,12 +37,6 @@ def load(name, seed):
     return train.assign(label=flip_labels(true, 0.2, random_state=seed)), true, test
 
 
-def command(folder, *words):
-    subprocess.run(
-        [sys.executable, "-m", "noisymetric", *words], cwd=folder, check=True, capture_output=True
-    )
-
-
 def through_the_command_line(train, true, test, *options):
     with TemporaryDirectory() as folder:
         train.to_csv(Path(folder, "train.csv"), index=False)
@@ -71,31 +59,20 @@ def trial(name, seed):
             np.mean(p == test["label"]) for p in peer.predict(test.drop(columns="label"))
         )
         found = finding(wrong, peer.flags, *peer.rankings)
-        yield {"task": name, "method": f"cleanlab, {kind}", "accuracy": accuracy, **found}
+        yield {"task": name, "method": kind, "accuracy": accuracy, **found}
     yield {"task": name, "method": "noisymetric", **through_the_command_line(train, true, test)}
-
-
-def on_vectors(task, X, given, true, X_test=None, y_test=None):
-    """noisymetric and cleanlab on an array."""
-    classes, codes = np.unique(given, return_inverse=True)
-    audit, peer = nm.audit_labels(X, given, random_state=0), Cleanlab(X, codes)
-    ours = finding(given != true, audit.table["suspect"], audit.table["p_wrong"])
-    theirs = finding(given != true, peer.flags, *peer.rankings)
-    if X_test is not None:
-        ours["accuracy"] = audit.model.score(X_test, y_test)
-        theirs["accuracy"] = np.mean(classes[peer.predict(X_test)] == y_test)
-    yield {"task": task, "method": "cleanlab", **theirs}
-    yield {"task": task, "method": "as an array", **ours}
 
 
 def with_minilm(name):
     train, true, test = load(name, SEED)
     ours = through_the_command_line(train, true, test, "--text-model", MINILM)
     X, X_test = (nm.TableEncoder(MINILM).fit_transform(part[["text"]]) for part in (train, test))
-    yield from on_vectors(
-        name, X, train["label"].to_numpy(), true, X_test, test["label"].to_numpy()
-    )
-    yield {"task": name, "method": "from the file", **ours}
+    classes, codes = np.unique(train["label"].to_numpy(), return_inverse=True)
+    peer = Cleanlab(X, codes)
+    theirs = finding(classes[codes] != true, peer.flags, *peer.rankings)
+    accuracy = np.mean(classes[peer.predict(X_test)] == test["label"].to_numpy())
+    yield {"task": name, "method": "cleanlab", "accuracy": accuracy, **theirs}
+    yield {"task": name, "method": "noisymetric", **ours}
 
 
 def pictures():
@@ -109,21 +86,24 @@ def pictures():
     rows = [int(Path(path).stem) for path in paths]
     with np.load(data_file("real_noise/cifar10n.npz")) as data:
         given, true = data["y_train_single"][rows], data["y_train_true"][rows]
-    yield from on_vectors("CIFAR-10N", X, given, true)
-    found = finding(given != true, audit["suspect"], audit["p_wrong"])
-    yield {"task": "CIFAR-10N", "method": "from the file", **found}
+    peer, wrong = Cleanlab(X, given.astype(int)), given != true
+    yield {"task": "cifar10n", "method": "cleanlab", **finding(wrong, peer.flags, *peer.rankings)}
+    found = finding(wrong, audit["suspect"], audit["p_wrong"])
+    yield {"task": "cifar10n", "method": "noisymetric", **found}
 
 
-def show_all(results):
-    for title, value in [("Test accuracy", "accuracy"), ("Average precision", "ap"), ("F1", "f1")]:
-        show(title, results, "task", "method", value)
+def scores(results):
+    return {"scores": as_table(side_by_side(results, "task", MEASURES))}
 
 
-if __name__ == "__main__":
-    parts = sys.argv[1:] or ["tables", "texts", "pretrained"]
-    if "tables" in parts:
-        show_all(run_all(trial, product(TABLES, range(SEED, SEED + 5))))
-    if "texts" in parts:
-        show_all(run_all(trial, product(TEXTS, [SEED])))
-    if "pretrained" in parts:
-        show_all(pd.DataFrame([*(row for name in TEXTS for row in with_minilm(name)), *pictures()]))
+def tables():
+    return scores(run_all(trial, product(TABLES, range(SEED, SEED + 5))))
+
+
+def texts():
+    return scores(run_all(trial, product(TEXTS, [SEED])))
+
+
+def pretrained():
+    on_texts = run_all(with_minilm, product(["banking77", "yoruba"]))
+    return scores(pd.concat([on_texts, pd.DataFrame(pictures())], ignore_index=True))

@@ -1,18 +1,14 @@
-"""The audit and the classifier on embeddings with real mistakes, beside cleanlab and WANN.
+"""The audit and the classifier on embeddings with real mistakes, beside cleanlab and WANN."""
 
-pip install '.[bench]'
-python benchmarks/real_noise.py [accuracy] [time]
-"""
-
-import os
 import statistics
-import sys
 import timeit
 from functools import partial
 from itertools import product
 
 import numpy as np
-from common import SEED, data_file, run_all, show
+import pandas as pd
+from common import SEED, as_table, data_file, run_all, side_by_side
+from joblib import cpu_count
 from peers import Cleanlab, filter_labels, wann
 from sklearn.metrics import average_precision_score, f1_score
 from threadpoolctl import threadpool_limits
@@ -28,9 +24,11 @@ REAL = [
     "labelme_vgg majority",
     "yoruba single",
 ]
-OTHERS = ["banking77 flipped", "banking77 true", "sentiment single"]
+OTHERS = ["banking77 flipped", "sentiment single"]
 """Sentiment played no part in choosing a default."""
 SEEDS = range(SEED, SEED + 3)
+MEASURES = {"f1": "F1", "ap": "Average precision", "accuracy": "Accuracy"}
+SHARES = ["True", "Range: low", "Range: high", "Left by `likeliest`", "Left at 0.9"]
 
 
 def load(task, seed=SEED):
@@ -52,11 +50,8 @@ def load(task, seed=SEED):
 
 
 def finding(wrong, flags, *rankings):
-    scores = {"flagged": np.mean(flags)}
-    if wrong.any():
-        scores["f1"] = f1_score(wrong, flags)
-        scores["ap"] = max(average_precision_score(wrong, ranking) for ranking in rankings)
-    return scores
+    precision = max(average_precision_score(wrong, ranking) for ranking in rankings)
+    return {"f1": f1_score(wrong, flags), "ap": precision}
 
 
 def trial(task, seed):
@@ -76,32 +71,20 @@ def trial(task, seed):
     table, (low, high) = audit.table, audit.noise_range
     found = finding(wrong, table["suspect"], table["p_wrong"])
     accuracy = audit.model.score(X_test, y_test)
-    yield {"task": task, "method": "noisymetric", "accuracy": accuracy, **found}
     sure = np.where(table["confidence"] >= 0.9, table["likeliest"], given)
-    for name, share in [
-        ("true", wrong.mean()),
-        ("low", low),
-        ("noise_rate", audit.noise_rate),
-        ("high", high),
-        ("left by likeliest", np.mean(table["likeliest"] != true)),
-        ("left at confidence 0.9", np.mean(sure != true)),
-    ]:
-        yield {"task": task, "method": name, "share": share}
+    shares = (wrong.mean(), low, high, np.mean(table["likeliest"] != true), np.mean(sure != true))
+    found |= dict(zip(SHARES, shares, strict=True))
+    yield {"task": task, "method": "noisymetric", "accuracy": accuracy, **found}
 
 
-def show_accuracy():
+def accuracy():
     results = run_all(trial, product(REAL + OTHERS, SEEDS))
-    results = results.groupby(["task", "method"], sort=False, as_index=False).mean()
-    six = results[results["task"].isin(REAL)].assign(task="mean of the six")
-    for title, value in [
-        ("Test accuracy", "accuracy"),
-        ("F1 at finding the wrong labels", "f1"),
-        ("Average precision", "ap"),
-        ("Rows flagged", "flagged"),
-        ("Share of wrong labels", "share"),
-    ]:
-        show(title, results, "task", "method", value)
-        show(title, six, "task", "method", value)
+    scores = side_by_side(results, "task", MEASURES)
+    mean = scores.loc[REAL].mean().to_frame("mean of the six").T
+    return {
+        "scores": as_table(pd.concat([scores.loc[REAL], mean, scores.loc[OTHERS]])),
+        "range": as_table(100 * results.groupby("task", sort=False)[SHARES].mean()),
+    }
 
 
 def seconds(function, *args, **options):
@@ -109,22 +92,16 @@ def seconds(function, *args, **options):
     return statistics.median(timeit.repeat(partial(function, *args, **options), number=1, repeat=3))
 
 
-def show_time():
-    """The peer is often quicker on one thread than on all, so both are timed."""
-    print("\n| Seconds | threads | five folds and the filter | audit |\n|---|--:|--:|--:|")
+def times():
+    """The mean of the CIFAR-10N tasks. The peer is often quicker on one thread than on all."""
+    rows = []
     for task in REAL[1:4]:
         X, _, given, _, _ = load(task)
-        C = Cleanlab(X, given).C
-        for threads in (1, os.cpu_count()):
+        with threadpool_limits(1):
+            C = Cleanlab(X, given).C
+        for name, threads in [("One thread", 1), ("All cores, the default", cpu_count())]:
             with threadpool_limits(threads):
                 peer = seconds(filter_labels, X, given, C)
                 ours = seconds(nm.audit_labels, X, given, random_state=SEED)
-            print(f"| {task} | {threads} | {peer:.1f} | {ours:.1f} |", flush=True)
-
-
-if __name__ == "__main__":
-    parts = sys.argv[1:] or ["accuracy", "time"]
-    if "accuracy" in parts:
-        show_accuracy()
-    if "time" in parts:
-        show_time()
+            rows.append({"row": name, "Seconds: cleanlab": peer, "Seconds: `audit_labels`": ours})
+    return {"seconds": as_table(pd.DataFrame(rows).groupby("row", sort=False).mean())}

@@ -1,10 +1,4 @@
-"""What reviews earn on the six real tasks, with the true labels as the reviewer.
-
-pip install '.[bench,test]'
-python benchmarks/reviews.py [accuracy] [time]
-
-The first part draws docs/figures/reviews.png. The second needs chromium on the PATH.
-"""
+"""What reviews earn on the six real tasks, with the true labels as the reviewer."""
 
 import shutil
 import signal
@@ -17,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import SEED, run_all, show
-from matplotlib.figure import Figure
+import pandas as pd
+from common import SEED, as_table, means, run_all, side_by_side
 from peers import Cleanlab
 from real_noise import REAL, SEEDS, load, seconds
 from scipy.stats import binomtest
@@ -26,24 +20,28 @@ from sklearn.metrics import f1_score
 
 import noisymetric as nm
 
-STEPS, REPORTED = [0, 50, 100, 150, 200, 300, 400, 600, 800], 200
+STEPS, REPORTED = [0, 50, 100, 150, 200, 400, 800], 200
+SHOWN = [50, REPORTED, 800]
 DRAWS = 5
 """Runs of reviews for each audit. Which rows come up is chance, and it moves every figure."""
-OURS, SLIPS, TOP = "noisymetric", "with 5% wrong reviews", "reviewing only the top"
-PEER, RANDOM, TRUE = "cleanlab", "a random sample", "noisymetric on the true labels"
-FIGURE = Path(__file__).parents[1] / "docs/figures/reviews.png"
+OURS, PEER, RANDOM = "noisymetric", "cleanlab", "a random sample"
+SLIPS, TOP = "noisymetric, 5% of the reviews wrong", "noisymetric, reviewing only the top"
+MEASURES = ["F1", "Accuracy", "Error of the rate", "The interval holds", "Its width"]
 
 
 def rate_scores(wrong, rate, low=None, high=None):
-    scores = {"rate error": abs(rate - wrong.mean())}
+    scores = {"Error of the rate": abs(rate - wrong.mean())}
     if low is not None:
-        scores |= {"interval holds": float(low <= wrong.mean() <= high), "its width": high - low}
+        scores |= {
+            "The interval holds": float(low <= wrong.mean() <= high),
+            "Its width": high - low,
+        }
     return scores
 
 
-def ours(audit, true, wrong, test, method, seed):
+def ours(audit, true, wrong, test, method, seed, steps):
     rng, reviewed, c = np.random.default_rng(seed), np.full(len(true), np.nan), true.max() + 1
-    for n in STEPS if method == OURS else STEPS[: STEPS.index(REPORTED) + 1]:
+    for n in steps:
         count = n - np.isfinite(reviewed).sum()
         if method == TOP:
             rows = np.argsort(np.where(np.isnan(reviewed), -audit.table["p_wrong"], 1))[:count]
@@ -54,7 +52,7 @@ def ours(audit, true, wrong, test, method, seed):
         audit = audit.review(reviewed)
         scores = {
             "F1": f1_score(wrong, audit.table["suspect"]),
-            "accuracy": audit.model.score(*test),
+            "Accuracy": audit.model.score(*test),
         }
         yield method, n, scores | rate_scores(wrong, audit.noise_rate, *audit.noise_range)
 
@@ -65,19 +63,19 @@ def with_corrections(peer, rows, true, wrong, test):
     mended.given, mended.flags = peer.given.copy(), peer.flags.copy()
     mended.given[rows], mended.flags[rows], flags[rows] = true[rows], False, wrong[rows]
     accuracy = np.mean(mended.predict(test[0]) == test[1])
-    return {"F1": f1_score(wrong, flags), "accuracy": accuracy} | rate_scores(wrong, flags.mean())
+    return {"F1": f1_score(wrong, flags), "Accuracy": accuracy} | rate_scores(wrong, flags.mean())
 
 
 def theirs(X, given, true, test):
     """Of cleanlab's two rankings, each measure takes the better."""
     peer, wrong = Cleanlab(X, given), given != true
-    for n in STEPS:
+    for n in SHOWN:
         both = [
             with_corrections(peer, np.argsort(-r)[:n], true, wrong, test) for r in peer.rankings
         ]
-        best = {k: (min if "error" in k else max)(one[k] for one in both) for k in both[0]}
+        best = {k: (min if "Error" in k else max)(one[k] for one in both) for k in both[0]}
         yield PEER, n, best
-    for n, seed in product(STEPS[1:], range(SEED, SEED + 100)):
+    for n, seed in product([REPORTED], range(SEED, SEED + 100)):
         rows = np.random.default_rng(seed).permutation(len(X))[:n]
         interval = binomtest(int(wrong[rows].sum()), n).proportion_ci(0.9, "wilson")
         found = with_corrections(peer, rows, true, wrong, test) if seed == SEED else {}
@@ -87,46 +85,29 @@ def theirs(X, given, true, test):
 def trial(task, seed):
     X, true, given, *test = load(task)
     audit = nm.audit_labels(X, given, random_state=seed)
+    few = STEPS[: STEPS.index(REPORTED) + 1]
+    plans = [(OURS, draw, few if draw else STEPS) for draw in range(DRAWS)]
     runs = [
-        ours(audit, true, given != true, test, method, (seed, draw))
-        for method, draw in [*product((OURS, SLIPS), range(DRAWS)), (TOP, 0)]
+        ours(audit, true, given != true, test, method, (seed, draw), steps)
+        for method, draw, steps in [*plans, (SLIPS, 0, few), (TOP, 0, few)]
     ]
-    clean = nm.RobustMetricClassifier(random_state=seed).fit(X, true).score(*test)
-    runs += [[(TRUE, REPORTED, {"accuracy": clean})]]
     runs += [theirs(X, given, true, test)] * (seed == SEED)
     for method, n, scores in (row for run in runs for row in run):
-        for measure, value in scores.items():
-            yield {"task": task, "method": method, "reviews": n, "measure": measure, "value": value}
+        yield {"task": task, "method": method, "reviews": n, **scores}
 
 
-def draw(results):
-    means = 100 * results.pivot_table("value", "reviews", ["measure", "method"])
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
-    titles = {
-        "F1": "F1 at finding the errors (%)",
-        "rate error": "Error of the noise rate (points)",
-    }
-    names = {OURS: OURS, PEER: "cleanlab, its worst rows", RANDOM: RANDOM}
-    for axes, (measure, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
-        for (method, name), style in zip(names.items(), ["o-", "s--", "^:"], strict=True):
-            axes.plot(means[measure, method].dropna(), style, label=name, markersize=4)
-        axes.set(xlabel="Reviewed rows", title=title)
-        axes.grid(alpha=0.3)
-        axes.spines[["top", "right"]].set_visible(False)
-    axes.set_ylim(bottom=0)
-    axes.legend(frameon=False)
-    figure.savefig(FIGURE, dpi=110)
-
-
-def show_accuracy():
+def accuracy():
     results = run_all(trial, product(REAL, SEEDS))
     last = results[results["reviews"] == REPORTED]
-    show(f"After {REPORTED} reviews", last, "method", "measure", "value")
-    for measure in ("F1", "accuracy", "rate error"):
-        chosen = last[(last["measure"] == measure) & last["method"].isin([OURS, PEER])]
-        show(measure, chosen, "task", "method", "value")
-    show("By reviews", results[results["method"] == OURS], "reviews", "measure", "value")
-    draw(results)
+    summary = 100 * last.groupby("method")[MEASURES].mean().loc[[OURS, PEER, RANDOM, SLIPS, TOP]]
+    both = results[results["method"].isin([OURS, PEER]) & results["reviews"].isin(SHOWN)]
+    counts = side_by_side(both, "reviews", {name: name for name in MEASURES[:3]})
+    by_task = means(last, "task", "method", "F1")[[PEER, OURS]]
+    return {
+        "after 200": as_table(summary),
+        "counts": as_table(counts.drop(REPORTED).rename("{} reviews".format)),
+        "tasks": as_table(by_task.add_prefix("F1: ")),
+    }
 
 
 def key_presses(X, given):
@@ -153,30 +134,31 @@ def key_presses(X, given):
                 server.send_signal(signal.SIGTERM)
 
 
-def show_time():
+def made_up(n=200_000):
+    """Features, true labels and given labels."""
     rng = np.random.default_rng(SEED)
-    true = rng.integers(10, size=200_000)
-    large = (rng.normal(size=(len(true), 128)) + rng.normal(size=(10, 128))[true] / 3).astype("f")
-    given = nm.noise.flip_labels(true, 0.3, random_state=rng)
-    print("\n| Rows | audit | first review | later ones |\n|---|--:|--:|--:|")
-    for X, truth, labels in [load("cifar10n single")[:3], (large, true, given)]:
-        start = time.perf_counter()
-        audit = nm.audit_labels(X, labels, random_state=SEED)
-        reviewed, audited = np.full(len(X), np.nan), time.perf_counter()
+    true = rng.integers(10, size=n)
+    X = (rng.normal(size=(n, 128)) + rng.normal(size=(10, 128))[true] / 3).astype("f")
+    return X, true, nm.noise.flip_labels(true, 0.3, random_state=rng)
+
+
+def times():
+    table = {}
+    for X, true, given in [load("cifar10n single")[:3], made_up()]:
+        audit = nm.audit_labels(X, given, random_state=SEED)
+        reviewed, start = np.full(len(X), np.nan), time.perf_counter()
         rows = audit.next_to_review(REPORTED, random_state=SEED)
-        reviewed[rows] = truth[rows]
+        reviewed[rows] = true[rows]
         audit.review(reviewed)
-        times = audited - start, time.perf_counter() - audited, seconds(audit.review, reviewed)
-        print(
-            f"| {len(X):,} × {X.shape[1]} | {' | '.join(f'{t:.1f}' for t in times)} |", flush=True
-        )
-    middle, high, most = np.percentile(key_presses(large, given), [50, 95, 100])
-    print(f"\nKey press to next case, ms: median {middle:.0f}, 95% {high:.0f}, most {most:.0f}")
+        table[f"{len(X):,} × {X.shape[1]}"] = {
+            "Seconds: the first call": time.perf_counter() - start,
+            "Seconds: later ones": seconds(audit.review, reviewed),
+        }
+    return {"seconds": as_table(pd.DataFrame(table).T)}
 
 
-if __name__ == "__main__":
-    parts = sys.argv[1:] or ["accuracy", "time"]
-    if "accuracy" in parts:
-        show_accuracy()
-    if "time" in parts:
-        show_time()
+def page_times():
+    X, _, given = made_up()
+    waits = np.percentile(key_presses(X, given), [50, 95, 100]).round()
+    row = dict(zip(["Median", "95th percentile", "Slowest"], map(int, waits), strict=True))
+    return {"keys": {"Milliseconds": row}}

@@ -1,20 +1,13 @@
-"""Triplets and search, beside the raw vectors, our other learners and metric-learn's SCML.
+"""Triplets and search, beside the raw vectors, our other learners and metric-learn's SCML."""
 
-pip install '.[bench]'
-python benchmarks/search.py [--metric-learn PYTHON] [triplets] [labels] [marks] [speed]
-
-PYTHON is an interpreter that has metric-learn, as for speed.py.
-"""
-
-import argparse
+import os
 import subprocess
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
-from common import SEED, data_file, run_all, show, timed_command
+from common import SEED, as_table, data_file, means, run_all
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
@@ -36,9 +29,10 @@ def agreement(E, triplets):
     return np.mean(near < far)
 
 
-def scml(python, X, triplets, rng):
+def scml(X, triplets, rng):
     """On 20,000 triplets, with the axes and the penalty that serve as many others best."""
     train, check = np.array_split(rng.permutation(triplets)[:40_000], 2)
+    python = os.environ["METRIC_LEARN_PYTHON"]
 
     def embed(axes, beta):
         with TemporaryDirectory() as folder:
@@ -53,10 +47,10 @@ def scml(python, X, triplets, rng):
     )
 
 
-def triplet_trial(split, flipped, seed, python):
+def triplet_trial(split, flipped, seed):
     with np.load(data_file("triplets/food100.npz")) as data:
         X, triplets = data["X"].astype(np.float32), data["triplets"].astype(int)
-        who, screen, rng = data["annotator"], data["screen"], np.random.default_rng(seed)
+        screen, rng = data["screen"], np.random.default_rng(seed)
     new = triplets % 3 == 0
     train, test = (
         (screen % 5 > 0, screen % 5 == 0) if split == "screens" else (~new.any(1), new.all(1))
@@ -64,17 +58,13 @@ def triplet_trial(split, flipped, seed, python):
     given = np.where(rng.random((len(triplets), 1)) < flipped, triplets[:, [0, 2, 1]], triplets)[
         train
     ]
-    found = {"raw": normalize(X)}
-    if python and seed == SEED:
-        found["SCML"] = scml(python, X, given, rng)
-    for name, model, annotators in [
-        ("TripletMetric", nm.TripletMetric, None),
-        ("TripletMetric, by annotator", nm.TripletMetric, who[train]),
-        ("EmbeddingAdapter", nm.EmbeddingAdapter, None),
-    ]:
-        found[name] = model(random_state=seed).fit_triplets(X, given, annotators).transform(X)
+    found = {"Raw vectors": normalize(X)}
+    if seed == SEED:
+        found["metric-learn's SCML"] = scml(X, given, rng)
+    for model in (nm.TripletMetric, nm.EmbeddingAdapter):
+        found[f"`{model.__name__}`"] = model(random_state=seed).fit_triplets(X, given).transform(X)
     for method, E in found.items():
-        task = f"{split}, {flipped:.0%} flipped"
+        task = split + ", flipped" * bool(flipped)
         yield {"task": task, "method": method, "score": agreement(E, triplets[test])}
 
 
@@ -85,12 +75,11 @@ def load_banking():
 
 
 def embedders(learner, adapter):
-    name = type(learner).__name__
     return {
-        "raw": lambda X: X,
-        name: learner.transform,
-        f"{name}, normalised": lambda X: normalize(learner.transform(X)),
-        "EmbeddingAdapter": adapter.transform,
+        "Raw vectors": lambda X: X,
+        "LatentKISSME, or Re-KISSME for marks": learner.transform,
+        "The same, scaled to length one": lambda X: normalize(learner.transform(X)),
+        "`EmbeddingAdapter`": adapter.transform,
     }
 
 
@@ -110,7 +99,7 @@ def label_trial(classes, seed):
     )
     for method, embed in embedders(*models).items():
         score = nm.evaluation.map_at_r(embed(X_test), y_test)
-        yield {"task": f"{classes} classes", "method": method, "score": score}
+        yield {"task": f"Labels: {classes} classes", "method": method, "score": score}
 
 
 def top_ten(queries, gallery):
@@ -131,59 +120,21 @@ def mark_trial(size, asked, seed):
     )
     for method, embed in embedders(*models).items():
         score = np.mean(y[top_ten(embed(X_test), embed(X[:size]))] == y_test[:, None])
-        yield {"task": f"{asked:,} queries on {size:,} items", "method": method, "score": score}
+        yield {
+            "task": f"Marks: {asked:,} queries, {size:,} items",
+            "method": method,
+            "score": score,
+        }
 
 
-def show_speed():
-    """The whole command fit, on ten triplets a row. Sixteen of the 128 columns decide them, and a
-    tenth are flipped."""
-    print("\n| Triplets | Seconds | Peak MB | Agreement with the truth |\n|--:|--:|--:|--:|")
-    for n in (10_000, 100_000):
-        rng = np.random.default_rng(SEED)
-        X = rng.standard_normal((n, 128), "f4")
-        true = (
-            rng.integers(n, size=(10 * n, 1)) + rng.integers(1, n // 3, (10 * n, 3)).cumsum(1)
-        ) % n
-        near, far = (
-            np.linalg.norm(X[true[:, 0], :16] - X[true[:, k], :16], axis=1) for k in (1, 2)
-        )
-        true = np.where((near > far)[:, None], true[:, [0, 2, 1]], true)
-        given = np.where(rng.random((10 * n, 1)) < 0.1, true[:, [0, 2, 1]], true)
-        with TemporaryDirectory() as name:
-            np.save(Path(name, "X.npy"), X)
-            pd.DataFrame(given, columns=["anchor", "nearer", "farther"]).to_csv(
-                Path(name, "t.csv"), index=False
-            )
-            seconds, peak = timed_command(name, "fit X.npy --triplets t.csv -o model.npz")
-            score = agreement(nm.load(Path(name, "model.npz")).transform(X), true[:100_000])
-        print(f"| {10 * n:,} over {n:,} × 128 | {seconds:.1f} | {peak:.0f} | {100 * score:.1f} |")
+def food_triplets():
+    results = run_all(triplet_trial, product(["screens", "new dishes"], [0, 0.25], SEEDS))
+    return {"agreement": as_table(means(results, "method", "task", "score"))}
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["triplets", "labels", "marks", "speed"])
-    parser.add_argument("--metric-learn", metavar="PYTHON")
-    args = parser.parse_args()
-    for part, title, trial, arguments in [
-        (
-            "triplets",
-            "Agreement with held-out answers",
-            triplet_trial,
-            product(["screens", "dishes"], [0, 0.25], SEEDS, [args.metric_learn]),
-        ),
-        ("labels", "MAP at 39", label_trial, product(["seen", "new"], SEEDS)),
-        (
-            "marks",
-            "Precision at 10 for new queries",
-            mark_trial,
-            [
-                (*sizes, seed)
-                for sizes in [(2000, 500), (2000, 3000), (4000, 1000)]
-                for seed in SEEDS
-            ],
-        ),
-    ]:
-        if part in args.parts:
-            show(title, run_all(trial, arguments), "method", "task", "score")
-    if "speed" in args.parts:
-        show_speed()
+def labels_and_marks():
+    sizes = [(2000, 500), (2000, 3000), (4000, 1000)]
+    labels = run_all(label_trial, product(["seen", "new"], SEEDS))
+    marks = run_all(mark_trial, [(*size, seed) for size, seed in product(sizes, SEEDS)])
+    scores = [means(results, "method", "task", "score") for results in (labels, marks)]
+    return {"scores": as_table(scores[0].join(scores[1]))}

@@ -1,76 +1,46 @@
-"""Time, peak memory and accuracy, beside the peers and the bare matrix products.
+"""Time, peak memory and accuracy of single fits. Each is a process that runs workloads.py."""
 
-    python benchmarks/speed.py [--metric-learn PYTHON] [GROUP ...]
-
-PYTHON is an interpreter that has metric-learn, which needs scikit-learn 1.7.2. Each run is a
-process of its own, so its peak memory includes Python, the libraries and the input. Without the
-option, metric-learn's rows are left out. The group lomo needs NOISYMETRIC_DATA.
-"""
-
-import argparse
 import json
-import resource
-import subprocess
+import os
 import sys
+from pathlib import Path
 
-import workloads
-
-GROUPS = {
-    "nca": [("nca", "sklearn", 5000), ("nca", "NCA", 5000), ("nca", "NCA exact", 5000)],
-    "digits": [
-        ("digits", name, 1257)
-        for name in ("metric-learn LMNN", "LMNN", "metric-learn ITML", "ITML")
-    ],
-    "iris": [("iris", name, 120) for name in ("metric-learn LMNN", "ReKISSME", "ReKISSME paper")],
-    "gradient": [("gradient", name, 10_000) for name in ("products", "kernel", "sklearn")],
-    "robust-nca": [("labels64", "RobustNCA exact", 10_000)]
-    + [("labels64", "RobustNCA", n) for n in (10_000, 100_000)],
-    "latent": [("labels128", "LatentKISSME", n) for n in (100_000, 1_000_000)]
-    + [("labels128", "products", 1_000_000)]
-    + [("labels128", "LatentKISSME exact", 100_000)],
-    "identities": [("identities", name, 100_000) for name in ("products", "LatentKISSME")],
-    "classifier": [("labels64", name, 6000) for name in ("audit exact", "audit")]
-    + [("labels64", "audit", 10_000)]
-    + [("audit128", "audit", n) for n in (20_000, 200_000)],
-    "pairs": [("pairs", name, 1_000_000) for name in ("products", "KISSME", "ReKISSME exact")]
-    + [("pairs", "ReKISSME", m) for m in (1_000_000, 10_000_000)],
-    "lomo": [("pictures", "LOMO", 1264)],
-    "wide": [("wide", name, 600) for name in ("KISSME", "ReKISSME", "LatentKISSME")],
-}
+from common import measured
 
 
-def measure(workload, method, size):
-    seconds, accuracy = getattr(workloads, workload)(method, int(size))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
-    print(json.dumps([seconds, megabytes, accuracy]))
+def measure(rows):
+    """``rows`` gives the workload, the method and the size for each title."""
+    table = {}
+    for title, (workload, method, size) in rows.items():
+        python = os.environ["METRIC_LEARN_PYTHON"] if "metric-learn" in method else sys.executable
+        script = Path(__file__).with_name("workloads.py")
+        _, peak, printed = measured([python, script, workload, method, str(size)])
+        seconds, accuracy = json.loads(printed)
+        table[title] = {
+            "Seconds": round(seconds, 3),
+            "Peak MB": peak,
+            "Accuracy (%)": round(100 * accuracy, 3),
+        }
+    return {"fits": table}
 
 
-def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+def nca():
+    return measure({"scikit-learn": ("nca", "sklearn", 5000), "noisymetric": ("nca", "NCA", 5000)})
+
+
+def metric_learn():
+    names = ("metric-learn LMNN", "LMNN", "metric-learn ITML", "ITML")
+    return measure({name: ("digits", name, 1257) for name in names})
+
+
+def large():
+    return measure(
+        {
+            "`audit_labels`, 20,000 × 128": ("audit128", "audit", 20_000),
+            "`audit_labels`, 200,000 × 128": ("audit128", "audit", 200_000),
+            "RobustNCA, 100,000 × 64": ("labels64", "RobustNCA", 100_000),
+            "LatentKISSME, 1,000,000 × 128": ("labels128", "LatentKISSME", 1_000_000),
+            "ReKISSME, 1,000,000 pairs": ("pairs", "ReKISSME", 1_000_000),
+            "KISSME, 1,000,000 pairs": ("pairs", "KISSME", 1_000_000),
+        }
     )
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
-    parser.add_argument("--metric-learn", metavar="PYTHON")
-    parser.add_argument("--one", nargs=3, help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    if args.one:
-        return measure(*args.one)
-    print("| Work | Size | Method | Seconds | Peak MB | Accuracy |\n|---|--:|---|--:|--:|--:|")
-    for group in args.groups or GROUPS:
-        for workload, method, size in GROUPS[group]:
-            python = args.metric_learn if method.startswith("metric-learn") else sys.executable
-            if python is None:
-                continue
-            command = [python, __file__, "--one", workload, method, str(size)]
-            seconds, peak, accuracy = json.loads(subprocess.check_output(command))
-            score = "" if accuracy is None else f"{100 * accuracy:.1f}"
-            print(
-                f"| {workload} | {size:,} | {method} | {seconds:.3g} | {peak:.0f} | {score} |",
-                flush=True,
-            )
-    return None
-
-
-if __name__ == "__main__":
-    main()
