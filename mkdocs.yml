@@ -34,4 +34,4 @@ nav:
   - Results:
       [results-real-noise.md, results-reviews.md, results-crowds.md, results-matching.md, results-raw-files.md,
        results-labels.md, results-pairs.md, results-uci.md, results-reid.md, speed.md, data.md]
-  - Research and development: [studies.md, evaluation.md, architecture.md]
+  - Research and development: [studies.md, evaluation.md, benchmarks.md, architecture.md]
