@@ -63,13 +63,13 @@ def caption(run):
     return f"<sub>`{run['command']}`: commit {run['commit']}{peers}; {machine}.</sub>"
 
 
-def rendered(page):
+def rendered(page, only=None):
     """The page as its result files give it. A part's first table says how the part was run."""
     described = set()
 
     def fill(marker):
         part, name, *place = marker[1].split(" / ")
-        if (result := load(part)) is None:
+        if only not in (None, part) or (result := load(part)) is None:
             return marker[0]
         try:
             rows = result["tables"][name]
@@ -84,7 +84,8 @@ def rendered(page):
     return MARKER.sub(fill, page.read_text("utf-8"))
 
 
-def renew():
+def renew(only=None):
+    """Fill the markers of the part ``only``, or of all."""
     for page in PAGES:
-        if (text := rendered(page)) != page.read_text("utf-8"):
+        if (text := rendered(page, only)) != page.read_text("utf-8"):
             write(page, text)

@@ -95,7 +95,7 @@ def run_here(part):
     tables = pkgutil.resolve_name(PARTS[part][0])()
     run["minutes"] = round((time.perf_counter() - start) / 60, 1)
     pages.save(part, run, tables)
-    pages.renew()
+    pages.renew(part)
 
 
 def chosen(words):
@@ -119,6 +119,8 @@ def main():
         return run_here(args.here)
     if args.render == bool(args.words):
         parser.error("name pages or parts, or else give --render")
+    if args.render:
+        return pages.renew()
     parts, failed = list(dict.fromkeys(chosen(args.words))), []
     for package in {package for part in parts for package in PARTS[part][1:]}:
         version_of(package)  # A missing peer stops the run now, and not in an hour.
@@ -127,7 +129,6 @@ def main():
         print(f"{time.strftime('%H:%M:%S')} {part}", flush=True)
         if subprocess.call([sys.executable, __file__, "--here", part]):
             failed.append(part)
-    pages.renew()
     return f"These failed: {' '.join(failed)}" if failed else None
 
 
