@@ -6,7 +6,7 @@ PYTHON ?= python3
 BIN = bin
 endif
 
-.PHONY: demo test test-slow test-oldest lint docs
+.PHONY: demo test test-slow test-oldest lint docs results
 
 demo: .venv-demo/installed
 	.venv-demo/$(BIN)/noisymetric demo --html demo-report.html
@@ -33,6 +33,11 @@ lint: .venv/installed
 
 docs: .venv/installed
 	.venv/$(BIN)/mkdocs build
+
+# docs/benchmarks.md says what the benchmarks need, and how to run only some.
+RESULTS ?= all
+results: .venv/installed
+	.venv/$(BIN)/python benchmarks/run.py $(RESULTS)
 
 .venv-demo/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo

@@ -8,23 +8,23 @@ from pkgutil import resolve_name
 
 HOMES = {
     # Formulas, which are tested on numbers that no fit would give.
-    "flag_suspects": "audit.flags:flag_suspects",
-    "auc_terms": "workflows.compare:auc_terms",
-    "compare_scores": "workflows.compare:_compare",
+    "flag_suspects": "engine.flags:_best_for_f1",
+    "auc_terms": "tasks.pairs.compare:auc_terms",
+    "compare_scores": "tasks.compare:compare_scores",
     # Limits, which are lowered so that a small input reaches them or a test is quick.
-    "rows_compared": "workflows.compare:MAX_ROWS",
+    "rows_compared": "tasks.labels.compare:MAX_ROWS",
     "suspects_listed": "report.page:MAX_LISTED",
     "suspects_pictured": "report.page:MAX_PICTURED",
     "features_in_memory": "studies.reid_data:_IN_MEMORY",
     "demo_splits": "workflows.demo:SPLITS",
-    "trees": "inference.scorers.forest:TREES",
+    "trees": "predict.scorers.forest:TREES",
     # Parts of learning from reviews, which are taken out to show what they earn.
-    "classes_for_a_rival": "inference.reviews.evidence:MANY_CLASSES",
-    "score_precision": "inference.reviews.correction:SCORE_PRECISION",
-    "label_precision": "inference.reviews.correction:LABEL_PRECISION",
-    "cell_precision": "inference.reviews.correction:CELL_PRECISION",
+    "classes_for_clusters": "engine.reviews.evidence:MANY_CLASSES",
+    "score_precision": "engine.reviews.correction:SCORE_PRECISION",
+    "label_precision": "engine.reviews.correction:LABEL_PRECISION",
+    "cell_precision": "engine.reviews.correction:CELL_PRECISION",
     # A step whose input shows in no output.
-    "queries_by_marks": "inference.search.queries:Queries.by_marks",
+    "queries_by_marks": "predict.search.queries:Queries.by_marks",
     # Pretrained models, which get stand-ins.
     "find_revision": "columns.networks:find_revision",
     "text_network": "columns.networks:text_network",

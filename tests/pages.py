@@ -9,8 +9,3 @@ def data_of(path):
     """What the report at ``path`` gives its script."""
     block = r'<script type="application/json" id="data">(.*?)</script>'
     return json.loads(re.search(block, Path(path).read_text("utf-8"), re.S)[1])
-
-
-def label_text(data, label):
-    """A label of an item, a neighbour or a voter in ``data``, as the page writes it."""
-    return data["classes"][label]

@@ -61,7 +61,7 @@ def test_the_rival_account_earns_its_place(audit, monkeypatch):
         return f1_score(WRONG, table["suspect"])
 
     with_rival = score()
-    internals.replace(monkeypatch, classes_for_a_rival=0)
+    internals.replace(monkeypatch, classes_for_clusters=0)
     assert with_rival > score() + 0.02
 
 

@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import noisymetric as nm
 from noisymetric.core.optimize import minimize
-from noisymetric.inference.pairs.mark_inference import MarkInference
+from noisymetric.predict.pairs.mark_inference import MarkInference
 from noisymetric.learners.classic import dml_eig, kissme
 from noisymetric.noise import sample_pairs
 

@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from noisymetric.core.linalg import shrinkage_intensity
 from noisymetric.core.rows import prepare, scale_rows
 from noisymetric.core.validation import check_features, check_rng
-from noisymetric.inference.spaces import StandardSpace
+from noisymetric.predict.spaces import StandardSpace
 from noisymetric.supervision.labels import encode_labels
 
 

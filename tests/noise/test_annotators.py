@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference.crowds import annotator, slow_rows, vote
 
-from noisymetric.inference.crowds import candidates, consensus
-from noisymetric.inference.crowds.panel import votes_alone
+from noisymetric.engine.crowds import candidates, consensus
+from noisymetric.engine.crowds.panel import votes_alone
 from noisymetric.noise import annotators
 from noisymetric.noise.annotators import Annotators
 from noisymetric.noise.echo import Urn
@@ -49,9 +49,9 @@ def test_rows_match_plain_loops(seed):
 def test_the_urn_is_a_distribution_in_which_agreement_is_likelier(seed, echo):
     rng, outcomes = np.random.default_rng(seed), np.array([*product(range(3), repeat=3)])
     crowd, rows, skill = crowd_of(outcomes), rng.dirichlet(np.ones(3), 3), rng.random(3)
-    alone = rows[crowd.annotator, crowd.code][:, None]
+    alone = rows[crowd.source, crowd.value][:, None]
     proba = np.exp(
-        crowd.by_item @ Urn.of(crowd, skill[crowd.annotator]).log_proba(alone, echo)
+        crowd.by_item @ Urn.of(crowd, skill[crowd.source]).log_proba(alone, echo)
     ).ravel()
     assert proba.sum() == pytest.approx(1, abs=1e-5)
     assert proba[np.ptp(outcomes, axis=1) == 0].sum() >= rows.prod(axis=0).sum() - 1e-6

@@ -8,11 +8,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from noisymetric.audit import flags
+from noisymetric.engine import flags
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import spread_sample
-from noisymetric.inference import candidates, confusions, learning, verdicts, weighing
-from noisymetric.inference.scorers import gaussian, ridge
+from noisymetric.engine import reliability
+from noisymetric.engine.classes import confusions, learning, selection, verdicts, weighing
+from noisymetric.predict.scorers import gaussian, ridge
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
 from noisymetric.supervision.labels import Labels
@@ -20,24 +21,24 @@ from noisymetric.supervision.labels import Labels
 
 def _scorer(name):
     lists = {
-        key: [one for one in vars(candidates)[key] if one.name != name]
+        key: [one for one in vars(selection)[key] if one.name != name]
         for key in ("PLAIN", "OTHERS", "FOR_TABLES")
     }
-    return patch.multiple(candidates, **lists)
+    return patch.multiple(selection, **lists)
 
 
 def _uniform_start(labels, cleaned):
-    return Transition.uniform(candidates.START_RATE, labels.n_classes)
+    return Transition.uniform(selection.START_RATE, labels.n_classes)
 
 
 WITHOUT = {
     **{
         one.name: _scorer(one.name)
-        for one in candidates.PLAIN + candidates.OTHERS + candidates.FOR_TABLES
+        for one in selection.PLAIN + selection.OTHERS + selection.FOR_TABLES
     },
-    "Gaussians for small classes": patch.object(candidates, "SMALL_CLASS", 0),
-    "metric refits": patch.object(candidates.Trials, "fits", lambda self, one: 1),
-    "the metric's noise as a start": patch.object(candidates, "starting_noise", _uniform_start),
+    "Gaussians for small classes": patch.object(selection, "SMALL_CLASS", 0),
+    "metric refits": patch.object(selection.ScorerPool, "fits", lambda self, one: 1),
+    "the metric's noise as a start": patch.object(selection, "starting_noise", _uniform_start),
     "kernel offset": patch.multiple(
         ridge, OFFSET=0.0, kernel_matrix=lambda *a, f=ridge.kernel_matrix: f(*(*a, 0.0)[:5])
     ),
@@ -61,9 +62,9 @@ WITHOUT = {
     "its margin": patch.object(confusions, "MARGIN", 0.0),
     "calibration": patch.object(learning, "calibrate", lambda *args: np.ones(2)),
     "odds for the given label": patch.object(verdicts, "GIVEN_ODDS", 1.0),
-    "least gain": patch.object(verdicts, "LEAST_GAIN", 0.0),
-    "least share": patch.object(verdicts, "LEAST_SHARE", 0.0),
-    "groups as witnesses": patch.object(verdicts, "rows_per_witness", lambda labels: 1.0),
+    "least gain": patch.object(reliability, "LEAST_GAIN", 0.0),
+    "least share": patch.object(reliability, "LEAST_SHARE", 0.0),
+    "groups as witnesses": patch.object(reliability, "rows_per_witness", lambda labels: 1.0),
     "hidden share": patch.object(flags, "HIDDEN_SHARE", 0.0),
     "least doubt": patch.object(flags, "LEAST_DOUBT", 0.0),
     "lowest threshold": patch.object(flags, "LOWEST_THRESHOLD", 0.0),

@@ -35,8 +35,8 @@ def odds(share):
 
 def slow_rows(crowd, Q, trust):
     """P(each vote | each true class), with the vote left out of its annotator's counts."""
-    c, votes = crowd.n_classes, list(zip(crowd.item, crowd.annotator, crowd.code, strict=True))
-    N = np.zeros((len(crowd.names), c, c))
+    c, votes = crowd.n_classes, list(zip(crowd.item, crowd.source, crowd.value, strict=True))
+    N = np.zeros((len(crowd.sources), c, c))
     for i, a, j in votes:
         N[a, :, j] += Q[i]
     shared, off = N.sum(axis=0), 1 - np.eye(c)

@@ -9,8 +9,7 @@ from typing import Any
 from PIL import Image, UnidentifiedImageError
 
 from noisymetric.columns.cells import cell_text, is_gap
-from noisymetric.datasets.listing import SUFFIXES as SUFFIXES
-from noisymetric.datasets.listing import Member, Stored
+from noisymetric.datasets.listing import SUFFIXES, Member, Stored
 from noisymetric.images.decode import upright_rgb
 
 MAX_PIXELS = 80_000_000

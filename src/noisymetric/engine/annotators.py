@@ -10,7 +10,7 @@ from scipy.stats import beta
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.engine.reliability import doubt_doubled
 from noisymetric.noise.posterior import Posterior
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.observations import Observations
 
 PSEUDO_VOTES = 2.0
 LEVEL, SURELY = 0.9, 0.99
@@ -28,27 +28,27 @@ def _interval(share: Floats, count: Floats, level: float) -> Floats:
     return np.asarray(beta.ppf(ends, share * count + 0.5, (1 - share) * count + 0.5))
 
 
-def _accuracy(crowd: Crowd, right: Floats) -> tuple[Floats, Floats, Floats]:
+def _accuracy(crowd: Observations, right: Floats) -> tuple[Floats, Floats, Floats]:
     """From the probability that each vote is ``right``: a mean and its interval.
 
     A vote counts for less the nearer it is to a coin toss. The low end also counts the doubt in a
     vote that is probably right twice, as the noise range does.
     """
-    votes, checked = crowd.per_annotator(), crowd.per_annotator((2 * right - 1) ** 2)
-    accuracy = (crowd.per_annotator(right) + PSEUDO_VOTES * right.mean()) / (votes + PSEUDO_VOTES)
+    votes, checked = crowd.per_source(), crowd.per_source((2 * right - 1) ** 2)
+    accuracy = (crowd.per_source(right) + PSEUDO_VOTES * right.mean()) / (votes + PSEUDO_VOTES)
     low, high = _interval(accuracy, checked, LEVEL)
-    low -= crowd.per_annotator(doubt_doubled(1 - right) - (1 - right)) / votes
+    low -= crowd.per_source(doubt_doubled(1 - right) - (1 - right)) / votes
     # Outward to whole votes.
     low, high = np.floor(low * votes) / votes, np.ceil(high * votes) / votes
     return accuracy, np.clip(low, 0, accuracy), np.maximum(high, accuracy)
 
 
-def _cells(crowd: Crowd, posterior: Posterior) -> pd.DataFrame:
+def _cells(crowd: Observations, posterior: Posterior) -> pd.DataFrame:
     """Each annotator's votes by the consensus, ``true``, and the ``vote``; commonest first."""
     columns = {
-        "who": crowd.annotator,
+        "who": crowd.source,
         "true": posterior.likeliest()[crowd.item],
-        "vote": crowd.code,
+        "vote": crowd.value,
     }
     cells = pd.DataFrame(columns).groupby(list(columns)).size().reset_index(name="count")
     cells["total"] = cells.groupby(["who", "true"])["count"].transform("sum")
@@ -92,8 +92,8 @@ def _swaps(cells: pd.DataFrame) -> Ints:
     return np.asarray(both.loc[sure, ["who", "true_x", "vote_x"]].drop_duplicates("who"))
 
 
-def _habits(crowd: Crowd, cells: pd.DataFrame, names: list[str]) -> NDArray[Any]:
-    habits = np.full(len(crowd.names), "", object)
+def _habits(crowd: Observations, cells: pd.DataFrame, names: list[str]) -> NDArray[Any]:
+    habits = np.full(len(crowd.sources), "", object)
     habits[_guessers(cells)] = "guesses"
     for who, answer in _constant(cells).items():
         habits[who] = f"always says {names[answer]}"
@@ -102,8 +102,8 @@ def _habits(crowd: Crowd, cells: pd.DataFrame, names: list[str]) -> NDArray[Any]
     return habits
 
 
-def _confusions(crowd: Crowd, cells: pd.DataFrame, names: list[str]) -> list[str]:
-    texts: list[list[str]] = [[] for _ in crowd.names]
+def _confusions(crowd: Observations, cells: pd.DataFrame, names: list[str]) -> list[str]:
+    texts: list[list[str]] = [[] for _ in crowd.sources]
     repeated = cells[(cells["true"] != cells["vote"]) & (cells["count"] > 1)]
     for who, true, vote, count, total in repeated.groupby("who").head(CONFUSIONS).to_numpy():
         texts[who].append(f"{names[true]} → {names[vote]} ({count:,} of {total:,})")
@@ -111,19 +111,19 @@ def _confusions(crowd: Crowd, cells: pd.DataFrame, names: list[str]) -> list[str
 
 
 def annotator_table(
-    crowd: Crowd, posterior: Posterior, names: list[str], reliable: bool = True
+    crowd: Observations, posterior: Posterior, names: list[str], reliable: bool = True
 ) -> pd.DataFrame:
     """``posterior`` is by item, and ``names`` spells the classes that it and the votes have."""
-    accuracy, low, high = _accuracy(crowd, posterior[crowd.item].of(crowd.code).clip(0, 1))
+    accuracy, low, high = _accuracy(crowd, posterior[crowd.item].of(crowd.value).clip(0, 1))
     if not reliable:
         low, high = np.zeros_like(low), np.ones_like(high)
     cells = _cells(crowd, posterior)
     columns = {
-        "votes": crowd.per_annotator().astype(np.int64),
+        "votes": crowd.per_source().astype(np.int64),
         "accuracy": accuracy,
         "low": low,
         "high": high,
         "habit": _habits(crowd, cells, names),
         "confusions": _confusions(crowd, cells, names),
     }
-    return pd.DataFrame(columns, index=pd.Index(crowd.names, name="annotator"))
+    return pd.DataFrame(columns, index=pd.Index(crowd.sources, name="annotator"))

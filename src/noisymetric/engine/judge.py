@@ -13,7 +13,7 @@ from noisymetric.engine.annotators import annotator_table
 from noisymetric.engine.findings import ClassFindings, Findings
 from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.engine.reviews.rejudging import rejudge
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import Reviews, check_reviewed_labels
 from noisymetric.supervision.training import Training
 from noisymetric.wording import Words
@@ -29,7 +29,7 @@ class Judge(ABC, Generic[Fit, Found]):
     """
 
     words: ClassVar[Words]
-    said: Crowd
+    said: Observations
     item: Ints
     """For each case, the item of `said` that it is about."""
     index: pd.Index | None = None

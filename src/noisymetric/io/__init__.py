@@ -1,4 +1,4 @@
-"""Reading users' tables, embeddings and pairs, and writing tables (see docs/file-formats.md).
+"""Reading users' tables, and writing tables and corrected copies (see docs/file-formats.md).
 
 What a user should know about how a file was read is raised as a ``UserWarning``.
 """

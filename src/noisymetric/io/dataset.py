@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import quote
+from noisymetric.columns.excerpt import simple_columns
+from noisymetric.columns.informative import warn_of_giveaways
 from noisymetric.columns.kinds import EMPTY, IGNORED, NUMBER, PICTURE, ROW_ID
 from noisymetric.columns.medians import column_medians
-from noisymetric.columns.showing import simple_columns
-from noisymetric.columns.telling import warn_of_giveaways
 from noisymetric.core.arrays import Bools, Ints
 from noisymetric.core.warn import warn
 from noisymetric.datasets.listing import Stored

@@ -9,6 +9,7 @@ from noisymetric.io.formats import check_readable, format_of, read_sheet
 from noisymetric.io.formats.arrays import ARRAYS, array_columns, load_array
 from noisymetric.io.row_index import RowIndex
 from noisymetric.io.sheet import Sheet
+from noisymetric.options import ReadOptions
 
 
 def read_links(path: Path, encoding: str, is_data: Callable[[list[str]], bool]) -> Sheet:
@@ -25,21 +26,21 @@ def read_links(path: Path, encoding: str, is_data: Callable[[list[str]], bool]) 
 def open_links(
     path: Path,
     index: RowIndex,
-    by_id: bool,
-    encoding: str,
+    options: ReadOptions,
     is_data: Callable[[list[str], Callable[[str], bool]], bool],
 ) -> tuple[Sheet, RowIndex]:
-    """The file, and the index by which it names rows. Without ``by_id``, an archive's own ids serve
-    only where they cannot be taken for positions.
+    """The file, and the index by which it names rows. Unless --id names them, an archive's own ids
+    serve only where they cannot be taken for positions.
 
     ``is_data`` is given the first row, and a test of whether a cell may name a row.
     """
+    by_id = options.id is not None or index.table.files is not None
     positions = index if by_id else RowIndex(index.table, None)
 
     def names_row(cell: str) -> bool:
         return bool(index.candidates(cell) or positions.candidates(cell))
 
-    sheet = read_links(path, encoding, lambda row: is_data(row, names_row))
+    sheet = read_links(path, options.encoding, lambda row: is_data(row, names_row))
     if by_id:
         return sheet, index
     ids, distinct = index.ids, set(index.ids) - {""}

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from noisymetric.core.files import atomic_path
 from noisymetric.io.formats import WRITERS, format_of
 from noisymetric.io.formats.format import Edits
-from noisymetric.io.formats.text import write_csv as write_csv
 from noisymetric.io.formats.text import write_text
 from noisymetric.io.sheet import Sheet
 

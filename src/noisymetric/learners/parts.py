@@ -11,22 +11,22 @@ from noisymetric.columns.ngrams import NgramCoder
 from noisymetric.columns.numbers import BooleanCoder, NumberCoder, VectorCoder
 from noisymetric.columns.pretrained import PretrainedCoder
 from noisymetric.core.sparse import Projection
-from noisymetric.inference.ensemble import Ensemble, Member
-from noisymetric.inference.scorers.forest import FittedForest
-from noisymetric.inference.scorers.gaussian import FittedGaussian
-from noisymetric.inference.scorers.ridge import FittedRidge
-from noisymetric.inference.scorers.vote import FittedVote
-from noisymetric.inference.spaces import (
-    LearnedSpace,
+from noisymetric.learners.learned_space import LearnedSpace
+from noisymetric.learners.matching.evidence import Scale
+from noisymetric.learners.matching.fields import TextField
+from noisymetric.learners.matching.training import MatchWeights
+from noisymetric.noise.transition import Transition
+from noisymetric.predict.ensemble import Ensemble, Member
+from noisymetric.predict.scorers.forest import FittedForest
+from noisymetric.predict.scorers.gaussian import FittedGaussian
+from noisymetric.predict.scorers.ridge import FittedRidge
+from noisymetric.predict.scorers.vote import FittedVote
+from noisymetric.predict.spaces import (
     RankSpace,
     SphereSpace,
     StandardSpace,
     StepSpace,
 )
-from noisymetric.learners.matching.evidence import Scale
-from noisymetric.learners.matching.fields import TextField
-from noisymetric.learners.matching.training import MatchWeights
-from noisymetric.noise.transition import Transition
 
 PARTS: dict[str, type] = {
     "ensemble": Ensemble,

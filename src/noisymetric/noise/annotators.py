@@ -22,7 +22,7 @@ from noisymetric.core.rows import spread_sample
 from noisymetric.noise.echo import ECHO_SPREAD, MOST_ECHO, USUAL_ECHO, Urn
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.observations import Observations
 
 PSEUDO_VOTES = 4.0
 """How many votes the crowd's mean counts for in an annotator's ability, and in a liking."""
@@ -45,11 +45,11 @@ class Cells:
     """Among the cells [annotator, true, vote] that occur."""
 
     @classmethod
-    def of(cls, crowd: Crowd, candidates: Ints) -> Self:
+    def of(cls, crowd: Observations, candidates: Ints) -> Self:
         c, true = crowd.n_classes, candidates[crowd.item].astype(np.int32)
-        row = c * crowd.annotator.astype(np.int32)[:, None] + true
-        own = pd.factorize((c * row.astype(np.int64) + crowd.code[:, None]).ravel())[0]
-        shared = c * true + crowd.code.astype(np.int32)[:, None]
+        row = c * crowd.source.astype(np.int32)[:, None] + true
+        own = pd.factorize((c * row.astype(np.int64) + crowd.value[:, None]).ravel())[0]
+        shared = c * true + crowd.value.astype(np.int32)[:, None]
         own = own.astype(np.int32).reshape(row.shape)
         return cls(candidates, crowd.chosen(candidates), row, shared, own)
 
@@ -67,13 +67,13 @@ def _odds(share: Floats) -> Floats:
     return np.asarray(share / (1 - share), np.float32)
 
 
-def guess_rows(crowd: Crowd, cells: Cells, q: Floats, by_true: Floats) -> Floats:
+def guess_rows(crowd: Observations, cells: Cells, q: Floats, by_true: Floats) -> Floats:
     """(votes, K): the probability of each vote under each candidate, from the annotator's ability
     and likings alone. ``q`` is the posterior of each vote's item, and ``by_true`` its sums."""
-    c, who, vote = crowd.n_classes, crowd.annotator, crowd.code
+    c, who, vote = crowd.n_classes, crowd.source, crowd.value
     right, counted = np.sum(q, axis=1, where=cells.chosen), q.sum(axis=1)
     overall = _toward(right.sum(), counted.sum(), 1 - START_RATE)
-    others_right, others = (crowd.per_annotator(v)[who] - v for v in (right, counted))
+    others_right, others = (crowd.per_source(v)[who] - v for v in (right, counted))
     ability = _odds(_toward(others_right, others, overall))
 
     shared = _counts(cells.shared, q, c * c).reshape(c, c)
@@ -93,13 +93,13 @@ def guess_rows(crowd: Crowd, cells: Cells, q: Floats, by_true: Floats) -> Floats
     return np.asarray(np.where(cells.chosen, odds, wrong) / (1 + odds))
 
 
-def skills(crowd: Crowd, right: Floats, shares: Floats) -> Floats:
+def skills(crowd: Observations, right: Floats, shares: Floats) -> Floats:
     """For each vote, the accuracy of its annotator's other votes: from 0 at what they would get by
     chance, to 1. With the vote itself, agreement would raise the skill, and look like echo."""
-    who = crowd.annotator
+    who = crowd.source
     accuracy, chance = (
-        _toward(crowd.per_annotator(v)[who] - v, crowd.per_annotator()[who] - 1, float(v.mean()))
-        for v in (right, shares[crowd.code])
+        _toward(crowd.per_source(v)[who] - v, crowd.per_source()[who] - 1, float(v.mean()))
+        for v in (right, shares[crowd.value])
     )
     return np.asarray(np.clip((accuracy - chance) / np.maximum(1 - chance, 1e-9), 0, 1))
 
@@ -129,7 +129,7 @@ def _best(loss: Callable[[float], float], low: float, high: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Annotators:
-    crowd: Crowd
+    crowd: Observations
     cells: Cells
     rows: OwnRows
     urn: Urn
@@ -139,12 +139,12 @@ class Annotators:
     echo: float = 0.0
 
     @classmethod
-    def alike(cls, crowd: Crowd, candidates: Ints) -> Self:
+    def alike(cls, crowd: Observations, candidates: Ints) -> Self:
         """All are independent and equally good, which makes the majority the likeliest class."""
         cells, c, none = (
             Cells.of(crowd, candidates),
             crowd.n_classes,
-            np.zeros_like(crowd.code, "f4"),
+            np.zeros_like(crowd.value, "f4"),
         )
         guess = np.where(cells.chosen, 1 - START_RATE, START_RATE / (c - 1)).astype(np.float32)
         rows, shares = (
@@ -159,18 +159,18 @@ class Annotators:
         total = self.crowd.by_item @ self.urn.log_proba(self.rows.proba(self.trust), self.echo)
         return np.asarray(exp_floored(total - total.max(axis=1, keepdims=True), -40.0))
 
-    def likelihood(self, observed: Crowd, items: Ints | slice) -> Floats:
+    def likelihood(self, observed: Observations, items: Ints | slice) -> Floats:
         """For all classes. One that is no candidate counts as the least likely that is."""
         known = self.of_candidates[items]
         dense = np.repeat(known.min(axis=1, keepdims=True), observed.n_classes, axis=1)
         np.put_along_axis(dense, self.cells.candidates[items], known, axis=1)
         return dense
 
-    def refit(self, observed: Crowd, posterior: Posterior) -> Self:
+    def refit(self, observed: Observations, posterior: Posterior) -> Self:
         """The M-step, for a ``posterior`` over the same candidates. A row of zeros is ignored."""
         cells, c = self.cells, observed.n_classes
         q = posterior.proba.astype(np.float32, copy=False)[observed.item]
-        by_true = _counts(cells.row, q, len(observed.names) * c).reshape(-1, c)
+        by_true = _counts(cells.row, q, len(observed.sources) * c).reshape(-1, c)
         rows = OwnRows(
             guess_rows(observed, cells, q, by_true),
             np.maximum(_counts(cells.own, q).take(cells.own) - q, 0),

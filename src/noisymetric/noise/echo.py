@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.observations import Observations
 
 MOST_ECHO = 1.0
 """Past this, one vote would say more about the next than the truth does."""
@@ -42,9 +42,9 @@ class Urn:
     agreeing: Floats
 
     @classmethod
-    def of(cls, crowd: Crowd, skill: Floats) -> Self:
+    def of(cls, crowd: Observations, skill: Floats) -> Self:
         """``skill`` is that of each vote's annotator, from 0 for a guesser to 1."""
-        groups = crowd.item, crowd.item * crowd.n_classes + crowd.code
+        groups = crowd.item, crowd.item * crowd.n_classes + crowd.value
         sums = (skill * _sums_before(group, skill) for group in groups)
         return cls(*(np.maximum(values, 0).astype(np.float32) for values in sums))
 

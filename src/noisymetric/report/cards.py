@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from noisymetric.columns.showing import SHOWN_CHARACTERS
+from noisymetric.columns.excerpt import SHOWN_CHARACTERS
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import Decision, column_names
 from noisymetric.report.source import Source

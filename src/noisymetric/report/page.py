@@ -18,9 +18,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from noisymetric import wording
+from noisymetric.columns.excerpt import Excerpt
 from noisymetric.columns.frames import Table, is_frame
 from noisymetric.columns.kinds import NUMBER, PICTURE
-from noisymetric.columns.showing import Shown
 from noisymetric.core.files import atomic_path
 from noisymetric.decisions.matching import Cases
 from noisymetric.engine.copies import Copies
@@ -130,11 +130,13 @@ def render(view: View, source: Source) -> str:
     )
 
 
-def _from_table(view: View, table: Table) -> tuple[Shown, list[Any] | None]:
+def _from_table(view: View, table: Table) -> tuple[Excerpt, list[Any] | None]:
     """What to show of each row of a table, and its pictures if it has any."""
     reader = view.audit.model.encoder_ if view.has_space else view.audit.model
     kinds = reader.kinds_ if reader else dict.fromkeys(table.columns, NUMBER)
-    shown = Shown.of(table, kinds, view.classes_of_rows() if table.n_rows == len(view.X) else None)
+    shown = Excerpt.of(
+        table, kinds, view.classes_of_rows() if table.n_rows == len(view.X) else None
+    )
     name = next((name for name in table.columns if kinds.get(name) == PICTURE), None)
     return shown, None if name is None else list(table.columns[name])
 

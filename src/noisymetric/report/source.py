@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from noisymetric.columns.showing import Shown
+from noisymetric.columns.excerpt import Excerpt
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import Decision
 from noisymetric.decisions.matching import Cases
@@ -26,7 +26,7 @@ class Source:
     full_list: str | None = None
     """The name of the file that lists every row."""
     notices: Sequence[str] = ()
-    shown: Shown | None = None
+    shown: Excerpt | None = None
     n_features: int = 0
     """The columns that were encoded as ``X``, if any were."""
     decided: Sequence[Decision] = ()

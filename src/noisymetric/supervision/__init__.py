@@ -1,1 +1,1 @@
-"""What was observed: class labels and marked pairs, checked and coded."""
+"""What was observed, checked and coded: `Observations`, labels, pairs, triplets and reviews."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from noisymetric.core.arrays import Ints
-from noisymetric.supervision.crowd import Crowd
-from noisymetric.supervision.vote_tables import marks_crowd
+from noisymetric.supervision.observations import Observations
+from noisymetric.supervision.vote_tables import observed_marks
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,10 +14,12 @@ class Marks:
     """For each mark as it was given, the distinct pair or question that it is on."""
     given: Ints
     """0 or 1."""
-    said: Crowd
+    said: Observations
     named: bool
     """Whether the annotators are known."""
 
     @classmethod
     def of(cls, item: Ints, given: Ints, annotators: Any, what: str) -> Self:
-        return cls(item, given, marks_crowd(item, given, annotators, what), annotators is not None)
+        return cls(
+            item, given, observed_marks(item, given, annotators, what), annotators is not None
+        )

@@ -11,8 +11,8 @@ from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.warn import warn
 from noisymetric.supervision.copies import connect, find_copies, first_alike
-from noisymetric.supervision.crowd import Crowd
 from noisymetric.supervision.labels import UNLABELLED, Labels, check_labels
+from noisymetric.supervision.observations import Observations
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ class Training:
         return np.where(alone, len(self.rows) + np.cumsum(alone) - 1, self.place)
 
     @cached_property
-    def said(self) -> Crowd:
+    def said(self) -> Observations:
         """The labels, as what one source said of the items."""
         label = self.given[np.unique(self.item, return_index=True)[1]]
         items = np.flatnonzero(label != UNLABELLED)
         source = np.zeros_like(items)
-        return Crowd(source[:1], self.labels.classes, items, source, label[items], label)
+        return Observations(source[:1], self.labels.classes, items, source, label[items], label)
 
 
 def _per_row(values: Any, n_rows: int, name: str) -> Any:

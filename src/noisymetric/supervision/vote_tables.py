@@ -14,8 +14,13 @@ from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints, to_numpy
 from noisymetric.core.warn import warn
-from noisymetric.supervision.crowd import Crowd, gather_crowd, warn_of_votes, with_majority
 from noisymetric.supervision.labels import encode_labels
+from noisymetric.supervision.observations import (
+    Observations,
+    gather_observations,
+    warn_of_votes,
+    with_majority,
+)
 from noisymetric.supervision.reviews import MARKS
 from noisymetric.supervision.shapes import refuse_sparse
 
@@ -60,7 +65,7 @@ def _cells_apart(column: Ints, code: Ints, n_columns: int) -> Ints:
     return np.where(own > 0.9 * cells, cells, 0) * (len(np.unique(column)) > 1)
 
 
-def read_votes(table: VoteTable, n_items: int) -> Crowd:
+def read_votes(table: VoteTable, n_items: int) -> Observations:
     """The votes on ``n_items`` items. Whatever is odd about them is pointed out, with its place."""
     source, names, n_rows = table.source, table.names, len(table.item)
     if not (filled := [cells for cells in table.cells if len(cells)]):
@@ -89,7 +94,7 @@ def read_votes(table: VoteTable, n_items: int) -> Crowd:
         who, empty = table.annotators(row[kept]), np.setdiff1d(np.arange(n_rows), row)
         warn_of_votes("An empty vote is left out", empty, lambda at: table.place(at, names[0]))
     item = table.item[row[kept]]
-    crowd = gather_crowd(n_items, item, who, classes, code[kept], lambda at: place(kept[at]))
+    crowd = gather_observations(n_items, item, who, classes, code[kept], lambda at: place(kept[at]))
     if apart.max() > 1:
         warn(f"{problem} Until then, the column {odd!r} of {source} counts as an annotator.")
     if isinstance(classes[0], str) and np.median(sizes := np.bincount(code)) >= _USUAL_CLASS:
@@ -147,14 +152,14 @@ def _coded(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     return found.classes.astype(np.int64) if whole else found.classes, found.codes
 
 
-def _from_long(votes: pd.DataFrame, n_items: int | None) -> Crowd:
+def _from_long(votes: pd.DataFrame, n_items: int | None) -> Observations:
     item, who = _positions(votes["item"], n_items), votes["annotator"].iloc
     cells = [_filled(votes["label"])]
     table = VoteTable("votes", [None], cells, item, lambda at: who[at].to_numpy(), _coded, _place)
     return read_votes(table, n_items or int(item.max(initial=0)) + 1)
 
 
-def _from_wide(votes: pd.DataFrame, n_items: int | None) -> Crowd:
+def _from_wide(votes: pd.DataFrame, n_items: int | None) -> Observations:
     if n_items not in (None, len(votes)):
         raise ValueError(f"X has {n_items:,} rows, but votes has {len(votes):,}. {_HOW_LONG}")
     advice = f"Leave ids out, or make them the index. {_HOW_LONG}"
@@ -163,7 +168,7 @@ def _from_wide(votes: pd.DataFrame, n_items: int | None) -> Crowd:
     return read_votes(table, len(votes))
 
 
-def check_votes(votes: Any, n_items: int | None) -> tuple[Crowd, pd.Index | None]:
+def check_votes(votes: Any, n_items: int | None) -> tuple[Observations, pd.Index | None]:
     """The votes, and the index of a wide DataFrame. ``n_items`` is None without features."""
     frame = _as_frame(votes)
     named = frame.rename(columns={a: b for a, b in _OTHER_NAMES.items() if b not in frame})
@@ -177,13 +182,13 @@ def check_votes(votes: Any, n_items: int | None) -> tuple[Crowd, pd.Index | None
     return _from_wide(frame, n_items), frame.index
 
 
-def marks_crowd(item: Ints, given: Ints, annotators: Any, what: str) -> Crowd:
+def observed_marks(item: Ints, given: Ints, annotators: Any, what: str) -> Observations:
     """Marks of 0 and 1 as votes, each on the distinct pair or triplet ``item``. Without
     ``annotators`` they are all one person's, and a repeated one counts again."""
     if annotators is None:
         one_name, no_majority = np.zeros(1, int), np.zeros(item.max() + 1, int)
         votes = item.astype(np.int64), np.zeros_like(given), given
-        return with_majority(Crowd(one_name, MARKS, *votes, no_majority))
+        return with_majority(Observations(one_name, MARKS, *votes, no_majority))
     names = np.array(annotators, object) if isinstance(annotators, list | tuple) else annotators
     if (names := to_numpy(names)).shape != given.shape:
         raise ValueError(
@@ -191,4 +196,4 @@ def marks_crowd(item: Ints, given: Ints, annotators: Any, what: str) -> Crowd:
             f"{names.shape}."
         )
     place = f"{what} {{}} (counting from 0)".format
-    return gather_crowd(item.max() + 1, item, names, MARKS, given, place)
+    return gather_observations(item.max() + 1, item, names, MARKS, given, place)

@@ -11,12 +11,12 @@ from sklearn.preprocessing import StandardScaler, normalize
 from noisymetric.core.arrays import Bools, Floats, Ints, to_float64
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.neighbors import sq_distances
-from noisymetric.inference.search.queries import (
+from noisymetric.learners.devices import on_device
+from noisymetric.predict.search.queries import (
     LEAST_QUERIES,
     Queries,
     gain_and_error,
 )
-from noisymetric.learners.devices import on_device
 
 MAX_CELLS, MAX_TUPLES, ENOUGH_TUPLES = 50_000_000, 40_000, 4000
 

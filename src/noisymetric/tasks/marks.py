@@ -47,7 +47,7 @@ class MarkJudge(ClassJudge[MarkFit]):
 
     def is_reliable(self, odds: YesOrNo) -> bool:
         """Marks that count for nothing are the model's own guesses, and need no check."""
-        return bool(self.said.overlaps or odds.features_tell or not odds.votes.any())
+        return bool(self.said.overlaps or odds.features_help or not odds.votes.any())
 
     def findings(self, fit: MarkFit) -> ClassFindings:
         given, posterior = self.given, no_or_yes(fit[1].proba[self.item])

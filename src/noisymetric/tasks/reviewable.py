@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from noisymetric.columns.excerpt import Excerpt
 from noisymetric.columns.frames import Table
 from noisymetric.columns.kinds import TEXT
-from noisymetric.columns.showing import Shown
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
 from noisymetric.decisions.file import REMOVE, Decisions
@@ -64,7 +64,7 @@ class Reviewable(Task):
     def view(self, audit: Audit) -> View:
         return self.view_type(audit, self.data.X, None)
 
-    def shown(self, view: View) -> Shown:
+    def shown(self, view: View) -> Excerpt:
         """Of the features, and of texts that stand beside them, as beside their own embedding."""
         data, sheet = self.data, self.data.sheet
         kinds, columns = dict(data.kinds), dict(data.table.columns) if data.table else {}
@@ -72,7 +72,7 @@ class Reviewable(Task):
             unused = name not in (*columns, *data.left_out, data.id_name, data.label_name)
             if unused and TEXT not in kinds.values() and column_kind(sheet, name) == TEXT:
                 kinds[name], columns[name] = TEXT, np.array(sheet.text(name), object)[data.rows]
-        chosen = Shown.of(Table(columns), kinds, view.classes_of_rows())
+        chosen = Excerpt.of(Table(columns), kinds, view.classes_of_rows())
         # As the file writes them, and not as they were parsed.
         cells = {name: np.array(sheet.text(name), object)[data.rows] for name in chosen.columns}
         return replace(chosen, columns=dict(cells))

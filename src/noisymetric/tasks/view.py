@@ -85,6 +85,7 @@ class View(ABC):
         return np.empty(0, int)
 
     def spell(self, values: Any) -> NDArray[Any]:
+        codes: Ints
         codes, distinct = pd.factorize(np.asarray(values))
         return np.array([*self.audit.judge.class_names(distinct), ""], object).take(codes)
 
@@ -132,12 +133,12 @@ class View(ABC):
             return []
         said, accuracy = self.audit.judge.said, self.audit.annotators["accuracy"].to_numpy()
         votes = said.votes_on(self.audit.judge.item[case])
-        votes = votes[np.argsort(-accuracy[said.annotator[votes]], kind="stable")]
+        votes = votes[np.argsort(-accuracy[said.source[votes]], kind="stable")]
         groups: dict[str, list[Any]] = {}
         for name, who in zip(
-            self.spell(said.classes[said.code[votes]]), said.annotator[votes], strict=True
+            self.spell(said.classes[said.value[votes]]), said.source[votes], strict=True
         ):
-            groups.setdefault(name, []).append([str(said.names[who]), round(accuracy[who], 3)])
+            groups.setdefault(name, []).append([str(said.sources[who]), round(accuracy[who], 3)])
         ordered = sorted(groups.items(), key=lambda group: -len(group[1]))
         return [
             {"label": k, "count": len(who), "who": who[:MAX_NAMED_VOTERS]} for k, who in ordered

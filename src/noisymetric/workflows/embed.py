@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from noisymetric.columns.excerpt import clipped
 from noisymetric.columns.kinds import TEXT
-from noisymetric.columns.showing import clipped
 from noisymetric.io.dataset import Dataset, read_dataset
 from noisymetric.io.formats.arrays import ARRAYS
 from noisymetric.learners.devices import check_torch_device

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import fold
+from noisymetric.columns.excerpt import Excerpt
 from noisymetric.columns.frames import Table
-from noisymetric.columns.showing import Shown
 from noisymetric.core.arrays import Ints
 from noisymetric.core.validation import check_number
 from noisymetric.core.warn import warn
@@ -207,7 +207,7 @@ def match_files(
     records, sizes = _stacked(sides), tuple(len(side.rows) for side in sides)
     names, side_of = np.concatenate([s.names for s in sides]), np.repeat(range(len(sides)), sizes)
     sources = side_of if other is not None else sides[0].sources(source) if source else None
-    shown = Shown.of(records, matcher.kinds_, None)
+    shown = Excerpt.of(records, matcher.kinds_, None)
 
     def contents(rows: Any) -> list[str]:
         return [shown.line(row, _SHOWN_CHARACTERS) for row in rows]

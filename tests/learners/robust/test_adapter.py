@@ -7,13 +7,13 @@ from sklearn.metrics import ndcg_score
 from sklearn.preprocessing import normalize
 
 import noisymetric as nm
-from noisymetric.inference.search.blending import (
+from noisymetric.predict.search.blending import (
     BLENDS,
     BlendScores,
     blended_map,
     choose_blend,
 )
-from noisymetric.inference.search.queries import DEPTH, Queries
+from noisymetric.predict.search.queries import DEPTH, Queries
 from noisymetric.noise import flip_labels
 
 ALL, CLASSES = embeddings(900)

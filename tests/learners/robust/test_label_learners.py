@@ -18,9 +18,9 @@ from sklearn.preprocessing import StandardScaler
 import noisymetric as nm
 from noisymetric.core.rows import as_rows
 from noisymetric.evaluation import recall_at_k
-from noisymetric.inference import candidates
-from noisymetric.inference.gaussians import MEAN_PRIOR, fit_gaussians
-from noisymetric.inference.scorers import ridge as kernel_ridge
+from noisymetric.predict import candidates
+from noisymetric.predict.gaussians import MEAN_PRIOR, fit_gaussians
+from noisymetric.predict.scorers import ridge as kernel_ridge
 from noisymetric.learners.robust import robust_nca_paper
 from noisymetric.learners.robust.robust_nca import WEIGHT_PENALTY, Objective
 from noisymetric.noise import flip_labels

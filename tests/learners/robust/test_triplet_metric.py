@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import noisymetric as nm
 from noisymetric.core import blocks
-from noisymetric.inference.crowds.yes_or_no import noisy_log_likelihood
+from noisymetric.engine.crowds.yes_or_no import noisy_log_likelihood
 from noisymetric.learners.robust.triplet_metric import Questions
 from noisymetric.supervision.triplets import draw_triplets, merge_triplets
 

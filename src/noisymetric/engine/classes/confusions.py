@@ -10,10 +10,10 @@ import numpy as np
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.rows import as_rows
 from noisymetric.engine.classes.weighing import Weighed, weigh_scorers
-from noisymetric.inference.gaussians import fit_gaussians
-from noisymetric.inference.scorers.gaussian import floored, score_depth
 from noisymetric.noise.labels import softmax
 from noisymetric.noise.posterior import Posterior, kept_classes
+from noisymetric.predict.gaussians import fit_gaussians
+from noisymetric.predict.scorers.gaussian import floored, score_depth
 from noisymetric.supervision.labels import Labels
 
 ROUNDS = 10

@@ -18,12 +18,12 @@ from noisymetric.engine.classes.verdicts import Verdicts, judge
 from noisymetric.engine.classes.weighing import SHARES_PRECISION
 from noisymetric.engine.findings import ClassFindings
 from noisymetric.engine.reliability import noise_range, says_enough
-from noisymetric.inference.ensemble import Ensemble, Member
-from noisymetric.inference.latent_classes import calibration_sample
-from noisymetric.inference.scorers.ridge import EXACT_ROWS, scores_of_probabilities
 from noisymetric.noise.labels import ScorePrior, refit_weights, softmax
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
+from noisymetric.predict.ensemble import Ensemble, Member
+from noisymetric.predict.latent_classes import calibration_sample
+from noisymetric.predict.scorers.ridge import EXACT_ROWS, scores_of_probabilities
 from noisymetric.supervision.labels import UNLABELLED
 from noisymetric.supervision.training import Training
 

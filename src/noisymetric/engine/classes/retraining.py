@@ -10,10 +10,10 @@ from noisymetric.core.blocks import map_blocks
 from noisymetric.engine.classes.learning import train_ensemble
 from noisymetric.engine.classes.selection import BY_NAME, Metric, ScorerPool
 from noisymetric.engine.findings import ClassFindings
-from noisymetric.inference.ensemble import Ensemble
-from noisymetric.inference.spaces import Space
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import MIN_RATE, Transition
+from noisymetric.predict.ensemble import Ensemble
+from noisymetric.predict.spaces import Space
 from noisymetric.supervision.labels import UNLABELLED, Labels
 from noisymetric.supervision.training import Training
 

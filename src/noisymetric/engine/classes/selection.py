@@ -13,16 +13,16 @@ from noisymetric.core.folds import deal_folds
 from noisymetric.core.passes import collect_over_rows
 from noisymetric.core.rows import prepare, spread_sample
 from noisymetric.engine.classes.weighing import Weighed, weigh_scorers
-from noisymetric.inference.latent_classes import solve_latent_classes
-from noisymetric.inference.scorers.base import HeldOut, Scorer
-from noisymetric.inference.scorers.forest import ForestScorer
-from noisymetric.inference.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
-from noisymetric.inference.scorers.linear import LinearScorer
-from noisymetric.inference.scorers.ridge import EXACT_ROWS, RidgeScorer
-from noisymetric.inference.spaces import RankSpace, Space, SphereSpace, StandardSpace, StepSpace
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
+from noisymetric.predict.latent_classes import solve_latent_classes
+from noisymetric.predict.scorers.base import HeldOut, Scorer
+from noisymetric.predict.scorers.forest import ForestScorer
+from noisymetric.predict.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
+from noisymetric.predict.scorers.linear import LinearScorer
+from noisymetric.predict.scorers.ridge import EXACT_ROWS, RidgeScorer
+from noisymetric.predict.spaces import RankSpace, Space, SphereSpace, StandardSpace, StepSpace
 from noisymetric.supervision.labels import Labels
 
 logger = logging.getLogger(__name__)

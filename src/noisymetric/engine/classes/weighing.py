@@ -9,11 +9,11 @@ import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.engine.loop import alternate
-from noisymetric.inference.latent_classes import calibration_sample
-from noisymetric.inference.scorers.base import HeldOut
 from noisymetric.noise.labels import ScorePrior, combine, refit_weights
 from noisymetric.noise.posterior import Posterior, kept_classes
 from noisymetric.noise.transition import Transition
+from noisymetric.predict.latent_classes import calibration_sample
+from noisymetric.predict.scorers.base import HeldOut
 from noisymetric.supervision.labels import Labels
 
 ROUNDS, MOST_ROUNDS, SETTLED = 4, 20, 0.05

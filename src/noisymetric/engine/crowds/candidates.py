@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from noisymetric.core.arrays import Floats, Ints
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.observations import Observations
 
 CANDIDATES = 12
 
@@ -15,7 +15,7 @@ def any_classes(n_items: int, n_classes: int) -> Ints:
     return (start + np.arange(min(CANDIDATES, n_classes))) % n_classes
 
 
-def choose_candidates(crowd: Crowd, gold: Ints, proposed: Ints) -> Ints:
+def choose_candidates(crowd: Observations, gold: Ints, proposed: Ints) -> Ints:
     """(items, K): the ``gold`` class, if it is not negative, then those with the most votes, then
     those ``proposed``, of which the first are the best."""
     (n, K), c = proposed.shape, crowd.n_classes

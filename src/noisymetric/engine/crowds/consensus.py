@@ -15,7 +15,7 @@ from noisymetric.core.warn import warn
 from noisymetric.engine.crowds.candidates import any_classes, choose_candidates, spread_rest
 from noisymetric.noise.annotators import Annotators
 from noisymetric.noise.posterior import Posterior
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.observations import Observations
 
 logger = logging.getLogger(__name__)
 
@@ -38,13 +38,13 @@ class Consensus:
     """Of the scorers. It is empty if the prior is only the shares of the classes."""
 
     @classmethod
-    def start(cls, crowd: Crowd, gold: Ints) -> Self:
+    def start(cls, crowd: Observations, gold: Ints) -> Self:
         proposed = any_classes(crowd.n_items, crowd.n_classes)
         noise = Annotators.alike(crowd, choose_candidates(crowd, gold, proposed))
         return cls(noise, by_shares(noise), gold, {})
 
     @property
-    def crowd(self) -> Crowd:
+    def crowd(self) -> Observations:
         return self.noise.crowd
 
     @property
@@ -119,7 +119,7 @@ def settle(state: Consensus) -> Consensus:
     return state
 
 
-def from_votes(crowd: Crowd, gold: Ints) -> Consensus:
+def from_votes(crowd: Observations, gold: Ints) -> Consensus:
     """EM starts from the majority. That may be wrong throughout, so it also starts from the gold
     items alone, and the account that predicts those better is kept."""
     start, known = Consensus.start(crowd, gold), np.flatnonzero((gold >= 0) & (crowd.sizes > 0))

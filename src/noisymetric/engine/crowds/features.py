@@ -20,14 +20,14 @@ from noisymetric.engine.crowds.candidates import choose_candidates
 from noisymetric.engine.crowds.consensus import TOL, Consensus, as_prior, by_shares, moved
 from noisymetric.engine.loop import alternate
 from noisymetric.engine.reliability import beats_guessing
-from noisymetric.inference.latent_classes import calibration_sample
-from noisymetric.inference.scorers.base import HeldOut, Scorer
-from noisymetric.inference.spaces import Space
 from noisymetric.noise.annotators import Annotators
 from noisymetric.noise.labels import combine, refit_weights
 from noisymetric.noise.posterior import Posterior
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.predict.latent_classes import calibration_sample
+from noisymetric.predict.scorers.base import HeldOut, Scorer
+from noisymetric.predict.spaces import Space
 from noisymetric.supervision.labels import Labels
+from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.training import Training, gather_training
 
 logger = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ ROUNDS = 6
 """Further rounds only let the scorers and the posterior confirm each other."""
 
 
-def first_training(X: Floats, crowd: Crowd, codes: Ints, groups: Any) -> Training:
+def first_training(X: Floats, crowd: Observations, codes: Ints, groups: Any) -> Training:
     """The items that have votes, labelled by ``codes``. Some classes may win no item."""
     training = gather_training(X, np.where(crowd.sizes > 0, codes, np.nan), groups, None)
     labels = replace(training.labels, classes=crowd.classes, codes=codes[training.rows])

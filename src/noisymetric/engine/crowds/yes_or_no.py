@@ -18,8 +18,8 @@ from noisymetric.engine.loop import alternate
 from noisymetric.engine.reliability import beats_guessing
 from noisymetric.noise.labels import ScorePrior
 from noisymetric.noise.marks import softplus
-from noisymetric.supervision.crowd import Crowd
 from noisymetric.supervision.labels import Labels
+from noisymetric.supervision.observations import Observations
 
 ROUNDS = 4
 ALL_MISLED = 0.05
@@ -53,7 +53,7 @@ def fit_noisy_logistic(F: Floats, odds: Floats, prior: ScorePrior, start: Floats
     return np.asarray(unit * solution.x)
 
 
-def _misled(crowd: Crowd) -> Floats:
+def _misled(crowd: Observations) -> Floats:
     """A lone vote's mistakes are all in its annotator's own rate."""
     return np.where(crowd.sizes > 1, ALL_MISLED, 0.0)
 
@@ -86,7 +86,7 @@ class YesOrNo:
         return np.asarray(expit(self.features + self.observed))
 
     @cached_property
-    def features_tell(self) -> bool:
+    def features_help(self) -> bool:
         """Whether they explain the votes better than any one share of yes does."""
         yes, ones = float(np.clip(self.proba.mean(), 1e-6, 1 - 1e-6)), np.ones((len(self.votes), 1))
         flat = ones @ fit_noisy_logistic(ones, self.observed, _ANY, logit([yes]))
@@ -120,7 +120,7 @@ class _LogOdds:
 
 
 def weigh_votes(
-    crowd: Crowd, gold: Ints, fit: Callable[[Floats], Floats], count_votes: bool = True
+    crowd: Observations, gold: Ints, fit: Callable[[Floats], Floats], count_votes: bool = True
 ) -> YesOrNo:
     """``fit`` is as for `_LogOdds`. Without ``count_votes``, only ``gold`` is learned from."""
     votes: Floats = np.zeros(crowd.n_items)
@@ -129,7 +129,7 @@ def weigh_votes(
     return YesOrNo(fit(_with_gold(votes, gold)), votes, gold)
 
 
-def weigh_against(crowd: Crowd, gold: Ints, held_out: Floats) -> YesOrNo:
+def weigh_against(crowd: Observations, gold: Ints, held_out: Floats) -> YesOrNo:
     """`weigh_votes` where the log odds from the features are known but for their sharpness."""
     sharpness = _NEAR_ONE.mean
 

@@ -13,12 +13,12 @@ from noisymetric.core.blocks import map_blocks
 from noisymetric.core.rows import spread_sample
 from noisymetric.engine.classes.selection import MANY_CLASSES
 from noisymetric.engine.reviews import clusters
-from noisymetric.inference.spaces import Space
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.predict.spaces import Space
 from noisymetric.supervision.labels import UNLABELLED
+from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.training import Training
 
 CANDIDATES = 6
@@ -100,7 +100,7 @@ def gather_evidence(
     )
 
 
-def without_features(item: Ints, said: Crowd, shares: Floats) -> Evidence:
+def without_features(item: Ints, said: Observations, shares: Floats) -> Evidence:
     """Where the features say too little: a label is probably right, and else any class will do."""
     label, common = said.majority, np.argsort(-shares, kind="stable")[:CANDIDATES]
     classes, proba = (np.tile(a, (len(label), 1)) for a in (common, shares[common] + 1e-9))

@@ -6,9 +6,9 @@ from itertools import count, takewhile
 from pathlib import Path, PurePosixPath
 
 from noisymetric.columns.cells import quote
-from noisymetric.columns.pictures import SUFFIXES, is_picture_name
+from noisymetric.columns.pictures import is_picture_name
 from noisymetric.core.warn import warn
-from noisymetric.datasets.listing import list_files
+from noisymetric.datasets.listing import SUFFIXES, list_files
 from noisymetric.io.formats.format import Edits, Format, Request
 from noisymetric.io.sheet import Sheet
 

@@ -14,19 +14,19 @@ from noisymetric.core.linalg import resize
 from noisymetric.core.rows import prepare
 from noisymetric.core.validation import Seed, check_rng, check_size
 from noisymetric.core.warn import warn
-from noisymetric.inference.latent_classes import solve_latent_classes
-from noisymetric.inference.search import geometry
-from noisymetric.inference.search.blending import BlendScores, Fold, blended_map, choose_blend
-from noisymetric.inference.search.queries import (
+from noisymetric.learners.base import LinearLearner, PairLearner
+from noisymetric.learners.robust.latent_kissme import MAX_BLENDED_CLASSES
+from noisymetric.learners.robust.re_kissme import ReKISSME
+from noisymetric.learners.robust.triplet_metric import TripletMetric
+from noisymetric.predict.latent_classes import solve_latent_classes
+from noisymetric.predict.search import geometry
+from noisymetric.predict.search.blending import BlendScores, Fold, blended_map, choose_blend
+from noisymetric.predict.search.queries import (
     MAX_GALLERY,
     MAX_QUERIES,
     Queries,
     sample_by_class,
 )
-from noisymetric.learners.base import LinearLearner, PairLearner
-from noisymetric.learners.robust.latent_kissme import MAX_BLENDED_CLASSES
-from noisymetric.learners.robust.re_kissme import ReKISSME
-from noisymetric.learners.robust.triplet_metric import TripletMetric
 from noisymetric.supervision.copies import find_copies
 from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.pairs import mean_marks

@@ -18,13 +18,13 @@ from noisymetric.core.sparse import Projection
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
 from noisymetric.engine.reviews.rejudging import rejudge, warn_of_reviews
-from noisymetric.inference.ensemble import Ensemble
 from noisymetric.learners.base import EmbeddingLearner, as_numbers, columns_of
 from noisymetric.learners.devices import uses_device
 from noisymetric.learners.robust.classifier_fit import fit_labels
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.learners.table_encoder import TableEncoder
+from noisymetric.predict.ensemble import Ensemble
 from noisymetric.supervision.kinds import check_comparable
 from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.reviews import check_reviewed_labels

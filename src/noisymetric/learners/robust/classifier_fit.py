@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
+from noisymetric.columns.excerpt import simple_columns
 from noisymetric.columns.frames import Table
+from noisymetric.columns.informative import warn_of_giveaways
 from noisymetric.columns.medians import column_medians
-from noisymetric.columns.showing import simple_columns
-from noisymetric.columns.telling import warn_of_giveaways
 from noisymetric.core.arrays import Array, Floats, Ints, full_precision, take_rows, to_numpy
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.rows import prepare
@@ -23,13 +23,14 @@ from noisymetric.engine.classes.retraining import noise_of, retrain, suggest_ane
 from noisymetric.engine.classes.selection import Metric, ScorerPool
 from noisymetric.engine.findings import ClassFindings
 from noisymetric.engine.reviews.evidence import Evidence, label_evidence, without_features
-from noisymetric.inference.spaces import LearnedSpace, Space, StandardSpace
 from noisymetric.learners.base import EmbeddingLearner, columns_of
 from noisymetric.learners.devices import uses_device
+from noisymetric.learners.learned_space import LearnedSpace
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import MIN_RATE, Transition
+from noisymetric.predict.spaces import Space, StandardSpace
 from noisymetric.supervision.proba import check_proba
 from noisymetric.supervision.reviews import check_reviewed_labels
 from noisymetric.supervision.training import Training, gather_training

@@ -17,9 +17,9 @@ from noisymetric.core.linalg import blend_with_euclidean, resize
 from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.core.rows import Rows, prepare, spread_sample
 from noisymetric.core.validation import Seed, check_option, check_rng
-from noisymetric.inference.latent_classes import MAX_ITER, TOL, LatentFit, solve_latent_classes
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
+from noisymetric.predict.latent_classes import MAX_ITER, TOL, LatentFit, solve_latent_classes
 from noisymetric.supervision.labels import Labels
 
 Blend = bool | Literal["auto"]

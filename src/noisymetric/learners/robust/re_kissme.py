@@ -29,12 +29,12 @@ from noisymetric.core.linalg import (
 from noisymetric.core.rows import FEW_COLUMNS, Rows, as_rows, prepare, spread_sample
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
 from noisymetric.core.validation import Seed, check_option, check_rng
-from noisymetric.inference.pairs.mark_inference import MarkInference
-from noisymetric.inference.spaces import RankSpace
 from noisymetric.learners.base import LinearLearner, PairLearner
 from noisymetric.learners.robust.pair_fit import PairFit
 from noisymetric.learners.robust.re_kissme_paper import solve_as_printed
 from noisymetric.noise.marks import fit_logistic
+from noisymetric.predict.pairs.mark_inference import MarkInference
+from noisymetric.predict.spaces import RankSpace
 from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.pairs import Votes, merge_votes
 

@@ -24,10 +24,6 @@ from noisymetric.core.softmax import Affinity
 from noisymetric.core.validation import Seed, check_option, check_rng, check_size
 from noisymetric.engine.classes.verdicts import judge
 from noisymetric.engine.classes.weighing import weigh_scorers
-from noisymetric.inference.latent_classes import LatentFit, solve_latent_classes
-from noisymetric.inference.scorers.base import HeldOut
-from noisymetric.inference.scorers.gaussian import floored, score_depth
-from noisymetric.inference.scorers.vote import vote_scores
 from noisymetric.learners.base import LinearLearner
 from noisymetric.learners.neighborhood import (
     BATCH_SIZE,
@@ -43,6 +39,10 @@ from noisymetric.learners.robust.robust_nca_paper import NeighborFit, solve_as_p
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior, kept_classes
 from noisymetric.noise.transition import Transition
+from noisymetric.predict.latent_classes import LatentFit, solve_latent_classes
+from noisymetric.predict.scorers.base import HeldOut
+from noisymetric.predict.scorers.gaussian import floored, score_depth
+from noisymetric.predict.scorers.vote import vote_scores
 from noisymetric.supervision.labels import Labels
 
 logger = logging.getLogger(__name__)

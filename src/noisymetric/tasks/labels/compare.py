@@ -12,9 +12,9 @@ from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.folds import held_out_folds
 from noisymetric.core.neighbors import nearest_by, sq_distances
 from noisymetric.evaluation.knn import vote
-from noisymetric.inference.search.queries import Queries, sample_by_class
 from noisymetric.learners.base import metric_of
 from noisymetric.learners.devices import on_device
+from noisymetric.predict.search.queries import Queries, sample_by_class
 from noisymetric.supervision.copies import find_copies, first_alike
 from noisymetric.supervision.training import check_groups, joint_groups
 from noisymetric.tasks.compare import (

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
+from noisymetric.columns.excerpt import SHOWN_CHARACTERS, Excerpt, clipped
 from noisymetric.columns.kinds import PICTURE
-from noisymetric.columns.showing import SHOWN_CHARACTERS, Shown, clipped
 from noisymetric.decisions.file import COLUMNS
 from noisymetric.engine.audit import Audit
 from noisymetric.io.dataset import Dataset
@@ -31,7 +31,7 @@ def verdict_table(data: Dataset, labels: NDArray[Any], audit: Audit) -> pd.DataF
     return name_rows(table, heading, names)
 
 
-def _neighbour_columns(data: Dataset, view: LabelView, shown: Shown) -> pd.DataFrame:
+def _neighbour_columns(data: Dataset, view: LabelView, shown: Excerpt) -> pd.DataFrame:
     suspects, (heading, names) = view.most_suspect(WITH_NEIGHBOURS), data.row_names()
 
     def describe(row: int) -> str:
@@ -44,7 +44,7 @@ def _neighbour_columns(data: Dataset, view: LabelView, shown: Shown) -> pd.DataF
     return frame.reindex(columns=range(NEIGHBOURS)).rename(columns=lambda k: f"neighbour_{k + 1}")
 
 
-def with_rows(table: pd.DataFrame, data: Dataset, view: LabelView, shown: Shown) -> pd.DataFrame:
+def with_rows(table: pd.DataFrame, data: Dataset, view: LabelView, shown: Excerpt) -> pd.DataFrame:
     """``table`` with what each row holds, and with its neighbours."""
     pictures = [n for n, kind in data.kinds.items() if kind == PICTURE and n != data.id_name]
     if not (shown.columns or PICTURE in data.kinds.values()):

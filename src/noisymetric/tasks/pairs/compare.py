@@ -14,8 +14,8 @@ from noisymetric.core.arrays import Bools, Floats, Ints, to_float64
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.folds import held_out_folds
 from noisymetric.core.scatter import pair_sq_distances
-from noisymetric.inference.search.queries import MAX_QUERIES, Queries
 from noisymetric.learners.devices import on_device
+from noisymetric.predict.search.queries import MAX_QUERIES, Queries
 from noisymetric.supervision.pairs import mean_marks, merge_votes
 from noisymetric.tasks.compare import (
     ENOUGH_TUPLES,

@@ -105,12 +105,8 @@ def choose_columns(
 
 def read_pairs(path: Path, data: Dataset, options: Options) -> MarkedPairs:
     """Pairs of the rows of ``data``, named by id or else by position from 0."""
-    by_id, annotator, drop = (
-        options.id is not None or data.sheet.files is not None,
-        options.one_annotator,
-        options.drop,
-    )
-    sheet, index = open_links(path, data.index, by_id, options.encoding, is_pair)
+    annotator, drop = options.one_annotator, options.drop
+    sheet, index = open_links(path, data.index, options, is_pair)
     *names, mark = choose_columns(sheet, index.candidates, annotator, options.label)
     ends = np.column_stack([index.require(sheet, name, "pairs", drop) for name in names])
     texts, codes = distinct_text(sheet.columns[mark]())

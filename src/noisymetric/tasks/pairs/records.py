@@ -7,6 +7,7 @@ from typing import Any
 from noisymetric.columns.frames import Table
 from noisymetric.io.dataset import Dataset, read_dataset
 from noisymetric.io.features import expand_kinds, expand_names
+from noisymetric.io.formats import read_sheet
 from noisymetric.io.records import record_kinds
 from noisymetric.learners.catalog import MATCHER, find_method
 from noisymetric.learners.matching.matcher import Matcher

@@ -25,9 +25,8 @@ def _pair_target(sheet: Sheet, first: str, second: str, mark: str, by_id: bool) 
 
 def pair_target(table: Sheet, path: Path, options: Options) -> Target:
     """The file of pairs, read just as the audit reads it."""
-    by_id = options.id is not None or table.files is not None
     index = RowIndex(table, find_id(table, options.id, Decisions((), [])))
-    sheet, index = open_links(path, index, by_id, options.encoding, is_pair)
+    sheet, index = open_links(path, index, options, is_pair)
     columns = choose_columns(sheet, index.candidates, options.one_annotator, options.label)
     if index.id_name is None:
         return _pair_target(sheet, *columns, by_id=False)

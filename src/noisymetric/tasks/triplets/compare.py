@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.folds import held_out_folds
 from noisymetric.core.scatter import pair_sq_distances
-from noisymetric.inference.search.queries import Queries
+from noisymetric.predict.search.queries import Queries
 from noisymetric.supervision.triplets import marks_of_triplets
 from noisymetric.tasks.compare import (
     ENOUGH_TUPLES,

@@ -15,6 +15,7 @@ from noisymetric.io.dataset import Dataset
 from noisymetric.io.labels import read_annotators
 from noisymetric.io.links import open_links
 from noisymetric.io.sheet import INDEX_NAMES, Sheet, called
+from noisymetric.options import Options
 from noisymetric.supervision.triplets import has_repeat, triplets_from_grades
 
 _ANCHOR = ("anchor", "query", "reference")
@@ -64,13 +65,12 @@ def _grades(sheet: Sheet, name: str, drop: bool) -> Floats:
     return grades
 
 
-def read_triplets(
-    path: Path, data: Dataset, by_id: bool, encoding: str, drop: bool, annotator: str | None
-) -> Triplets:
+def read_triplets(path: Path, data: Dataset, options: Options) -> Triplets:
     """Rows are named by id, or else by position from 0. A triplet with an empty cell, or that names
-    a row twice, is an error unless ``drop``."""
+    a row twice, is an error unless it is to be dropped."""
+    annotator, drop = options.one_annotator, options.drop
     sheet, index = open_links(
-        path, data.index, by_id, encoding, lambda row, names_row: all(map(names_row, row[:2]))
+        path, data.index, options, lambda row, names_row: all(map(names_row, row[:2]))
     )
     annotator = annotator and sheet.find(annotator, "--annotator")
     names = [name for name in sheet.columns if name not in (annotator, *INDEX_NAMES)]

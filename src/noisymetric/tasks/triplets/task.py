@@ -55,12 +55,7 @@ class TripletTask(Task):
     def read(cls, table: Path, options: Options) -> Self:
         assert options.triplets is not None
         data = replace(read_dataset(table, options), labels=None)
-        by_id = options.id is not None or data.sheet.files is not None
-        annotator = next(iter(options.annotator), None)
-        given = read_triplets(
-            options.triplets, data, by_id, options.encoding, options.drop, annotator
-        )
-        return cls(options, data, given)
+        return cls(options, data, read_triplets(options.triplets, data, options))
 
     @property
     def contents(self) -> Contents:

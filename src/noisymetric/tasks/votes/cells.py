@@ -17,7 +17,7 @@ from noisymetric.io.dataset import Dataset
 from noisymetric.io.labels import merge_spellings, read_annotators
 from noisymetric.io.row_index import RowIndex, unique_ids
 from noisymetric.io.sheet import Sheet
-from noisymetric.supervision.crowd import Crowd, warn_of_votes
+from noisymetric.supervision.observations import Observations, warn_of_votes
 from noisymetric.supervision.vote_tables import VoteTable, read_votes
 from noisymetric.tasks.votes.columns import VoteColumns
 
@@ -35,7 +35,7 @@ _ADVICE = (
 class Voted:
     data: Dataset
     """Its labels are the majority."""
-    crowd: Crowd
+    crowd: Observations
     """On the rows of ``X``."""
     gold: NDArray[Any] | None = None
     """The known true label of each of those, or None."""

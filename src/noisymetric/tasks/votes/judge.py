@@ -21,7 +21,7 @@ from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.learners.base import start_fit
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
 from noisymetric.learners.robust.classifier_fit import fit_metric, note_columns, relearn
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import UNREVIEWED, Reviews, check_reviewed_labels, gold_of
 from noisymetric.supervision.vote_tables import check_votes
 from noisymetric.wording import Words
@@ -168,7 +168,7 @@ def audit_votes(
     model = RobustMetricClassifier(metric, random_state=random_state)
     checked = None if X is None else start_fit(model, X)
     n_items = None if checked is None else checked.shape[0]
-    crowd, index = (votes, None) if isinstance(votes, Crowd) else check_votes(votes, n_items)
+    crowd, index = (votes, None) if isinstance(votes, Observations) else check_votes(votes, n_items)
     check_reviewed_labels(reviewed, crowd.classes, crowd.n_items)  # before the work
     alone = from_votes(crowd, np.full(crowd.n_items, UNREVIEWED))
     if checked is None:

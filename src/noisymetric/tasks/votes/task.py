@@ -13,7 +13,7 @@ from noisymetric.decisions.matching import Cases
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
 from noisymetric.options import Options
-from noisymetric.supervision.crowd import Crowd
+from noisymetric.supervision.observations import Observations
 from noisymetric.tasks.base import Fitted
 from noisymetric.tasks.contents import Contents
 from noisymetric.tasks.labels.class_names import ClassNames
@@ -27,7 +27,7 @@ from noisymetric.wording import Line, count
 MAX_NEEDING_VOTES = 10
 
 
-def _tallies(crowd: Crowd) -> list[str]:
+def _tallies(crowd: Observations) -> list[str]:
     """Such as "rock (3); pop (1)", for each item."""
     cells, parts = crowd.tally.tocoo(), [list[str]() for _ in range(crowd.n_items)]
     for item, code, votes in np.c_[cells.row, cells.col, cells.data][
@@ -54,7 +54,7 @@ class VoteTask(LabelTask):
     takes = ("label", "votes", "annotator", "gold", "group")
     refusals: ClassVar = {"label_file": "Give a file of votes with --votes, not with --label-file."}
 
-    crowd: Crowd
+    crowd: Observations
 
     @classmethod
     def claims(cls, table: Path, options: Options) -> bool:

@@ -1,4 +1,7 @@
-"""Who voted for which class on which item."""
+"""What was observed, whatever its kind: a source said a value about an item.
+
+A label, a vote, a mark on a pair and the answer to a triplet's question are each one observation.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -24,15 +27,16 @@ Place = Callable[[int], str]
 
 
 @dataclass(frozen=True, eq=False)
-class Crowd:
-    """``item``, ``annotator`` and ``code`` have an entry for each vote."""
+class Observations:
+    """``item``, ``source`` and ``value`` have an entry for each observation, or vote."""
 
-    names: NDArray[Any]
-    """The annotators, sorted."""
+    sources: NDArray[Any]
+    """Their names, sorted."""
     classes: NDArray[Any]
     item: Ints
-    annotator: Ints
-    code: Ints
+    source: Ints
+    value: Ints
+    """A position among ``classes``."""
     majority: Ints
     """For each item, the class with the most votes; `UNLABELLED` if it has none."""
 
@@ -65,31 +69,31 @@ class Crowd:
     @cached_property
     def tally(self) -> scipy.sparse.csr_array:
         """(items, classes): the votes for each."""
-        cells = np.ones(len(self.item), np.int32), (self.item, self.code)
+        cells = np.ones(len(self.item), np.int32), (self.item, self.value)
         return scipy.sparse.csr_array(cells, (self.n_items, self.n_classes))
 
-    def __getitem__(self, votes: Bools) -> "Crowd":
+    def __getitem__(self, votes: Bools) -> "Observations":
         """Some of the votes, and the annotators who gave them. The majority stays as it was."""
-        present, annotator = np.unique(self.annotator[votes], return_inverse=True)
+        present, annotator = np.unique(self.source[votes], return_inverse=True)
         majority = np.where(self.by_item @ votes > 0, self.majority, UNLABELLED)
-        parts = self.item[votes], annotator, self.code[votes], majority
-        return Crowd(self.names[present], self.classes, *parts)
+        parts = self.item[votes], annotator, self.value[votes], majority
+        return Observations(self.sources[present], self.classes, *parts)
 
-    def recoded(self, classes: NDArray[Any], moved: Ints) -> "Crowd":
+    def recoded(self, classes: NDArray[Any], moved: Ints) -> "Observations":
         """Among other ``classes``, where class k has the position ``moved[k]``."""
         majority = np.append(moved, UNLABELLED)[self.majority]
-        return replace(self, classes=classes, code=moved[self.code], majority=majority)
+        return replace(self, classes=classes, value=moved[self.value], majority=majority)
 
     def votes_on(self, item: int) -> Ints:
         return np.asarray(self.by_item.indices[slice(*self.by_item.indptr[item : item + 2])])
 
     def chosen(self, candidates: Ints) -> Bools:
         """(votes, K): which of its item's ``candidates`` each vote is for."""
-        return np.asarray(candidates[self.item] == self.code[:, None])
+        return np.asarray(candidates[self.item] == self.value[:, None])
 
-    def per_annotator(self, values: Floats | Ints | None = None) -> Floats:
-        """The sum of ``values`` over each annotator's votes; by default, their number."""
-        return np.asarray(np.bincount(self.annotator, values, len(self.names)), np.float64)
+    def per_source(self, values: Floats | Ints | None = None) -> Floats:
+        """The sum of ``values`` over each source's votes; by default, their number."""
+        return np.asarray(np.bincount(self.source, values, len(self.sources)), np.float64)
 
 
 def warn_of_votes(what: str, votes: Ints, place: Place) -> None:
@@ -106,12 +110,12 @@ def _code_annotators(annotators: NDArray[Any], place: Place) -> tuple[NDArray[An
     return np.asarray(names), codes
 
 
-def _without_repeats(crowd: Crowd, place: Place) -> Crowd:
+def _without_repeats(crowd: Observations, place: Place) -> Observations:
     """An annotator's second vote on an item is left out if it says the same again."""
-    votes, seat = np.arange(len(crowd.item)), crowd.item * len(crowd.names) + crowd.annotator
+    votes, seat = np.arange(len(crowd.item)), crowd.item * len(crowd.sources) + crowd.source
     if np.array_equal(first := first_alike(seat), votes):
         return crowd
-    kept = first_alike(first * crowd.n_classes + crowd.code) == votes
+    kept = first_alike(first * crowd.n_classes + crowd.value) == votes
     warn_of_votes("An annotator repeats a vote, which counts once", np.flatnonzero(~kept), place)
     warn_of_votes(
         "An annotator gives one item two different votes, and both count",
@@ -121,25 +125,25 @@ def _without_repeats(crowd: Crowd, place: Place) -> Crowd:
     return crowd[kept]
 
 
-def with_majority(crowd: Crowd) -> Crowd:
+def with_majority(crowd: Observations) -> Observations:
     """A tie goes to the annotator who most often agrees with the others."""
-    support, others = crowd.tally[crowd.item, crowd.code], crowd.sizes[crowd.item] - 1
-    agreement = (crowd.per_annotator(support - 1) + 1) / (crowd.per_annotator(others) + 2)
-    order = np.lexsort((crowd.code, -agreement[crowd.annotator], -support, crowd.item))
+    support, others = crowd.tally[crowd.item, crowd.value], crowd.sizes[crowd.item] - 1
+    agreement = (crowd.per_source(support - 1) + 1) / (crowd.per_source(others) + 2)
+    order = np.lexsort((crowd.value, -agreement[crowd.source], -support, crowd.item))
     items, first = np.unique(crowd.item[order], return_index=True)
     majority = np.full(crowd.n_items, UNLABELLED)
-    majority[items] = crowd.code[order[first]]
+    majority[items] = crowd.value[order[first]]
     return replace(crowd, majority=majority)
 
 
-def gather_crowd(
+def gather_observations(
     n_items: int,
     item: Ints,
     annotators: NDArray[Any],
     classes: NDArray[Any],
     code: Ints,
     place: Place,
-) -> Crowd:
+) -> Observations:
     """From votes on known items, none of them empty."""
     names, annotator = _code_annotators(annotators, place)
     if len(classes) < 2:
@@ -148,5 +152,7 @@ def gather_crowd(
     check_size(model, len(classes), MAX_CLASSES, "classes", "fixed choices, not free answers")
     cells = len(names) * len(classes)
     check_size(model, cells, MAX_ANNOTATOR_CLASSES, "annotators × classes", "fewer of either")
-    crowd = Crowd(names, classes, item.astype(np.int64), annotator, code, np.zeros(n_items, int))
+    crowd = Observations(
+        names, classes, item.astype(np.int64), annotator, code, np.zeros(n_items, int)
+    )
     return with_majority(_without_repeats(crowd, place))

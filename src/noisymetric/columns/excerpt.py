@@ -6,8 +6,8 @@ from typing import Self
 
 from noisymetric.columns.cells import Cells, cell_text
 from noisymetric.columns.frames import Table
+from noisymetric.columns.informative import most_informative
 from noisymetric.columns.kinds import PICTURE, TEXT, VECTOR, numbered_runs
-from noisymetric.columns.telling import most_telling
 from noisymetric.core.arrays import Ints
 
 SHOWN_COLUMNS, SHOWN_TEXTS, SHOWN_CHARACTERS = 5, 2, 1000
@@ -26,7 +26,7 @@ def simple_columns(table: Table, kinds: Mapping[str, str]) -> Table:
 
 
 @dataclass(frozen=True)
-class Shown:
+class Excerpt:
     """Texts first, then the columns that say most about the classes."""
 
     columns: dict[str, Cells]
@@ -42,7 +42,7 @@ class Shown:
         if codes is None:
             others = list(simple.columns)[: SHOWN_FIELDS - len(texts)]
         else:
-            others = most_telling(simple, codes, SHOWN_COLUMNS - len(texts))
+            others = most_informative(simple, codes, SHOWN_COLUMNS - len(texts))
         return cls({name: table.columns[name] for name in texts + others}, texts)
 
     def cell(self, row: int, name: str) -> str:

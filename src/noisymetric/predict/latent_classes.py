@@ -11,7 +11,6 @@ from noisymetric.core.blocks import blocks_own_the_cores
 from noisymetric.core.passes import collect_over_rows
 from noisymetric.core.rows import Rows, spread_sample
 from noisymetric.core.scatter import total_scatter
-from noisymetric.inference.gaussians import Gaussians, fit_gaussians
 from noisymetric.noise.labels import (
     START_RATE,
     ScorePrior,
@@ -21,6 +20,7 @@ from noisymetric.noise.labels import (
 )
 from noisymetric.noise.posterior import Posterior, kept_classes
 from noisymetric.noise.transition import Transition
+from noisymetric.predict.gaussians import Gaussians, fit_gaussians
 from noisymetric.supervision.labels import Labels
 
 logger = logging.getLogger(__name__)

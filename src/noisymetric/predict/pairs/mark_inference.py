@@ -7,8 +7,8 @@ from scipy.special import expit, xlogy
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.triangles import find_triangles
-from noisymetric.inference.pairs.transitivity import TriangleEvidence, two_sides_evidence
 from noisymetric.noise.marks import WeightPrior, fit_mark_model, vote_log_odds
+from noisymetric.predict.pairs.transitivity import TriangleEvidence, two_sides_evidence
 from noisymetric.supervision.pairs import Votes
 
 _PRIORS = {

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import expit, softmax
 
-from noisymetric.inference.reviews import choosing, correction, rejudging, run_on
-from noisymetric.inference.reviews import evidence as evidence_module
-from noisymetric.inference.reviews.evidence import choose_candidates, gather_evidence
+from noisymetric.engine.reviews import choosing, correction, rejudging, run_on
+from noisymetric.engine.reviews import evidence as evidence_module
+from noisymetric.engine.reviews.evidence import choose_candidates, gather_evidence
 from noisymetric.noise.labels import ScorePrior
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition

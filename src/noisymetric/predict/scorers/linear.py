@@ -8,7 +8,7 @@ import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.rows import spread_sample
-from noisymetric.inference.scorers.gaussian import FittedGaussian, GaussianScorer
+from noisymetric.predict.scorers.gaussian import FittedGaussian, GaussianScorer
 from noisymetric.supervision.labels import Labels
 
 PENALTY = 100.0

@@ -12,8 +12,8 @@ from noisymetric.core.blocks import map_jobs
 from noisymetric.core.neighbors import nearest, sq_distances
 from noisymetric.core.passes import sum_over_rows
 from noisymetric.core.rows import spread_sample
-from noisymetric.inference.scorers.base import Trained, by_folds
 from noisymetric.noise.posterior import Posterior
+from noisymetric.predict.scorers.base import Trained, by_folds
 from noisymetric.supervision.labels import Labels
 
 EXACT_ROWS, LANDMARKS = 2000, 1200

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.preprocessing import normalize
 
-from noisymetric.core.arrays import Array, Floats, Ints, to_numpy, working_dtype
+from noisymetric.core.arrays import Floats, Ints, to_numpy, working_dtype
 from noisymetric.core.rows import (
     MAX_REDUCED_WIDTH,
     MAX_WIDTH,
@@ -139,17 +139,3 @@ class SphereSpace:
 
     def __call__(self, X: Floats) -> Floats:
         return self.centred(_directions(X)).astype(working_dtype(X), copy=False)
-
-
-class Embedder(Protocol):
-    def _embed(self, X: Array) -> Array: ...
-
-
-@dataclass(frozen=True)
-class LearnedSpace:
-    """The embedding of a fitted learner."""
-
-    metric: Embedder
-
-    def __call__(self, X: Array) -> Floats:
-        return to_numpy(self.metric._embed(X))

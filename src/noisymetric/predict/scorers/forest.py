@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import map_jobs
-from noisymetric.inference.scorers.base import Trained
 from noisymetric.noise.posterior import Posterior
+from noisymetric.predict.scorers.base import Trained
 from noisymetric.supervision.labels import Labels
 
 TREES, TREE_ROWS, LEAVES = 100, 8000, 256

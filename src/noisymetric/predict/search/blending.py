@@ -7,7 +7,7 @@ import numpy as np
 
 from noisymetric.core.arrays import Floats, squared_norms
 from noisymetric.core.rows import spread_sample
-from noisymetric.inference.search.queries import MAX_GALLERY, Queries, gain_and_error
+from noisymetric.predict.search.queries import MAX_GALLERY, Queries, gain_and_error
 
 BLENDS = (0.0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 """The shares of the raw geometry. Even the last is centred, unlike the raw vectors themselves."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from noisymetric.inference.verdicts import noise_range, rows_per_witness
+from noisymetric.engine.reliability import noise_range, rows_per_witness
 from noisymetric.noise.transition import Transition
 from noisymetric.supervision.labels import Labels
 

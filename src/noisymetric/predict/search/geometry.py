@@ -12,8 +12,8 @@ from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import as_rows, spread_sample
 from noisymetric.core.scatter import class_sums, paired_rows, total_scatter
-from noisymetric.inference.search.queries import match_graph
 from noisymetric.noise.posterior import Posterior
+from noisymetric.predict.search.queries import match_graph
 
 SHRINKAGE = 0.3
 """Whitening in full would serve the training classes alone."""

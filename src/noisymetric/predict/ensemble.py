@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from noisymetric.core.arrays import Floats
-from noisymetric.inference.scorers.base import FittedScorer
-from noisymetric.inference.spaces import Space
 from noisymetric.noise.labels import combine
+from noisymetric.predict.scorers.base import FittedScorer
+from noisymetric.predict.spaces import Space
 
 
 @dataclass(frozen=True)

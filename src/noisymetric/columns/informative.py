@@ -39,7 +39,7 @@ def agreements(table: Table, codes: Ints, binned: bool) -> dict[str, float]:
     return {name: _agreement(_levels(columns[name], binned), codes[rows]) for name in columns}
 
 
-def most_telling(table: Table, codes: Ints, count: int) -> list[str]:
+def most_informative(table: Table, codes: Ints, count: int) -> list[str]:
     scores = agreements(table, codes, binned=True)
     return sorted(scores, key=lambda name: -scores[name])[:count]
 

@@ -8,9 +8,9 @@ from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.linalg import add_ridge, shrink, shrinkage_intensity
 from noisymetric.core.rows import as_rows
 from noisymetric.core.scatter import class_sums, total_scatter
-from noisymetric.inference.gaussians import MEAN_PRIOR, SHRINKAGE_SHARE
-from noisymetric.inference.scorers.base import Trained, by_folds
 from noisymetric.noise.posterior import Posterior
+from noisymetric.predict.gaussians import MEAN_PRIOR, SHRINKAGE_SHARE
+from noisymetric.predict.scorers.base import Trained, by_folds
 from noisymetric.supervision.labels import Labels
 
 SHRINKAGE = 0.8

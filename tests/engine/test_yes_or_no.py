@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from noisymetric.inference.crowds import yes_or_no
-from noisymetric.inference.crowds.consensus import Consensus
+from noisymetric.engine.crowds import yes_or_no
+from noisymetric.engine.crowds.consensus import Consensus
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.reviews import UNREVIEWED
-from noisymetric.supervision.vote_tables import marks_crowd
+from noisymetric.supervision.vote_tables import observed_marks
 
 
 @pytest.mark.parametrize(("yes", "settled"), [(500, True), (10, False), (990, False)])
@@ -20,7 +20,7 @@ def test_stopping_early_saves_steps_and_changes_little(monkeypatch):
     rng, steps, step = np.random.default_rng(0), [], Consensus.step
     true, item, who = rng.random(2000) < 0.5, np.arange(6000) // 3, np.arange(6000) % 3
     says = true[item] ^ (rng.random(6000) < np.array([0.05, 0.4, 0.45])[who])
-    crowd = marks_crowd(item, 1 * says, who, "pair")
+    crowd = observed_marks(item, 1 * says, who, "pair")
     z = rng.normal(4 * true - 2, 2)
     monkeypatch.setattr(Consensus, "step", lambda *args: steps.append(1) or step(*args))
 

@@ -1,1 +1,0 @@
-"""What the features say about the truth, weighed against what was observed. No estimators."""

@@ -1,0 +1,1 @@
+"""What the features say about the truth: spaces, scorers, their ensemble, and evidence on pairs."""
