@@ -19,7 +19,7 @@ from reviewing import reviewing_by_command
 from noisymetric.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.S | re.M)
 REVIEWS, PAUSE = 40, 0.05
 """The pause, in seconds, lets the server draw its next cases, so that each run sees the same."""

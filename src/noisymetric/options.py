@@ -3,12 +3,12 @@
 A command makes one object of them, which goes down unchanged to whatever needs an option.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar, get_args, get_type_hints
 
-from cyclopts import Group, Parameter, Token, validators
+from cyclopts import Group, Parameter, validators
 
 T = TypeVar("T")
 Evidence = Annotated[T, Parameter(group=Group("What to learn from", sort_key=1))]
@@ -17,19 +17,6 @@ Columns = Annotated[T, Parameter(group=Group("Text, pictures and other columns",
 Names = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Flag = Annotated[bool, Parameter(show_default=False)]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
-
-
-def _kinds(_: type, tokens: Sequence[Token]) -> dict[str, str]:
-    if bad := [token.value for token in tokens if "=" not in token.value]:
-        raise ValueError(f"it takes COLUMN=KIND, as in --as zip=category; got {bad[0]!r}.")
-    parts = (token.value.rpartition("=") for token in tokens)
-    return {name: kind.strip().lower() for name, _, kind in parts}
-
-
-Kinds = Annotated[
-    Mapping[str, str] | None,
-    Parameter(name="--as", converter=_kinds, accepts_keys=False, n_tokens=1, allow_repeating=True),
-]
 
 
 @Parameter(name="*")
@@ -67,11 +54,14 @@ class ReadOptions:
     device: str | None = None
 
     def __post_init__(self) -> None:
-        """From Python, a path may come as text, and one name in the place of several."""
+        """From Python, a path may come as text, one name for several, and ``kinds`` as a dict."""
         for name, kind in get_type_hints(type(self)).items():
             value = getattr(self, name)
+            if isinstance(value, Mapping):
+                value = [f"{column}={how}" for column, how in value.items()]
             if kind == tuple[str, ...]:
-                object.__setattr__(self, name, (value,) if isinstance(value, str) else (*value,))
+                names = [value] if isinstance(value, str) else () if value is None else value
+                object.__setattr__(self, name, tuple(names))
             elif Path in get_args(kind) and value is not None:
                 object.__setattr__(self, name, Path(value))
         for name, choices in ("missing", ("drop", "median")), ("decimal", ("point", "comma")):
@@ -93,8 +83,7 @@ class ReadOptions:
         words = []
         for name in (name for name in names if getattr(self, name) != getattr(type(self), name)):
             flag, value = f"--{name.replace('_', '-')}", getattr(self, name)
-            if isinstance(value, Mapping):
-                flag, value = "--as", tuple(f"{column}={kind}" for column, kind in value.items())
+            flag = "--as" if name == "kinds" else flag
             for one in value if isinstance(value, tuple) else [value]:
                 words += [flag] if one is True else [flag, str(one)]
         return words
@@ -117,9 +106,16 @@ class ColumnOptions(ReadOptions):
         The same for pictures. By default, facebook/dinov2-small.
     """
 
-    kinds: Columns[Kinds] = None
+    kinds: Columns[Annotated[Names, Parameter(name="--as")]] = ()
     text_model: Columns[str | None] = None
     picture_model: Columns[str | None] = None
+
+    @property
+    def chosen_kinds(self) -> dict[str, str]:
+        if bad := [given for given in self.kinds if "=" not in given]:
+            raise ValueError(f"--as takes COLUMN=KIND, as in --as zip=category; got {bad[0]!r}.")
+        parts = (given.rpartition("=") for given in self.kinds)
+        return {name: kind.strip().lower() for name, _, kind in parts}
 
 
 @Parameter(name="*")
@@ -160,6 +156,8 @@ class Options(ColumnOptions):
     method
         What learns the distance. By default latent-kissme; with --pairs re-kissme, or matcher if
         the table has text; with --triplets, triplets. For embeddings that are searched, adapter.
+        The others are robust-nca, kissme, nca, lmnn, itml, dml-eig, xqda, lfda, klfda, mfa, pcca
+        and svmml.
     seed
         The same seed gives the same result.
     """

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pages import data_of
+from page_data import data_of
 from PIL import Image
 
 import noisymetric as nm
@@ -156,7 +156,10 @@ def test_audit_lists_every_row_most_suspect_first(run):
     assert summary["reliable"] and low < summary["noise_rate"] < high
     assert low < len(WRONG) / 148 < high
     assert (summary["copies"], summary["conflicting_copies"]) == (0, 0)
-    lines = {item["names"][0]: item["line"] for item in data_of("r.html")["items"]}
+    lines = {
+        item["names"][0]: int(item["place"].removeprefix("line "))
+        for item in data_of("r.html")["items"]
+    }
     assert lines == {f"n{i}": i + 2 for i in WRONG}
 
 

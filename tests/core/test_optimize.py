@@ -7,9 +7,9 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import noisymetric as nm
 from noisymetric.core.optimize import minimize
-from noisymetric.predict.pairs.mark_inference import MarkInference
 from noisymetric.learners.classic import dml_eig, kissme
 from noisymetric.noise import sample_pairs
+from noisymetric.predict.pairs.mark_inference import MarkInference
 
 
 @pytest.mark.parametrize(

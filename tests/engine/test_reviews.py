@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import expit, softmax
 
-from noisymetric.engine.reviews import choosing, correction, rejudging, run_on
+from noisymetric.engine.findings import ClassFindings
+from noisymetric.engine.reviews import choosing, clusters, correction, rejudging
 from noisymetric.engine.reviews import evidence as evidence_module
 from noisymetric.engine.reviews.evidence import choose_candidates, gather_evidence
 from noisymetric.noise.labels import ScorePrior
@@ -23,7 +24,13 @@ def made_up(n, c, seed=0):
     given, proba = rng.integers(c, size=n), rng.dirichlet(np.ones(c), n)
     proba[np.arange(n), given] += 2
     chosen = choose_candidates(given, Posterior.from_dense(proba, c))
-    return gather_evidence(given, np.arange(n), given, chosen, rng.random(chosen.proba.shape))
+    return gather_evidence(np.arange(n), given, chosen, rng.random(chosen.proba.shape))
+
+
+def rejudged(evidence, reviews):
+    given = evidence.candidates[:, 0]
+    first = ClassFindings(reviews.classes, given, Posterior.certain(given), (0, 1))
+    return rejudging.rejudge(first, evidence, reviews)
 
 
 def test_the_gradient_and_the_information_are_the_likelihoods_derivatives():
@@ -66,13 +73,13 @@ def test_draws_follow_a_posterior_that_is_far_from_gaussian(monkeypatch):
     assert error() > 0.5
 
 
-def test_run_on_is_gaussian_em(monkeypatch):
-    monkeypatch.setattr(run_on, "ROUNDS", 2)
+def test_fitting_clusters_is_gaussian_em(monkeypatch):
+    monkeypatch.setattr(clusters, "ROUNDS", 2)
     rng = np.random.default_rng(0)
     given = rng.integers(3, size=200)
     Z = rng.normal(size=(200, 5)) + np.eye(5)[given]
     Z, proba = Z - Z.mean(axis=0), np.eye(3)[given] * 0.7 + 0.1
-    fast = run_on.run_on(Z, given, Posterior.from_dense(proba, 3), 3)
+    fast = clusters.fit_clusters(Z, given, Posterior.from_dense(proba, 3), 3)
     total = Z.T @ Z / 200
     for _ in range(2):
         sizes = proba.sum(axis=0) + 1
@@ -100,8 +107,8 @@ def test_many_classes_get_a_bounded_model_and_a_truth_outside_it_still_teaches()
     assert evidence.cells.max() == evidence_module.MOST_CELLS
     truth = np.full(2000, -1)
     truth[:100] = [min(set(range(60)) - set(row)) for row in evidence.candidates[:100]]
-    truth[0] = evidence.given[0]
-    result = rejudging.rejudge(evidence, Reviews(np.arange(60), np.arange(60), truth), (0, 1))
+    truth[0] = evidence.candidates[0, 0]
+    result = rejudged(evidence, Reviews(np.arange(60), np.arange(60), truth))
     assert result.posterior.likeliest()[:100].tolist() == truth[:100].tolist()
     assert result.p_wrong[100:].mean() > 0.9
 
@@ -115,7 +122,7 @@ def test_the_interval_holds_nine_times_in_ten_where_the_model_is_true():
         place = ((A @ parameters).reshape(600, 3) + rng.gumbel(size=(600, 3))).argmax(axis=1)
         truth = np.where(rng.random(600) < 0.1, evidence.candidates[np.arange(600), place], -1)
         reviews = Reviews(np.arange(3), np.arange(3), truth)
-        low, high = rejudging.rejudge(evidence, reviews, (0, 1)).noise_range
+        low, high = rejudged(evidence, reviews).noise_range
         held.append(low <= np.mean(place > 0) <= high)
     assert 0.83 <= np.mean(held) <= 0.97
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,8 @@ from noisymetric.supervision.vote_tables import observed_marks
 @pytest.mark.parametrize(("yes", "settled"), [(500, True), (10, False), (990, False)])
 def test_one_item_in_a_thousand_matters_where_its_state_is_rare(yes, settled):
     def states(count):
-        return Posterior(np.tile([0, 1], (1000, 1)), np.eye(2)[1 * (np.arange(1000) < count)])
+        proba = np.eye(2)[1 * (np.arange(1000) < count)]
+        return SimpleNamespace(posterior=Posterior(np.tile([0, 1], (1000, 1)), proba))
 
     assert yes_or_no.has_settled(states(yes), states(yes + 1)) == settled
 

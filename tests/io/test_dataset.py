@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import read_dataset
 
-from noisymetric.io.dataset import read_dataset
 from noisymetric.io.formats import grid
 from noisymetric.io.formats import text as text_format
 from noisymetric.io.write import write_table

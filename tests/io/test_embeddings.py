@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-
-from noisymetric.io.dataset import read_dataset
+from reading import read_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -3,8 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-
-from noisymetric.io.dataset import read_dataset
+from reading import read_dataset
 
 TABLE = pd.DataFrame(
     {

@@ -1,7 +1,8 @@
 import pytest
+from reading import read_dataset
 
-from noisymetric.io.dataset import read_dataset
-from noisymetric.io.pairs import read_pairs
+from noisymetric.options import Options
+from noisymetric.tasks.pairs.reading import read_pairs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -14,7 +15,9 @@ def read(tmp_path):
         (tmp_path / "t.csv").write_text(table)
         (tmp_path / "p.csv").write_text(text)
         data = read_dataset(tmp_path / "t.csv", id=id, features=["a"], missing="drop")
-        marked = read_pairs(tmp_path / "p.csv", data, by_id=id is not None, drop=drop)
+        marked = read_pairs(
+            tmp_path / "p.csv", data, Options(id=id, missing="drop" if drop else None)
+        )
         return marked.pairs.tolist(), marked.similar.tolist()
 
     return read

@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from reading import read_dataset
 
-from noisymetric.io.dataset import read_dataset
 from noisymetric.io.proba import read_proba
 from noisymetric.io.write import write_table
 

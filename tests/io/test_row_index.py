@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from reading import read_dataset
 
 from noisymetric import workflows
-from noisymetric.io.dataset import read_dataset
-from noisymetric.io.pairs import read_pairs
 from noisymetric.io.proba import read_proba
-from noisymetric.io.triplets import read_triplets
+from noisymetric.options import Options
+from noisymetric.tasks.pairs.reading import read_pairs
+from noisymetric.tasks.triplets.reading import read_triplets
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -45,12 +46,14 @@ def by_proba(cell):
 
 
 def by_pairs(cell):
-    return read_pairs(write(f"a,b,same {cell},u,1"), data(), by_id=True, drop=True).pairs[0, 0]
+    return read_pairs(
+        write(f"a,b,same {cell},u,1"), data(), Options(id="key", missing="drop")
+    ).pairs[0, 0]
 
 
 def by_triplets(cell):
     path = write(f"anchor,nearer,farther {cell},u,v")
-    return read_triplets(path, data(), True, "utf-8", True, None).triplets[0, 0]
+    return read_triplets(path, data(), Options(id="key", missing="drop")).triplets[0, 0]
 
 
 def by_votes(cell):

@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+from reading import read_dataset
 
 import noisymetric as nm
-from noisymetric.io.dataset import read_dataset
-from noisymetric.io.pairs import read_pairs
+from noisymetric.options import Options
+from noisymetric.tasks.pairs.reading import read_pairs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TABLE = pd.DataFrame({"x": [1.5, 0.5, 2.5, 4], "label": ["007", "7", "007", "7"]})
@@ -91,7 +92,7 @@ def test_a_workbook_reads_as_it_is_shown(tmp_path):
 def test_ids_that_have_lost_their_zeros_are_still_found(tmp_path):
     data = workbook()
     (tmp_path / "p.csv").write_text("a,b,same\n7,008,1\n")
-    assert read_pairs(tmp_path / "p.csv", data, by_id=True).pairs.tolist() == [[6, 7]]
+    assert read_pairs(tmp_path / "p.csv", data, Options(id="code")).pairs.tolist() == [[6, 7]]
     (tmp_path / "d.csv").write_text("code,given,suggested,decision\n7,b,a,change\n")
     nm.workflows.apply_file("t.xlsx", "d.csv", label="label", id="code", output="o.xlsx")
     assert openpyxl.load_workbook("o.xlsx").active["C8"].value == "a"
@@ -141,7 +142,7 @@ def test_pairs_may_name_an_archives_own_ids(tmp_path):
     np.savez("t.npz", X=np.eye(3), id=["u", "v", "w"])
     for text in ("a,b,mark\nw,u,match\n", "w,u,match\n", "2,0,1\n"):
         (tmp_path / "p.csv").write_text(text)
-        found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), by_id=False)
+        found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), Options())
         assert found.pairs.tolist() == [[2, 0]]
 
 
@@ -149,7 +150,7 @@ def test_numbers_that_may_be_ids_or_positions_get_a_notice(tmp_path):
     np.savez("t.npz", X=np.eye(3), id=[2, 0, 1])
     (tmp_path / "p.csv").write_text("a,b,mark\n2,0,match\n")
     with pytest.warns(UserWarning, match="as row positions.*--id id"):
-        found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), by_id=False)
+        found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), Options())
     assert found.pairs.tolist() == [[2, 0]]
 
 
@@ -158,7 +159,7 @@ def test_numbers_that_may_be_ids_or_positions_get_a_notice(tmp_path):
 def test_ids_that_are_not_used_need_not_be_fit_for_use(ids, tmp_path):
     np.savez("t.npz", X=np.eye(3), id=ids)
     (tmp_path / "p.csv").write_text("a,b,mark\n2,0,match\n")
-    found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), by_id=False)
+    found = read_pairs(tmp_path / "p.csv", read_dataset("t.npz"), Options())
     assert found.pairs.tolist() == [[2, 0]]
 
 

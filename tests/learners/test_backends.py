@@ -11,8 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 import noisymetric as nm
 from noisymetric.core import blocks
-from noisymetric.noise import flip_labels, flip_marks, sample_pairs
 from noisymetric.learners.devices import on_device
+from noisymetric.noise import flip_labels, flip_marks, sample_pairs
 
 ON_DEVICE = [nm.KISSME, nm.ReKISSME, nm.LatentKISSME, nm.NCA, nm.RobustNCA]
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from reference.crowds import annotator, slow_rows, vote
 
 from noisymetric.engine.crowds import candidates, consensus
-from noisymetric.engine.crowds.panel import votes_alone
+from noisymetric.engine.crowds.consensus import from_votes
 from noisymetric.noise import annotators
 from noisymetric.noise.annotators import Annotators
 from noisymetric.noise.echo import Urn
@@ -59,7 +59,7 @@ def test_the_urn_is_a_distribution_in_which_agreement_is_likelier(seed, echo):
 
 def test_echo_is_found_and_lowers_the_confidence():
     people = [annotator(0.75, 4)] * 12
-    apart, copying = (votes_alone(crowd_of(vote(TRUE, people, 5, echo=e))) for e in (0, 0.5))
+    apart, copying = (from_votes(crowd_of(vote(TRUE, people, 5, echo=e))) for e in (0, 0.5))
     assert apart.noise.echo < 0.06 < 0.15 < copying.noise.echo
     assert abs(overconfidence(apart)) < 0.03
     lowered = abs(overconfidence(copying))
@@ -69,18 +69,18 @@ def test_echo_is_found_and_lowers_the_confidence():
 
 def test_annotators_with_few_votes_do_not_seem_to_echo():
     people = [annotator(a, 4) for a in np.linspace(0.3, 0.95, 500)]
-    assert votes_alone(crowd_of(vote(TRUE, people, 3))).noise.echo < 0.2
+    assert from_votes(crowd_of(vote(TRUE, people, 3))).noise.echo < 0.2
 
 
 def test_weak_annotators_are_not_run_into_the_ground():
     crowd = crowd_of(vote(TRUE[:400] % 2, [annotator(a, 2) for a in np.linspace(0.5, 0.72, 30)], 5))
-    stopped = accuracy(votes_alone(crowd), TRUE[:400] % 2)
+    stopped = accuracy(from_votes(crowd), TRUE[:400] % 2)
     with patch.multiple(consensus, FULL_STEPS=100, TOL=1e-3):
-        assert accuracy(votes_alone(crowd), TRUE[:400] % 2) < stopped - 0.02
+        assert accuracy(from_votes(crowd), TRUE[:400] % 2) < stopped - 0.02
 
 
 def test_where_echo_cannot_be_seen_it_is_taken_to_be_usual():
-    found = votes_alone(crowd_of(vote(TRUE, [annotator(0.8, 4)] * 3, 1)))
+    found = from_votes(crowd_of(vote(TRUE, [annotator(0.8, 4)] * 3, 1)))
     assert found.noise.echo == pytest.approx(0.25, abs=0.01)
 
 
@@ -88,7 +88,7 @@ def test_trust_in_the_guess_follows_how_alike_the_annotators_err():
     own = [
         0.6 * np.eye(4) + 0.4 * np.eye(4)[np.random.default_rng(a).permutation(4)] for a in range(9)
     ]
-    alike, odd = (votes_alone(crowd_of(vote(TRUE, p, 4))) for p in ([annotator(0.7, 4)] * 9, own))
+    alike, odd = (from_votes(crowd_of(vote(TRUE, p, 4))) for p in ([annotator(0.7, 4)] * 9, own))
     assert odd.noise.trust < 10 < 50 < alike.noise.trust
 
 
@@ -96,9 +96,9 @@ def test_an_annotator_with_three_votes_is_taken_to_be_like_the_others():
     votes = vote(TRUE, [annotator(0.8, 4)] * 6, 3)
     rare = pd.DataFrame({"item": [0, 1, 600], "annotator": 99, "label": [0, 1, 2]})
     crowd = crowd_of(pd.concat([votes, rare]))
-    assert 0.7 < votes_alone(crowd).posterior.proba[600, 2] < 0.92
+    assert 0.7 < from_votes(crowd).posterior.proba[600, 2] < 0.92
     with patch.object(annotators, "PSEUDO_VOTES", 1e-3):
-        assert votes_alone(crowd).posterior.proba[600, 2] > 0.92
+        assert from_votes(crowd).posterior.proba[600, 2] > 0.92
 
 
 def test_among_many_classes_a_lone_vote_is_no_surer_than_its_annotator():
@@ -107,7 +107,7 @@ def test_among_many_classes_a_lone_vote_is_no_surer_than_its_annotator():
     crowd = crowd_of(votes[(votes["item"] < 600) | (votes.index % 3 == 0)])
 
     def lone():
-        return votes_alone(crowd).posterior.proba[600:].max(axis=1).mean()
+        return from_votes(crowd).posterior.proba[600:].max(axis=1).mean()
 
     assert lone() == pytest.approx(0.7, abs=0.08)
     with patch.object(consensus, "spread_rest", lambda proba, voted: proba):
@@ -126,4 +126,4 @@ def test_candidates_are_gold_then_votes_then_proposals():
 def test_running_out_of_rounds_warns():
     crowd = crowd_of(vote(TRUE, [annotator(a, 4) for a in (0.3, 0.5, 0.9)], 3))
     with patch.object(consensus, "MAX_STEPS", 1), pytest.warns(UserWarning, match="did not settle"):
-        votes_alone(crowd)
+        from_votes(crowd)

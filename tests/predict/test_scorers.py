@@ -7,12 +7,12 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.tree import DecisionTreeRegressor
 
+from noisymetric.noise.posterior import Posterior
 from noisymetric.predict.gaussians import MEAN_PRIOR
 from noisymetric.predict.scorers import forest, gaussian, linear, ridge
 from noisymetric.predict.scorers.gaussian import GaussianScorer
 from noisymetric.predict.scorers.ridge import RidgeScorer
 from noisymetric.predict.spaces import StepSpace
-from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
 
 X, Y = planted(60, d=4, gap=2.0)

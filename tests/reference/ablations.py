@@ -8,14 +8,13 @@ from unittest.mock import patch
 
 import numpy as np
 
-from noisymetric.engine import flags
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import spread_sample
-from noisymetric.engine import reliability
+from noisymetric.engine import flags, reliability
 from noisymetric.engine.classes import confusions, learning, selection, verdicts, weighing
-from noisymetric.predict.scorers import gaussian, ridge
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
+from noisymetric.predict.scorers import gaussian, ridge
 from noisymetric.supervision.labels import Labels
 
 
@@ -94,9 +93,9 @@ def least_believed_gain(n, group_size):
     return next(
         gain
         for gain in 0.01 * 1.05 ** np.arange(400)
-        if verdicts.says_enough(n * np.log(0.5) + gain, labels, labels.shares)
+        if reliability.says_enough(n * np.log(0.5) + gain, labels, labels.shares)
     )
 
 
 def flagged(p_wrong):
-    return flags.flag_suspects(p_wrong)
+    return flags.flag_suspects(p_wrong, p_wrong)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from pages import data_of, label_text
+from page_data import data_of
 from PIL import Image
 
 import noisymetric as nm
@@ -160,8 +160,8 @@ def test_evidence_is_no_copy_no_row_of_the_group_and_no_unlabelled_row(tmp_path)
         shown = near + alike + others
         assert len(set(source[near])) == 5 and len(alike) == len(others) == 3
         assert groups[item["at"]] not in groups[shown] and not pd.isna(y[shown]).any()
-        assert [label_text(data, label) for _, label, _ in item["near"]] == y[near].tolist()
-        assert set(y[alike]) == {label_text(data, item["given"])} == {y[item["at"]]}
+        assert [label for _, label, _ in item["near"]] == y[near].tolist()
+        assert set(y[alike]) == {item["given"]} == {y[item["at"]]}
 
 
 @pytest.mark.parametrize("labels", [GIVEN, GIVEN == 0, np.array(list("abc"))[GIVEN]])

@@ -21,14 +21,32 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def flags_of(command, capsys):
+    assert main([command, "--help"]) == 0
+    flags = set(re.findall(r"^│[ *]{1,4}--?([a-z-]+)", capsys.readouterr().out, re.M)) - {"json"}
+    return {"kinds" if flag == "as" else flag.replace("-", "_") for flag in flags}
+
+
 @pytest.mark.parametrize("name", workflows.__all__)
 def test_keywords_are_the_commands_flags(name, capsys):
-    assert main([name.partition("_")[0], "--help"]) == 0
-    flags = set(re.findall(r"^│[ *]{1,4}--?([a-z-]+)", capsys.readouterr().out, re.M)) - {"json"}
-    flags = {"kinds" if flag == "as" else flag for flag in flags}
-    parameters = inspect.signature(getattr(workflows, name)).parameters.values()
-    keywords = {p.name.replace("_", "-") for p in parameters if p.kind is p.KEYWORD_ONLY}
-    assert keywords - {"ready"} == flags
+    function, flags = getattr(workflows, name), flags_of(name.partition("_")[0], capsys)
+    own = inspect.signature(function).parameters
+    files = {key: "absent.csv" for key, p in own.items() if p.kind is p.POSITIONAL_OR_KEYWORD}
+    files |= {"output": "out.csv"} if "output" in own else {}
+    values = {"ignore": "a", "features": "a", "annotator": "a", "encoding": "utf-8", "seed": 0}
+    keywords = {key for key, p in own.items() if p.kind is p.KEYWORD_ONLY} - {"ready"}
+    for key in flags_of("audit", capsys) - own.keys():
+        with pytest.raises((TypeError, ValueError, OSError)) as refusal:
+            function(**files, **{key: values.get(key)})
+        keywords |= set() if refusal.type is TypeError else {key}
+    assert keywords == flags
+
+
+def test_the_help_names_every_method(capsys):
+    assert main("fit absent.csv --label y --method ? -o m.npz".split()) == 1
+    names = re.search(r"Choose from (.*)\.", capsys.readouterr().err)[1].split(", ")
+    assert main(["fit", "--help"]) == 0
+    assert set(names) <= set(re.findall(r"[a-z-]+", capsys.readouterr().out))
 
 
 def test_without_outputs_nothing_is_written_or_printed(capsys):

@@ -125,7 +125,7 @@ def _choose_features(
     features, decimal = options.features, options.decimal
     ignored, chosen = (
         expand_names(sheet, options.ignore, "--ignore"),
-        expand_kinds(sheet, options.kinds or {}),
+        expand_kinds(sheet, options.chosen_kinds),
     )
     taken = {*ignored, *filter(None, [*roles, None if id in chosen else id])}
     names = [n for n in expand_names(sheet, features, "--features") if n not in taken]
@@ -212,7 +212,7 @@ def read_dataset(
             _check_width(path, found.X, True, model)
             read = encode_sheet(table, found, missing, None, model.medians)
         else:
-            models, kinds = (options.text_model, options.picture_model), options.kinds or {}
+            models, kinds = (options.text_model, options.picture_model), options.chosen_kinds
             blank = TableEncoder(*models, kinds=expand_kinds(table, kinds), device=options.device)
             read = encode_sheet(table, found, missing, blank)
         read = replace(read, left_out=found.left_out | read.left_out)

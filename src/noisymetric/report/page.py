@@ -48,7 +48,9 @@ def _plots(view: View) -> dict[str, str]:
     style = {"svg.fonttype": "none", "svg.hashsalt": "noisymetric"}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        plots = {"matrix": plot_noise_matrix(view.audit), "scores": plot_scores(view.audit)}
+        plots = {"scores": plot_scores(view.audit)}
+        if view.names:
+            plots["matrix"] = plot_noise_matrix(view.audit)
         if view.has_space:
             plots |= {"before": plot_spaces(view, (False,)), "after": plot_spaces(view, (True,))}
         return {name: _svg(figure) for name, figure in plots.items()}

@@ -11,14 +11,16 @@ from noisymetric.core.arrays import Floats, Ints
 from noisymetric.engine.crowds.yes_or_no import YesOrNo
 from noisymetric.engine.findings import ClassFindings
 from noisymetric.engine.judge import ClassJudge
-from noisymetric.engine.reliability import doubt_doubled, noise_range
+from noisymetric.engine.reliability import doubt_doubled, noise_range, says_enough
 from noisymetric.engine.reviews.evidence import (
     Evidence,
     choose_candidates,
     gather_evidence,
     without_features,
 )
+from noisymetric.noise.marks import vote_log_odds
 from noisymetric.noise.posterior import Posterior
+from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.marks import Marks
 from noisymetric.supervision.reviews import MARKS, Reviews, check_reviewed_marks, gold_of
 
@@ -46,8 +48,18 @@ class MarkJudge(ClassJudge[MarkFit]):
         return check_reviewed_marks(reviewed, len(self.item), self.words.case)
 
     def is_reliable(self, odds: YesOrNo) -> bool:
-        """Marks that count for nothing are the model's own guesses, and need no check."""
-        return bool(self.said.overlaps or odds.features_help or not odds.votes.any())
+        """Whether the features and an item's other marks predict a mark better than the marks'
+        shares do. Named annotators who overlap check each other, and marks that count for nothing
+        are the model's own guesses."""
+        if (self.named_sources and self.said.overlaps) or not odds.votes.any():
+            return True
+        given, marks = self.given, Labels.plain(MARKS, self.given)
+        counts = no_or_yes(odds.proba[self.item]).counts(given, 2).toarray() + 1e-3
+        noise = counts / counts.sum(axis=1, keepdims=True)
+        no, yes = (np.bincount(self.item, own)[self.item] - own for own in (1 - given, given))
+        others = odds.features[self.item] + vote_log_odds(yes, no, noise[[0, 1], [1, 0]])
+        explained = np.log(np.sum(no_or_yes(expit(others)).proba * noise.T[given], axis=1)).sum()
+        return says_enough(float(explained), marks, marks.shares)
 
     def findings(self, fit: MarkFit) -> ClassFindings:
         given, posterior = self.given, no_or_yes(fit[1].proba[self.item])

@@ -7,6 +7,7 @@ from sklearn.metrics import ndcg_score
 from sklearn.preprocessing import normalize
 
 import noisymetric as nm
+from noisymetric.noise import flip_labels
 from noisymetric.predict.search.blending import (
     BLENDS,
     BlendScores,
@@ -14,7 +15,6 @@ from noisymetric.predict.search.blending import (
     choose_blend,
 )
 from noisymetric.predict.search.queries import DEPTH, Queries
-from noisymetric.noise import flip_labels
 
 ALL, CLASSES = embeddings(900)
 X, y, X_new, y_new = ALL[:600], CLASSES[:600], ALL[600:], CLASSES[600:]

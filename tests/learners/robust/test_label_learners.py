@@ -17,15 +17,15 @@ from sklearn.preprocessing import StandardScaler
 
 import noisymetric as nm
 from noisymetric.core.rows import as_rows
+from noisymetric.engine.classes import selection
 from noisymetric.evaluation import recall_at_k
-from noisymetric.predict import candidates
-from noisymetric.predict.gaussians import MEAN_PRIOR, fit_gaussians
-from noisymetric.predict.scorers import ridge as kernel_ridge
 from noisymetric.learners.robust import robust_nca_paper
 from noisymetric.learners.robust.robust_nca import WEIGHT_PENALTY, Objective
 from noisymetric.noise import flip_labels
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
+from noisymetric.predict.gaussians import MEAN_PRIOR, fit_gaussians
+from noisymetric.predict.scorers import ridge as kernel_ridge
 
 robust = pytest.mark.parametrize("cls", [nm.LatentKISSME, nm.RobustNCA, nm.RobustMetricClassifier])
 
@@ -146,8 +146,8 @@ def test_robust_nca_wins_where_classes_have_several_modes(batch_size):
 def test_classifier_on_curved_classes(large, monkeypatch):
     if large:
         monkeypatch.setattr(kernel_ridge, "LANDMARKS", 100)
-        monkeypatch.setattr(candidates, "REFIT_ROWS", 100)
-        monkeypatch.setattr(candidates, "EXACT_ROWS", 100)
+        monkeypatch.setattr(selection, "REFIT_ROWS", 100)
+        monkeypatch.setattr(selection, "EXACT_ROWS", 100)
         monkeypatch.setattr(kernel_ridge, "EXACT_ROWS", 100)
     X, y = make_moons(1600, noise=0.12, random_state=0)
     model = nm.RobustMetricClassifier(random_state=0)

@@ -8,10 +8,10 @@ import noisymetric as nm
 from noisymetric.core.rows import as_rows, prepare
 from noisymetric.datasets import load_uci
 from noisymetric.evaluation import recall_at_k
-from noisymetric.predict.pairs.transitivity import TriangleEvidence
 from noisymetric.learners.robust import re_kissme_paper as paper
 from noisymetric.learners.robust.re_kissme import FoldedPairs, judging_rows
 from noisymetric.noise import flip_marks, sample_pairs
+from noisymetric.predict.pairs.transitivity import TriangleEvidence
 from noisymetric.supervision.pairs import merge_votes
 
 

@@ -16,6 +16,7 @@ from noisymetric.engine.crowds.candidates import any_classes, choose_candidates,
 from noisymetric.noise.annotators import Annotators
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.observations import Observations
+from noisymetric.supervision.reviews import UNREVIEWED
 
 logger = logging.getLogger(__name__)
 
@@ -119,9 +120,10 @@ def settle(state: Consensus) -> Consensus:
     return state
 
 
-def from_votes(crowd: Observations, gold: Ints) -> Consensus:
+def from_votes(crowd: Observations, gold: Ints | None = None) -> Consensus:
     """EM starts from the majority. That may be wrong throughout, so it also starts from the gold
     items alone, and the account that predicts those better is kept."""
+    gold = np.full(crowd.n_items, UNREVIEWED) if gold is None else gold
     start, known = Consensus.start(crowd, gold), np.flatnonzero((gold >= 0) & (crowd.sizes > 0))
     if not len(known):
         return settle(start)

@@ -6,19 +6,16 @@ and the annotators to the posterior, in turn. Marks without annotators are those
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.optimize import minimize, warn_not_converged
 from noisymetric.engine.crowds.consensus import TOL, Consensus, from_votes, moved
 from noisymetric.engine.loop import alternate
-from noisymetric.engine.reliability import beats_guessing
 from noisymetric.noise.labels import ScorePrior
 from noisymetric.noise.marks import softplus
-from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.observations import Observations
 
 ROUNDS = 4
@@ -27,7 +24,6 @@ ALL_MISLED = 0.05
 doubt in the features, so it is set and not fitted."""
 _CERTAIN, _MAX_ITER = 30.0, 500
 _NEAR_ONE = ScorePrior(np.ones(1), np.full((1, 1), 4.0))
-_ANY = ScorePrior(np.zeros(1), np.full((1, 1), 1e-3))
 
 
 def noisy_log_likelihood(
@@ -84,17 +80,6 @@ class YesOrNo:
     @property
     def proba(self) -> Floats:
         return np.asarray(expit(self.features + self.observed))
-
-    @cached_property
-    def features_help(self) -> bool:
-        """Whether they explain the votes better than any one share of yes does."""
-        yes, ones = float(np.clip(self.proba.mean(), 1e-6, 1 - 1e-6)), np.ones((len(self.votes), 1))
-        flat = ones @ fit_noisy_logistic(ones, self.observed, _ANY, logit([yes]))
-        with_them, without = (
-            noisy_log_likelihood(z, self.observed)[0] for z in (self.features, flat)
-        )
-        labels = Labels.plain(np.arange(2), (self.proba > 0.5).astype(np.intp))
-        return beats_guessing(with_them - without, labels, np.array([1 - yes, yes]))
 
 
 def has_settled(before: Consensus, after: Consensus) -> bool:

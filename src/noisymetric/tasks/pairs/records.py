@@ -29,12 +29,14 @@ def read_ends(table: Path, options: Options) -> tuple[Dataset, bool]:
     if sure and barred:
         raise ValueError("--source serves the matcher. Leave out --method.")
     if sheet.matrix is None and not barred:
-        chosen = expand_kinds(sheet, options.kinds or {})
+        chosen = expand_kinds(sheet, options.chosen_kinds)
         unused = [*expand_names(sheet, options.ignore, "--ignore"), source]
         unused += [options.id and sheet.match(options.id)]
         names = expand_names(sheet, options.features, "--features") or sheet.columns
         texts = record_kinds(sheet, [n for n in names if n not in unused], chosen, sure)
-        options = replace(options, kinds=texts | chosen)
+        options = replace(
+            options, kinds=(*(f"{name}={kind}" for name, kind in (texts | chosen).items()),)
+        )
     data = read_dataset(table, options, opened=sheet, group=source)
     return replace(data, labels=None), sure or bool(texts)
 

@@ -22,7 +22,7 @@ from noisymetric.learners.base import start_fit
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
 from noisymetric.learners.robust.classifier_fit import fit_metric, note_columns, relearn
 from noisymetric.supervision.observations import Observations
-from noisymetric.supervision.reviews import UNREVIEWED, Reviews, check_reviewed_labels, gold_of
+from noisymetric.supervision.reviews import Reviews, check_reviewed_labels, gold_of
 from noisymetric.supervision.vote_tables import check_votes
 from noisymetric.wording import Words
 
@@ -170,7 +170,7 @@ def audit_votes(
     n_items = None if checked is None else checked.shape[0]
     crowd, index = (votes, None) if isinstance(votes, Observations) else check_votes(votes, n_items)
     check_reviewed_labels(reviewed, crowd.classes, crowd.n_items)  # before the work
-    alone = from_votes(crowd, np.full(crowd.n_items, UNREVIEWED))
+    alone = from_votes(crowd)
     if checked is None:
         return build_audit(VoteJudge(alone, None, index), reviewed)
     host, codes = to_numpy(checked), alone.posterior.likeliest()
