@@ -133,13 +133,17 @@ class Options(ColumnOptions):
         A table of pairs: two columns of ids or row positions, and a same/different mark.
     votes
         A file of votes on the table's items: a row for each, with item, annotator and label; or a
-        column for each annotator.
+        column for each annotator or rule. Or such columns of the table itself, as a,b or 'rule_*'.
     triplets
         For audit and fit: a table with the columns anchor, nearer and farther; or query, item and
         a grade or click. Cells are ids or row positions.
     annotator
         The column that says who gave each vote or mark, in a file with a row for each. Or several
         columns that each hold one annotator's votes, as a,b or 'rater_*'.
+    abstain
+        With votes: a value that means "no vote", such as Snorkel's -1.
+    class_balance
+        With votes: the known share of each class, as spam=0.2,ham=0.8.
     gold
         With votes: a column of the table that holds the true label of some items.
     group
@@ -151,6 +155,8 @@ class Options(ColumnOptions):
     proba
         Class probabilities from a model of your own, as more evidence: a column for each class.
         Each row's must come from a model that was not trained on that row.
+    show
+        Columns to show beside each suspect, besides features, as a,b or 'note_*'.
     keep_case
         Labels such as A and a are different classes.
     method
@@ -168,13 +174,22 @@ class Options(ColumnOptions):
     votes: Evidence[Path | None] = None
     triplets: Evidence[Path | None] = None
     annotator: Evidence[Names] = ()
+    abstain: Evidence[Annotated[str | None, Parameter(allow_leading_hyphen=True)]] = None
+    class_balance: Evidence[Names] = ()
     gold: Evidence[str | None] = None
     group: Evidence[str | None] = None
     source: Evidence[str | None] = None
     proba: Evidence[Path | None] = None
+    show: Columns[Names] = ()
     keep_case: Evidence[Flag] = False
     method: str | None = None
     seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.votes and not self.votes.exists() and {"*", ","} & set(str(self.votes)):
+            object.__setattr__(self, "annotator", (str(self.votes), *self.annotator))
+            object.__setattr__(self, "votes", None)
 
     @property
     def one_annotator(self) -> str | None:
@@ -185,5 +200,5 @@ class Options(ColumnOptions):
     def evidence(self) -> list[str]:
         """The names of the options on what to learn from that are given."""
         own = [field.name for field in fields(self) if not hasattr(ColumnOptions, field.name)]
-        names = [name for name in own if name not in ("keep_case", "method", "seed")]
+        names = [name for name in own if name not in ("show", "keep_case", "method", "seed")]
         return [name for name in names if getattr(self, name) not in (None, ())]

@@ -20,12 +20,19 @@ class Words:
     """The same in one word, such as "label"."""
     no_verdict: str
     what_might_help: str
-    why_a_range: str
-    """Without reviews."""
+    hidden: str = "follows the features"
+    """After "a mistake that": the kind that only a review can find."""
     given: str = "Given"
     """Beside a case's value on a page."""
     truth: str = "class"
     """What a case truly has."""
+
+    @property
+    def no_ceiling(self) -> str:
+        return (
+            f"It may be many more: a mistake that {self.hidden} looks the same as a right "
+            f"{self.value}. Only reviews give a ceiling, and 50 make a start."
+        )
 
 
 @dataclass(frozen=True)
@@ -61,29 +68,31 @@ def weak_features(noun: str, more: str) -> dict[str, str]:
 
 
 def share_range(noise_range: tuple[float, float]) -> str:
-    """Such as "between 7% and 18%"."""
+    """Such as "at least 7%", or "between 7% and 18%"."""
+    if noise_range[1] >= 1:
+        steps = 100 if noise_range[0] >= 0.01 else 1000  # a floor is rounded down
+        return f"at least {int(steps * noise_range[0] + 1e-6) * 100 / steps:g}%"
     low, high = (f"{end:.{0 if noise_range[1] >= 0.1 else 1}%}" for end in noise_range)
     return f"about {low}" if low == high else f"between {low} and {high}"
 
 
-def count_range(noise_range: tuple[float, float], n: int) -> str:
+def count_range(counts: tuple[float, float], has_ceiling: bool) -> str:
+    """Such as "70 to 180", or "70 or more"."""
+    low, high = (f"{round(end):,}" for end in counts)
+    return " to ".join(dict.fromkeys([low, high])) if has_ceiling else f"{low} or more"
+
+
+def wrong_count(noise_range: tuple[float, float], n: int) -> str:
     """Such as "70 to 180 of 1,000"."""
-    ends = dict.fromkeys(f"{round(end * n):,}" for end in noise_range)
-    return f"{' to '.join(ends)} of {n:,}"
-
-
-def two_readings(noun: str) -> str:
-    return (
-        f"The low end puts every doubtful {noun} down to overlap, and the high end counts each as "
-        "wrong. Mistakes that agree with the features are in neither."
-    )
+    low, high = noise_range
+    return f"{count_range((low * n, high * n), high < 1)} of {n:,}"
 
 
 def from_reviews(n: int, one_sided: bool) -> str:
     if one_sided:
         return (
             f"So far the reviews ({n:,}) cover only the top of the list, some of the labels, or "
-            "mistakes alone. The estimate may be biased, so its range is kept wide."
+            "mistakes alone. They say little of the rest, so there is no ceiling yet."
         )
     return f"That is a 90% interval, from the model and {count(n, 'review')}. More will narrow it."
 

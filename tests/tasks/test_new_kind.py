@@ -95,7 +95,7 @@ def prices(tmp_path, monkeypatch):
 
 
 def test_it_is_audited_reviewed_and_corrected(prices, capsys, tmp_path):
-    assert main("audit t.csv --label price -o s.csv --html r.html".split()) == 0
+    assert main(["audit", "t.csv", "--label", "price", "-o", "s.csv", "--html", "r.html"]) == 0
     assert "2 numbers to check" in capsys.readouterr().out
     assert "Numbers to check" in (tmp_path / "r.html").read_text("utf-8")
     assert pd.read_csv("s.csv")["row"][:2].tolist() == [3, 8]
@@ -106,6 +106,6 @@ def test_it_is_audited_reviewed_and_corrected(prices, capsys, tmp_path):
         review.decide(3, case["suggested"])
         assert "1 review" in review.figures()["basis"]
 
-    assert main("apply t.csv t.decisions.csv --label price --accept 0.9 -o new.csv".split()) == 0
+    assert main(["apply", "t.csv", "t.decisions.csv", "--label", "price", "--accept", "0.9", "-o", "new.csv"]) == 0
     assert pd.read_csv("new.csv")["price"].tolist() == prices.tolist()
     assert pd.read_csv("new.changes.csv")["decided_by"].tolist() == ["review", "model"]

@@ -43,7 +43,7 @@ def test_keywords_are_the_commands_flags(name, capsys):
 
 
 def test_the_help_names_every_method(capsys):
-    assert main("fit absent.csv --label y --method ? -o m.npz".split()) == 1
+    assert main(["fit", "absent.csv", "--label", "y", "--method", "?", "-o", "m.npz"]) == 1
     names = re.search(r"Choose from (.*)\.", capsys.readouterr().err)[1].split(", ")
     assert main(["fit", "--help"]) == 0
     assert set(names) <= set(re.findall(r"[a-z-]+", capsys.readouterr().out))

@@ -1,5 +1,6 @@
 """``noisymetric apply``."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 from noisymetric import workflows
@@ -32,8 +33,8 @@ def apply(
     output
         The copy, in the same format. For pictures, a new folder.
     accept
-        Also take the model's corrections that have at least this confidence, such as 0.9. It
-        audits the file, with the options below.
+        Also take the model's corrections that have at least this confidence, such as 0.9, unless
+        they would gut a class or may be mere overlap. It audits the file, with the options below.
     log
         The list of changes to write. By default it lies beside the copy, as NAME.changes.csv.
     """
@@ -47,7 +48,10 @@ def apply(
         text = (
             f"{count(result.accepted, 'correction')} by the model, at confidence {accept} or more"
         )
-        summary.add("Accepted", text)
+        summary.add("Accepted", text, held_back=[*map(asdict, result.held_back)])
+    for held in result.held_back:
+        summary.add("Held back", count(held.count, "correction"))
+        summary.explain(f"{held.reason}. Reviews that find such mistakes release them.")
     summary.add_output(output, "the corrected copy")
     summary.add_output(result.log, count(len(result.changes), "change"), key="log")
     summary.show(json)

@@ -1,5 +1,6 @@
 """``noisymetric audit``."""
 
+import math
 from pathlib import Path
 
 from noisymetric import workflows
@@ -47,7 +48,7 @@ def audit(
     summary.facts.update(
         reliable=bool(found.reliable),
         noise_range=found.noise_range,
-        noise_rate=found.noise_rate,
+        noise_rate=None if math.isnan(found.noise_rate) else found.noise_rate,
         suspects=suspects,
     )
     reviewed = found.table.get("reviewed")
@@ -75,5 +76,5 @@ def audit(
     if html is not None:
         summary.add_output(html, "the report; open it in a browser", key="html")
     if reviewed is None and result.can_be_reviewed:
-        summary.add("Next", f"noisymetric review: a few checked {words.noun}s narrow the range")
+        summary.add("Next", f"noisymetric review: check 50 {words.noun}s, to get a ceiling")
     summary.show(json)

@@ -1,5 +1,6 @@
 """``noisymetric fit``."""
 
+import math
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,7 +34,7 @@ def _add_estimate(summary: Summary, result: "FitResult") -> None:
     summary.facts.update(
         reliable=result.reliable,
         noise_range=result.noise_range,
-        noise_rate=None if rate is None else float(rate),
+        noise_rate=None if rate is None or math.isnan(rate) else float(rate),
     )
     basis = from_reviews(result.reviews, result.one_sided) if result.reviews else None
     if (crowd := result.crowd) is not None:
@@ -42,17 +43,16 @@ def _add_estimate(summary: Summary, result: "FitResult") -> None:
         add_noise(summary, bool(result.reliable), result.noise_range, n, words, basis)
         if not result.reliable:
             summary.explain("The model's predictions will be little better than guesses.")
+    elif rate is not None and math.isnan(rate):
+        add_noise(summary, False, (0.0, 1.0), n, words, basis)
     elif rate is not None and basis:
         summary.add("Noise", f"about {rate:.1%} of the {noun}s are wrong, by the reviews")
     elif rate is not None:
-        counts = f"{round(rate * n):,} of {n:,}"
-        summary.add(
-            "Noise", f"at the low end, about {rate:.1%} of the {noun}s are wrong ({counts})"
-        )
-        summary.explain(f"That puts every doubtful {noun} down to overlap. audit gives a range.")
+        summary.add("Noise", f"at least about {rate:.1%} of the {noun}s are wrong")
+        summary.explain(words.no_ceiling)
     elif (rate := result.drawn_pair_noise_rate) is not None:
         drawn = "pairs" if METHODS[result.method].pairs else "triplets"
-        text = f"at the low end, about {rate:.1%} of the {drawn} drawn from the labels are wrong"
+        text = f"at least about {rate:.1%} of the {drawn} drawn from the labels are wrong"
         summary.add("Noise", text)
     else:
         summary.add("Noise", f"not estimated: {result.method} trusts every {noun}")
@@ -118,7 +118,7 @@ def fit(
     output
         The model file to write, such as model.npz.
     metric_only
-        Save only the distance, which holds no training rows and cannot predict.
+        Save only the distance, which is smaller and cannot predict.
     """
     leave_verdict_to_summary(json)
     result = workflows.fit_file(

@@ -36,9 +36,9 @@ def add_noise(
         summary.add("No verdict", words.no_verdict)
         summary.explain(words.what_might_help)
     if reliable or basis:
-        shares, counts = wording.share_range(noise_range), wording.count_range(noise_range, n)
+        shares, counts = wording.share_range(noise_range), wording.wrong_count(noise_range, n)
         summary.add("Noise", f"{shares} of the {words.noun}s are wrong ({counts})")
-        summary.explain(basis or words.why_a_range)
+        summary.explain(basis or words.no_ceiling)
 
 
 def add_decisions(summary: Summary, tally: "Tally | None", words: Words) -> None:
@@ -72,9 +72,10 @@ def add_crowd(summary: Summary, audit: "Audit | None", remarks: list[Line]) -> N
     votes = int(people["votes"].sum())
     low, high = (f"{end:.0%}" for end in people["accuracy"].agg(["min", "max"]))
     spread = f"is {low}" if low == high else f"runs from {low} to {high}"
-    text = f"{count(votes, 'vote')} by {count(len(people), 'annotator')}"
-    text += f", whose accuracy {spread}" * audit.reliable
-    summary.add("Crowd", text, votes=votes, annotators=len(people))
+    rules = "coverage" in people
+    text = f"{count(votes, 'vote')} by {count(len(people), 'rule' if rules else 'annotator')}"
+    text += f", whose estimated {'precision' if rules else 'accuracy'} {spread}" * audit.reliable
+    summary.add("Rules" if rules else "Crowd", text, votes=votes, annotators=len(people))
     odd = people[people["habit"] != ""].sort_values("votes", ascending=False, kind="stable")
     summary.facts["habits"] = {str(name): habit for name, habit in odd["habit"].items()}
     for name, one in odd.head(_NAMED_ANNOTATORS).iterrows():

@@ -48,7 +48,7 @@ def review(
     if result.tally is None:
         summary.add("Reviewed", "nothing yet")
     else:
-        left = " to ".join(dict.fromkeys(f"{end:,}" for end in result.remaining))
+        left = wording.count_range(result.remaining, result.noise_range[1] < 1)
         shares = wording.share_range(result.noise_range)
         summary.add("Noise", f"{shares} of the {noun}s are wrong; {left} are still to be found")
         summary.explain(result.basis)

@@ -35,6 +35,7 @@ def open_cache() -> Iterator[VectorCache]:
     advice = "Delete it, or set NOISYMETRIC_CACHE to another folder."
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)  # vectors give away much of what they describe
     except OSError as error:
         raise OSError(f"The cache {path} cannot be made ({error.strerror}). {advice}") from error
     try:

@@ -1,15 +1,42 @@
-"""Writing a file so that a failure is reported, and leaves the old one whole."""
+"""Writing a file so that a failure leaves the old one whole, and no more people can read it than
+could read what it was made from."""
 
 import os
-import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
+
+_SOURCES: ContextVar[tuple[os.stat_result, ...]] = ContextVar("sources", default=())
+
+
+@contextmanager
+def made_from(inputs: Iterable[str | os.PathLike[str] | None]) -> Iterator[None]:
+    """What `atomic_path` writes within the block is no more open than any of ``inputs``."""
+    sources = [Path(path).stat() for path in inputs if path is not None and Path(path).exists()]
+    token = _SOURCES.set((*_SOURCES.get(), *sources))
+    try:
+        yield
+    finally:
+        _SOURCES.reset(token)
+
+
+def restrict(path: Path) -> None:
+    """Take from its group and from others the rights that they lack on a source."""
+    status = path.stat()
+    mode = status.st_mode
+    for source in _SOURCES.get():
+        others = source.st_mode & 0o006
+        group = source.st_mode & 0o060 if source.st_gid == status.st_gid else others << 3
+        may_enter = ((group | others) & 0o044) >> 2
+        mode &= ~0o077 | group | others | may_enter
+    if mode != status.st_mode:
+        path.chmod(mode)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -21,8 +48,6 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 def _put_in_place(temporary: Path, target: Path, path: str | os.PathLike[str]) -> None:
-    if target.exists():
-        shutil.copymode(target, temporary)
     try:
         temporary.replace(target)
     except PermissionError as error:
@@ -39,6 +64,10 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).resolve()
     temporary = target.with_name(f".{uuid.uuid4().hex}.partial{target.suffix}")
     try:
+        temporary.touch()
+        if target.exists():
+            temporary.chmod(target.stat().st_mode | 0o600)
+        restrict(temporary)
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())

@@ -7,8 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import beta
 
-from noisymetric.core.arrays import Floats, Ints
-from noisymetric.engine.reliability import doubt_doubled
+from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.observations import Observations
 
@@ -32,12 +31,12 @@ def _accuracy(crowd: Observations, right: Floats) -> tuple[Floats, Floats, Float
     """From the probability that each vote is ``right``: a mean and its interval.
 
     A vote counts for less the nearer it is to a coin toss. The low end also counts the doubt in a
-    vote that is probably right twice, as the noise range does.
+    vote that is probably right twice: a mistake that all annotators share leaves no trace.
     """
     votes, checked = crowd.per_source(), crowd.per_source((2 * right - 1) ** 2)
     accuracy = (crowd.per_source(right) + PSEUDO_VOTES * right.mean()) / (votes + PSEUDO_VOTES)
     low, high = _interval(accuracy, checked, LEVEL)
-    low -= crowd.per_source(doubt_doubled(1 - right) - (1 - right)) / votes
+    low -= crowd.per_source((1 - right) * (right > 0.5)) / votes
     # Outward to whole votes.
     low, high = np.floor(low * votes) / votes, np.ceil(high * votes) / votes
     return accuracy, np.clip(low, 0, accuracy), np.maximum(high, accuracy)
@@ -127,3 +126,24 @@ def annotator_table(
         "confusions": _confusions(crowd, cells, names),
     }
     return pd.DataFrame(columns, index=pd.Index(crowd.sources, name="annotator"))
+
+
+def rule_table(
+    crowd: Observations, posterior: Posterior, names: list[str], reviewed: Bools
+) -> pd.DataFrame:
+    """A rule's mistakes follow the features, and look right. So only the ``reviewed`` items give
+    its accuracy an interval."""
+    table, checked = annotator_table(crowd, posterior, names), reviewed[crowd.item]
+    right = posterior[crowd.item].of(crowd.value) * checked
+    seen, votes = crowd.per_source(checked.astype(int)), crowd.per_source()
+    low, high = _interval(crowd.per_source(right) / np.maximum(seen, 1), seen, LEVEL)
+    low, high = np.where(seen > 0, [low, high], [[0], [1]])
+    opposed = crowd.tally[crowd.item, crowd.value] < crowd.sizes[crowd.item]
+    return table.assign(
+        accuracy=table["accuracy"].clip(low, high),
+        low=low,
+        high=high,
+        habit="",
+        coverage=votes / crowd.n_items,
+        conflicts=crowd.per_source(opposed) / votes,
+    )

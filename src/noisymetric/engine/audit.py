@@ -16,6 +16,7 @@ from noisymetric.engine.findings import Findings
 from noisymetric.engine.judge import Judge
 from noisymetric.engine.reviews.choosing import choose, open_rows
 from noisymetric.engine.reviews.rejudging import warn_of_reviews
+from noisymetric.wording import share_range
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,19 +35,21 @@ class Audit:
           row keeps its own, and a row without a label gets the likeliest.
         - `p_wrong`: the probability that the label is wrong. NaN for a row without a label.
         - `suspect`: whether the row is worth checking. One that a review found wrong stays so.
-        - `likeliest` and `confidence`: the likeliest label of all, and its probability. Use these
-          to correct labels without checking them. With votes, `likeliest` is the consensus.
+        - `likeliest` and `confidence`: the likeliest label of all, and the model's probability for
+          it. That is no measured accuracy: it assumes that mistakes do not follow the features.
+          With votes, `likeliest` is the consensus.
         - `votes` and `needs_vote`, with votes: their number, and how much one more would help,
           from 0 to 1.
         - `reviewed`, with reviews: whether the row was checked.
     reliable : bool
         False if there is too little evidence to judge. Only a review can then make a row suspect.
     noise_range : (float, float)
-        A low and a high estimate of the share of wrong labels. The low one puts doubtful labels
-        down to classes that overlap, and the high one assumes that classes do not overlap. With
-        reviews, it is a 90% interval.
+        The share of wrong labels. Before reviews it is `(low, 1.0)`: at least `low` are wrong, and
+        there is no ceiling, since a mistake that follows the features looks like a right label.
+        Reviews that `next_to_review` chose make it a 90% interval.
     noise_rate : float
-        The mean of `p_wrong`, which without reviews lies near the low end of that range.
+        The mean of `p_wrong`, which before reviews lies near the floor. It is NaN if the audit is
+        neither `reliable` nor reviewed.
     copies : DataFrame
         The rows that have an exact or near copy, indexed by position. `copy_of` is the position of
         the first of them, and `conflict` says whether their labels differ.
@@ -185,9 +188,8 @@ class Audit:
     def __repr__(self) -> str:
         if not self.reliable and "reviewed" not in self.table:
             return f"Audit({self.judge.words.no_verdict})"
-        low, high = self.noise_range
         return (
-            f"Audit(noise_range=({low:.3f}, {high:.3f}), "
+            f"Audit({share_range(self.noise_range)} wrong, "
             f"{self.table['suspect'].sum():,} suspects among {len(self.table):,})"
         )
 
@@ -206,11 +208,12 @@ def build_audit(judge: Judge[Any, Any], reviewed: Any) -> Audit:
     columns = found.columns() | judge.more_columns(fit, found)
     if found.reviewed is not None:
         columns["reviewed"] = found.reviewed
+    has_rate = found.reliable or found.reviewed is not None
     return Audit(
         table=pd.DataFrame(columns, judge.index),
         reliable=found.reliable,
         noise_range=found.noise_range,
-        noise_rate=float(np.nanmean(columns["p_wrong"])),
+        noise_rate=float(np.nanmean(columns["p_wrong"])) if has_rate else np.nan,
         copies=copies_table(judge.training),
         classes=found.classes,
         model=model,

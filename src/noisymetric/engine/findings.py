@@ -29,7 +29,7 @@ class Findings(Protocol):
 
     @property
     def one_sided(self) -> bool:
-        """Whether the reviews cover too little of the list to narrow the range."""
+        """Whether the reviews cover too little of the list to give the range a ceiling."""
 
     @property
     def reviewed(self) -> Bools | None:
@@ -38,6 +38,9 @@ class Findings(Protocol):
     @property
     def alternative(self) -> NDArray[Any]:
         """For each case, the likeliest value other than the given one."""
+
+    def codes_of(self, values: NDArray[Any]) -> Ints:
+        """Their positions among `classes`; −1 for any other."""
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """Of the audit's table."""
@@ -64,6 +67,8 @@ class ClassFindings:
     settled: Bools | bool = False
     """Reviewed, or of one item with a case that is."""
     one_sided: bool = False
+    spared: tuple[Any, ...] = ()
+    """The classes whose labels stand, because the features do not show them."""
 
     @classmethod
     def unchecked(

@@ -1,4 +1,4 @@
-"""Whether the features can be believed, and how sure the share of wrong labels is."""
+"""Whether the features can be believed, and how many labels are wrong at least."""
 
 import numpy as np
 import scipy.sparse
@@ -39,21 +39,10 @@ def says_enough(log_likelihood: float, labels: Labels, shares: Floats) -> bool:
     return beats_guessing(log_likelihood - _guessing(labels, shares), labels, shares)
 
 
-def noise_range(p_wrong: Floats, p_wrong_at_most: Floats, n: int) -> tuple[float, float]:
-    """From a lower bound on the posterior's rate, in whole rows, to the rate without overlap.
-
-    The upper end is at least two standard errors up. Those are Wilson's, so that finding nothing
-    in ``n`` rows proves little, or Fisher's, which grow as the verdicts get vaguer.
-    """
+def noise_floor(p_wrong: Floats, n: int) -> tuple[float, float]:
+    """The range before reviews: from a lower bound on the mean of ``p_wrong``, in whole rows of
+    ``n``, to one. A mistake that follows the features looks like a right label, so no setting
+    could give a ceiling."""
     rate = float(p_wrong.mean())
-    variance = n * rate * (1 - rate)
-    low = np.floor(n * rate - Z * variance**0.5) / n
-    wilson = (n * rate + 2 + 2 * (variance + 1) ** 0.5) / (n + 4)
-    fisher = rate + 2 * rate * (1 - rate) / (n * float(p_wrong.var()) + 1) ** 0.5
-    return max(float(low), 0.0), min(max(float(p_wrong_at_most.mean()), wilson, fisher), 1.0)
-
-
-def doubt_doubled(p_wrong: Floats) -> Floats:
-    """Twice the doubt in a label that is probably right: a mistake that all annotators share
-    leaves no trace in their votes."""
-    return np.where(p_wrong < 0.5, 2 * p_wrong, p_wrong)
+    low = np.floor(n * rate - Z * (n * rate * (1 - rate)) ** 0.5) / n
+    return max(float(low), 0.0), 1.0

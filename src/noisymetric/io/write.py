@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.core.files import atomic_path
+from noisymetric.core.files import atomic_path, restrict
 from noisymetric.io.formats import WRITERS, format_of
 from noisymetric.io.formats.format import Edits
 from noisymetric.io.formats.text import write_text
@@ -45,4 +45,5 @@ def write_copy(sheet: Sheet, edits: Edits, output: Path) -> None:
         with TemporaryDirectory(".partial", ".", output.parent) as hidden:
             (folder := Path(hidden, "copy")).mkdir()
             patch(sheet, edits, folder)
+            restrict(folder)
             folder.rename(output)

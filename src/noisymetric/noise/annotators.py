@@ -6,11 +6,12 @@ each answer. A vote is left out of the counts that judge it, or an annotator wit
 vouch for all three. Only each item's few candidate classes are scored, so no matrix is ever formed.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import exp
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -128,15 +129,60 @@ def _best(loss: Callable[[float], float], low: float, high: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Annotators:
+class VoteModel(ABC):
+    """How the votes on an item depend on its true class."""
+
     crowd: Observations
     cells: Cells
+    shares: Floats
+    echo: float = field(default=0.0, kw_only=True)
+
+    most_from_features: ClassVar[float] = np.inf
+    """The greatest total weight that the scorers get beside such votes."""
+    follows_features: ClassVar[bool] = False
+    """Whether a source's mistakes are a function of the item, which other sources may share."""
+
+    @classmethod
+    @abstractmethod
+    def alike(cls, crowd: Observations, candidates: Ints) -> Self:
+        """Before any fit, with all sources equally good."""
+
+    @abstractmethod
+    def refit(self, observed: Observations, posterior: Posterior) -> Self:
+        """The M-step, for a ``posterior`` over the same candidates. A row of zeros is ignored."""
+
+    @property
+    @abstractmethod
+    def log_likelihood(self) -> Floats:
+        """(items, K): of the item's votes if the candidate is true, up to a constant."""
+
+    def tuned(self, prior: Floats) -> Self:
+        """With its own settings fitted, if ``prior`` is known of each item besides its votes."""
+        return self
+
+    @cached_property
+    def of_candidates(self) -> Floats:
+        """(items, K): P(the item's votes | the candidate is true), relative to the largest."""
+        total = self.log_likelihood
+        return np.asarray(exp_floored(total - total.max(axis=1, keepdims=True), -40.0))
+
+    def likelihood(self, observed: Observations, items: Ints | slice) -> Floats:
+        """For all classes. One that is no candidate counts as the least likely that is."""
+        known = self.of_candidates[items]
+        dense = np.repeat(known.min(axis=1, keepdims=True), observed.n_classes, axis=1)
+        np.put_along_axis(dense, self.cells.candidates[items], known, axis=1)
+        return dense
+
+    def shares_in(self, posterior: Posterior) -> Floats:
+        sizes = posterior[self.crowd.sizes > 0].class_sizes(self.crowd.n_classes) + 1
+        return np.asarray(sizes / sizes.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Annotators(VoteModel):
     rows: OwnRows
     urn: Urn
-    shares: Floats
-    rate: float
     trust: float = PSEUDO_VOTES
-    echo: float = 0.0
 
     @classmethod
     def alike(cls, crowd: Observations, candidates: Ints) -> Self:
@@ -151,23 +197,14 @@ class Annotators:
             OwnRows(guess, none[:, None], none[:, None]),
             crowd.tally.sum(axis=0) / len(none),
         )
-        return cls(crowd, cells, rows, Urn(none, none), shares, START_RATE)
+        return cls(crowd, cells, shares, rows, Urn(none, none))
 
-    @cached_property
-    def of_candidates(self) -> Floats:
-        """(items, K): P(the item's votes | the candidate is true), relative to the largest."""
-        total = self.crowd.by_item @ self.urn.log_proba(self.rows.proba(self.trust), self.echo)
-        return np.asarray(exp_floored(total - total.max(axis=1, keepdims=True), -40.0))
-
-    def likelihood(self, observed: Observations, items: Ints | slice) -> Floats:
-        """For all classes. One that is no candidate counts as the least likely that is."""
-        known = self.of_candidates[items]
-        dense = np.repeat(known.min(axis=1, keepdims=True), observed.n_classes, axis=1)
-        np.put_along_axis(dense, self.cells.candidates[items], known, axis=1)
-        return dense
+    @property
+    def log_likelihood(self) -> Floats:
+        each = self.urn.log_proba(self.rows.proba(self.trust), self.echo)
+        return np.asarray(self.crowd.by_item @ each)
 
     def refit(self, observed: Observations, posterior: Posterior) -> Self:
-        """The M-step, for a ``posterior`` over the same candidates. A row of zeros is ignored."""
         cells, c = self.cells, observed.n_classes
         q = posterior.proba.astype(np.float32, copy=False)[observed.item]
         by_true = _counts(cells.row, q, len(observed.sources) * c).reshape(-1, c)
@@ -176,10 +213,9 @@ class Annotators:
             np.maximum(_counts(cells.own, q).take(cells.own) - q, 0),
             by_true.take(cells.row) - q,
         )
-        sizes = posterior[observed.sizes > 0].class_sizes(c) + 1
-        right, shares = np.sum(q, axis=1, where=cells.chosen), sizes / sizes.sum()
+        right, shares = np.sum(q, axis=1, where=cells.chosen), self.shares_in(posterior)
         urn = Urn.of(observed, skills(observed, right, shares))
-        return replace(self, rows=rows, urn=urn, shares=shares, rate=1 - float(right.mean()))
+        return replace(self, rows=rows, urn=urn, shares=shares)
 
     def tuned(self, prior: Floats) -> Self:
         """With the ``trust`` and the ``echo`` that best explain the votes on a sample of items.

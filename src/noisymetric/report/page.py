@@ -71,6 +71,7 @@ def _crowd(view: View, source: Source) -> dict[str, Any] | None:
     table = view.audit.table.iloc[needy := view.needing_votes()]
     columns = needy, view.spell(table["likeliest"]), table["confidence"]
     return {
+        "noun": "rule" if "coverage" in people else "annotator",
         "count": len(people),
         "votes": int(people["votes"].sum()),
         "people": people.iloc[order[:MAX_ANNOTATORS]].reset_index().to_dict("records"),

@@ -36,9 +36,9 @@ def estimate(view: View, decided: Mapping[int, Decision]) -> Estimate:
     if found.reviewed is not None:
         basis = wording.from_reviews(int(found.reviewed.sum()), found.one_sided)
     else:
-        basis = view.words.why_a_range if found.reliable else view.words.no_verdict
+        basis = view.words.no_ceiling if found.reliable else view.words.no_verdict
     if caution := wording.many_removals(len(decided) - len(corrected), len(decided)):
-        basis, share = caution, (share[0], max(share[1], audit.noise_range[1]))
+        basis, share = caution, (share[0], 1.0)
     done = now.p_wrong[np.union1d(list(decided), np.flatnonzero(view.reviewed)).astype(int)]
     dealt_with, left = np.nansum(done), n - np.sum(~np.isnan(done))
     low, high = (int(np.clip(round(end * n - dealt_with), 0, left)) for end in share)

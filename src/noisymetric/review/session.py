@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from noisymetric import wording
 from noisymetric.columns.cells import cell_text
 from noisymetric.core.arrays import Bools, Ints
 from noisymetric.decisions.file import CHANGE, KEEP
@@ -113,8 +114,8 @@ class Session:
         now, decided = self.estimate, self.ledger.decided
         actions = [one.action for one in decided.values()]
         figures = {
-            "remaining": now.remaining,
-            "share": now.share,
+            "remaining": wording.count_range(now.remaining, now.share[1] < 1),
+            "share": wording.share_range(now.share),
             "basis": self._failure or now.basis,
             "reviewed": len(decided),
             "found": actions.count(CHANGE),

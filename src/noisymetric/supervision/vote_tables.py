@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v1 as nw
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.core.arrays import Ints, to_numpy
+from noisymetric.core.arrays import Floats, Ints, to_numpy
 from noisymetric.core.warn import warn
 from noisymetric.supervision.labels import encode_labels
 from noisymetric.supervision.observations import (
@@ -55,29 +55,43 @@ class VoteTable:
     """What to do about a column that does not look like votes. None if the user has named them."""
     strict: bool = False
     """Whether such a column is an error, where there is little doubt."""
+    abstain: Any = None
+    """A value that is no vote."""
 
 
-def _cells_apart(column: Ints, code: Ints, n_columns: int) -> Ints:
+def _cells_apart(column: Ints, code: Ints, n_columns: int, n_rows: int) -> Ints:
     """For each column of a wide table, its number of votes if the other columns lack nearly all
-    their values, as they do those of ids or remarks; else 0."""
-    columns_with = np.bincount(np.unique(code * n_columns + column) // n_columns)
+    their values, as they do those of ids or remarks; else 0. One value with gaps is a rule."""
+    values, holders = np.divmod(np.unique(code * n_columns + column), n_columns)
+    columns_with, several = np.bincount(values), np.bincount(holders, minlength=n_columns) > 1
     cells, own = (np.bincount(column, w, n_columns) for w in (None, columns_with[code] == 1))
-    return np.where(own > 0.9 * cells, cells, 0) * (len(np.unique(column)) > 1)
+    return cells * ((own > 0.9 * cells) & (several | (cells == n_rows)) & (np.ptp(column) > 0))
+
+
+def _doubt_minus_one(source: str, column: Ints, code: Ints, minus_one: int) -> None:
+    """Where most columns hold one other value at most, they are rules, and -1 is hardly a class."""
+    advice = 'If it means "no vote", as in Snorkel, say so with abstain=-1 or --abstain -1.'
+    others = np.unique(np.column_stack([column, code])[code != minus_one], axis=0)[:, 0]
+    if np.median(np.bincount(others)) <= 1 and np.mean(code == minus_one) > 0.5:
+        raise ValueError(f"{source}: most cells hold -1. {advice}")
+    warn(f"{source}: -1 counts as a class. {advice}")
 
 
 def read_votes(table: VoteTable, n_items: int) -> Observations:
     """The votes on ``n_items`` items. Whatever is odd about them is pointed out, with its place."""
     source, names, n_rows = table.source, table.names, len(table.item)
-    if not (filled := [cells for cells in table.cells if len(cells)]):
+    said = [cells[~cells.isin([table.abstain, str(table.abstain)])] for cells in table.cells]
+    said = table.cells if table.abstain is None else said
+    if not (filled := [cells for cells in said if len(cells)]):
         raise ValueError(f"{source} holds no vote.")
-    votes, column = pd.concat(filled), np.arange(len(names)).repeat([*map(len, table.cells)])
+    votes, column = pd.concat(filled), np.arange(len(names)).repeat([*map(len, said)])
     row, (classes, code) = votes.index.to_numpy(), table.encode(votes.to_numpy())
     texts = [str(name) for name in classes.tolist()]
 
     def place(vote: int) -> str:
         return table.place(row[vote], names[column[vote]])
 
-    apart = _cells_apart(column, code, len(names)) * bool(table.advice)
+    apart = _cells_apart(column, code, len(names), n_rows) * bool(table.advice)
     odd = names[int(apart.argmax())]
     problem = (
         f"{source}: the column {odd!r} does not look like votes, since the others lack its values. "
@@ -89,9 +103,12 @@ def read_votes(table: VoteTable, n_items: int) -> Observations:
     if table.annotators is None:
         who = pd.Index(names).to_numpy()[column[kept]]
         if "-1" in texts and len(classes) > 2 and len(code) == n_rows * len(names):
-            warn(f'{source}: -1 counts as a class. If it means "no vote", leave such cells empty.')
+            _doubt_minus_one(source, column, code, texts.index("-1"))
     else:
-        who, empty = table.annotators(row[kept]), np.setdiff1d(np.arange(n_rows), row)
+        who, empty = (
+            table.annotators(row[kept]),
+            np.setdiff1d(np.arange(n_rows), table.cells[0].index),
+        )
         warn_of_votes("An empty vote is left out", empty, lambda at: table.place(at, names[0]))
     item = table.item[row[kept]]
     crowd = gather_observations(n_items, item, who, classes, code[kept], lambda at: place(kept[at]))
@@ -152,34 +169,53 @@ def _coded(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     return found.classes.astype(np.int64) if whole else found.classes, found.codes
 
 
-def _from_long(votes: pd.DataFrame, n_items: int | None) -> Observations:
+def _from_long(votes: pd.DataFrame, n_items: int | None, abstain: Any) -> Observations:
     item, who = _positions(votes["item"], n_items), votes["annotator"].iloc
     cells = [_filled(votes["label"])]
     table = VoteTable("votes", [None], cells, item, lambda at: who[at].to_numpy(), _coded, _place)
-    return read_votes(table, n_items or int(item.max(initial=0)) + 1)
+    return read_votes(replace(table, abstain=abstain), n_items or int(item.max(initial=0)) + 1)
 
 
-def _from_wide(votes: pd.DataFrame, n_items: int | None) -> Observations:
+def _from_wide(votes: pd.DataFrame, n_items: int | None, abstain: Any) -> Observations:
     if n_items not in (None, len(votes)):
         raise ValueError(f"X has {n_items:,} rows, but votes has {len(votes):,}. {_HOW_LONG}")
     advice = f"Leave ids out, or make them the index. {_HOW_LONG}"
     cells, item = [_filled(cells) for _, cells in votes.items()], np.arange(len(votes))
     table = VoteTable("votes", votes.columns.tolist(), cells, item, None, _coded, _place, advice)
-    return read_votes(table, len(votes))
+    return read_votes(replace(table, abstain=abstain), len(votes))
 
 
-def check_votes(votes: Any, n_items: int | None) -> tuple[Observations, pd.Index | None]:
+def check_votes(
+    votes: Any, n_items: int | None, abstain: Any = None
+) -> tuple[Observations, pd.Index | None]:
     """The votes, and the index of a wide DataFrame. ``n_items`` is None without features."""
     frame = _as_frame(votes)
     named = frame.rename(columns={a: b for a, b in _OTHER_NAMES.items() if b not in frame})
     if not (absent := [name for name in LONG if name not in named]):
-        return _from_long(named, n_items), None
+        return _from_long(named, n_items, abstain), None
     if absent != list(LONG):
         raise ValueError(
             f"votes has no column {absent[0]!r}. A table with a row for each vote needs item, "
             "annotator and label. One with a column for each annotator must have none of them."
         )
-    return _from_wide(frame, n_items), frame.index
+    return _from_wide(frame, n_items, abstain), frame.index
+
+
+def check_balance(balance: Any, classes: NDArray[Any]) -> Floats | None:
+    """Shares by the classes' names, or in their order."""
+    if balance is None:
+        return None
+    names = [str(name) for name in classes.tolist()]
+    if isinstance(balance, Mapping | pd.Series):
+        by_name = {str(name): share for name, share in balance.items()}
+        balance = [by_name[name] for name in names] if by_name.keys() == set(names) else []
+    shares = pd.to_numeric(np.ravel(balance), errors="coerce").astype(float)
+    if shares.shape != (len(names),) or not np.all(np.isfinite(shares) & (shares > 0)):
+        raise ValueError(
+            "The class balance needs a share above 0 for each class that has a vote, and for no "
+            f"other: {', '.join(names[:20])}."
+        )
+    return np.asarray(shares / shares.sum())
 
 
 def observed_marks(item: Ints, given: Ints, annotators: Any, what: str) -> Observations:

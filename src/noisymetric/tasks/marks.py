@@ -11,7 +11,7 @@ from noisymetric.core.arrays import Floats, Ints
 from noisymetric.engine.crowds.yes_or_no import YesOrNo
 from noisymetric.engine.findings import ClassFindings
 from noisymetric.engine.judge import ClassJudge
-from noisymetric.engine.reliability import doubt_doubled, noise_range, says_enough
+from noisymetric.engine.reliability import noise_floor, says_enough
 from noisymetric.engine.reviews.evidence import (
     Evidence,
     choose_candidates,
@@ -66,8 +66,7 @@ class MarkJudge(ClassJudge[MarkFit]):
         if not self.is_reliable(fit[1]):
             support = np.bincount(given)[given] / len(given)
             return ClassFindings.unchecked(MARKS.copy(), given, posterior, support)
-        p_wrong = posterior.against(given)
-        shares = noise_range(p_wrong, doubt_doubled(p_wrong), len(given))
+        shares = noise_floor(posterior.against(given), len(given))
         return ClassFindings(MARKS.copy(), given, posterior, shares)
 
     def evidence(self, fit: MarkFit) -> Evidence:

@@ -19,7 +19,7 @@ from noisymetric.decisions.file import REMOVE, Decisions
 from noisymetric.decisions.matching import Cases, match
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
-from noisymetric.io.features import column_kind
+from noisymetric.io.features import column_kind, expand_names
 from noisymetric.io.formats import holds_pictures
 from noisymetric.io.sheet import Sheet
 from noisymetric.options import Options
@@ -65,17 +65,14 @@ class Reviewable(Task):
         return self.view_type(audit, self.data.X, None)
 
     def shown(self, view: View) -> Excerpt:
-        """Of the features, and of texts that stand beside them, as beside their own embedding."""
+        """Of the features, after the columns that --show asks for."""
         data, sheet = self.data, self.data.sheet
-        kinds, columns = dict(data.kinds), dict(data.table.columns) if data.table else {}
-        for name in sheet.columns:
-            unused = name not in (*columns, *data.left_out, data.id_name, data.label_name)
-            if unused and TEXT not in kinds.values() and column_kind(sheet, name) == TEXT:
-                kinds[name], columns[name] = TEXT, np.array(sheet.text(name), object)[data.rows]
-        chosen = Excerpt.of(Table(columns), kinds, view.classes_of_rows())
+        chosen = Excerpt.of(data.table or Table({}), data.kinds, view.classes_of_rows())
+        asked = expand_names(sheet, self.options.show, "--show")
+        texts = [name for name in asked if column_kind(sheet, name) == TEXT]
         # As the file writes them, and not as they were parsed.
-        cells = {name: np.array(sheet.text(name), object)[data.rows] for name in chosen.columns}
-        return replace(chosen, columns=dict(cells))
+        cells = {n: np.array(sheet.text(n), object)[data.rows] for n in [*asked, *chosen.columns]}
+        return Excerpt(dict(cells), list(dict.fromkeys(texts + chosen.texts)))
 
     @abstractmethod
     def cases(self, decisions: Decisions | None = None) -> Cases:

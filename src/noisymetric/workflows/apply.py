@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noisymetric.core.arrays import Ints
 from noisymetric.core.files import atomic_path
 from noisymetric.core.validation import check_number
 from noisymetric.decisions.file import KEEP, Decision
 from noisymetric.decisions.matching import Cases, match
+from noisymetric.engine.accepting import HeldBack, safe_corrections
 from noisymetric.io.formats import format_of
 from noisymetric.io.write import write_copy, write_table
 from noisymetric.options import Options
 from noisymetric.tasks import choose_task, task_to_correct
-from noisymetric.tasks.view import View
 from noisymetric.wording import Words
 from noisymetric.workflows.paths import TABLES, File, beside, check_outputs, check_suffix
 from noisymetric.workflows.shared import Tally, optional_decisions, tally
@@ -36,21 +35,16 @@ class ApplyResult:
         How many labels the decisions `reviewed`, `changed` and `removed`. None without decisions.
     accepted : int
         How many labels the model changed, through `accept`.
+    held_back : list
+        The corrections that were not safe to take unchecked: a `count` for each `reason`.
     """
 
     changes: pd.DataFrame
     log: Path
     tally: Tally | None
     accepted: int
+    held_back: list[HeldBack]
     words: Words
-
-
-def _accepted(view: View, rows: Ints, least: float) -> dict[int, tuple[str, float]]:
-    """The model's corrections, with its confidence in each. ``rows`` places the audit's cases."""
-    table = view.audit.table
-    likeliest, confidence = view.spell(table["likeliest"]), table["confidence"].to_numpy()
-    sure = np.flatnonzero((view.given != "") & (likeliest != view.given) & (confidence >= least))
-    return {int(rows[at]): (likeliest[at], float(confidence[at])) for at in sure}
 
 
 def _changes(cases: Cases, made: dict[int, Decision], confidence: dict[int, float]) -> pd.DataFrame:
@@ -88,7 +82,8 @@ def apply_file(
     output : path
         The copy to write, in the same format. For pictures, a new folder.
     accept : float from 0.5 to 1, optional
-        Also audit the file, and take the corrections that have at least this confidence.
+        Also audit the file, and take the corrections that have at least this confidence, and are
+        safe to take unchecked: see `docs/review.md`.
     log : path, optional
         The list of changes to write. By default it lies beside the copy, as `NAME.changes.csv`.
     **options
@@ -123,19 +118,26 @@ def apply_file(
         kind.corrected_file(table, chosen),
     )
     format_of(original).check_copy(original, output)
-    check_outputs([output, log], [table, *chosen.files, decisions])
+    private = check_outputs([output, log], [table, *chosen.files, decisions])
     check_suffix(log, TABLES)
 
     target = kind.target(table, chosen, read)
     by_person = match(read, target.cases)
-    by_model = (
-        {} if accept is None else _accepted(*kind.audit_target(table, chosen, read, target), accept)
-    )
-    confidence = {row: sure for row, (_, sure) in by_model.items() if row not in by_person}
-    made = {row: target.cases.decision(row, by_model[row][0]) for row in confidence} | by_person
+    made, confidence, held_back = dict(by_person), dict[int, float](), list[HeldBack]()
+    if accept is not None:
+        view, rows = kind.audit_target(table, chosen, read, target)
+        safe, held_back = safe_corrections(view.audit, accept)
+        taken = view.audit.table.iloc[safe]
+        for row, label, sure in zip(
+            rows[safe].tolist(), view.spell(taken["likeliest"]), taken["confidence"], strict=True
+        ):
+            if row not in by_person:
+                made[row], confidence[row] = target.cases.decision(row, label), sure
     changes = _changes(target.cases, made, confidence)
     # The log takes its place only once the copy has.
-    with atomic_path(log) as temporary:
+    with private, atomic_path(log) as temporary:
         write_table(changes, temporary)
         write_copy(target.sheet, target.edits(made), output)
-    return ApplyResult(changes, log, tally(by_person.values()), len(confidence), kind.words)
+    return ApplyResult(
+        changes, log, tally(by_person.values()), len(confidence), held_back, kind.words
+    )

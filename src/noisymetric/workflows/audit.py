@@ -123,7 +123,7 @@ def audit_file(
     people = None
     if output is not None and kind.names_annotators(chosen):
         people = beside(Path(output), "annotators").with_suffix(Path(output).suffix)
-    check_outputs([output, html, people], [path, *chosen.files, decisions])
+    private = check_outputs([output, html, people], [path, *chosen.files, decisions])
     check_suffix(output, TABLES)
     check_suffix(html, (".html", ".htm"))
     if html is not None or decisions is not None:
@@ -134,7 +134,7 @@ def audit_file(
         audit = task.audit()
     listed = task.listed(audit)
     # The other files take their places only once the list has.
-    with ExitStack() as pending:
+    with private, ExitStack() as pending:
         if html is not None and isinstance(task, Reviewable):
             page = _report(task, audit, notices, output)
             pending.enter_context(atomic_path(html)).write_text(page, encoding="utf-8")

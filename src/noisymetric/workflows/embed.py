@@ -71,12 +71,13 @@ def embed_file(
     (4, {'kg': 'number', 'coat': 'category'})
     """
     reading = ColumnOptions(**options)
-    check_outputs([output], [table])
+    private = check_outputs([output], [table])
     check_suffix(output, TABLES + ARRAYS.suffixes)
     check_torch_device(reading.device)
     data = read_dataset(table, reading, label=label)
     heading, names = data.row_names()
     result = TransformResult(data.X, names[data.rows], heading, Contents.of(data))
     if output is not None:
-        write_vectors(result, Path(output), _beside(data, Path(output)))
+        with private:
+            write_vectors(result, Path(output), _beside(data, Path(output)))
     return result

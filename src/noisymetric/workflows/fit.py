@@ -33,7 +33,8 @@ class FitResult:
     serves : tuple of str
         The commands that take the model, such as `"predict"` and `"search"`.
     noise_rate : float or None
-        The estimated share of wrong labels or marks. None if the method does not estimate it.
+        The estimated share of wrong labels or marks. None if the method does not estimate it, and
+        NaN if the data cannot tell.
     drawn_pair_noise_rate : float or None
         In its place, if the method drew pairs or triplets from the labels: the share of wrong ones.
     held_out : Comparison or None
@@ -46,7 +47,7 @@ class FitResult:
     reliable : bool or None
         Whether the features say enough to judge the labels. None unless the model is a classifier.
     noise_range : (float, float) or None
-        A low and a high estimate of the share of wrong labels. Likewise only for a classifier.
+        The share of wrong labels, as in `Audit`. Likewise only for a classifier.
     copies : Copies or None
         The rows that repeat another, as in `AuditResult`. Likewise only for a classifier.
     tally : Tally or None
@@ -54,7 +55,7 @@ class FitResult:
     reviews : int
         How many checked labels or marks taught the model how the others go wrong.
     one_sided : bool
-        Whether those cover too little of the list to narrow `noise_range`.
+        Whether those cover too little of the list to give `noise_range` a ceiling.
     crowd : Audit or None
         The audit that the model has learned from, if the annotators are known.
     """
@@ -135,8 +136,7 @@ def fit_file(
     decisions : path, optional
         The decisions of a review, from which the model learns: see `docs/review.md`.
     metric_only : bool
-        With labels, learn only the distance and no classifier. Such a model holds no training rows,
-        and cannot predict.
+        With labels, learn only the distance and no classifier. Such a model cannot predict.
     **options
         Its other flags, such as `label`, `pairs`, `method` and `id`: see `docs/command-line.md`.
 
@@ -159,7 +159,7 @@ def fit_file(
     """
     chosen = Options(**options)
     kind = choose_task(Path(table), chosen)
-    check_outputs([output], [table, *chosen.files, decisions])
+    private = check_outputs([output], [table, *chosen.files, decisions])
     check_suffix(output, (".npz",))
     if decisions is not None:
         reviewable(kind)
@@ -167,5 +167,6 @@ def fit_file(
         kind.open(Path(table), chosen, optional_decisions(decisions, chosen)), metric_only
     )
     if output is not None:
-        result.model.save(output)
+        with private:
+            result.model.save(output)
     return result

@@ -19,7 +19,7 @@ def describe_pictures(
     Returns the facts for ``--json``, and the names of the arrays in the file.
     """
     check_suffix(output, (".npz",))
-    check_outputs([output], [folder])
+    private = check_outputs([output], [folder])
     data = load_reid(folder, layout=layout)
     known: dict[str, Any] = {
         "id": data.id,
@@ -30,7 +30,8 @@ def describe_pictures(
     if isinstance(data.images[0], Path):
         known["path"] = np.array([str(path) for path in data.images])
     columns = {key: values for key, values in known.items() if values is not None}
-    write_features(output, data.images, columns, retinex)
+    with private:
+        write_features(output, data.images, columns, retinex)
     people, cameras = (len(set(columns.get(key, ()))) for key in ("person", "camera"))
     facts = {"pictures": len(data.images), "layout": data.layout, "people": people}
     facts |= {"cameras": cameras, "features": N_FEATURES, "output": str(output)}

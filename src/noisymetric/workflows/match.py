@@ -198,7 +198,7 @@ def match_files(
         raise ValueError("--entities groups all records, so it takes no --pairs or --threshold.")
     if other is not None and source is not None:
         raise ValueError("Two files are two sources already. Leave out --source.")
-    check_outputs([output], [model, table, other, pairs])
+    private = check_outputs([output], [model, table, other, pairs])
     check_suffix(output, TABLES)
     matcher = _load_matcher(model, reading.device)
     sides = [
@@ -238,5 +238,6 @@ def match_files(
         frame = pd.DataFrame(columns)
         count = np.sum(proba > threshold)
     if output is not None:
-        write_table(frame, output)
+        with private:
+            write_table(frame, output)
     return MatchResult(frame, sizes, int(count))

@@ -1,11 +1,12 @@
 """Paths as callers give them, and the checks on where a workflow writes."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TypeAlias
 
-from noisymetric.core.files import check_writable
+from noisymetric.core.files import check_writable, made_from
 from noisymetric.io.formats import WRITERS
 
 File: TypeAlias = str | os.PathLike[str]
@@ -24,8 +25,11 @@ def _same_file(a: Path, b: Path) -> bool:
     return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 
 
-def check_outputs(outputs: Iterable[File | None], inputs: Iterable[File | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
+def check_outputs(
+    outputs: Iterable[File | None], inputs: Sequence[File | None]
+) -> AbstractContextManager[None]:
+    """Refuse, before any work, an output that cannot be written or would replace an input. Write
+    them within the result, which keeps them as private as the inputs."""
     taken = [(Path(path), "an input") for path in inputs if path is not None]
     for output in (Path(path) for path in outputs if path is not None):
         for other, role in taken:
@@ -42,6 +46,7 @@ def check_outputs(outputs: Iterable[File | None], inputs: Iterable[File | None])
                 f"Cannot write {output}: permission denied. Is it open in another program?"
             ) from None
         taken.append((output, "another output"))
+    return made_from(inputs)
 
 
 def check_suffix(output: File | None, suffixes: tuple[str, ...]) -> None:

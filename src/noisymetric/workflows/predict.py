@@ -74,7 +74,7 @@ def predict_file(
     >>> nm.workflows.predict_file("model.npz", "new.csv").table["predicted"].tolist()
     ['cat', 'dog']
     """
-    check_outputs([output], [model, table])
+    private = check_outputs([output], [model, table])
     check_suffix(output, TABLES)
     saved = SavedModel.open(model, ReadOptions(**options))
     saved.check_embeds()
@@ -99,5 +99,6 @@ def predict_file(
     frame = pd.DataFrame({"predicted": classes[best], "probability": probability.round(6)})
     frame = name_rows(frame, heading, names[data.rows])
     if output is not None:
-        write_table(frame, output)
+        with private:
+            write_table(frame, output)
     return PredictResult(frame, Contents.of(data))

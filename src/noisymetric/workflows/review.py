@@ -121,7 +121,7 @@ def review_file(
     kind.check_audit(chosen)
     sheet = "" if chosen.sheet is None else re.sub(r"\W+", "-", fold(chosen.sheet)) + "."
     path = Path(decisions or beside(kind.corrected_file(table, chosen), f"{sheet}decisions"))
-    check_outputs([path], [table, *chosen.files])
+    private = check_outputs([path], [table, *chosen.files])
     check_suffix(path, (".csv",))
 
     def announce(address: str) -> None:
@@ -131,7 +131,7 @@ def review_file(
             # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    with listen(port) as listener:
+    with private, listen(port) as listener:
         session = _session(task := kind.read(table, chosen), path)
         serve(session, listener, announce)
     session.catch_up()

@@ -97,7 +97,7 @@ def search_files(
     [4, 3]
     """
     check_number("k", k, 1, integer=True)
-    check_outputs([output], [model, gallery, queries])
+    private = check_outputs([output], [model, gallery, queries])
     check_suffix(output, TABLES)
     saved = SavedModel.open(model, ReadOptions(**options))
     among, asked = saved.read(gallery), saved.read(queries)
@@ -122,5 +122,6 @@ def search_files(
         }
     )
     if output is not None:
-        write_table(frame, output)
+        with private:
+            write_table(frame, output)
     return SearchResult(frame, k, Contents.of(among), Contents.of(asked))

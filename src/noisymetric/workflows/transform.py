@@ -96,7 +96,7 @@ def transform_file(
     >>> nm.workflows.transform_file("model.npz", "pets.csv").embedding.shape
     (6, 1)
     """
-    check_outputs([output], [model, table])
+    private = check_outputs([output], [model, table])
     check_suffix(output, TABLES + ARRAYS.suffixes)
     saved = SavedModel.open(model, ReadOptions(**options))
     saved.check_embeds()
@@ -104,5 +104,6 @@ def transform_file(
     E, (heading, names) = to_numpy(saved.embed(data.X)), data.row_names()
     result = TransformResult(E, names[data.rows], heading, Contents.of(data))
     if output is not None:
-        write_vectors(result, Path(output), {})
+        with private:
+            write_vectors(result, Path(output), {})
     return result

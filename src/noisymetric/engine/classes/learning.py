@@ -10,14 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.optimize
 
-from noisymetric.core.arrays import Floats
+from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import map_blocks
 from noisymetric.engine.classes.confusions import with_confusions
 from noisymetric.engine.classes.selection import MANY_CLASSES, Candidate, ScorerPool
 from noisymetric.engine.classes.verdicts import Verdicts, judge
 from noisymetric.engine.classes.weighing import SHARES_PRECISION
 from noisymetric.engine.findings import ClassFindings
-from noisymetric.engine.reliability import noise_range, says_enough
+from noisymetric.engine.flags import LEAST_DOUBT
+from noisymetric.engine.reliability import noise_floor, says_enough
 from noisymetric.noise.labels import ScorePrior, refit_weights, softmax
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
@@ -39,6 +40,8 @@ class Learned:
     verdicts: Verdicts
     noise: Transition
     reliable: bool
+    spared: Ints
+    """The classes that the features would accuse, but do not show."""
 
 
 def fit_sharpness(logits: Floats, accuracy: float) -> float:
@@ -103,7 +106,10 @@ def learn(pool: ScorerPool, proba: Floats | None = None) -> Learned:
         account = with_confusions(account, labels)
         # Scores that are wrong on every row explain the labels too, by swapping the classes.
         reliable = account.noise.margin > 0
-    verdicts = judge(account, labels)
+    verdicts, hidden = judge(account, labels)
+    doubted = verdicts.posterior.against(labels.codes) >= LEAST_DOUBT
+    spared = np.unique(labels.codes[doubted & hidden[labels.codes] & reliable])
+    verdicts = verdicts.sparing(np.isin(labels.codes, spared), labels.codes)
     noise = account.noise.refit(labels, verdicts.posterior)
 
     predicted = (account if proba is None else own).sample_logits.argmax(axis=1)
@@ -111,7 +117,7 @@ def learn(pool: ScorerPool, proba: Floats | None = None) -> Learned:
     accuracy = np.average(believed[sample].of(predicted), weights=labels.weights[sample])
     weights = {one: own.weights[one.name] for one in chosen}
     ensemble = train_ensemble(pool, weights, verdicts.posterior, noise, float(accuracy))
-    return Learned(ensemble, verdicts, noise, reliable)
+    return Learned(ensemble, verdicts, noise, reliable, spared)
 
 
 def find_for_every_row(X: Floats, training: Training, learned: Learned) -> ClassFindings:
@@ -138,5 +144,7 @@ def find_for_every_row(X: Floats, training: Training, learned: Learned) -> Class
     if not learned.reliable:
         return ClassFindings.unchecked(classes, given, posterior, verdicts.support)
     known = given != UNLABELLED
-    shares = noise_range(posterior.against(given)[known], at_most[known], len(training.rows))
-    return ClassFindings(classes, given, posterior, shares, p_wrong_at_most=at_most)
+    doubt = posterior.against(given) * ~np.isin(given, learned.spared)
+    floor = noise_floor(doubt[known], len(training.rows))
+    spared = tuple(classes[learned.spared].tolist())
+    return ClassFindings(classes, given, posterior, floor, p_wrong_at_most=at_most, spared=spared)

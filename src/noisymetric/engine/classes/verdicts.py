@@ -11,15 +11,18 @@ from typing import Self
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.blocks import join, map_blocks
 from noisymetric.engine.classes.weighing import Weighed
+from noisymetric.engine.flags import LEAST_DOUBT
 from noisymetric.noise.labels import softmax
 from noisymetric.noise.posterior import Posterior, kept_classes
 from noisymetric.supervision.labels import Labels
 
 GIVEN_ODDS = 3.0
 """Even without overlap the scores are uncertain, so a near tie goes to the given label."""
+SHOWN = 0.5
+"""The features show a class if they are at least this share as sure of its rows as of all rows."""
 
 
 @dataclass(frozen=True)
@@ -55,14 +58,36 @@ class Verdicts:
     def __getitem__(self, rows: Ints) -> "Verdicts":
         return Verdicts(self.posterior[rows], self.p_wrong_at_most[rows], self.support[rows])
 
+    def sparing(self, spared: Bools, given: Ints) -> "Verdicts":
+        """With too little doubt in the ``spared`` rows to make a suspect. Some is left, in the
+        same order, so that reviews can still teach the model otherwise."""
+        trusted = self.posterior[spared].trusting(given[spared])
+        before = np.column_stack([self.posterior[spared].of(k) for k in trusted.classes.T])
+        classes, proba = self.posterior.classes.copy(), self.posterior.proba.copy()
+        classes[spared], proba[spared] = trusted.classes, LEAST_DOUBT / 2 * before
+        proba[spared, 0] = 1 - proba[spared, 1:].sum(axis=1)
+        posterior = Posterior(classes, proba)
+        at_most = np.where(spared, posterior.against(given), self.p_wrong_at_most)
+        return Verdicts(posterior, at_most, self.support)
 
-def judge(weighed: Weighed, labels: Labels) -> Verdicts:
-    """The verdict on every row."""
+
+def judge(weighed: Weighed, labels: Labels) -> tuple[Verdicts, Bools]:
+    """The verdict on every row, and which classes the features do not show.
+
+    A catch-all or rare class has no place of its own, so all its rows look like mistakes. That is
+    evidence against the features, and not against the labels.
+    """
     n, c, shares = len(labels), labels.n_classes, labels.shares
 
-    def verdicts(block: slice) -> Verdicts:
+    def verdicts(block: slice) -> tuple[Verdicts, Floats]:
         proba = softmax(weighed.logits(np.arange(block.start, block.stop)))
         likelihood = weighed.noise.columns(labels.codes[block])
-        return Verdicts.of(proba, likelihood, labels.codes[block], shares, kept_classes(n, c))
+        found = Verdicts.of(proba, likelihood, labels.codes[block], shares, kept_classes(n, c))
+        return found, np.array([proba.sum(axis=0), np.einsum("ik,ik->k", proba, proba)])
 
-    return Verdicts.joined(map_blocks(verdicts, n, max(c, 64), labels.codes))
+    parts, sums = [], np.zeros((2, c))
+    for part, more in map_blocks(verdicts, n, max(c, 64), labels.codes):
+        parts.append(part)
+        sums += more
+    # Σp² / Σp is the probability that a class gets, on the rows that truly have it.
+    return Verdicts.joined(parts), sums[1] <= SHOWN * sums[0] * sums[1].sum() / n

@@ -13,8 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.warn import warn
 from noisymetric.engine.crowds.candidates import any_classes, choose_candidates, spread_rest
-from noisymetric.noise.annotators import Annotators
+from noisymetric.noise.annotators import Annotators, VoteModel
 from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.rules import Rules, RulesAlone, are_rules
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import UNREVIEWED
 
@@ -30,19 +31,24 @@ UNSEEN_ECHO = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Consensus:
-    noise: Annotators
+    noise: VoteModel
     prior: Floats
     """(items, K): the probabilities of the candidates before the item's own votes."""
     gold: Ints
     """Each item's known class; negative if it has none."""
     weights: Mapping[str, float]
     """Of the scorers. It is empty if the prior is only the shares of the classes."""
+    balance: Floats | None = None
+    """The shares of the classes, if they are known."""
 
     @classmethod
-    def start(cls, crowd: Observations, gold: Ints) -> Self:
+    def start(
+        cls, crowd: Observations, gold: Ints, balance: Floats | None, has_features: bool = False
+    ) -> Self:
         proposed = any_classes(crowd.n_items, crowd.n_classes)
-        noise = Annotators.alike(crowd, choose_candidates(crowd, gold, proposed))
-        return cls(noise, by_shares(noise), gold, {})
+        model = (Rules if has_features else RulesAlone) if are_rules(crowd) else Annotators
+        noise = model.alike(crowd, choose_candidates(crowd, gold, proposed))
+        return cls(noise, by_shares(noise), gold, {}, balance)
 
     @property
     def crowd(self) -> Observations:
@@ -75,6 +81,8 @@ class Consensus:
         trace in the votes. The echo that does show is taken as a sign of how many there are.
         """
         found = self.held_out
+        if self.noise.follows_features and not self.weights and np.all(self.gold < 0):
+            found = _among_leaders(found, self.crowd.by_item @ self.noise.cells.chosen)
         proba, top = found.proba.astype(np.float64), found.classes == found.likeliest()[:, None]
         rest = np.sum(proba, axis=1, where=~top, keepdims=True)
         discount = 1 + UNSEEN_ECHO * self.noise.echo * (2 if self.weights else 1)
@@ -84,6 +92,7 @@ class Consensus:
     def step(self, posterior: Posterior) -> Self:
         """The annotators, fitted to ``posterior``."""
         noise = self.noise.refit(self.crowd, posterior)
+        noise = noise if self.balance is None else replace(noise, shares=self.balance)
         prior = self.prior if self.weights else by_shares(noise)
         return replace(self, noise=noise.tuned(self.with_gold(prior).proba), prior=prior)
 
@@ -91,13 +100,22 @@ class Consensus:
         return self.step(self.posterior)
 
 
-def as_prior(noise: Annotators, proba: Floats) -> Floats:
+def _among_leaders(found: Posterior, tally: Floats) -> Posterior:
+    """No class is likelier than the best of those with the most votes. Rules alone cannot show
+    which of them is right, so their estimated precisions may only break ties."""
+    leads = tally == tally.max(axis=1, keepdims=True)
+    best = np.max(found.proba, axis=1, where=leads, initial=0, keepdims=True)
+    proba = np.where(leads, found.proba, np.minimum(found.proba, 0.99 * best))
+    return Posterior(found.classes, proba / proba.sum(axis=1, keepdims=True))
+
+
+def as_prior(noise: VoteModel, proba: Floats) -> Floats:
     if proba.shape[1] == noise.crowd.n_classes:
         return proba.astype(np.float32)
     return spread_rest(proba, noise.crowd.by_item @ noise.cells.chosen)
 
 
-def by_shares(noise: Annotators) -> Floats:
+def by_shares(noise: VoteModel) -> Floats:
     return as_prior(noise, noise.shares[noise.cells.candidates])
 
 
@@ -120,11 +138,16 @@ def settle(state: Consensus) -> Consensus:
     return state
 
 
-def from_votes(crowd: Observations, gold: Ints | None = None) -> Consensus:
+def from_votes(
+    crowd: Observations, gold: Ints | None = None, balance: Floats | None = None
+) -> Consensus:
     """EM starts from the majority. That may be wrong throughout, so it also starts from the gold
     items alone, and the account that predicts those better is kept."""
     gold = np.full(crowd.n_items, UNREVIEWED) if gold is None else gold
-    start, known = Consensus.start(crowd, gold), np.flatnonzero((gold >= 0) & (crowd.sizes > 0))
+    start, known = (
+        Consensus.start(crowd, gold, balance),
+        np.flatnonzero((gold >= 0) & (crowd.sizes > 0)),
+    )
     if not len(known):
         return settle(start)
     taught = start.noise.refit(crowd, start.with_gold(np.zeros_like(start.prior)))

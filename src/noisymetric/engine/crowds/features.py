@@ -14,13 +14,12 @@ import numpy as np
 
 from noisymetric.core.arrays import Array, Floats, Ints, smallest
 from noisymetric.core.blocks import map_blocks
-from noisymetric.engine.classes.selection import ScorerPool
+from noisymetric.engine.classes.selection import MANY_CLASSES, PLAIN, ScorerPool
 from noisymetric.engine.classes.weighing import weight_prior, with_shares
 from noisymetric.engine.crowds.candidates import choose_candidates
 from noisymetric.engine.crowds.consensus import TOL, Consensus, as_prior, by_shares, moved
 from noisymetric.engine.loop import alternate
 from noisymetric.engine.reliability import beats_guessing
-from noisymetric.noise.annotators import Annotators
 from noisymetric.noise.labels import combine, refit_weights
 from noisymetric.noise.posterior import Posterior
 from noisymetric.predict.latent_classes import calibration_sample
@@ -54,8 +53,12 @@ class ItemScorers:
     """The scores of those that would need the metric refitted for each fold in every round."""
 
     @classmethod
-    def of(cls, pool: ScorerPool, training: Training) -> Self:
+    def of(cls, pool: ScorerPool, training: Training, smooth: bool) -> Self:
+        """Only a ``smooth`` scorer can doubt a rule. A sharp one learns where it fires."""
         chosen, rows = pool.choose(), np.arange(len(training.rows))
+        if smooth and pool.labels.n_classes <= MANY_CLASSES:
+            plain = next((one for one in chosen if one in PLAIN), PLAIN[0])
+            return cls(training, pool.spaces, {plain.name: pool.scorer(plain)}, {})
         scorers = {one.name: pool.scorer(one) for one in chosen if pool.fits(one) == 1}
         fixed = {one.name: chosen[one](rows) for one in chosen if one.name not in scorers}
         return cls(training, pool.spaces, scorers, fixed)
@@ -92,6 +95,7 @@ def _weighed(state: Consensus, scores: Mapping[str, HeldOut]) -> tuple[Floats, H
     exact = gold == np.arange(crowd.n_classes)
     likelihood = np.where(gold < 0, state.noise.likelihood(crowd, sample), exact)
     weights = refit_weights(seen, np.zeros(1, seen.dtype), likelihood, prior, prior.mean)
+    weights[:-1] /= max(weights[:-1].sum() / state.noise.most_from_features, 1)
     if len(sample) == len(voted):
         return weights, lambda items: combine(weights, seen[:, np.searchsorted(sample, items)])
     return weights, lambda items: combine(weights, stacked(items))
@@ -123,7 +127,7 @@ def _with_proposals(state: Consensus, proba: HeldOut) -> Consensus:
     proposed = _over_voted(state, old.classes, lambda items: smallest(-proba(items), K)[1])
     new = choose_candidates(crowd, state.gold, proposed)
     kept = Posterior(new, np.column_stack([old.of(classes) for classes in new.T]))
-    return replace(state, noise=Annotators.alike(crowd, new).refit(crowd, kept))
+    return replace(state, noise=state.noise.alike(crowd, new).refit(crowd, kept))
 
 
 class _Scores:
@@ -153,7 +157,10 @@ class _Scores:
 
 def with_features(state: Consensus, scorers: ItemScorers) -> Consensus:
     """Go on from the votes alone. ``state`` comes back as it is if the features say too little."""
-    scores = _Scores(scorers, state)
-    if not _says_enough(state, scores.proba, scorers.groups):
+    # Left to itself a rule confirms its own votes. So it starts afresh, and gets one step a round.
+    afresh = state.noise.follows_features
+    start = Consensus.start(state.crowd, state.gold, state.balance, True) if afresh else state
+    scores = _Scores(scorers, start)
+    if not _says_enough(start, scores.proba, scorers.groups):
         return state
-    return alternate(_with_proposals(state, scores.proba), scores)
+    return alternate(_with_proposals(start, scores.proba), scores, lambda *_: afresh)

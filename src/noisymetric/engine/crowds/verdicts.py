@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Floats
 from noisymetric.engine.crowds.consensus import Consensus
 from noisymetric.engine.findings import ClassFindings
-from noisymetric.engine.reliability import doubt_doubled, noise_range
+from noisymetric.engine.reliability import noise_floor
 from noisymetric.engine.reviews.evidence import (
     Evidence,
     choose_candidates,
@@ -18,20 +18,13 @@ from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import UNLABELLED
 
 
-def majority_range(posterior: Posterior, given: Ints) -> tuple[float, float]:
-    """From the labels that the consensus overrules, to all of the `doubt_doubled`."""
-    p_wrong, overruled = posterior.against(given), posterior.likeliest() != given
-    at_most = doubt_doubled(p_wrong)
-    low, high = (noise_range(p, at_most, len(given)) for p in (p_wrong * overruled, p_wrong))
-    return low[0], high[1]
-
-
 def judge_majority(consensus: Consensus) -> ClassFindings:
     classes, given, found = consensus.crowd.classes, consensus.crowd.majority, consensus.calibrated
     if not consensus.can_judge:
         return ClassFindings.unchecked(classes, given, found, found.of(given))
-    voted = given != UNLABELLED
-    return ClassFindings(classes, given, found, majority_range(found[voted], given[voted]))
+    # The floor rests only on the labels that the consensus overrules.
+    overruled = (found.against(given) * (found.likeliest() != given))[given != UNLABELLED]
+    return ClassFindings(classes, given, found, noise_floor(overruled, len(overruled)))
 
 
 def crowd_evidence(consensus: Consensus) -> Evidence:

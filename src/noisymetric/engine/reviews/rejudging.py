@@ -29,7 +29,7 @@ def warn_of_reviews(found: Findings, given_classes: NDArray[Any], noun: str) -> 
         warn(
             "The reviews cover only the top of the list, some of the labels, or mistakes alone. "
             f"That says little about the rest, so the share of wrong {noun}s may be biased, and "
-            "its range is kept wide. Review some that next_to_review or the command noisymetric "
+            "it has no ceiling. Review some that next_to_review or the command noisymetric "
             "review chooses."
         )
 
@@ -97,9 +97,9 @@ def _with_new_class(posterior: Posterior, reviews: Reviews, taught: Ints, truth:
 
 
 def rejudge(first: ClassFindings, evidence: Evidence, reviews: Reviews) -> ClassFindings:
-    """The ``first`` findings, corrected. One-sided reviews cannot narrow their range."""
+    """The ``first`` findings, corrected. One-sided reviews give no ceiling."""
     given, candidates = reviews.recode(first.given), reviews.moved[evidence.candidates]
-    labelled, before = evidence.labelled, first.noise_range
+    labelled = evidence.labelled
     of_item = reviews.of_items(evidence.item, len(candidates))
     checked = of_item[labelled] != UNREVIEWED
     # Corrections alone were probably picked for being wrong, and would condemn every label.
@@ -119,9 +119,7 @@ def rejudge(first: ClassFindings, evidence: Evidence, reviews: Reviews) -> Class
     left = errors_left(evidence, correction, proba, _errors_if(evidence, first.given, drawn))
     low, high = (wrong[known & ~drawn].sum() + left) / n
     if one_sided := bool(len(apart)) or not covers_the_list(evidence.doubt, checked):
-        found, slack = wrong[known & settled].sum() / n, np.ptp(before) * len(apart) / len(labelled)
-        low = max(min(low, before[0]), found)
-        high = min(max(high + slack, before[1]), found + np.sum(known & ~settled) / n)
+        low, high = max(min(low, first.noise_range[0]), wrong[known & settled].sum() / n), 1.0
     return ClassFindings(
         reviews.classes,
         given,

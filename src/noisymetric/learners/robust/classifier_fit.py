@@ -100,6 +100,8 @@ def _record(model: Classifier, found: ClassFindings, noise: Transition) -> None:
     model.noise_rate_ = float(np.nanmean(found.p_wrong))
     model.noise_range_, model.reliable_ = np.array(found.noise_range), found.reliable
     model._check_result()
+    if not found.reliable and found.reviewed is None:
+        model.noise_rate_ = np.nan
     model.classes_ = found.classes
 
 

@@ -1,7 +1,7 @@
 """Kernel ridge regression on class targets, with held-out scores from one pass over the rows."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -20,6 +20,8 @@ EXACT_ROWS, LANDMARKS = 2000, 1200
 """Past that many rows, the function is built on this many landmarks, and fitted to all rows."""
 LANDMARKS_PER_CLASS, MOST_LANDMARKS = 32, 2500
 """Many classes need more, or each would be left with a handful."""
+LEAST_MEMBERS = 3
+"""A landmark is the mean of at least this many rows, so that a model file holds no row."""
 KNEE = 4.0
 """In equal shares of the classes: where an estimate starts to count by its logarithm."""
 PENALTY, CLEANED_PENALTY = 2.0, 0.3
@@ -106,13 +108,27 @@ def _cholesky(A: Floats) -> Floats:
 
 
 def cluster_centres(rows: Floats, count: int) -> Floats:
-    """Two steps of k-means. Its centres span the kernel as well as twice as many random rows."""
+    """At most ``count`` means of `LEAST_MEMBERS` rows or more, with no row in two of them.
+
+    They come from two steps of k-means, and span the kernel as well as twice as many random rows.
+    """
     centres = rows[spread_sample(len(rows), count)]
     for _ in range(2):
-        members = Posterior.certain(nearest(centres, 1, rows)[1][:, 0]).sparse(len(centres))
-        sizes = members.sum(axis=0)[:, None]
-        centres = np.where(sizes > 0, members.T @ rows / np.maximum(sizes, 1), centres)
-    return centres
+        cluster = nearest(centres, 1, rows)[1][:, 0]
+        centres, cluster = _means(rows, cluster)
+    for least in range(2, LEAST_MEMBERS + 1):
+        sizes = np.bincount(cluster, minlength=len(centres))
+        kept = np.union1d(np.flatnonzero(sizes >= least), [sizes.argmax()])
+        if len(loose := np.flatnonzero(~np.isin(cluster, kept))):
+            cluster[loose] = kept[nearest(centres[kept], 1, rows[loose])[1][:, 0]]
+    return _means(rows, cluster)[0]
+
+
+def _means(rows: Floats, cluster: Ints) -> tuple[Floats, Ints]:
+    """Of the clusters that have rows; and each row's position among those."""
+    _, _, cluster, sizes = np.unique_all(cluster)
+    sums = Posterior.certain(cluster).sparse(len(sizes)).T @ rows
+    return np.asarray(sums / sizes[:, None], rows.dtype), cluster
 
 
 def _shares(targets: Posterior, labels: Labels) -> Floats:
@@ -159,7 +175,7 @@ class _OnLandmarks:
         self.rows, self.labels, self.folds = rows.astype(np.float32, copy=False), labels, folds
         count = max(min(LANDMARKS_PER_CLASS * labels.n_classes, MOST_LANDMARKS), LANDMARKS)
         sample = self.rows[spread_sample(len(rows), 10 * count)]
-        landmarks, width = cluster_centres(sample, count), _width(sample)
+        landmarks, width = cluster_centres(sample, min(count, len(rows) // 2 + 1)), _width(sample)
         self.prior = kernel_matrix(landmarks, landmarks, "gauss", width, 0.0)
         # Centred kernels keep their products accurate in single precision.
         self.blank = FittedRidge(
@@ -206,10 +222,16 @@ class _OnLandmarks:
 
 
 class RidgeScorer:
+    """What learns the cleaned labels is kept in the model, so it is always built on landmarks."""
+
     def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
-        self.solver = (
-            _Exact(rows, labels) if len(rows) <= EXACT_ROWS else _OnLandmarks(rows, labels, folds)
-        )
+        self.rows, self.labels, self.folds = rows, labels, folds
+
+    @cached_property
+    def _on_landmarks(self) -> _OnLandmarks:
+        return _OnLandmarks(self.rows, self.labels, self.folds)
 
     def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
-        return self.solver.train(targets, CLEANED_PENALTY if cleaned else PENALTY)
+        if cleaned or len(self.rows) > EXACT_ROWS:
+            return self._on_landmarks.train(targets, CLEANED_PENALTY if cleaned else PENALTY)
+        return _Exact(self.rows, self.labels).train(targets, PENALTY)

@@ -20,11 +20,9 @@ async function ask(path, body) {
 }
 
 function showFigures({ figures }) {
-  const range = (low, high) => (low === high ? low : `${low} to ${high}`);
   const { remaining, share, hits, recent, reviewed, found, basis, stale } = figures;
-  const digits = share[1] < 0.1 ? 1 : 0;
-  byId("remaining").textContent = range(...remaining.map(grouped));
-  byId("share").textContent = range(...share.map((end) => `${(100 * end).toFixed(digits)}%`));
+  byId("remaining").textContent = remaining;
+  byId("share").textContent = share;
   byId("hits").textContent = recent ? `${hits} of the last ${recent}` : "–";
   byId("done").textContent = `${grouped(reviewed)} (${grouped(found)} wrong)`;
   byId("basis").textContent = basis;

@@ -3,8 +3,6 @@
 import copy
 from typing import Any
 
-import numpy as np
-
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
 from noisymetric.engine.audit import Audit, build_audit
@@ -14,20 +12,16 @@ from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
 from noisymetric.learners.robust.classifier_fit import LabelFit, fit_labels
 from noisymetric.supervision.reviews import Reviews
-from noisymetric.wording import Words, two_readings, weak_features
-
-CONDEMNED_SHARE, CONDEMNED_ROWS = 0.9, 10
-"""A warning names a class of at least this many rows if this share of it is suspect."""
+from noisymetric.wording import Words, weak_features
 
 
-def _warn_of_condemned_classes(found: ClassFindings) -> None:
-    given, suspect = found.given[found.known], found.suspect[found.known]
-    sizes, accused = (np.bincount(given, w, len(found.classes)) for w in (None, suspect))
-    condemned = (sizes >= CONDEMNED_ROWS) & (accused >= CONDEMNED_SHARE * sizes)
-    if names := found.classes[condemned].tolist():
+def _warn_of_spared(found: ClassFindings) -> None:
+    if names := found.spared:
+        more = f" and {len(names) - 5:,} more" * (len(names) > 5)
         warn(
-            f"Nearly every row labelled {' or '.join(map(repr, names[:5]))} is suspect. The "
-            "features may not show what sets such rows apart, so check some before changing any.",
+            f"The features do not show what sets the class {', '.join(map(repr, names[:5]))}{more} "
+            "apart, as is usual for a rare or catch-all class. Its labels are neither suspected "
+            "nor changed: only a review can check them."
         )
 
 
@@ -38,8 +32,6 @@ class LabelJudge(ClassJudge[LabelFit]):
         case="row",
         noun="label",
         value="label",
-        why_a_range="One label a row cannot tell class overlap from noise. "
-        + two_readings("label"),
         **weak_features("label", "rows of each class"),
     )
 
@@ -59,7 +51,7 @@ class LabelJudge(ClassJudge[LabelFit]):
     def learn(self, fit: LabelFit, found: ClassFindings) -> tuple[Any, ClassFindings]:
         if found.reviewed is not None:
             return fit.with_reviews(found)
-        _warn_of_condemned_classes(found)
+        _warn_of_spared(found)
         # The user may fit the audit's model again, which must leave this one as it is.
         return copy.copy(fit.model), found
 

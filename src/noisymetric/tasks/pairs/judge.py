@@ -26,7 +26,7 @@ from noisymetric.supervision.marks import Marks
 from noisymetric.supervision.pairs import check_marked_pairs, merge_votes
 from noisymetric.supervision.reviews import MARK_WORDS, UNREVIEWED
 from noisymetric.tasks.marks import MarkFit, MarkJudge
-from noisymetric.wording import Words, two_readings, weak_features
+from noisymetric.wording import Words, weak_features
 
 _ALL_BUT_CERTAIN = 36.0
 """Log odds past which a probability rounds to one."""
@@ -39,7 +39,6 @@ class PairJudge(MarkJudge):
         case="pair",
         noun="mark",
         value="mark",
-        why_a_range=f"Marks alone cannot tell overlap from noise. {two_readings('mark')}",
         truth="relation",
         **weak_features("mark", "pairs"),
     )

@@ -34,7 +34,6 @@ class TripletJudge(MarkJudge):
         case="triplet",
         noun="triplet",
         value="triplet",
-        why_a_range="Where two rows are about equally near, either answer counts as nearly right.",
         **weak_features("triplet", "triplets"),
     )
 

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.cells import distinct_text, fold, is_gap, quote
 from noisymetric.columns.kinds import ROW_ID
-from noisymetric.core.arrays import Ints
+from noisymetric.core.arrays import Bools, Ints
 from noisymetric.core.warn import warn
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.labels import merge_spellings, read_annotators
 from noisymetric.io.row_index import RowIndex, unique_ids
 from noisymetric.io.sheet import Sheet
+from noisymetric.options import Options
 from noisymetric.supervision.observations import Observations, warn_of_votes
 from noisymetric.supervision.vote_tables import VoteTable, read_votes
 from noisymetric.tasks.votes.columns import VoteColumns
@@ -25,6 +26,8 @@ _NO_VOTE = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 """What programs write for a gap. Other words, such as "none", may well be classes."""
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0")
 """How pandas writes the whole numbers of a column that has a gap."""
+_STATUS = ("AssignmentStatus", "ASSIGNMENT:status")
+"""Where Mechanical Turk and Toloka say that work was rejected."""
 _ADVICE = (
     "If it names the items, pass it as --id. Otherwise say with --annotator which column names the "
     "annotators, or which columns hold their votes."
@@ -39,6 +42,7 @@ class Voted:
     """On the rows of ``X``."""
     gold: NDArray[Any] | None = None
     """The known true label of each of those, or None."""
+    rejected: int = 0
 
 
 def find_items(sheet: Sheet, columns: VoteColumns, data: Dataset, by_id: bool, drop: bool) -> Ints:
@@ -125,17 +129,25 @@ def with_gold(votes: Voted, sheet: Sheet, name: str, items: Ints) -> Voted:
     return replace(votes, gold=np.where(gold == "", np.array(None), gold)[data.rows])
 
 
+def _rejected(sheet: Sheet) -> Bools:
+    name = next(filter(None, map(sheet.match, _STATUS)), None)
+    cells = [""] * sheet.n_rows if name is None else sheet.text(name)
+    return np.array([fold(cell) == "rejected" for cell in cells], bool)
+
+
 def with_votes(
-    data: Dataset, sheet: Sheet, columns: VoteColumns, items: Ints, told: bool, keep_case: bool
+    data: Dataset, sheet: Sheet, columns: VoteColumns, items: Ints, told: bool, options: Options
 ) -> Voted:
     """``data`` with the votes of ``sheet``, whose rows are on ``items``, and the majority as its
     labels. ``told`` says that the user named the annotators."""
 
     def encode(votes: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-        spelled = np.array(merge_spellings(sheet.path, votes.tolist(), keep_case), object)
+        spelled = np.array(merge_spellings(sheet.path, votes.tolist(), options.keep_case), object)
         code, classes = pd.factorize(spelled, sort=True)
         return np.asarray(classes), code
 
+    rejected = _rejected(sheet)
+    items = np.where(rejected, -1, items)
     names, who, item = columns.labels, columns.annotator, data.positions(items)
     cells = [_filled(sheet, name, often_empty=who is None) for name in names]
     voted = np.unique(np.concatenate([np.zeros(0, int), *(column.index for column in cells)]))
@@ -146,7 +158,8 @@ def with_votes(
         raise ValueError(f"No vote in {sheet.path} is on a row of {data.sheet.path}.")
     annotators = None if who is None else partial(read_annotators, sheet, who)
     parts = names, cells, item, annotators, encode, sheet.place, None if told else _ADVICE
-    crowd = read_votes(VoteTable(str(sheet.path), *parts, strict=True), len(data.rows))
+    table = VoteTable(str(sheet.path), *parts, strict=True, abstain=options.abstain)
+    crowd = read_votes(table, len(data.rows))
     labels = np.full(data.sheet.n_rows, "", object)
     labels[data.rows] = np.append(crowd.classes, "")[crowd.majority]
-    return Voted(replace(data, labels=labels), crowd)
+    return Voted(replace(data, labels=labels), crowd, rejected=int(rejected.sum()))

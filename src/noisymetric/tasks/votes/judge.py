@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from noisymetric.core.arrays import Floats, to_numpy
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
+from noisymetric.engine.annotators import rule_table
 from noisymetric.engine.audit import Audit, build_audit
 from noisymetric.engine.classes.retraining import with_reviews
 from noisymetric.engine.crowds.consensus import Consensus, from_votes
@@ -21,9 +22,10 @@ from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.learners.base import start_fit
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
 from noisymetric.learners.robust.classifier_fit import fit_metric, note_columns, relearn
+from noisymetric.noise.rules import Rules
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import Reviews, check_reviewed_labels, gold_of
-from noisymetric.supervision.vote_tables import check_votes
+from noisymetric.supervision.vote_tables import check_balance, check_votes
 from noisymetric.wording import Words
 
 
@@ -51,10 +53,7 @@ class VoteJudge(ClassJudge[Consensus]):
         what_might_help=(
             "Have some items voted on twice, mark some as gold, or give features that tell."
         ),
-        why_a_range=(
-            "The low end rests on the items where the consensus overrules the majority. The high "
-            "end allows for mistakes that all annotators share, which leave no trace in the votes."
-        ),
+        hidden="the voters share",
     )
     named_sources = True
 
@@ -66,7 +65,7 @@ class VoteJudge(ClassJudge[Consensus]):
 
     def fit(self, reviews: Reviews | None) -> Consensus:
         gold = gold_of(reviews, self.item, len(self.item))
-        alone = self._alone if reviews is None else from_votes(self.said, gold)
+        alone = self._alone if reviews is None else from_votes(self.said, gold, self._alone.balance)
         return with_features(alone, self._features.scorers) if self._features else alone
 
     def findings(self, fit: Consensus) -> ClassFindings:
@@ -100,7 +99,20 @@ class VoteJudge(ClassJudge[Consensus]):
         return model, found
 
     def more_columns(self, fit: Consensus, found: ClassFindings) -> dict[str, NDArray[Any]]:
-        return {"votes": self.said.sizes, "needs_vote": need_of_a_vote(fit, found.posterior)}
+        unvoted = "class shares" if self._features is None else "features"
+        basis = np.where(self.said.sizes > 0, "votes", unvoted)
+        return {
+            "votes": self.said.sizes,
+            "needs_vote": need_of_a_vote(fit, found.posterior),
+            "label_from": np.where(found.settled, "review", basis),
+        }
+
+    def annotators(self, found: ClassFindings) -> pd.DataFrame | None:
+        if not isinstance(self._alone.noise, Rules):
+            return super().annotators(found)
+        said = self.said.recoded(found.classes, found.codes_of(self.said.classes))
+        reviewed = np.broadcast_to(found.settled, said.n_items)
+        return rule_table(said, found.posterior, self.class_names(found.classes), reviewed)
 
 
 def _item_index(of_X: pd.Index | None, of_votes: pd.Index | None) -> pd.Index | None:
@@ -122,11 +134,14 @@ def audit_votes(
     random_state: Seed = None,
     groups: Any = None,
     reviewed: Any = None,
+    abstain: Any = None,
+    class_balance: Any = None,
 ) -> Audit:
-    """Merge the votes of several annotators, and say how good each of them is.
+    """Merge the votes of several annotators or rules, and say how good each of them is.
 
     A vote counts for more if its annotator is usually right. Features, if there are any, are
-    further evidence of each item's class. See `docs/crowds.md`.
+    further evidence of each item's class. See `docs/crowds.md`. Rules, which each speak for one
+    class on rows of their choosing, are recognised and weighed as such: see `docs/rules.md`.
 
     Parameters
     ----------
@@ -141,6 +156,10 @@ def audit_votes(
     reviewed : array of shape (n,), optional
         The true label of some items, such as test questions, and None or NaN for the others. It is
         final, and shows how good their annotators are.
+    abstain : optional
+        A value that means "no vote", as a gap does. Snorkel writes -1.
+    class_balance : dict or sequence, optional
+        The known share of each class, by name or in the classes' sorted order.
 
     Returns
     -------
@@ -168,9 +187,11 @@ def audit_votes(
     model = RobustMetricClassifier(metric, random_state=random_state)
     checked = None if X is None else start_fit(model, X)
     n_items = None if checked is None else checked.shape[0]
-    crowd, index = (votes, None) if isinstance(votes, Observations) else check_votes(votes, n_items)
+    crowd, index = (
+        (votes, None) if isinstance(votes, Observations) else check_votes(votes, n_items, abstain)
+    )
     check_reviewed_labels(reviewed, crowd.classes, crowd.n_items)  # before the work
-    alone = from_votes(crowd)
+    alone = from_votes(crowd, None, check_balance(class_balance, crowd.classes))
     if checked is None:
         return build_audit(VoteJudge(alone, None, index), reviewed)
     host, codes = to_numpy(checked), alone.posterior.likeliest()
@@ -180,7 +201,9 @@ def audit_votes(
             "is nothing to learn from the features. Audit the votes without them."
         )
     training = first_training(host, crowd, codes, groups)
-    scorers = ItemScorers.of(fit_metric(model, checked, training), training)
+    scorers = ItemScorers.of(
+        fit_metric(model, checked, training), training, alone.noise.follows_features
+    )
     note_columns(model, X, host, codes)
     index = _item_index(index_of(X), index)
     return build_audit(VoteJudge(alone, Features(host, scorers, model), index), reviewed)

@@ -76,9 +76,7 @@ class VoteReader:
         id = self.options.id or (columns.item and table.match(columns.item))
         data, by_id = self._items(whole_table, table, id), bool(id) or table.files is not None
         items = find_items(votes, columns, data, by_id, drop=self.options.drop)
-        voted = with_votes(
-            data, votes, columns, items, bool(self.options.annotator), self.options.keep_case
-        )
+        voted = with_votes(data, votes, columns, items, bool(self.options.annotator), self.options)
         if (
             self.options.gold
             and not whole_table.match(self.options.gold)
@@ -102,7 +100,7 @@ class VoteReader:
             columns,
             np.arange(sheet.n_rows),
             bool(self.options.annotator),
-            self.options.keep_case,
+            self.options,
         )
 
     def _long(self, sheet: Sheet, columns: VoteColumns, only_votes: bool) -> tuple[Voted, Ints]:
@@ -119,6 +117,4 @@ class VoteReader:
         merged = as_items(used, columns, content, asked_for)
         data = self._items(sheet, merged.sheet, merged.id)
         data = replace(data, left_out=data.left_out | merged.left_out)
-        return with_votes(
-            data, sheet, columns, merged.item, True, self.options.keep_case
-        ), merged.item
+        return with_votes(data, sheet, columns, merged.item, True, self.options), merged.item

@@ -14,6 +14,7 @@ from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
 from noisymetric.options import Options
 from noisymetric.supervision.observations import Observations
+from noisymetric.supervision.vote_tables import check_balance
 from noisymetric.tasks.base import Fitted
 from noisymetric.tasks.contents import Contents
 from noisymetric.tasks.labels.class_names import ClassNames
@@ -51,10 +52,11 @@ class VoteView(LabelView):
 class VoteTask(LabelTask):
     words = VoteJudge.words
     view_type = VoteView
-    takes = ("label", "votes", "annotator", "gold", "group")
+    takes = ("label", "votes", "annotator", "gold", "group", "abstain", "class_balance")
     refusals: ClassVar = {"label_file": "Give a file of votes with --votes, not with --label-file."}
 
     crowd: Observations
+    rejected: int
 
     @classmethod
     def claims(cls, table: Path, options: Options) -> bool:
@@ -68,7 +70,9 @@ class VoteTask(LabelTask):
     def read(cls, table: Path, options: Options) -> Self:
         voted = VoteReader(options).read(table)
         assert voted.data.labels is not None
-        return cls(options, voted.data, voted.data.labels, voted.crowd, reviewed=voted.gold)
+        return cls(
+            options, voted.data, voted.data.labels, voted.crowd, voted.rejected, reviewed=voted.gold
+        )
 
     @property
     def contents(self) -> Contents:
@@ -80,7 +84,13 @@ class VoteTask(LabelTask):
     def _audit(self, names: ClassNames, metric: Any) -> Audit:
         crowd = self.crowd.recoded(*np.unique(names.typed(self.crowd.classes), return_inverse=True))
         X = self.X if self.data.X.shape[1] else None
-        return audit_votes(X, crowd, **self._shared(names, metric))
+        parts = [
+            one.rpartition("=") for text in self.options.class_balance for one in text.split(",")
+        ]
+        given = {name.strip(): share for name, _, share in parts} or None
+        if (balance := check_balance(given, self.crowd.classes)) is not None:
+            balance = balance[np.argsort(names.typed(self.crowd.classes))]
+        return audit_votes(X, crowd, class_balance=balance, **self._shared(names, metric))
 
     def _audit_for_distance(self, names: ClassNames) -> Audit:
         return self._audit(names, None)
@@ -96,20 +106,26 @@ class VoteTask(LabelTask):
         table, rows = super()._verdicts(audit), self.data.rows
         table["votes"] = pd.Series(self.crowd.sizes, rows).reindex(table.index, fill_value=0)
         table["tally"] = pd.Series(_tallies(self.crowd), rows)
-        table["needs_vote"] = audit.table["needs_vote"].set_axis(rows)
+        table[["needs_vote", "label_from"]] = audit.table[["needs_vote", "label_from"]].set_axis(
+            rows
+        )
         return table
 
     def remarks(self, audit: Audit) -> list[Line]:
+        text = f"{count(self.rejected, 'assignment')}, whose votes are left out"
+        lines = [Line("Rejected", text, {"rejected": self.rejected})] if self.rejected else []
         if not audit.reliable:
-            return []
+            return lines
         table = audit.table.dropna(subset="p_wrong")
-        changed, sure = (
-            int((table["likeliest"] != table["given"]).sum()),
-            table["confidence"].mean(),
+        changed = int((table["likeliest"] != table["given"]).sum())
+        facts = {"overruled": changed, "confidence": float(table["confidence"].mean())}
+        lines.append(
+            Line("Consensus", f"overrules the majority on {count(changed, 'item')}", facts)
         )
-        shown = f"{sure:.0%}" if sure < 0.995 else "over 99%"
-        text = f"overrules the majority on {count(changed, 'item')}, and is {shown} sure on average"
-        return [Line("Consensus", text, {"overruled": changed, "confidence": float(sure)})]
+        if guessed := int(audit.table["label_from"].eq("features").sum()):
+            text = f"{count(guessed, 'item')}, labelled from the features alone: see 'label_from'"
+            lines.append(Line("No vote", text, {"from_features": guessed}))
+        return lines
 
     def cases(self, decisions: Decisions | None = None) -> Cases:
         return replace(super().cases(decisions), derived=True)
