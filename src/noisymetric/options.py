@@ -155,6 +155,8 @@ class Options(ColumnOptions):
     proba
         Class probabilities from a model of your own, as more evidence: a column for each class.
         Each row's must come from a model that was not trained on that row.
+    keep_columns
+        Columns to use even if they give the label away, as a,b or '*'.
     show
         Columns to show beside each suspect, besides features, as a,b or 'note_*'.
     keep_case
@@ -180,6 +182,7 @@ class Options(ColumnOptions):
     group: Evidence[str | None] = None
     source: Evidence[str | None] = None
     proba: Evidence[Path | None] = None
+    keep_columns: Columns[Names] = ()
     show: Columns[Names] = ()
     keep_case: Evidence[Flag] = False
     method: str | None = None
@@ -200,5 +203,9 @@ class Options(ColumnOptions):
     def evidence(self) -> list[str]:
         """The names of the options on what to learn from that are given."""
         own = [field.name for field in fields(self) if not hasattr(ColumnOptions, field.name)]
-        names = [name for name in own if name not in ("show", "keep_case", "method", "seed")]
+        names = [
+            name
+            for name in own
+            if name not in ("keep_columns", "show", "keep_case", "method", "seed")
+        ]
         return [name for name in names if getattr(self, name) not in (None, ())]

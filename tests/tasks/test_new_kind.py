@@ -106,6 +106,21 @@ def test_it_is_audited_reviewed_and_corrected(prices, capsys, tmp_path):
         review.decide(3, case["suggested"])
         assert "1 review" in review.figures()["basis"]
 
-    assert main(["apply", "t.csv", "t.decisions.csv", "--label", "price", "--accept", "0.9", "-o", "new.csv"]) == 0
+    assert (
+        main(
+            [
+                "apply",
+                "t.csv",
+                "t.decisions.csv",
+                "--label",
+                "price",
+                "--accept",
+                "0.9",
+                "-o",
+                "new.csv",
+            ]
+        )
+        == 0
+    )
     assert pd.read_csv("new.csv")["price"].tolist() == prices.tolist()
     assert pd.read_csv("new.changes.csv")["decided_by"].tolist() == ["review", "model"]

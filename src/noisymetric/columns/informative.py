@@ -1,24 +1,28 @@
 """Which columns say most about the labels, each taken alone."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from noisymetric.columns.categories import category_names
-from noisymetric.columns.cells import Cells, quote
+from noisymetric.columns.cells import Cells
 from noisymetric.columns.frames import Table
 from noisymetric.core.arrays import Ints
 from noisymetric.core.rows import spread_sample
 from noisymetric.core.warn import warn
 
-GIVES_AWAY = 0.98
-"""The share of the errors of guessing the commonest class that one column must put right."""
-_ROWS, _LEAST_ROWS, _BINS = 2000, 20, 10
+TOGETHER, GROUPS_A_CLASS = 0.5, 3
+"""Rows with one id are a group if their labels agree this far beyond chance, and if there are
+enough groups to judge each other."""
+_ROWS, _BINS = 2000, 10
 
 
-def _levels(cells: Cells, binned: bool) -> Ints:
+def _levels(cells: Cells) -> Ints:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
         values, ranks = np.unique(cells, return_inverse=True)
-        many = binned and len(values) > _BINS
+        many = len(values) > _BINS
         return np.searchsorted(np.sort(cells), cells) * _BINS // len(cells) if many else ranks
     names, codes = category_names(cells)
     return np.asarray(pd.factorize(np.array(names, object))[0][codes])
@@ -32,29 +36,37 @@ def _agreement(levels: Ints, codes: Ints) -> float:
     return float((alike.mean() - chance.mean()) / max(1 - chance.mean(), 1e-9))
 
 
-def agreements(table: Table, codes: Ints, binned: bool) -> dict[str, float]:
-    """For each column: from about 0 if it says nothing of the classes, to 1 if it fixes them."""
+def most_informative(table: Table, codes: Ints, count: int) -> list[str]:
     rows = spread_sample(len(codes), _ROWS)
     columns = table.take(rows).columns
-    return {name: _agreement(_levels(columns[name], binned), codes[rows]) for name in columns}
+    return sorted(columns, key=lambda name: -_agreement(_levels(columns[name]), codes[rows]))[
+        :count
+    ]
 
 
-def most_informative(table: Table, codes: Ints, count: int) -> list[str]:
-    scores = agreements(table, codes, binned=True)
-    return sorted(scores, key=lambda name: -scores[name])[:count]
+def repeated_id(ids: Table, codes: Ints) -> str | None:
+    """Of some columns of ``ids``, the one whose rows go together as a patient's visits do: many
+    groups for each class, whose labels mostly agree. A code below 0 is no label."""
+    ids, codes = ids.take(np.flatnonzero(codes >= 0)), codes[codes >= 0]
+    best, found = 0.0, None
+    for name, cells in ids.columns.items():
+        levels = pd.factorize(group_names(cells))[0]
+        shared = (levels >= 0) & (np.bincount(levels + 1)[levels + 1] > 1)
+        if len(np.unique(levels[shared])) >= GROUPS_A_CLASS * len(np.unique(codes)):
+            agreement = _agreement(levels[shared], codes[shared])
+            if agreement >= TOGETHER and agreement * shared.mean() > best:
+                best, found = agreement * shared.mean(), name
+    return found
 
 
-def warn_of_giveaways(table: Table, codes: Ints) -> None:
-    """Warn of a column whose value fixes the class, as a copy of the labels would."""
-    if len(codes) < _LEAST_ROWS or not table.columns:
-        return
-    scores = agreements(table, codes, binned=False)
-    sample = table.take(spread_sample(len(codes), _ROWS))
-    # Where rows are repeated, any measurement fixes the class. A copy of the labels has few values.
-    most = max(2 * len(np.unique(codes)), sample.n_rows / 10)
-    fixing = (name for name in scores if scores[name] >= GIVES_AWAY)
-    if names := [n for n in fixing if len(np.unique(_levels(sample.columns[n], False))) <= most]:
-        warn(
-            f"The column {quote(names)} gives the label away. If it was made from the labels, "
-            "it hides their mistakes: leave it out."
-        )
+def group_names(cells: Cells) -> NDArray[Any]:
+    """None for a gap."""
+    names, codes = category_names(cells)
+    return np.array([name or None for name in names], object)[codes]
+
+
+def warn_of_group(name: str) -> None:
+    warn(
+        f"Rows with the same {name!r} mostly share a label, so they count as a group, and do not "
+        "vouch for each other. To group the rows in another way, pass groups= or --group."
+    )

@@ -102,6 +102,10 @@ def word_kind(name: str, cells: Cells, exists: Callable[[str], bool]) -> str:
     return TEXT
 
 
+def named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
+
+
 def holds_codes(name: str, cells: Cells) -> bool:
     """Whether a left-out column holds codes such as part numbers, and is not named as an id."""
     named = _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)

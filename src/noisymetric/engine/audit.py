@@ -58,6 +58,8 @@ class Audit:
     model : estimator or None
         The fitted `RobustMetricClassifier`, `ReKISSME`, `Matcher` or `TripletMetric`. It is None
         for votes without features.
+    set_aside : list of str
+        The columns that were not used, because they give the label away.
     kind : {"labels", "votes", "pairs", "triplets"}
         What was judged.
     annotators : DataFrame or None
@@ -156,6 +158,10 @@ class Audit:
         check_number("n", n, 0, integer=True)
         order = np.argsort(-self.table["needs_vote"].to_numpy(), kind="stable")
         return order[~reviewed_cases(self)[order]][: int(n)]
+
+    @property
+    def set_aside(self) -> list[str]:
+        return list(self.judge.set_aside)
 
     @property
     def noise_matrix(self) -> Floats:

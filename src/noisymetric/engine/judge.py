@@ -1,6 +1,7 @@
 """What each kind of evidence supplies so that `build_audit` can make an `Audit` of it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -35,6 +36,7 @@ class Judge(ABC, Generic[Fit, Found]):
     index: pd.Index | None = None
     training: Training | None = None
     """If the items are rows of features: those learned from, with their copies and groups."""
+    set_aside: Sequence[str] = ()
 
     @abstractmethod
     def judge(self, reviewed: Any) -> tuple[Fit, Found]:

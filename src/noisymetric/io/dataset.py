@@ -10,8 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import quote
-from noisymetric.columns.excerpt import simple_columns
-from noisymetric.columns.informative import warn_of_giveaways
 from noisymetric.columns.kinds import EMPTY, IGNORED, NUMBER, PICTURE, ROW_ID
 from noisymetric.columns.medians import column_medians
 from noisymetric.core.arrays import Bools, Ints
@@ -94,12 +92,6 @@ class Dataset(Encoded):
         """Let a model that was fitted on ``X`` take rows like the file's."""
         medians = None if self.encoder else column_medians(self.X)
         model.record_columns(self.feature_names, medians, self.encoder)
-
-    def warn_of_giveaways(self, classes: NDArray[Any], which: Bools | slice) -> None:
-        """``classes`` are those of some rows of ``X``."""
-        if self.table is not None and len(self.kinds) > 1:
-            table = simple_columns(self.table, self.kinds).take(np.arange(len(self.X))[which])
-            warn_of_giveaways(table, np.unique(classes, return_inverse=True)[1])
 
     def pictures(self) -> list[Stored | None] | None:
         """The picture behind each row of ``X``: from a column of them, or an archive's ``path``."""

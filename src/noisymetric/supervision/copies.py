@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
+from sklearn.preprocessing import normalize
 
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.blocks import map_jobs
@@ -22,6 +23,8 @@ BEYOND_CHANCE = 3.0
 them. It exceeds one because columns are seldom independent."""
 GAP = 3.0
 """Near copies are this many times closer to each other than to any other row."""
+EVEN_GAP = 0.8
+"""The same for the median row, as a share of the ratio that chance could give."""
 FALSE_SHARE = 0.1
 """At most this share of the near copies may be expected by chance."""
 TIED = 0.05
@@ -30,7 +33,9 @@ MOST_NEAR_COPIES = 24
 PART_ROWS = 512
 SEARCHES = 4
 """Near copies are sought within parts of the data, which is cut anew for each search."""
-_CHANCE_SAMPLE = 2000
+LEAST_COLUMNS, ROUNDING = 4, 1e-3
+"""Rows that point one way, to this precision in this many columns, hardly do so by chance."""
+_CHANCE_SAMPLE, _COMPARED = 2000, 16
 
 
 def connect(n_rows: int, first: Ints, second: Ints) -> Ints:
@@ -98,6 +103,22 @@ def _parts(Z: Floats, rows: Ints, rng: np.random.Generator) -> list[Ints]:
     return [part for half in np.array_split(rows[order], 2) for part in _parts(Z, half, rng)]
 
 
+def _in_even_sets(ratios: Floats, neighbors: Ints) -> Bools:
+    """Where most rows come the same number of times, as after augmentation, a narrow gap at that
+    rank is plain in the median. The rows that are each other's nearest are then a set."""
+    ranks = np.arange(1, ratios.shape[1] + 1)
+    # Even on a line, chance gives a median of 0.5 ** (1 / rank).
+    depth = np.median(ratios, axis=0) / 0.5 ** (1 / ranks)
+    if depth.min() > EVEN_GAP:
+        return np.zeros(ratios.shape, bool)
+    near, tags = (
+        ranks <= depth.argmin() + 1,
+        np.random.default_rng(0).integers(2**40, size=len(ratios)),
+    )
+    sets = tags + tags[neighbors[:, near]].sum(axis=1)
+    return np.asarray(near & (sets[neighbors] == sets[:, None]))
+
+
 def _near_links(Z: Floats, parts: list[Ints]) -> tuple[Ints, Ints]:
     """Links from each row to those of its neighbours that lie before a wide gap in distance."""
     k = min(MOST_NEAR_COPIES + 1, min(map(len, parts)) - 1)
@@ -121,7 +142,8 @@ def _near_links(Z: Floats, parts: list[Ints]) -> tuple[Ints, Ints]:
     chance = np.minimum(ratios.min(axis=1), 1 / GAP) ** dimensions
     rising = np.sort(chance[before_gap[:, 0]])
     passing = rising[rising * len(Z) <= FALSE_SHARE * np.arange(1, len(rising) + 1)]
-    row, rank = np.nonzero(before_gap & (chance <= passing.max(initial=-1))[:, None])
+    alone = before_gap & (chance <= passing.max(initial=-1))[:, None]
+    row, rank = np.nonzero(alone | _in_even_sets(ratios, neighbors[:, :-1]))
     return row, neighbors[row, rank]
 
 
@@ -133,6 +155,19 @@ def _near_rows(Z: Floats) -> Ints:
         if not len(links[0][0]):
             break
     return connect(len(Z), *np.hstack(links))
+
+
+def _rescaled(X: Floats) -> Ints:
+    """For each row, the first that it is a multiple of, by its first few continuous columns."""
+    columns = np.flatnonzero(_continuous_columns(X[:, :_COMPARED]))
+    if len(columns) < LEAST_COLUMNS:
+        return np.arange(len(X))
+    directions = normalize(X[:, columns].astype(np.float64))
+    order = np.argsort(directions @ np.random.default_rng(0).normal(size=len(columns)))
+    # Against the spread of the directions, which a large offset makes small.
+    apart = np.abs(np.diff(directions[order], axis=0)) > ROUNDING * directions.std(axis=0)
+    alike = ~apart.any(axis=1) & directions[order[1:]].all(axis=1)
+    return connect(len(X), order[:-1][alike], order[1:][alike])
 
 
 def _only_copies(first: Ints, codes: Ints) -> Ints:
@@ -183,5 +218,5 @@ def find_copies(X: Floats, codes: Ints) -> Ints:
     # also stand out in the other columns alone.
     if np.any(near != np.arange(len(X))) and 0 < (kept := _continuous_columns(X)).mean() < 1:
         near = first_alike(near * len(X) + find_copies(X[:, kept], codes[distinct]))
-    near = _only_copies(distinct[near][position], codes)
-    return connect(len(rows), np.tile(rows, 2), np.concatenate([exact, near]))
+    found = [_only_copies(distinct[first][position], codes) for first in (near, _rescaled(X))]
+    return connect(len(rows), np.tile(rows, 3), np.concatenate([exact, *found]))

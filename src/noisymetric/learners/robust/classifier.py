@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from noisymetric.columns.frames import needs_encoding
 from noisymetric.columns.medians import with_medians
-from noisymetric.core.arrays import Array, Floats, is_foreign, to_numpy
+from noisymetric.core.arrays import Array, Floats, Ints, is_foreign, to_numpy
 from noisymetric.core.blocks import map_blocks
 from noisymetric.core.errors import NoVerdictWarning
 from noisymetric.core.rows import MAX_REDUCED_WIDTH
@@ -20,7 +20,7 @@ from noisymetric.core.warn import warn
 from noisymetric.engine.reviews.rejudging import rejudge, warn_of_reviews
 from noisymetric.learners.base import EmbeddingLearner, as_numbers, columns_of
 from noisymetric.learners.devices import uses_device
-from noisymetric.learners.robust.classifier_fit import fit_labels
+from noisymetric.learners.robust.classifier_fit import blinded, fit_labels
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.learners.table_encoder import TableEncoder
@@ -61,9 +61,9 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         Entry `[k, a]` is the probability that a row of true class k is labelled a.
     noise_rate_ : float
         The estimated share of wrong labels. It is cautious: a label that the features only half
-        contradict is put down to classes that overlap.
+        contradict is put down to classes that overlap. It is NaN unless `reliable_` or reviewed.
     noise_range_ : array of shape (2,)
-        A low and a high estimate of that share. The high one assumes that classes do not overlap.
+        From a floor on that share, to 1: the features give no ceiling.
         With `reviewed` labels, it is a 90% interval.
     reliable_ : bool
         False if the features say too little about the labels. No label is then doubted, and the
@@ -86,7 +86,8 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     """
 
     _libraries = ("device",)
-    _saved = ("metric_", "ensemble_", "projection_", "noise_range_", "reliable_")
+    _saved = ("metric_", "ensemble_", "projection_", "noise_range_", "reliable_", "set_aside_")
+    set_aside_: Ints | None = None
     projection_: Projection | None = None
     metric_: EmbeddingLearner
     ensemble_: Ensemble
@@ -148,6 +149,9 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         self.fit(X, labels.codes)
 
     def _check_features(self, X: Any, reset: bool = False) -> Array:
+        return blinded(self._as_numbers(X, reset), self.set_aside_)
+
+    def _as_numbers(self, X: Any, reset: bool) -> Array:
         if reset and needs_encoding(X):
             X, self.encoder_ = as_numbers(X)
             return X

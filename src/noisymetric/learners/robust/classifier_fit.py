@@ -1,7 +1,7 @@
 """The steps that fit a `RobustMetricClassifier`, which the audits of labels and votes share."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
-from noisymetric.columns.excerpt import simple_columns
-from noisymetric.columns.frames import Table
-from noisymetric.columns.informative import warn_of_giveaways
+from noisymetric.columns.frames import Table, is_frame
+from noisymetric.columns.giveaways import blocks_of, find_giveaways, warn_of_giveaways
+from noisymetric.columns.informative import group_names, repeated_id, warn_of_group
+from noisymetric.columns.kinds import ROW_ID, named_as_id
 from noisymetric.columns.medians import column_medians
 from noisymetric.core.arrays import Array, Floats, Ints, full_precision, take_rows, to_numpy
 from noisymetric.core.errors import TooLittleDataError
@@ -31,15 +32,25 @@ from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import MIN_RATE, Transition
 from noisymetric.predict.spaces import Space, StandardSpace
+from noisymetric.supervision.labels import UNLABELLED
 from noisymetric.supervision.proba import check_proba
 from noisymetric.supervision.reviews import check_reviewed_labels
-from noisymetric.supervision.training import Training, gather_training
+from noisymetric.supervision.training import Training, gather_training, labels_with_gaps
 from noisymetric.supervision.unlabelled import warn_if_unlabelled
 
 if TYPE_CHECKING:
     from noisymetric.learners.robust.classifier import RobustMetricClassifier
 
 Classifier: TypeAlias = "RobustMetricClassifier"
+
+
+def blinded(X: Array, columns: Ints | None) -> Array:
+    """With zeros in these ``columns``."""
+    if columns is None:
+        return X
+    X = np.array(to_numpy(X))
+    X[:, columns] = 0
+    return X
 
 
 def _unfitted_metric(model: Classifier, rng: np.random.Generator) -> EmbeddingLearner:
@@ -86,13 +97,32 @@ def _share_columns(model: Classifier) -> None:
         model.metric_.record_columns(columns_of(model).names, columns_of(model).medians)
 
 
-def note_columns(model: Classifier, raw: Any, X: Floats, codes: Ints) -> None:
-    """``X`` is ``raw`` as it was checked, and ``codes`` holds each row's likeliest class."""
+def note_columns(model: Classifier, X: Floats) -> None:
     if model.encoder_ is None and columns_of(model).names is not None:
         model.feature_medians_ = column_medians(X)
     _share_columns(model)
-    if model.encoder_ is not None and len(model.encoder_.columns_) > 1:
-        warn_of_giveaways(simple_columns(Table.of(raw), model.encoder_.kinds_), codes)
+
+
+def _id_groups(model: Classifier, X: Any, codes: Ints) -> Any:
+    """The groups that a table's ids make, if they behave as such."""
+    if not is_frame(X):
+        return None
+    columns, left_out = Table.of(X).columns, model.encoder_.left_out_ if model.encoder_ else {}
+    ids = {n: c for n, c in columns.items() if named_as_id(n) or left_out.get(n) == ROW_ID}
+    if not ids or (name := repeated_id(Table(ids), codes)) is None:
+        return None
+    warn_of_group(name)
+    return group_names(ids[name])
+
+
+def _set_aside(model: Classifier, X: Floats, codes: Ints, keep: Collection[str]) -> list[str]:
+    """Make the model blind to the columns that give the label away, and name them."""
+    columns = model.encoder_.columns_ if model.encoder_ else None
+    blocks = blocks_of(columns, columns_of(model).names, X.shape[1])
+    if found := [] if model.projection_ else find_giveaways(X, codes, blocks, keep):
+        model.set_aside_ = np.r_[tuple(block.at for block in found)]
+    warn_of_giveaways(found, "keep_columns= puts it back.")
+    return [block.name for block in found]
 
 
 def _record(model: Classifier, found: ClassFindings, noise: Transition) -> None:
@@ -140,6 +170,7 @@ class LabelFit:
     X: Floats
     training: Training
     findings: ClassFindings
+    set_aside: list[str]
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -158,11 +189,24 @@ class LabelFit:
 
 @full_precision()
 def fit_labels(
-    model: Classifier, X: Any, y: Any, groups: Any, sample_weight: Any, proba: Any, reviewed: Any
+    model: Classifier,
+    X: Any,
+    y: Any,
+    groups: Any,
+    sample_weight: Any,
+    proba: Any,
+    reviewed: Any,
+    keep: Collection[str] | None = None,
 ) -> LabelFit:
-    """Fit ``model`` as if nothing were ``reviewed``, which is only checked, before the work."""
+    """Fit ``model`` as if nothing were ``reviewed``, which is only checked, before the work. Unless
+    ``keep`` is None, other columns that give the label away are set aside."""
     checked = model._start_fit(X)
-    host = to_numpy(checked)
+    (given, known), host = labels_with_gaps(y, checked.shape[0]), to_numpy(checked)
+    codes = np.full(len(host), UNLABELLED)
+    codes[known] = given.codes
+    if aside := [] if keep is None else _set_aside(model, host, codes, keep):
+        checked = host = blinded(host, model.set_aside_)
+    groups = _id_groups(model, X, codes) if groups is None else groups
     training = gather_training(host, y, groups, sample_weight)
     labels = training.labels
     check_reviewed_labels(reviewed, labels.classes, len(host))
@@ -170,7 +214,7 @@ def fit_labels(
         proba = check_proba(proba, labels.classes, len(host), training.rows)
     learned = learn(fit_metric(model, checked, training), proba)
     model.ensemble_, found = learned.ensemble, find_for_every_row(host, training, learned)
-    note_columns(model, X, host, found.posterior.likeliest())
+    note_columns(model, host)
     no_noise = Transition.uniform(MIN_RATE, labels.n_classes)
     _record(model, found, learned.noise if learned.reliable else no_noise)
-    return LabelFit(model, host, training, found)
+    return LabelFit(model, host, training, found, aside)

@@ -38,6 +38,7 @@ class LabelJudge(ClassJudge[LabelFit]):
     def __init__(self, fit: LabelFit, X: Any) -> None:
         self._fit, self.training, self.index = fit, fit.training, index_of(X)
         self.said, self.item = fit.training.said, fit.training.item
+        self.set_aside = fit.set_aside
 
     def fit(self, reviews: Reviews | None) -> LabelFit:
         return self._fit
@@ -66,6 +67,7 @@ def audit_labels(
     sample_weight: Any = None,
     proba: Any = None,
     reviewed: Any = None,
+    keep_columns: Any = (),
 ) -> Audit:
     """Find the class labels that are probably wrong.
 
@@ -85,6 +87,7 @@ def audit_labels(
         The seed. The same one gives the same result.
     groups : array of shape (n,), optional
         Rows that share a value, such as a patient, are never used to judge each other's labels.
+        By default, a table's column of ids gives them, if it behaves so.
     sample_weight : array of shape (n,), optional
         How much each label counts, relative to the others. A row of weight 0 is still judged.
     proba : array or DataFrame of shape (n, c), optional
@@ -93,6 +96,8 @@ def audit_labels(
         sorted or by name.
     reviewed : array of shape (n,), optional
         The checked true label of some rows, and None or NaN for the others: see `Audit.review`.
+    keep_columns : sequence of names or positions, or "*" for all
+        Columns to use even if they give the label away. Any other that does is set aside.
 
     Returns
     -------
@@ -114,5 +119,7 @@ def audit_labels(
     [3]
     """
     model = RobustMetricClassifier(metric, random_state=random_state)
-    fit = fit_labels(model, X, y, groups, sample_weight, proba, reviewed)
+    names = [*map(str, [keep_columns] if isinstance(keep_columns, str | int) else keep_columns)]
+    keep = None if "*" in names else names
+    fit = fit_labels(model, X, y, groups, sample_weight, proba, reviewed, keep)
     return build_audit(LabelJudge(fit, X), reviewed)

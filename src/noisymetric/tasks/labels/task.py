@@ -10,14 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.columns.kinds import ROW_ID
 from noisymetric.core.arrays import Ints
-from noisymetric.core.warn import warn
 from noisymetric.decisions.file import Decisions
 from noisymetric.decisions.matching import Cases
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, reviewed_cases
-from noisymetric.io.dataset import Dataset, read_dataset
+from noisymetric.io.dataset import Dataset
 from noisymetric.io.formats import holds_pictures, read_sheet
 from noisymetric.io.proba import read_proba
 from noisymetric.io.sheet import Sheet
@@ -28,6 +26,7 @@ from noisymetric.tasks.base import NOTHING_TO_LEARN, Fitted
 from noisymetric.tasks.labels.class_names import ClassNames
 from noisymetric.tasks.labels.compare import compare_on_labels
 from noisymetric.tasks.labels.judge import LabelJudge, audit_labels
+from noisymetric.tasks.labels.reading import read_labelled
 from noisymetric.tasks.labels.suspects import verdict_table, with_rows
 from noisymetric.tasks.labels.targets import label_cases, label_file_target, label_target
 from noisymetric.tasks.labels.view import LabelView
@@ -35,17 +34,6 @@ from noisymetric.tasks.reviewable import Reviewable, most_suspect_first
 from noisymetric.tasks.view import View
 
 _log = logging.getLogger(__name__)
-
-
-def _note_repeated_ids(data: Dataset) -> None:
-    ids = [name for name, why in data.left_out.items() if why == ROW_ID]
-    for name in [data.id_name] if data.id_name else ids[:1]:
-        cells = pd.Series(data.sheet.text(name))
-        if repeats := int((cells.duplicated() & (cells != "")).sum()):
-            warn(
-                f"{data.sheet.path}: {repeats:,} rows repeat an earlier row's {name!r}. If they "
-                "are several votes on one item, say who gave each with --annotator COLUMN."
-            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,17 +73,8 @@ class LabelTask(Reviewable):
     def read(cls, table: Path, options: Options) -> Self:
         if not (options.label or options.label_file or holds_pictures(table)):
             raise ValueError(NOTHING_TO_LEARN)
-        data = read_dataset(
-            table,
-            options,
-            label=options.label,
-            label_file=options.label_file,
-            group=options.group,
-            keep_case=options.keep_case,
-        )
-        if data.labels is None:
-            raise ValueError(f"{table} needs a subfolder for each class, or --label-file.")
-        _note_repeated_ids(data)
+        data = read_labelled(table, options)
+        assert data.labels is not None
         return cls(options, data, data.labels)
 
     def _audit(self, names: ClassNames, metric: Any) -> Audit:
@@ -107,8 +86,14 @@ class LabelTask(Reviewable):
                 options.proba, data, encoding=options.encoding, decimal=options.decimal
             )
             proba = proba[:, np.argsort(names.typed(ClassNames.of(data.y).texts))]
+        # Named columns were looked through on reading.
+        keep = "*" if data.kinds else options.keep_columns
         return audit_labels(
-            self.X, names.with_gaps(data.y), proba=proba, **self._shared(names, metric)
+            self.X,
+            names.with_gaps(data.y),
+            proba=proba,
+            keep_columns=keep,
+            **self._shared(names, metric),
         )
 
     def _shared(self, names: ClassNames, metric: Any) -> dict[str, Any]:
@@ -124,9 +109,7 @@ class LabelTask(Reviewable):
         return ClassNames.of(self.data.y, () if self.reviewed is None else self.reviewed)
 
     def audit(self) -> Audit:
-        audit = self._audit(self._class_names().as_text(), self.method.build(self.options.seed))
-        self.data.warn_of_giveaways(audit.table["likeliest"].to_numpy(), slice(None))
-        return audit
+        return self._audit(self._class_names().as_text(), self.method.build(self.options.seed))
 
     def listed(self, audit: Audit) -> pd.DataFrame:
         view, data = self.view_type(audit, self.data.X, None), self.data
@@ -165,12 +148,10 @@ class LabelTask(Reviewable):
         if method.embeds and not metric_only and method is not ADAPTER:
             audit = self._audit(names, method.build(options.seed))
             model, blank = audit.model, CLASSIFIER.build(options.seed, metric=blank)
-            classes = audit.table["likeliest"].to_numpy()[rows]
         else:
             audit = self._audit_for_distance(names)
             classes = names.typed(y) if audit is None else audit.table["likeliest"].to_numpy()[rows]
             model = method.build(options.seed).fit(on_device(X, options.device), classes)
-        data.warn_of_giveaways(classes, rows)
         names.record_in(model)
         groups = data.groups_at(rows)
         compare = partial(compare_on_labels, blank, X, y, options.seed, options.device, groups)

@@ -204,6 +204,6 @@ def audit_votes(
     scorers = ItemScorers.of(
         fit_metric(model, checked, training), training, alone.noise.follows_features
     )
-    note_columns(model, X, host, codes)
+    note_columns(model, host)
     index = _item_index(index_of(X), index)
     return build_audit(VoteJudge(alone, Features(host, scorers, model), index), reviewed)

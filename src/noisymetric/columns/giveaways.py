@@ -1,0 +1,160 @@
+"""Columns that give the label away.
+
+One that was made from the labels predicts the wrong ones too, and so hides them. The sign is a
+column that alone fixes a class, on rows where all the others together are sure of another.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold, cross_val_predict
+
+from noisymetric.columns.cells import quote
+from noisymetric.columns.column import Column
+from noisymetric.columns.kinds import CATEGORY, NUMBER, PICTURE, TEXT, VECTOR
+from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.rows import spread_sample
+from noisymetric.core.warn import warn
+
+ROWS, LEAST_ROWS = 2000, 20
+"""How many rows are looked at, and how many of them a class needs in order to be tested."""
+SLIPS, GAPS = 0.02, 0.25
+"""A column fixes a class if it errs on at most this share of it, apart from one value, such as a
+gap, on at most this share of the rows."""
+LEAST_HIDDEN = 5
+"""The others must be sure of this many labels that they contradict."""
+SURE_SHARE, MOST_WRONG = 0.25, 0.35
+"""Wrong labels fall on the surer half of the rows about half the time, and overlap hardly does.
+Where the others confuse two classes outright, about half of those rows look wrong."""
+LEAST_AUC = 0.7
+"""Below this the others say too little to take a column's place."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Where a column of the user's is in the encoded matrix."""
+
+    name: str
+    at: slice
+    kind: str = NUMBER
+    marks_gaps: bool = False
+
+
+def blocks_of(columns: Sequence[Column] | None, names: Sequence[str] | None, d: int) -> list[Block]:
+    """From an encoder's ``columns``, or else one for each of ``d`` plain numbers."""
+    if columns is None:
+        return [Block(str(name), slice(j, j + 1)) for j, name in enumerate(names or range(d))]
+    ends = np.cumsum([one.width for one in columns]).tolist()
+    return [
+        Block(one.name, slice(end - one.width, end), one.kind, one.marks_gaps)
+        for one, end in zip(columns, ends, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class _Fixing:
+    block: Block
+    fixed: Bools
+    misses: Ints
+    """Both for each class."""
+    repeats: bool
+
+
+def _misses(predicted: Ints, codes: Ints, counted: Bools, c: int) -> Ints:
+    """For each class, the rows that are wrongly left out of it or put in it."""
+    wrong = counted & (predicted != codes)
+    return np.bincount(np.append(codes[wrong], predicted[wrong]), minlength=c)
+
+
+def _alone(block: Block, X: Floats, codes: Ints, c: int) -> tuple[Ints, bool]:
+    """The `_misses` of one column on held-out rows; and whether its values often repeat."""
+    values, every = X[:, block.at].astype(np.float64), np.ones(len(X), bool)
+    if block.kind == TEXT:
+        predicted = cross_val_predict(RidgeClassifier(), values, codes, cv=KFold(5))
+        return _misses(predicted, codes, every, c), True
+    key = values[:, 0]
+    if block.kind == CATEGORY:
+        key = (values @ np.random.default_rng(0).random(values.shape[1])).round(6)
+    elif block.marks_gaps:
+        key = np.where(values[:, -1] > 0, np.inf, key)
+    # Each row is predicted by the one before it in the column's order, so a class that has a
+    # range to itself is missed only at the two ends.
+    order = np.argsort(key, kind="stable")
+    level = np.cumsum(np.append(False, key[order][1:] != key[order][:-1]))
+    codes, predicted, sizes = codes[order], np.roll(codes[order], 1), np.bincount(level)
+    worst = np.argmax(np.bincount(level, predicted != codes) * (sizes <= GAPS * len(X)))
+    counted = (level != worst) | (sizes[worst] > GAPS * len(X))
+    tested = np.bincount(codes, counted, c) >= (1 - 2 * GAPS) * np.bincount(codes, minlength=c)
+    misses = np.maximum(_misses(predicted, codes, counted, c) - 2, 0)
+    whole = np.maximum(_misses(predicted, codes, every, c) - 2, 0)
+    return np.where(tested, misses, whole), bool(sizes.max() >= LEAST_ROWS)
+
+
+def _hides(proba: Floats, inside: Bools, misses: int, measured: bool) -> bool:
+    """Whether the others, with their ``proba`` of a class, would find mistakes in it. Against a
+    column that may be ``measured``, those must look like wrong labels and not like overlap: they
+    do not keep to the rows in doubt, and they are the exception."""
+    says = proba > 0.5
+    low, high = (np.median(proba[part]) if part.any() else 0.5 for part in (~says, says))
+    wrong, sure = says != inside, (proba <= low) | (proba >= high)
+    usual = np.sum(wrong & sure & says) >= MOST_WRONG * np.sum(sure & says)
+    if measured and (usual or np.sum(wrong & sure) < SURE_SHARE * wrong.sum()):
+        return False
+    return bool(wrong.sum() >= 3 * misses + LEAST_HIDDEN and np.sum(wrong & sure) >= LEAST_HIDDEN)
+
+
+def find_giveaways(
+    X: Floats, codes: Ints, blocks: list[Block], keep: Collection[str]
+) -> list[Block]:
+    """The columns to set aside, none of which is in ``keep``. A code below 0 is no label."""
+    if unknown := [name for name in keep if name not in [block.name for block in blocks]]:
+        raise ValueError(f"There is no feature {quote(unknown)} to keep.")
+    known, rng = np.flatnonzero(codes >= 0), np.random.default_rng(0)
+    rows = rng.permutation(known[spread_sample(len(known), ROWS)])
+    _, _, codes, sizes = np.unique_all(codes[rows])
+    if len(blocks) < 2 or len(sizes) < 2 or sizes.max() < LEAST_ROWS:
+        return []
+    X, fixing = X[rows], []
+    for block in blocks:
+        if block.name not in keep and block.kind not in (VECTOR, PICTURE):
+            misses, repeats = _alone(block, X, codes, len(sizes))
+            if (fixed := (misses <= SLIPS * sizes) & (sizes >= LEAST_ROWS)).any():
+                fixing.append(_Fixing(block, fixed, misses, repeats))
+
+    found, measured = [], sum(one.fixed for one in fixing if not one.repeats) + 0 * sizes
+    for one in fixing:
+        # Two measurements that fix a class bear each other out. Copies of the label do not.
+        if not len(classes := np.flatnonzero(one.fixed & (one.repeats | (measured < 2)))):
+            continue
+        others = np.ones(X.shape[1], bool)
+        for other in fixing:
+            others[other.block.at] = not (
+                other is one or (other.repeats and other.fixed[classes].any())
+            )
+        if not others.any():
+            continue
+        forest = RandomForestClassifier(60, min_samples_leaf=3, oob_score=True, random_state=0)
+        proba = forest.fit(X[:, others], codes).oob_decision_function_
+        hidden = [
+            k for k in classes if _hides(proba[:, k], codes == k, one.misses[k], not one.repeats)
+        ]
+        if any(roc_auc_score(codes == k, proba[:, k]) >= LEAST_AUC for k in hidden):
+            found.append(one.block)
+        elif hidden and len(fixing) == 1:
+            warn(
+                f"The column {one.block.name!r} gives the label away, and the others say too little to "
+                "check it. If it was made from the labels, it hides their mistakes."
+            )
+    return found
+
+
+def warn_of_giveaways(found: list[Block], advice: str) -> None:
+    if found:
+        warn(
+            f"The column {quote([block.name for block in found])} gives the label away, and is "
+            f"set aside: if it was made from the labels, it hides their mistakes. {advice}"
+        )
