@@ -25,13 +25,14 @@ plugins:
             show_source: false
 nav:
   - Start: index.md
-  - Jobs: [spreadsheet.md, texts.md, pictures.md, crowds.md, matching.md, search.md, papers.md, tutorial.md]
+  - Jobs: [spreadsheet.md, texts.md, pictures.md, crowds.md, rules.md, matching.md, search.md, papers.md, tutorial.md]
   - Reference:
       [command-line.md, review.md, file-formats.md, columns.md, model-files.md, limits.md, glossary.md, api.md]
   - Methods:
       [choosing.md, classifier.md, latent-kissme.md, robust-nca.md, re-kissme.md, comparison-methods.md,
        from-metric-learn.md, re-identification.md]
   - Results:
-      [results-real-noise.md, results-reviews.md, results-crowds.md, results-matching.md, results-raw-files.md,
+      [results-real-noise.md, results-reviews.md, results-crowds.md, results-rules.md,
+       results-safeguards.md, results-matching.md, results-raw-files.md,
        results-labels.md, results-pairs.md, results-uci.md, results-reid.md, speed.md, data.md]
   - Research and development: [studies.md, evaluation.md, benchmarks.md, architecture.md]

@@ -123,8 +123,10 @@ def accuracy_trial(name, seed):
         found["noisymetric, without features"] = task.of_audit(nm.audit_votes(None, task.votes))
     found["noisymetric"] = task.of_audit(audit)
     found[f"noisymetric, with {GOLD} gold items"] = with_gold(task, audit, seed)
-    ends = zip(["`noise_range`: low", "`noise_range`: high"], audit.noise_range, strict=True)
-    for row, share in [("True share", np.mean(given != task.true)), *ends]:
+    for row, share in [
+        ("True share", np.mean(given != task.true)),
+        ("Floor", audit.noise_range[0]),
+    ]:
         found[row] = {"share": share}
     for method, scores in found.items():
         yield {"set": SETS[name], "method": method, **scores}

@@ -94,10 +94,11 @@ def classify(group, name, noise, seed):
         flagged, cleaned = cleanlab(Z, given, seed)
         audit = nm.audit_labels(X, given, random_state=seed)
         predicted = audit.classes[audit.model.predict_proba(X_test).argmax(axis=1)]
-        low, high = audit.noise_range
         own = {
             "No verdict": float(not audit.reliable),
-            "The range holds": float(low <= wrong.mean() <= high) if audit.reliable else np.nan,
+            "The floor holds": float(audit.noise_range[0] <= wrong.mean())
+            if audit.reliable
+            else np.nan,
         }
         for method, accuracy, flags, more in [
             ("cleanlab", cleaned.score(Z_test, y_test), flagged, {}),
@@ -146,7 +147,7 @@ def classifiers():
         ("digits", "boundary", 1),
     ]
     results = run_all(classify, trials(*tasks))
-    own = 100 * results.groupby("task", sort=False)[["No verdict", "The range holds"]].mean()
+    own = 100 * results.groupby("task", sort=False)[["No verdict", "The floor holds"]].mean()
     flagged = means(results, "task", "method", "flagged")
     return {
         "accuracy": as_table(means(results, "task", "method", "accuracy")),

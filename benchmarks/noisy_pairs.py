@@ -53,7 +53,7 @@ def flip_rate(name, noise, seed):
     rate = nm.audit_pairs(
         X, pairs, flip_marks(similar, noise, random_state=seed), random_state=seed
     ).noise_rate
-    yield {"set": name, "noise": f"{noise:.0%} flipped", "error": abs(rate - noise)}
+    yield {"set": name, "noise": f"{noise:.0%} flipped", "error": abs(np.nan_to_num(rate) - noise)}
 
 
 def weak_features(seed):

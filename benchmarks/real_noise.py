@@ -14,6 +14,7 @@ from sklearn.metrics import average_precision_score, f1_score
 from threadpoolctl import threadpool_limits
 
 import noisymetric as nm
+from noisymetric.engine.accepting import safe_corrections
 from noisymetric.noise import flip_labels
 
 REAL = [
@@ -28,7 +29,7 @@ OTHERS = ["banking77 flipped", "sentiment single"]
 """Sentiment played no part in choosing a default."""
 SEEDS = range(SEED, SEED + 3)
 MEASURES = {"f1": "F1", "ap": "Average precision", "accuracy": "Accuracy"}
-SHARES = ["True", "Range: low", "Range: high", "Left by `likeliest`", "Left at 0.9"]
+SHARES = ["True", "Floor", "Left by `likeliest`", "Left by `--accept 0.9`"]
 
 
 def load(task, seed=SEED):
@@ -68,11 +69,12 @@ def trial(task, seed):
         accuracy = np.mean(peer.predict(X_test) == y_test)
         found = finding(wrong, peer.flags, *peer.rankings)
         yield {"task": task, "method": "cleanlab", "accuracy": accuracy, **found}
-    table, (low, high) = audit.table, audit.noise_range
+    table, low = audit.table, audit.noise_range[0]
     found = finding(wrong, table["suspect"], table["p_wrong"])
     accuracy = audit.model.score(X_test, y_test)
-    sure = np.where(table["confidence"] >= 0.9, table["likeliest"], given)
-    shares = (wrong.mean(), low, high, np.mean(table["likeliest"] != true), np.mean(sure != true))
+    taken = np.isin(np.arange(len(X)), safe_corrections(audit, 0.9)[0])
+    sure = np.where(taken, table["likeliest"], given)
+    shares = (wrong.mean(), low, np.mean(table["likeliest"] != true), np.mean(sure != true))
     found |= dict(zip(SHARES, shares, strict=True))
     yield {"task": task, "method": "noisymetric", "accuracy": accuracy, **found}
 

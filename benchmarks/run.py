@@ -25,6 +25,8 @@ ACCURACY = {
     "real-noise": ("real_noise:accuracy", "cleanlab"),
     "reviews": ("reviews:accuracy", "cleanlab"),
     "crowds": ("crowds:accuracy", "cleanlab", "crowd-kit"),
+    "rules": ("rules:accuracy", "snorkel", "transformers"),
+    "safeguards": ("safeguards:accuracy", "transformers"),
     "product-votes": ("matching:product_votes", "crowd-kit"),
     "linking": ("matching:linking", "splink"),
     "triplets": ("search:food_triplets", "metric-learn"),

@@ -25,6 +25,11 @@ PROBLEMS = {
     "login": "I cannot sign in|the password reset link has expired|my account is locked|"
     "the sign-in code never comes|it logs me out all the time|I forgot my password",
 }
+KEYWORDS = {
+    "billing": ["invoice", "refund", "card"],
+    "delivery": ["parcel", "box", "come"],
+    "login": ["password", "sign", "time"],
+}
 OPENINGS = ["Hello,", "Hi, since Monday", "Good morning:", "Once again", "Urgent:", "Sorry, but"]
 ENDINGS = ["Please help.", "What can I do?", "Thanks.", "This is the second time.", "Call me back."]
 BRANDS = ["Acme", "Bolt", "Corvo", "Delta", "Ember", "Fjord"]
@@ -63,6 +68,10 @@ def write_tickets(folder, rng):
     given = topics[flip_labels(true, 0.1, random_state=rng)]
     table = pd.DataFrame({"ticket": [f"t{row}" for row in range(240)], "text": texts})
     table.assign(topic=given).to_csv(folder / "tickets.csv", index=False)
+    for topic, words in KEYWORDS.items():
+        for word in words:
+            table[f"rule_{word}"] = np.where(table["text"].str.contains(word), topic, "-1")
+    table.to_csv(folder / "rules.csv", index=False)
 
 
 def write_digits(folder, rng):

@@ -132,8 +132,8 @@ class Options(ColumnOptions):
     pairs
         A table of pairs: two columns of ids or row positions, and a same/different mark.
     votes
-        A file of votes on the table's items: a row for each, with item, annotator and label; or a
-        column for each annotator or rule. Or such columns of the table itself, as a,b or 'rule_*'.
+        Not for apply: a file of votes, with the columns item, annotator and label, or a column for
+        each annotator or rule. Or such columns of the table itself, as a,b or 'rule_*'.
     triplets
         For audit and fit: a table with the columns anchor, nearer and farther; or query, item and
         a grade or click. Cells are ids or row positions.

@@ -164,13 +164,13 @@ def test_audit_lists_every_row_most_suspect_first(run):
 
 
 @pytest.mark.parametrize("command", [AUDIT, FIT])
-def test_a_summary_leads_with_the_range_and_says_what_it_rests_on(command, run, capsys):
+def test_a_summary_leads_with_the_floor_and_says_what_it_rests_on(command, run, capsys):
     low, high = run(command)["noise_range"]
-    assert main(command.split()) == 0
+    assert high == 1 and main(command.split()) == 0
     printed, err = capsys.readouterr()
     out = " ".join(printed.split())
-    assert out.startswith(f"Noise between {low:.0%} and {high:.0%} of the labels are wrong")
-    assert "cannot tell class overlap from noise" in out and "Copies" not in out
+    assert out.startswith(f"Noise at least {int(100 * low)}% of the labels are wrong")
+    assert "Only reviews give a ceiling" in out and "Copies" not in out
     if command == FIT:
         assert "150 rows, 12 features, 3 classes" in printed
         assert "against the given labels" in printed
@@ -181,7 +181,7 @@ def test_a_distance_alone_gives_the_low_end(run, capsys):
     summary = run(f"{FIT} --metric-only")
     assert summary["noise_range"] is summary["reliable"] is summary["copies"] is None
     assert main([*FIT.split(), "--metric-only"]) == 0
-    assert f"at the low end, about {summary['noise_rate']:.1%}" in capsys.readouterr().out
+    assert f"at least about {summary['noise_rate']:.1%}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("command", [f"{AUDIT} --html r.html", FIT])

@@ -147,11 +147,11 @@ def test_a_column_that_gives_the_label_away_gets_a_notice(run):
         assert any("'desk' gives the label away" in text for text in run(command)["notices"])
 
 
-def test_embedded_texts_give_the_same_audit_and_still_show_their_text(run, toy_models):
+def test_embedded_texts_give_the_same_audit_and_can_show_their_text(run, toy_models):
     columns = "--label topic --features note --text-model toy"
     assert run(f"audit t.csv {columns} -o s.csv")["models"] == {"note": "toy"}
     assert run(f"embed t.csv {columns} -o v.npz")["dimensions"] == 26
-    run("audit v.npz --label label -o v.csv --html r.html")
+    run("audit v.npz --label label --show text -o v.csv --html r.html")
     direct, embedded = pd.read_csv("s.csv"), pd.read_csv("v.csv")
     assert embedded["p_wrong"].tolist() == direct["p_wrong"].tolist()
     assert embedded["text"].tolist() == direct["note"].tolist()

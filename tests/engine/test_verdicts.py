@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from noisymetric.engine.reliability import noise_range, rows_per_witness
+from noisymetric.engine.reliability import noise_floor, rows_per_witness
 from noisymetric.noise.transition import Transition
 from noisymetric.supervision.labels import Labels
 
@@ -18,17 +18,12 @@ def test_the_design_effect_compares_the_groups_sums_with_single_rows():
     assert rows_per_witness(labels) == pytest.approx(np.sum(sums**2) / np.sum(residuals**2))
 
 
-def test_finding_nothing_in_few_rows_proves_little():
-    assert noise_range(np.zeros(96), np.zeros(96), 96) == (0, pytest.approx(0.04))
+def test_the_floor_allows_for_chance():
+    assert noise_floor(np.zeros(96), 96) == (0, 1)
+    assert noise_floor(np.repeat([0.0, 1.0], [700, 300]), 1000) == (0.276, 1)
 
 
 def test_true_shares_undo_uniform_noise():
     noise, true = Transition.uniform(0.3, 3), np.array([0.6, 0.3, 0.1])
     labels = Labels(np.arange(3), np.arange(3), 3 * true @ noise.matrix, np.arange(3))
     np.testing.assert_allclose(noise.true_shares(labels), true)
-
-
-def test_vague_verdicts_leave_the_rate_less_certain_than_clear_ones():
-    clear, vague = np.repeat([0.0, 1.0], [700, 300]), np.repeat([0.24, 0.44], [700, 300])
-    assert noise_range(clear, clear, 1000)[1] == pytest.approx(0.33, abs=0.002)
-    assert noise_range(vague, vague, 1000)[1] == pytest.approx(0.437, abs=0.002)

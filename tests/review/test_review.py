@@ -138,7 +138,7 @@ def test_the_most_suspect_first_and_then_all_the_rest(options, truth):
         while state["case"]:
             state = review.decide(at := at_of(state), truth[at])
         figures = review.figures()
-    assert (figures["remaining"], figures["share"]) == ([0, 0], [0.1, 0.1])
+    assert (figures["remaining"], figures["share"]) == ("0", "about 10%")
     assert (review.result.remaining, review.result.noise_range) == ((0, 0), (0.1, 0.1))
     changed = sorted(row for row, decision in on_disk() if decision == "change")
     assert changed == list(range(0, len(truth), 10))
@@ -150,7 +150,7 @@ def test_copies_of_a_corrected_row_come_up_too_and_removed_rows_do_not_remain():
         state = review.decide(0, None)
         while state["case"]:
             state = review.decide(at := at_of(state), NAMES[TRUE[at % 60]])
-        assert len(on_disk()) == 54 + 12 and review.figures()["remaining"] == [0, 0]
+        assert len(on_disk()) == 54 + 12 and review.figures()["remaining"] == "0"
 
 
 def test_votes_are_reviewed_with_their_annotators_and_gold_items_are_not():
@@ -165,7 +165,8 @@ def test_votes_are_reviewed_with_their_annotators_and_gold_items_are_not():
             assert sum(group["count"] for group in item_of(state)["voters"]) == 3
             state = review.decide(at, NAMES[TRUE[at]])
         after = review.figures()
-    assert after["remaining"][1] < before["remaining"][1] and "120 reviews" in after["basis"]
+    assert before["remaining"].endswith("or more") and " to " in after["remaining"]
+    assert "120 reviews" in after["basis"]
     assert "audit t.csv --votes v.csv --gold gold --id clip" in review.result.next_command
 
 

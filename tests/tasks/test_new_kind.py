@@ -46,7 +46,6 @@ class NumberJudge(Judge):
         case="row",
         noun="number",
         value="number",
-        why_a_range="A line fits only so well.",
         **weak_features("number", "rows"),
     )
 

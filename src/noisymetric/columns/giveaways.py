@@ -6,6 +6,7 @@ column that alone fixes a class, on rows where all the others together are sure 
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -125,36 +126,33 @@ def find_giveaways(
             if (fixed := (misses <= SLIPS * sizes) & (sizes >= LEAST_ROWS)).any():
                 fixing.append(_Fixing(block, fixed, misses, repeats))
 
-    found, measured = [], sum(one.fixed for one in fixing if not one.repeats) + 0 * sizes
+    @cache
+    def held_out(columns: tuple[int, ...]) -> Floats:
+        forest = RandomForestClassifier(60, min_samples_leaf=3, oob_score=True, random_state=0)
+        return np.asarray(forest.fit(X[:, columns], codes).oob_decision_function_)
+
+    found = []
     for one in fixing:
-        # Two measurements that fix a class bear each other out. Copies of the label do not.
-        if not len(classes := np.flatnonzero(one.fixed & (one.repeats | (measured < 2)))):
-            continue
-        others = np.ones(X.shape[1], bool)
+        # Columns that fix the same class would vouch for each other, so all are left out.
+        others, classes = np.ones(X.shape[1], bool), np.flatnonzero(one.fixed)
         for other in fixing:
-            others[other.block.at] = not (
-                other is one or (other.repeats and other.fixed[classes].any())
-            )
+            others[other.block.at] = not other.fixed[classes].any()
         if not others.any():
             continue
-        forest = RandomForestClassifier(60, min_samples_leaf=3, oob_score=True, random_state=0)
-        proba = forest.fit(X[:, others], codes).oob_decision_function_
+        proba = held_out(tuple(np.flatnonzero(others).tolist()))
         hidden = [
             k for k in classes if _hides(proba[:, k], codes == k, one.misses[k], not one.repeats)
         ]
         if any(roc_auc_score(codes == k, proba[:, k]) >= LEAST_AUC for k in hidden):
             found.append(one.block)
         elif hidden and len(fixing) == 1:
-            warn(
-                f"The column {one.block.name!r} gives the label away, and the others say too little to "
-                "check it. If it was made from the labels, it hides their mistakes."
-            )
+            warn_of_giveaways([one.block], "It stays, since the others say too little to check it.")
     return found
 
 
-def warn_of_giveaways(found: list[Block], advice: str) -> None:
-    if found:
+def warn_of_giveaways(found: list[Block], outcome: str) -> None:
+    for block in found:
         warn(
-            f"The column {quote([block.name for block in found])} gives the label away, and is "
-            f"set aside: if it was made from the labels, it hides their mistakes. {advice}"
+            f"The column {block.name!r} gives the label away. If it was made from the labels, it "
+            f"hides their mistakes. {outcome}"
         )

@@ -68,5 +68,6 @@ def group_names(cells: Cells) -> NDArray[Any]:
 def warn_of_group(name: str) -> None:
     warn(
         f"Rows with the same {name!r} mostly share a label, so they count as a group, and do not "
-        "vouch for each other. To group the rows in another way, pass groups= or --group."
+        "vouch for each other. To group the rows in another way, pass groups= or --group. If "
+        "they are several votes on one item, see audit_votes or --annotator."
     )

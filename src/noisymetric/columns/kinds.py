@@ -102,8 +102,12 @@ def word_kind(name: str, cells: Cells, exists: Callable[[str], bool]) -> str:
     return TEXT
 
 
-def named_as_id(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name))
+def may_be_id(name: str, kind: str | None, cells: Cells) -> bool:
+    """By its name, or as a category of many codes such as P17."""
+    if kind != CATEGORY:
+        return kind == ROW_ID or bool(_ID_NAME.fullmatch(name))
+    values = sorted(set(as_text(cells)))
+    return len(values) > FEW_VALUES and _most(_CODE.fullmatch, values, 0.9)
 
 
 def holds_codes(name: str, cells: Cells) -> bool:

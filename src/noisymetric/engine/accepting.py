@@ -14,6 +14,8 @@ from noisymetric.wording import count
 
 MOST_LOST = 0.5
 """The share of its rows that a class may lose unchecked."""
+LEAST_SHARE = 0.02
+"""Odds are cut by no more than this factor, so that classes far apart can be mended one way."""
 CONFIRMING = 3
 """A kind of mistake is real once reviews have found it this often. One or two may be slips."""
 _NAMED = 3
@@ -33,7 +35,7 @@ def _usual_share(audit: Audit, true: Ints, given: Ints) -> Floats:
     sizes, own = counts.sum(axis=1), counts[true, given]
     chances = (len(sizes) - 1) * sizes.sum() - sizes[true]
     others = (sizes.sum() - counts.diagonal().sum() - own + 0.5) / chances
-    return np.asarray(np.minimum(others * sizes[true] / np.maximum(own - 1, 1e-9), 1))
+    return np.asarray(np.clip(others * sizes[true] / np.maximum(own - 1, 1e-9), LEAST_SHARE, 1))
 
 
 def _commonest(names: list[str]) -> str:

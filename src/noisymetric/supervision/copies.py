@@ -116,7 +116,10 @@ def _in_even_sets(ratios: Floats, neighbors: Ints) -> Bools:
         np.random.default_rng(0).integers(2**40, size=len(ratios)),
     )
     sets = tags + tags[neighbors[:, near]].sum(axis=1)
-    return np.asarray(near & (sets[neighbors] == sets[:, None]))
+    # A row whose copies lie in another part has no gap of its own.
+    at_gap = ratios[:, depth.argmin()]
+    has_gap = at_gap < np.median(at_gap) ** 0.25
+    return np.asarray(near & (sets[neighbors] == sets[:, None]) & has_gap[:, None])
 
 
 def _near_links(Z: Floats, parts: list[Ints]) -> tuple[Ints, Ints]:

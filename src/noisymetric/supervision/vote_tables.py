@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.core.arrays import Floats, Ints, to_numpy
+from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
 from noisymetric.core.warn import warn
 from noisymetric.supervision.labels import encode_labels
 from noisymetric.supervision.observations import (
@@ -32,6 +32,8 @@ MAX_UNVOTED = 100
 """Without features, items for each vote. More means that ids were given for positions."""
 _SURELY_APART = 10
 """With this many `_cells_apart`, a column is hardly an annotator with unusual votes."""
+_FEW = 10
+"""So few votes do not show that a source keeps to one class."""
 _USUAL_CLASS = 10
 """Where most classes have this many votes, one with a single vote is pointed out."""
 
@@ -61,27 +63,43 @@ class VoteTable:
 
 def _cells_apart(column: Ints, code: Ints, n_columns: int, n_rows: int) -> Ints:
     """For each column of a wide table, its number of votes if the other columns lack nearly all
-    their values, as they do those of ids or remarks; else 0. One value with gaps is a rule."""
+    their values, as they do those of ids or remarks; else 0. Among rules, one value with gaps is a rule."""
     values, holders = np.divmod(np.unique(code * n_columns + column), n_columns)
     columns_with, several = np.bincount(values), np.bincount(holders, minlength=n_columns) > 1
     cells, own = (np.bincount(column, w, n_columns) for w in (None, columns_with[code] == 1))
-    return cells * ((own > 0.9 * cells) & (several | (cells == n_rows)) & (np.ptp(column) > 0))
+    odd = (
+        (own > 0.9 * cells)
+        & (several | (cells == n_rows) | (several.mean() > 0.5))
+        & (np.ptp(column) > 0)
+    )
+    return np.where(odd, cells, 0)
 
 
-def _doubt_minus_one(source: str, column: Ints, code: Ints, minus_one: int) -> None:
-    """Where most columns hold one other value at most, they are rules, and -1 is hardly a class."""
+def is_abstention(cells: pd.Series, abstain: Any) -> Bools:
+    """Whatever its case, and as a number or as text."""
+
+    def plain(value: Any) -> str:
+        return str(value).strip().casefold().removesuffix(".0")
+
+    same = [one for one in cells.unique() if abstain is not None and plain(one) == plain(abstain)]
+    return np.asarray(cells.isin(same))
+
+
+def _doubt_minus_one(source: str, crowd: Observations, minus_one: int) -> None:
+    """Where most sources give one other value at most, they are rules, and -1 is no class."""
     advice = 'If it means "no vote", as in Snorkel, say so with abstain=-1 or --abstain -1.'
-    others = np.unique(np.column_stack([column, code])[code != minus_one], axis=0)[:, 0]
-    if np.median(np.bincount(others)) <= 1 and np.mean(code == minus_one) > 0.5:
-        raise ValueError(f"{source}: most cells hold -1. {advice}")
-    warn(f"{source}: -1 counts as a class. {advice}")
+    others, c = crowd.value != minus_one, crowd.n_classes
+    answers = np.bincount(np.unique((crowd.source * c + crowd.value)[others]) // c)
+    if np.median(answers) <= 1 and others.mean() < 0.5 and np.median(crowd.per_source()) > _FEW:
+        raise ValueError(f"{source}: most votes are -1. {advice}")
+    if crowd.sizes.mean() > 0.9 * len(crowd.sources):
+        warn(f"{source}: -1 counts as a class. {advice}")
 
 
 def read_votes(table: VoteTable, n_items: int) -> Observations:
     """The votes on ``n_items`` items. Whatever is odd about them is pointed out, with its place."""
     source, names, n_rows = table.source, table.names, len(table.item)
-    said = [cells[~cells.isin([table.abstain, str(table.abstain)])] for cells in table.cells]
-    said = table.cells if table.abstain is None else said
+    said = [cells[~is_abstention(cells, table.abstain)] for cells in table.cells]
     if not (filled := [cells for cells in said if len(cells)]):
         raise ValueError(f"{source} holds no vote.")
     votes, column = pd.concat(filled), np.arange(len(names)).repeat([*map(len, said)])
@@ -102,8 +120,6 @@ def read_votes(table: VoteTable, n_items: int) -> Observations:
     kept = np.flatnonzero(table.item[row] >= 0)
     if table.annotators is None:
         who = pd.Index(names).to_numpy()[column[kept]]
-        if "-1" in texts and len(classes) > 2 and len(code) == n_rows * len(names):
-            _doubt_minus_one(source, column, code, texts.index("-1"))
     else:
         who, empty = (
             table.annotators(row[kept]),
@@ -112,6 +128,8 @@ def read_votes(table: VoteTable, n_items: int) -> Observations:
         warn_of_votes("An empty vote is left out", empty, lambda at: table.place(at, names[0]))
     item = table.item[row[kept]]
     crowd = gather_observations(n_items, item, who, classes, code[kept], lambda at: place(kept[at]))
+    if "-1" in texts and len(classes) > 2:
+        _doubt_minus_one(source, crowd, texts.index("-1"))
     if apart.max() > 1:
         warn(f"{problem} Until then, the column {odd!r} of {source} counts as an annotator.")
     if isinstance(classes[0], str) and np.median(sizes := np.bincount(code)) >= _USUAL_CLASS:
@@ -213,7 +231,7 @@ def check_balance(balance: Any, classes: NDArray[Any]) -> Floats | None:
     if shares.shape != (len(names),) or not np.all(np.isfinite(shares) & (shares > 0)):
         raise ValueError(
             "The class balance needs a share above 0 for each class that has a vote, and for no "
-            f"other: {', '.join(names[:20])}."
+            f"other: {', '.join(names[:20])}. As a flag, write CLASS=SHARE,CLASS=SHARE."
         )
     return np.asarray(shares / shares.sum())
 

@@ -113,6 +113,7 @@ def apply_file(
     asked, read = choose_task(table, chosen), optional_decisions(decisions, chosen)
     kind = task_to_correct(read, asked)
     kind.check_audit(chosen)
+    target = kind.target(table, chosen, read)
     log, original = (
         beside(output, "changes") if log is None else Path(log),
         kind.corrected_file(table, chosen),
@@ -121,7 +122,6 @@ def apply_file(
     private = check_outputs([output, log], [table, *chosen.files, decisions])
     check_suffix(log, TABLES)
 
-    target = kind.target(table, chosen, read)
     by_person = match(read, target.cases)
     made, confidence, held_back = dict(by_person), dict[int, float](), list[HeldBack]()
     if accept is not None:

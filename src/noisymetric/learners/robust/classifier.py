@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -149,6 +150,11 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         self.fit(X, labels.codes)
 
     def _check_features(self, X: Any, reset: bool = False) -> Array:
+        if self.set_aside_ is not None and self.encoder_ is None and isinstance(X, pd.DataFrame):
+            # New rows need not have a column that was made from the labels.
+            names = getattr(self, "feature_names_in_", None)
+            if names is not None and set(X) | set(names[self.set_aside_]) == set(names):
+                X = X.reindex(columns=names, fill_value=0)
         return blinded(self._as_numbers(X, reset), self.set_aside_)
 
     def _as_numbers(self, X: Any, reset: bool) -> Array:

@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.base import clone
 
 from noisymetric.columns.frames import Table, is_frame
-from noisymetric.columns.giveaways import blocks_of, find_giveaways, warn_of_giveaways
+from noisymetric.columns.giveaways import Block, blocks_of, find_giveaways, warn_of_giveaways
 from noisymetric.columns.informative import group_names, repeated_id, warn_of_group
-from noisymetric.columns.kinds import ROW_ID, named_as_id
+from noisymetric.columns.kinds import may_be_id
 from noisymetric.columns.medians import column_medians
 from noisymetric.core.arrays import Array, Floats, Ints, full_precision, take_rows, to_numpy
 from noisymetric.core.errors import TooLittleDataError
@@ -108,20 +108,32 @@ def _id_groups(model: Classifier, X: Any, codes: Ints) -> Any:
     if not is_frame(X):
         return None
     columns, left_out = Table.of(X).columns, model.encoder_.left_out_ if model.encoder_ else {}
-    ids = {n: c for n, c in columns.items() if named_as_id(n) or left_out.get(n) == ROW_ID}
+    kinds = left_out | (model.encoder_.kinds_ if model.encoder_ else {})
+    ids = {n: c for n, c in columns.items() if may_be_id(n, kinds.get(n), c)}
     if not ids or (name := repeated_id(Table(ids), codes)) is None:
         return None
     warn_of_group(name)
     return group_names(ids[name])
 
 
-def _set_aside(model: Classifier, X: Floats, codes: Ints, keep: Collection[str]) -> list[str]:
+def column_blocks(model: Classifier, width: int) -> list[Block]:
+    if model.encoder_ is not None:
+        return blocks_of(model.encoder_.columns_, None, width)
+    return blocks_of(None, columns_of(model).names, width)
+
+
+def _set_aside(
+    model: Classifier, X: Floats, codes: Ints, keep: Collection[str] | None
+) -> list[str]:
     """Make the model blind to the columns that give the label away, and name them."""
-    columns = model.encoder_.columns_ if model.encoder_ else None
-    blocks = blocks_of(columns, columns_of(model).names, X.shape[1])
-    if found := [] if model.projection_ else find_giveaways(X, codes, blocks, keep):
-        model.set_aside_ = np.r_[tuple(block.at for block in found)]
-    warn_of_giveaways(found, "keep_columns= puts it back.")
+    if model.projection_ is not None or "*" in (keep or ()):
+        return []
+    found = find_giveaways(X, codes, column_blocks(model, X.shape[1]), keep or ())
+    if keep is None or not found:
+        warn_of_giveaways(found, "Leave it out, or use audit_labels, which does.")
+        return []
+    warn_of_giveaways(found, "It is set aside; keep_columns= puts it back.")
+    model.set_aside_ = np.r_[tuple(block.at for block in found)]
     return [block.name for block in found]
 
 
@@ -198,13 +210,13 @@ def fit_labels(
     reviewed: Any,
     keep: Collection[str] | None = None,
 ) -> LabelFit:
-    """Fit ``model`` as if nothing were ``reviewed``, which is only checked, before the work. Unless
-    ``keep`` is None, other columns that give the label away are set aside."""
+    """Fit ``model`` as if nothing were ``reviewed``, which is only checked, before the work. A
+    column that gives the label away is set aside, unless it is in ``keep``, or that is None."""
     checked = model._start_fit(X)
     (given, known), host = labels_with_gaps(y, checked.shape[0]), to_numpy(checked)
     codes = np.full(len(host), UNLABELLED)
     codes[known] = given.codes
-    if aside := [] if keep is None else _set_aside(model, host, codes, keep):
+    if aside := _set_aside(model, host, codes, keep):
         checked = host = blinded(host, model.set_aside_)
     groups = _id_groups(model, X, codes) if groups is None else groups
     training = gather_training(host, y, groups, sample_weight)

@@ -131,7 +131,7 @@ def solve_stable(
         votes = held_out_votes(L, rows, batches, current, labels.n_classes)
         evidence = {"gaussian": gaussians, "vote": votes}
         weighed = weigh_scorers(evidence, labels, noise)
-        posterior = judge(weighed, labels).posterior
+        posterior = judge(weighed, labels)[0].posterior
         return posterior, noise.refit(labels, posterior)
 
     L = start = start_from(rows, latent, given, n_components)

@@ -96,7 +96,7 @@ def audit_labels(
         sorted or by name.
     reviewed : array of shape (n,), optional
         The checked true label of some rows, and None or NaN for the others: see `Audit.review`.
-    keep_columns : sequence of names or positions, or "*" for all
+    keep_columns : names (in an array, positions), or "*" for all
         Columns to use even if they give the label away. Any other that does is set aside.
 
     Returns
@@ -119,7 +119,7 @@ def audit_labels(
     [3]
     """
     model = RobustMetricClassifier(metric, random_state=random_state)
-    names = [*map(str, [keep_columns] if isinstance(keep_columns, str | int) else keep_columns)]
-    keep = None if "*" in names else names
+    names = [keep_columns] if isinstance(keep_columns, str | int) else keep_columns
+    keep = [] if names is None else [*map(str, names)]
     fit = fit_labels(model, X, y, groups, sample_weight, proba, reviewed, keep)
     return build_audit(LabelJudge(fit, X), reviewed)

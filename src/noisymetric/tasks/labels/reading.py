@@ -10,7 +10,7 @@ import pandas as pd
 from noisymetric.columns.frames import Table
 from noisymetric.columns.giveaways import blocks_of, find_giveaways, warn_of_giveaways
 from noisymetric.columns.informative import group_names, repeated_id, warn_of_group
-from noisymetric.columns.kinds import ROW_ID
+from noisymetric.columns.kinds import ROW_ID, may_be_id
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
 from noisymetric.io.dataset import Dataset, read_dataset
@@ -50,7 +50,7 @@ def _without_giveaways(data: Dataset, table: Path, options: Options) -> Dataset:
     ]
     if not (found := find_giveaways(data.X, _codes(data), blocks, keep)):
         return data
-    warn_of_giveaways(found, "--keep-columns puts it back.")
+    warn_of_giveaways(found, "It is set aside; --keep-columns puts it back.")
     names = [block.name for block in found]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # the first reading gave them
@@ -60,21 +60,26 @@ def _without_giveaways(data: Dataset, table: Path, options: Options) -> Dataset:
 
 def _with_id_groups(data: Dataset) -> Dataset:
     unused = [name for name, why in data.left_out.items() if why == ROW_ID]
-    names = [*filter(None, [data.id_name]), *unused]
-    ids = Table({name: np.array(data.sheet.text(name), object) for name in names})
-    for name in names[:1]:
-        cells = pd.Series(ids.columns[name])
-        repeats = int((cells.duplicated() & (cells != "")).sum())
-        found = None if data.groups is not None else repeated_id(ids.take(data.rows), _codes(data))
-        if repeats and found != name:
+    names, cells = (
+        [*filter(None, [data.id_name]), *unused],
+        data.table.columns if data.table else {},
+    )
+    coded = [name for name in cells if may_be_id(name, data.kinds.get(name), cells[name])]
+    ids = Table({name: np.array(data.sheet.text(name), object) for name in names + coded})
+    found = None
+    if ids.columns and data.groups is None:
+        found = repeated_id(ids.take(data.rows), _codes(data))
+    for name in set(names[:1]) - {found}:
+        column = pd.Series(ids.columns[name])
+        if repeats := int((column.duplicated() & (column != "")).sum()):
             warn(
                 f"{data.sheet.path}: {repeats:,} rows repeat an earlier row's {name!r}. If they "
                 "are several votes on one item, say who gave each with --annotator COLUMN."
             )
-        if found is not None:
-            warn_of_group(found)
-            return replace(data, groups=group_names(ids.columns[found]))
-    return data
+    if found is None:
+        return data
+    warn_of_group(found)
+    return replace(data, groups=group_names(ids.columns[found]))
 
 
 def read_labelled(table: Path, options: Options) -> Dataset:

@@ -90,7 +90,9 @@ class ProposalTask(PairTask):
         return cls(options, data, marked, True, decided=decided, reviewed=reviewed)
 
     def audit(self) -> Audit:
-        return super().audit() if self.proposer is None else build_audit(self.proposer, None)
+        if self.proposer is None:  # the decisions would be judged against themselves
+            raise ValueError(NOTHING_TO_LEARN)
+        return build_audit(self.proposer, None)
 
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:

@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
 
 from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.folds import held_out_folds
 from noisymetric.core.scatter import pair_sq_distances
 from noisymetric.predict.search.queries import Queries
@@ -30,6 +31,8 @@ def compare_on_triplets(model: Any, X: Floats, triplets: Ints, seed: int) -> Com
     anchors = triplets[:, 0]
 
     def score(test: Bools) -> list[Any]:
+        if test.all():
+            raise TooLittleDataError("Too few anchors to hold any out.")
         metric = clone(model).fit_triplets(X, triplets[~test])
         asking = np.unique(anchors[test])
         # What the fit has seen of a query, as another anchor's answer, must not say what it finds.

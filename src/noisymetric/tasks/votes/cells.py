@@ -19,7 +19,7 @@ from noisymetric.io.row_index import RowIndex, unique_ids
 from noisymetric.io.sheet import Sheet
 from noisymetric.options import Options
 from noisymetric.supervision.observations import Observations, warn_of_votes
-from noisymetric.supervision.vote_tables import VoteTable, read_votes
+from noisymetric.supervision.vote_tables import VoteTable, is_abstention, read_votes
 from noisymetric.tasks.votes.columns import VoteColumns
 
 _NO_VOTE = ("na", "n/a", "#n/a", "<na>", "nan", "null")
@@ -102,13 +102,14 @@ def _filled(sheet: Sheet, name: str, often_empty: bool) -> pd.Series:
     return pd.Series(classes[codes[rows]], rows, object)
 
 
-def with_gold(votes: Voted, sheet: Sheet, name: str, items: Ints) -> Voted:
+def with_gold(votes: Voted, sheet: Sheet, name: str, items: Ints, abstain: str | None) -> Voted:
     """``votes`` with the true labels in a column of ``sheet``, whose rows are
     on ``items``. Any of an item's rows may give it."""
     data, classes = votes.data, votes.crowd.classes
     spelling = {fold(voted): voted for voted in classes}
     gold, first = np.full(data.sheet.n_rows, "", object), dict[int, int]()
-    for row, label in _filled(sheet, name, often_empty=True).to_dict().items():
+    cells = _filled(sheet, name, often_empty=True)
+    for row, label in cells[~is_abstention(cells, abstain)].to_dict().items():
         if (item := items[row]) < 0:
             continue
         label = label if label in classes else spelling.setdefault(fold(label), label)

@@ -25,7 +25,7 @@ from noisymetric.learners.robust.classifier_fit import fit_metric, note_columns,
 from noisymetric.noise.rules import Rules
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import Reviews, check_reviewed_labels, gold_of
-from noisymetric.supervision.vote_tables import check_balance, check_votes
+from noisymetric.supervision.vote_tables import check_balance, check_votes, is_abstention
 from noisymetric.wording import Words
 
 
@@ -35,6 +35,14 @@ class Features:
     scorers: ItemScorers
     started: RobustMetricClassifier
     """It has checked the features, and has a metric."""
+
+
+def _without(reviewed: Any, abstain: Any) -> Any:
+    """An abstention is no review either."""
+    if abstain is None or np.ndim(reviewed) != 1:
+        return reviewed
+    cells = pd.Series(reviewed, dtype=object)
+    return cells.mask(is_abstention(cells, abstain))
 
 
 class VoteJudge(ClassJudge[Consensus]):
@@ -57,11 +65,17 @@ class VoteJudge(ClassJudge[Consensus]):
     )
     named_sources = True
 
-    def __init__(self, alone: Consensus, features: Features | None, index: pd.Index | None) -> None:
+    def __init__(
+        self, alone: Consensus, features: Features | None, index: pd.Index | None, abstain: Any
+    ) -> None:
         """``alone`` is from the votes, without features or reviews."""
         self._alone, self._features, self.index = alone, features, index
+        self._abstain = abstain
         self.said, self.item = alone.crowd, np.arange(alone.crowd.n_items)
         self.training = features.scorers.training if features else None
+
+    def read_reviews(self, reviewed: Any) -> Reviews | None:
+        return super().read_reviews(_without(reviewed, self._abstain))
 
     def fit(self, reviews: Reviews | None) -> Consensus:
         gold = gold_of(reviews, self.item, len(self.item))
@@ -190,10 +204,12 @@ def audit_votes(
     crowd, index = (
         (votes, None) if isinstance(votes, Observations) else check_votes(votes, n_items, abstain)
     )
-    check_reviewed_labels(reviewed, crowd.classes, crowd.n_items)  # before the work
+    check_reviewed_labels(
+        _without(reviewed, abstain), crowd.classes, crowd.n_items
+    )  # before the work
     alone = from_votes(crowd, None, check_balance(class_balance, crowd.classes))
     if checked is None:
-        return build_audit(VoteJudge(alone, None, index), reviewed)
+        return build_audit(VoteJudge(alone, None, index, abstain), reviewed)
     host, codes = to_numpy(checked), alone.posterior.likeliest()
     if len(winners := np.unique(codes[crowd.sizes > 0])) < 2:
         raise ValueError(
@@ -206,4 +222,4 @@ def audit_votes(
     )
     note_columns(model, host)
     index = _item_index(index_of(X), index)
-    return build_audit(VoteJudge(alone, Features(host, scorers, model), index), reviewed)
+    return build_audit(VoteJudge(alone, Features(host, scorers, model), index, abstain), reviewed)

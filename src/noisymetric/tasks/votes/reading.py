@@ -45,7 +45,7 @@ class VoteReader:
             data, items = self._wide(sheet, columns), np.arange(sheet.n_rows)
         else:
             data, items = self._long(sheet, columns, only_votes)
-        return with_gold(data, sheet, gold, items) if gold else data
+        return with_gold(data, sheet, gold, items, reading.abstain) if gold else data
 
     def _named(self, sheet: Sheet, flag: str) -> list[str]:
         """The columns that --ignore or --features names. Beside a matrix, they name none."""
@@ -83,10 +83,18 @@ class VoteReader:
             and whole_votes.match(self.options.gold)
         ):
             return with_gold(
-                voted, whole_votes, whole_votes.find(self.options.gold, "--gold"), items
+                voted,
+                whole_votes,
+                whole_votes.find(self.options.gold, "--gold"),
+                items,
+                self.options.abstain,
             )
         gold = self._gold(whole_table)
-        return with_gold(voted, whole_table, gold, np.arange(table.n_rows)) if gold else voted
+        return (
+            with_gold(voted, whole_table, gold, np.arange(table.n_rows), self.options.abstain)
+            if gold
+            else voted
+        )
 
     def _wide(self, sheet: Sheet, columns: VoteColumns) -> Voted:
         if columns.item is not None:
