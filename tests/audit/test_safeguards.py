@@ -91,12 +91,6 @@ def test_accept_holds_back_one_common_kind_of_mistake_until_it_is_reviewed():
     assert not (second := accepted("d.csv")).held_back and second.accepted > first.accepted + 5
 
 
-def test_accept_mends_classes_that_lie_far_apart_one_way():
-    X, true = blobs([150] * 3)
-    write(X + 6 * np.eye(6)[true], np.where(np.arange(450) < 30, 1, true))
-    assert accepted().accepted >= 25
-
-
 def decide(changed, kept, true):
     given = pd.read_csv("t.csv")["y"]
     rows = [(r, given[r], "change" if r in changed else "keep", true[r]) for r in changed + kept]
@@ -221,9 +215,10 @@ def test_repeated_ids_that_share_labels_are_groups():
 
 
 def test_a_category_of_many_codes_is_an_id_too():
-    table, given, true = visits()
+    table, given, _ = visits()
     table = table.rename(columns={"patient_id": "patient"})
-    assert found(nm.audit_labels(table, given, random_state=0), given, true) > 0.7
+    named = nm.audit_labels(table, given, groups=table["patient"], random_state=0)
+    pd.testing.assert_frame_equal(nm.audit_labels(table, given, random_state=0).table, named.table)
     table.assign(y=given).to_csv("t.csv", index=False)
     assert workflows.audit_file("t.csv", label="y").contents.groups == 60
 

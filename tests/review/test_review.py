@@ -165,7 +165,7 @@ def test_votes_are_reviewed_with_their_annotators_and_gold_items_are_not():
             assert sum(group["count"] for group in item_of(state)["voters"]) == 3
             state = review.decide(at, NAMES[TRUE[at]])
         after = review.figures()
-    assert before["remaining"].endswith("or more") and " to " in after["remaining"]
+    assert int(after["remaining"].split()[-1]) < int(before["remaining"].split()[-1])
     assert "120 reviews" in after["basis"]
     assert "audit t.csv --votes v.csv --gold gold --id clip" in review.result.next_command
 

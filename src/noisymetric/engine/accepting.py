@@ -7,6 +7,7 @@ for one, it fits much noise between them, and is then sure of changes to labels 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.engine.audit import Audit, reviewed_cases
@@ -14,8 +15,6 @@ from noisymetric.wording import count
 
 MOST_LOST = 0.5
 """The share of its rows that a class may lose unchecked."""
-LEAST_SHARE = 0.02
-"""Odds are cut by no more than this factor, so that classes far apart can be mended one way."""
 CONFIRMING = 3
 """A kind of mistake is real once reviews have found it this often. One or two may be slips."""
 _NAMED = 3
@@ -35,7 +34,7 @@ def _usual_share(audit: Audit, true: Ints, given: Ints) -> Floats:
     sizes, own = counts.sum(axis=1), counts[true, given]
     chances = (len(sizes) - 1) * sizes.sum() - sizes[true]
     others = (sizes.sum() - counts.diagonal().sum() - own + 0.5) / chances
-    return np.asarray(np.clip(others * sizes[true] / np.maximum(own - 1, 1e-9), LEAST_SHARE, 1))
+    return np.asarray(np.minimum(others * sizes[true] / np.maximum(own - 1, 1e-9), 1))
 
 
 def _commonest(names: list[str]) -> str:
@@ -49,10 +48,11 @@ def _commonest(names: list[str]) -> str:
 def safe_corrections(audit: Audit, least: float) -> tuple[Ints, list[HeldBack]]:
     """The unreviewed cases to change to their likeliest value, with a confidence of ``least``."""
     table, c, reviewed = audit.table, len(audit.classes), reviewed_cases(audit)
-    given, true = (audit.findings.codes_of(table[k].to_numpy()) for k in ("given", "likeliest"))
-    changed, confidence = (given >= 0) & (true != given), table["confidence"].to_numpy()
-    if not len(at := np.flatnonzero(changed & ~reviewed & (confidence >= least))):
+    changed = (table["given"].notna() & (table["likeliest"] != table["given"])).to_numpy(bool)
+    confidence = table["confidence"].to_numpy()
+    if not (len(at := np.flatnonzero(changed & ~reviewed & (confidence >= least))) and c):
         return at, []
+    given, true = (pd.Index(audit.classes).get_indexer(table[k]) for k in ("given", "likeliest"))
     kinds, found = np.unique_counts((given * c + true)[changed & reviewed])
     unchecked: Bools = ~np.isin((given * c + true)[at], kinds[found >= CONFIRMING])
 
@@ -65,7 +65,7 @@ def safe_corrections(audit: Audit, least: float) -> tuple[Ints, list[HeldBack]]:
     names, held = audit.judge.class_names(audit.classes), []
     if odd.any():
         pairs = _commonest([f"{names[given[i]]} → {names[true[i]]}" for i in at[odd]])
-        why = "are sure only if such mistakes are commoner than others; the classes may overlap"
+        why = "are sure only if such mistakes are commoner than others, which may be overlap"
         held.append(HeldBack(int(odd.sum()), f"{pairs} {why}"))
     if guts.any():
         classes = _commonest([names[k] for k in given[at[guts]]])

@@ -39,9 +39,6 @@ class Findings(Protocol):
     def alternative(self) -> NDArray[Any]:
         """For each case, the likeliest value other than the given one."""
 
-    def codes_of(self, values: NDArray[Any]) -> Ints:
-        """Their positions among `classes`; −1 for any other."""
-
     def columns(self) -> dict[str, NDArray[Any]]:
         """Of the audit's table."""
 

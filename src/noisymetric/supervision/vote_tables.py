@@ -63,7 +63,8 @@ class VoteTable:
 
 def _cells_apart(column: Ints, code: Ints, n_columns: int, n_rows: int) -> Ints:
     """For each column of a wide table, its number of votes if the other columns lack nearly all
-    their values, as they do those of ids or remarks; else 0. Among rules, one value with gaps is a rule."""
+    their values, as they do those of ids or remarks; else 0.
+    Among rules, one value with gaps is a rule."""
     values, holders = np.divmod(np.unique(code * n_columns + column), n_columns)
     columns_with, several = np.bincount(values), np.bincount(holders, minlength=n_columns) > 1
     cells, own = (np.bincount(column, w, n_columns) for w in (None, columns_with[code] == 1))
