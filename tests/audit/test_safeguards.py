@@ -15,7 +15,7 @@ import noisymetric as nm
 from noisymetric import workflows
 from noisymetric.cli import main
 from noisymetric.noise import flip_labels
-from noisymetric.predict.scorers.ridge import cluster_centres
+from noisymetric.predict.scorers.landmarks import cluster_centres
 
 
 @pytest.fixture(autouse=True)

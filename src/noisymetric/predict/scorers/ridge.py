@@ -9,19 +9,18 @@ import scipy.linalg
 
 from noisymetric.core.arrays import Floats, Ints, exp_floored, squared_norms
 from noisymetric.core.blocks import map_jobs
-from noisymetric.core.neighbors import nearest, sq_distances
+from noisymetric.core.neighbors import sq_distances
 from noisymetric.core.passes import sum_over_rows
 from noisymetric.core.rows import spread_sample
 from noisymetric.noise.posterior import Posterior
 from noisymetric.predict.scorers.base import Trained, by_folds
+from noisymetric.predict.scorers.landmarks import choose_landmarks
 from noisymetric.supervision.labels import Labels
 
 EXACT_ROWS, LANDMARKS = 2000, 1200
 """Past that many rows, the function is built on this many landmarks, and fitted to all rows."""
 LANDMARKS_PER_CLASS, MOST_LANDMARKS = 32, 2500
 """Many classes need more, or each would be left with a handful."""
-LEAST_MEMBERS = 3
-"""A landmark is the mean of at least this many rows, so that a model file holds no row."""
 KNEE = 4.0
 """In equal shares of the classes: where an estimate starts to count by its logarithm."""
 PENALTY, CLEANED_PENALTY = 2.0, 0.3
@@ -107,30 +106,6 @@ def _cholesky(A: Floats) -> Floats:
     raise ValueError("The features are too large or too small to compute with. Rescale them.")
 
 
-def cluster_centres(rows: Floats, count: int) -> Floats:
-    """At most ``count`` means of `LEAST_MEMBERS` rows or more, with no row in two of them.
-
-    They come from two steps of k-means, and span the kernel as well as twice as many random rows.
-    """
-    centres = rows[spread_sample(len(rows), count)]
-    for _ in range(2):
-        cluster = nearest(centres, 1, rows)[1][:, 0]
-        centres, cluster = _means(rows, cluster)
-    for least in range(2, LEAST_MEMBERS + 1):
-        sizes = np.bincount(cluster, minlength=len(centres))
-        kept = np.union1d(np.flatnonzero(sizes >= least), [sizes.argmax()])
-        if len(loose := np.flatnonzero(~np.isin(cluster, kept))):
-            cluster[loose] = kept[nearest(centres[kept], 1, rows[loose])[1][:, 0]]
-    return _means(rows, cluster)[0]
-
-
-def _means(rows: Floats, cluster: Ints) -> tuple[Floats, Ints]:
-    """Of the clusters that have rows; and each row's position among those."""
-    _, _, cluster, sizes = np.unique_all(cluster)
-    sums = Posterior.certain(cluster).sparse(len(sizes)).T @ rows
-    return np.asarray(sums / sizes[:, None], rows.dtype), cluster
-
-
 def _shares(targets: Posterior, labels: Labels) -> Floats:
     sizes = targets.scaled(labels.weights).class_sizes(labels.n_classes)
     return np.asarray(sizes / labels.weights.sum())
@@ -175,7 +150,7 @@ class _OnLandmarks:
         self.rows, self.labels, self.folds = rows.astype(np.float32, copy=False), labels, folds
         count = max(min(LANDMARKS_PER_CLASS * labels.n_classes, MOST_LANDMARKS), LANDMARKS)
         sample = self.rows[spread_sample(len(rows), 10 * count)]
-        landmarks, width = cluster_centres(sample, min(count, len(rows) // 2 + 1)), _width(sample)
+        landmarks, width = choose_landmarks(sample, count), _width(sample)
         self.prior = kernel_matrix(landmarks, landmarks, "gauss", width, 0.0)
         # Centred kernels keep their products accurate in single precision.
         self.blank = FittedRidge(
