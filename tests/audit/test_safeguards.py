@@ -73,6 +73,14 @@ def test_a_catch_all_class_is_spared_and_other_mistakes_are_not(size):
     assert (audit.table["likeliest"][given == 3] == 3).all() and audit.noise_range[0] <= 2 / 300
 
 
+def test_a_class_that_only_holds_its_share_of_even_noise_is_not_spared():
+    X, true = blobs([150, 150, 150, 6])
+    X[true == 3, 3] -= 5
+    given = flip_labels(true, 0.3, random_state=0)
+    suspect = nm.audit_labels(X, given, random_state=0).table["suspect"]
+    assert suspect[(given == 3) & (true != 3)].mean() > 0.9
+
+
 def test_accept_mends_flips_but_does_not_swap_two_names_for_one_class():
     X, true = blobs([200, 100, 100, 100])
     write(X, flip_labels(true, 0.1, random_state=0))

@@ -14,10 +14,9 @@ from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import map_blocks
 from noisymetric.engine.classes.confusions import with_confusions
 from noisymetric.engine.classes.selection import MANY_CLASSES, Candidate, ScorerPool
-from noisymetric.engine.classes.verdicts import Verdicts, judge
+from noisymetric.engine.classes.verdicts import Verdicts, classes_to_spare, judge
 from noisymetric.engine.classes.weighing import SHARES_PRECISION
 from noisymetric.engine.findings import ClassFindings
-from noisymetric.engine.flags import LEAST_DOUBT
 from noisymetric.engine.reliability import noise_floor, says_enough
 from noisymetric.noise.labels import ScorePrior, refit_weights, softmax
 from noisymetric.noise.posterior import Posterior
@@ -107,8 +106,7 @@ def learn(pool: ScorerPool, proba: Floats | None = None) -> Learned:
         # Scores that are wrong on every row explain the labels too, by swapping the classes.
         reliable = account.noise.margin > 0
     verdicts, hidden = judge(account, labels)
-    doubted = verdicts.posterior.against(labels.codes) >= LEAST_DOUBT
-    spared = np.unique(labels.codes[doubted & hidden[labels.codes] & reliable])
+    spared = classes_to_spare(verdicts, labels, hidden & reliable)
     verdicts = verdicts.sparing(np.isin(labels.codes, spared), labels.codes)
     noise = account.noise.refit(labels, verdicts.posterior)
 

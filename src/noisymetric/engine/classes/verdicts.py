@@ -23,6 +23,8 @@ GIVEN_ODDS = 3.0
 """Even without overlap the scores are uncertain, so a near tie goes to the given label."""
 SHOWN = 0.5
 """The features show a class if they are at least this share as sure of its rows as of all rows."""
+ALIKE = 2.0
+"""Noise explains a class if it would give it, within this factor, the wrong labels that it has."""
 
 
 @dataclass(frozen=True)
@@ -91,3 +93,15 @@ def judge(weighed: Weighed, labels: Labels) -> tuple[Verdicts, Bools]:
         sums += more
     # Σp² / Σp is the probability that a class gets, on the rows that truly have it.
     return Verdicts.joined(parts), sums[1] <= SHOWN * sums[0] * sums[1].sum() / n
+
+
+def classes_to_spare(verdicts: Verdicts, labels: Labels, hidden: Bools) -> Ints:
+    """The ``hidden`` classes in which a row would be suspect, unless noise that falls on every
+    class alike explains that. Its rate shows in the cleaner of the other classes."""
+    codes, c, p_wrong = labels.codes, labels.n_classes, verdicts.posterior.against(labels.codes)
+    sizes, wrong = np.bincount(codes, minlength=c), np.bincount(codes, p_wrong, c)
+    spared = hidden & (np.bincount(codes, p_wrong >= LEAST_DOUBT, c) > 0)
+    if len(rates := (wrong / np.maximum(len(codes) - sizes, 1))[~hidden]) > 1:
+        expected = np.quantile(rates, 0.25, method="lower") * (len(codes) - sizes)
+        spared &= (wrong > ALIKE * expected) | (expected > ALIKE * sizes)
+    return np.flatnonzero(spared)
