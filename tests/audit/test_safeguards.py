@@ -300,3 +300,15 @@ def test_triplets_with_one_anchor_are_fitted_without_a_comparison():
     triplets = [(0, near, far) for near in range(1, 8) for far in range(15, 22)]
     pd.DataFrame(triplets, columns=["anchor", "nearer", "farther"]).to_csv("q.csv", index=False)
     assert "Too few anchors" in workflows.fit_file("t.csv", triplets="q.csv").not_compared
+
+
+def test_decisions_on_pairs_are_not_audited_against_themselves():
+    names = [f"{word} kettle number {k}" for k in range(20) for word in ("steel", "steal")]
+    pd.DataFrame({"name": names}).to_csv("t.csv", index=False)
+    rows = [(k, k + 1, "different" if k % 2 else "same", "keep") for k in range(39)]
+    pd.DataFrame(rows, columns=["first", "second", "given", "decision"]).to_csv(
+        "d.csv", index=False
+    )
+    assert workflows.fit_file("t.csv", decisions="d.csv").method == "matcher"
+    with pytest.raises(ValueError, match="Say what to learn from"):
+        workflows.audit_file("t.csv", decisions="d.csv")

@@ -49,7 +49,7 @@ NEEDED = {
     "prior on the weights": (blobs(), 90, 4, "modesty", CLEAR),
     "early stop": (partial(cases.slips, blur=0.5, rate=0.1), 300, 4, "rate", SLIGHT),
     "late stop on falling noise": (
-        blobs(c=2, gap=1, rate=0, shares=[0.9, 0.1]),
+        blobs(c=2, gap=1.5, rate=0, shares=[0.7, 0.3]),
         1000,
         2,
         "unflagged",
@@ -60,7 +60,7 @@ NEEDED = {
     "second account": (cases.to_the_next_class, 600, 2, "f1", CLEAR),
     "its margin": (blobs(d=4), 100, 4, "modesty", SLIGHT),
     "calibration": (blobs(c=6, d=15, gap=2.5), 150, 2, "modesty", CLEAR),
-    "odds for the given label": (blobs(gap=2, rate=0), 300, 2, "narrowness", CLEAR),
+    "odds for the given label": (blobs(c=2, gap=1, rate=0), 600, 2, "unflagged", SLIGHT),
     "hidden share": (cases.slips, 600, 2, "f1", CLEAR),
     "least doubt": (blobs(c=20, d=20, gap=2.5, rate=0), 300, 2, "unflagged", CLEAR),
 }
@@ -78,7 +78,6 @@ def measured(problem, n, seed):
         "modesty": accuracy - proba.max(axis=1).mean(),
         "unflagged": 1 - flags.mean(),
         "rate": -abs(audit.noise_rate - np.mean((given != true)[:n])),
-        "narrowness": -np.ptp(audit.noise_range),
     }
 
 

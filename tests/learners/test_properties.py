@@ -37,7 +37,7 @@ def test_tiny_data(method, params, seed):
         return
     assert np.isfinite(model.pairwise_distances(X)).all()
     if method.robust:
-        assert 0 <= model.noise_rate_ <= 1
+        assert 0 <= model.noise_rate_ <= 1 or not model.reliable_
         np.testing.assert_allclose(model.noise_matrix_.sum(axis=1), 1)
     if method is CLASSIFIER:
         np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)

@@ -54,8 +54,9 @@ def column(page, part):
 
 def test_the_list_sorts_filters_and_keeps_text_as_text(visit, audit):
     page = visit(audit, ids=IDS)
-    low, high = audit.noise_range
-    assert f"Between {low:.0%} and {high:.0%} of the labels" in page.inner_text("#estimate")
+    assert f"At least {int(100 * audit.noise_range[0])}% of the labels" in page.inner_text(
+        "#estimate"
+    )
     assert "cannot tell class overlap" in page.inner_text("header")
     assert not page.locator("#copies").count()
     assert page.inner_text("#position") == "1 to 25 of 30"

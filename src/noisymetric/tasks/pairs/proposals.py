@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
@@ -90,9 +91,11 @@ class ProposalTask(PairTask):
         return cls(options, data, marked, True, decided=decided, reviewed=reviewed)
 
     def audit(self) -> Audit:
-        if self.proposer is None:  # the decisions would be judged against themselves
-            raise ValueError(NOTHING_TO_LEARN)
-        return build_audit(self.proposer, None)
+        return super().audit() if self.proposer is None else build_audit(self.proposer, None)
+
+    def listed(self, audit: Audit) -> pd.DataFrame:
+        """Decisions alone serve a fit. An audit would judge them against themselves."""
+        raise ValueError(NOTHING_TO_LEARN)
 
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
