@@ -106,6 +106,11 @@ def test_an_abstention_is_no_review_and_its_case_does_not_matter():
     assert audit.classes.tolist() == ["ham", "spam"] and audit.table["reviewed"].sum() == 50
 
 
+def test_a_typeset_minus_abstains_too():
+    votes = np.array(["ham", "spam", "−1"])[ruled(n=100)[1]]
+    assert nm.audit_votes(None, votes, abstain=-1).classes.tolist() == ["ham", "spam"]
+
+
 def test_the_command_takes_columns_of_rules(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     X, L, true = ruled(n=300)

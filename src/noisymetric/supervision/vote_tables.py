@@ -80,7 +80,7 @@ def is_abstention(cells: pd.Series, abstain: Any) -> Bools:
     """Whatever its case, and as a number or as text."""
 
     def plain(value: Any) -> str:
-        return str(value).strip().casefold().removesuffix(".0")
+        return str(value).strip().casefold().replace("−", "-").removesuffix(".0")
 
     same = [one for one in cells.unique() if abstain is not None and plain(one) == plain(abstain)]
     return np.asarray(cells.isin(same))
