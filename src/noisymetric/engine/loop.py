@@ -34,9 +34,12 @@ def alternate(
     """A round's steps on the noise end early once two in a row are ``steady``."""
     rounds = 0
     while True:
-        rounds, before, belief = rounds + 1, belief, predictor.refit(belief)
+        # A belief about a million votes is large, so older ones go before a new one is made.
+        rounds, before, last = rounds + 1, belief, belief
+        belief = predictor.refit(before)
         for _ in range(NOISE_STEPS):
-            last, belief = belief, belief.refit_noise()
+            last = belief
+            belief = last.refit_noise()
             if steady and steady(last, belief):
                 break
         if predictor.is_done(rounds, before, belief):
