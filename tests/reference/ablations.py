@@ -14,7 +14,7 @@ from noisymetric.engine import flags, reliability
 from noisymetric.engine.classes import confusions, learning, selection, verdicts, weighing
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
-from noisymetric.predict.scorers import gaussian, ridge
+from noisymetric.predict.scorers import gaussian, landmarks, ridge
 from noisymetric.supervision.labels import Labels
 
 
@@ -46,7 +46,7 @@ WITHOUT = {
     "bent estimates": patch.object(ridge, "KNEE", 1e4),
     "landmarks for each class": patch.object(ridge, "LANDMARKS_PER_CLASS", 0),
     "cluster centres": patch.object(
-        ridge, "cluster_centres", lambda rows, count: rows[spread_sample(len(rows), count)]
+        landmarks, "cluster_centres", lambda rows, count: rows[spread_sample(len(rows), count)]
     ),
     "Gaussian shrinkage": patch.object(gaussian.GaussianScorer, "shrinkage", None),
     "Gaussian floor": patch.object(gaussian, "score_depth", lambda n_classes: 1e4),
@@ -83,7 +83,7 @@ def ridge_log_likelihood(X, given):
 
 
 def distance_to_landmarks(X, count):
-    return nearest(ridge.cluster_centres(X, count), 1, X)[0].mean()
+    return nearest(landmarks.cluster_centres(X, count), 1, X)[0].mean()
 
 
 def least_believed_gain(n, group_size):

@@ -93,7 +93,7 @@ def _doubt_minus_one(source: str, crowd: Observations, minus_one: int) -> None:
     answers = np.bincount(np.unique((crowd.source * c + crowd.value)[others]) // c)
     if np.median(answers) <= 1 and others.mean() < 0.5 and np.median(crowd.per_source()) > _FEW:
         raise ValueError(f"{source}: most votes are -1. {advice}")
-    if crowd.sizes.mean() > 0.9 * len(crowd.sources):
+    if crowd.sizes.min() == len(crowd.sources):
         warn(f"{source}: -1 counts as a class. {advice}")
 
 
