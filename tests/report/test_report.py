@@ -57,7 +57,7 @@ def test_the_list_sorts_filters_and_keeps_text_as_text(visit, audit):
     assert f"At least {int(100 * audit.noise_range[0])}% of the labels" in page.inner_text(
         "#estimate"
     )
-    assert "cannot tell class overlap" in page.inner_text("header")
+    assert "Only reviews give a ceiling" in page.inner_text("header")
     assert not page.locator("#copies").count()
     assert page.inner_text("#position") == "1 to 25 of 30"
     page.select_option("#order", "row")
