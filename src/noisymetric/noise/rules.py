@@ -31,10 +31,7 @@ def are_rules(crowd: Observations) -> bool:
     """Whether most sources that have enough votes to tell keep to one class, and to some items."""
     votes = crowd.per_source()
     telling = votes * np.log(np.bincount(crowd.value).max() / len(crowd.value)) < np.log(BY_CHANCE)
-    answers = np.bincount(
-        np.unique(crowd.source * crowd.n_classes + crowd.value) // crowd.n_classes
-    )
-    narrow = (answers == 1) & (votes < crowd.n_items)
+    narrow = (crowd.answers_per_source() == 1) & (votes < crowd.n_items)
     return bool(np.sum(telling & narrow) >= max(2, telling.sum() / 2))
 
 

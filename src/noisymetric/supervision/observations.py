@@ -91,6 +91,11 @@ class Observations:
         """(votes, K): which of its item's ``candidates`` each vote is for."""
         return np.asarray(candidates[self.item] == self.value[:, None])
 
+    def answers_per_source(self, votes: Bools | slice = slice(None)) -> Ints:
+        """For how many different classes each source gives these ``votes``."""
+        cells = (self.source * self.n_classes + self.value)[votes]
+        return np.bincount(np.unique(cells) // self.n_classes)
+
     def per_source(self, values: Floats | Ints | None = None) -> Floats:
         """The sum of ``values`` over each source's votes; by default, their number."""
         return np.asarray(np.bincount(self.source, values, len(self.sources)), np.float64)

@@ -78,19 +78,21 @@ def _cells_apart(column: Ints, code: Ints, n_columns: int, n_rows: int) -> Ints:
 
 def is_abstention(cells: pd.Series, abstain: Any) -> Bools:
     """Whatever its case, and as a number or as text."""
+    if abstain is None:
+        return np.zeros(len(cells), bool)
 
     def plain(value: Any) -> str:
         return str(value).strip().casefold().replace("−", "-").removesuffix(".0")
 
-    same = [one for one in cells.unique() if abstain is not None and plain(one) == plain(abstain)]
+    same = [one for one in cells.unique() if plain(one) == plain(abstain)]
     return np.asarray(cells.isin(same))
 
 
 def _doubt_minus_one(source: str, crowd: Observations, minus_one: int) -> None:
     """Where most sources give one other value at most, they are rules, and -1 is no class."""
     advice = 'If it means "no vote", as in Snorkel, say so with abstain=-1 or --abstain -1.'
-    others, c = crowd.value != minus_one, crowd.n_classes
-    answers = np.bincount(np.unique((crowd.source * c + crowd.value)[others]) // c)
+    others = crowd.value != minus_one
+    answers = crowd.answers_per_source(others)
     if np.median(answers) <= 1 and others.mean() < 0.5 and np.median(crowd.per_source()) > _FEW:
         raise ValueError(f"{source}: most votes are -1. {advice}")
     if crowd.sizes.min() == len(crowd.sources):
