@@ -14,6 +14,7 @@ from noisymetric.io.sheet import Sheet
 from noisymetric.io.write import write_table
 
 KEEP, CHANGE, REMOVE = ACTIONS = ("keep", "change", "remove")
+TWICE, FINAL, MODEL = "twice", "final", "model"
 PAIR = ("first", "second")
 COLUMNS = ("given", "suggested", "decision", "corrected", "row", "source")
 
@@ -30,6 +31,15 @@ class Decision:
     corrected: str
     """The true label; empty if the row is to be removed."""
     source: str = ""
+    reviewer: str = ""
+    """Without a name, the decision is trusted."""
+    time: str = ""
+    status: str = ""
+    """Empty, `TWICE`, `FINAL` or `MODEL`."""
+    drawn: bool = True
+    """Whether the case was drawn at random, so that it speaks for others."""
+    content: str = ""
+    """A fingerprint of the row."""
     place: str = field(default="", compare=False)
     """Where it is written, for a message."""
 
@@ -70,7 +80,7 @@ def _decision(cells: dict[str, str], headings: Sequence[str], place: str) -> Dec
         raise ValueError(f"{place}: it says to keep {given!r}, but corrects it to {written!r}.")
     names = tuple(cells[fold(heading)] for heading in headings)
     position, source = int(row) if row else None, cells.get("source", "")
-    return Decision(names, position, given, suggested, action, corrected, source, place)
+    return Decision(names, position, given, suggested, action, corrected, source, place=place)
 
 
 def _parse(where: str, header: list[str], rows: Iterable[tuple[str, list[str]]]) -> Decisions:

@@ -16,11 +16,11 @@ from noisymetric.tasks import choose_task, reviewable, table_path
 from noisymetric.tasks.contents import Contents
 from noisymetric.tasks.reviewable import Reviewable
 from noisymetric.wording import Line
+from noisymetric.workflows.pages import page_source
 from noisymetric.workflows.paths import TABLES, File, beside, check_outputs, check_suffix
 from noisymetric.workflows.shared import (
     Tally,
     optional_decisions,
-    page_source,
     recorded_notices,
     tally,
 )

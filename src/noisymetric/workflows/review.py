@@ -18,8 +18,9 @@ from noisymetric.review.session import Session
 from noisymetric.tasks import choose_task, reviewable, table_path
 from noisymetric.tasks.reviewable import Reviewable
 from noisymetric.wording import Words
+from noisymetric.workflows.pages import page_source
 from noisymetric.workflows.paths import File, beside, check_outputs, check_suffix
-from noisymetric.workflows.shared import Tally, page_source, tally
+from noisymetric.workflows.shared import Tally, tally
 
 _log = logging.getLogger(__name__)
 

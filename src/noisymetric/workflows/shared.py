@@ -11,9 +11,6 @@ from noisymetric.core.errors import NoVerdictWarning
 from noisymetric.decisions.file import CHANGE, REMOVE, Decision, Decisions, read_decisions
 from noisymetric.decisions.matching import names_by_id
 from noisymetric.options import Options
-from noisymetric.report.source import Source
-from noisymetric.tasks.reviewable import Reviewable
-from noisymetric.tasks.view import View
 from noisymetric.workflows.paths import File
 
 
@@ -35,25 +32,6 @@ def optional_decisions(path: File | None, options: Options) -> Decisions:
     if path is None:
         return Decisions((), [])
     return names_by_id(read_decisions(Path(path), options.encoding), options.id)
-
-
-def page_source(task: Reviewable, view: View, decisions: Path) -> Source:
-    data, (heading, ids), cases = task.data, task.row_names(), task.cases()
-    corrected = task.corrected_file(data.sheet.path, task.options).resolve()
-    return Source(
-        title=data.sheet.path.name,
-        id_heading=heading,
-        ids=ids,
-        cases=cases[task.audited],
-        scope=repr((str(corrected), data.sheet.name, data.label_name or task.options.label)),
-        lines=task.lines,
-        pictures=data.pictures(),
-        shown=task.shown(view),
-        n_features=len(data.kinds),
-        decided=list(task.decided.values()),
-        commands=[task.next_step(decisions)],
-        guessed=task.guessed,
-    )
 
 
 @contextmanager
