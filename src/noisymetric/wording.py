@@ -88,13 +88,14 @@ def wrong_count(noise_range: tuple[float, float], n: int) -> str:
     return f"{count_range((low * n, high * n), high < 1)} of {n:,}"
 
 
-def from_reviews(n: int, one_sided: bool) -> str:
-    if one_sided:
+def from_reviews(n: int, needed: int) -> str:
+    if needed:
         return (
-            f"So far the reviews ({n:,}) cover only the top of the list, some of the labels, or "
-            "mistakes alone. They say little of the rest, so there is no ceiling yet."
+            f"The reviews so far ({n:,}) give no ceiling: they are too few, or cover only the top "
+            f"of the list, some of the labels, or mistakes alone. About {needed:,} more will, if "
+            "they are drawn at random by noisymetric review or next_to_review."
         )
-    return f"That is a 90% interval, from the model and {count(n, 'review')}. More will narrow it."
+    return f"That is a 90% interval, from {count(n, 'review')}. More will narrow it."
 
 
 def many_removals(removed: int, decided: int) -> str | None:

@@ -14,9 +14,12 @@ from noisymetric.core.warn import warn
 from noisymetric.engine.copies import copies_table
 from noisymetric.engine.findings import Findings
 from noisymetric.engine.judge import Judge
-from noisymetric.engine.reviews.choosing import choose, open_rows
+from noisymetric.engine.reviews.choosing import draw
 from noisymetric.engine.reviews.rejudging import warn_of_reviews
 from noisymetric.wording import share_range
+
+ONE_IN = 3
+"""At most so many cases are second looks, while there are new ones to draw."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,13 +43,13 @@ class Audit:
           With votes, `likeliest` is the consensus.
         - `votes` and `needs_vote`, with votes: their number, and how much one more would help,
           from 0 to 1.
-        - `reviewed`, with reviews: whether the row was checked.
+        - `reviewed`, with reviews: whether a person has checked the row.
     reliable : bool
         False if there is too little evidence to judge. Only a review can then make a row suspect.
     noise_range : (float, float)
         The share of wrong labels. Before reviews it is `(low, 1.0)`: at least `low` are wrong, and
         there is no ceiling, since a mistake that follows the features looks like a right label.
-        Reviews that `next_to_review` chose make it a 90% interval.
+        Enough reviews of rows that `next_to_review` chose make it a 90% interval.
     noise_rate : float
         The mean of `p_wrong`, which before reviews lies near the floor. It is NaN if the audit is
         neither `reliable` nor reviewed.
@@ -66,6 +69,8 @@ class Audit:
         A row for each annotator, if they are known: their number of `votes`; the `accuracy` of
         those, with a 90% interval from `low` to `high`; a `habit`, if they guess, always give one
         answer or swap two classes; and their commonest `confusions`, as true → given.
+    reviewers : DataFrame or None
+        The same for each reviewer, if the reviews name any.
 
     Examples
     --------
@@ -91,20 +96,28 @@ class Audit:
     model: Any
     kind: str
     annotators: pd.DataFrame | None
+    reviewers: pd.DataFrame | None
     judge: Judge[Any, Any]
     findings: Findings
 
     def review(self, reviewed: Any) -> "Audit":
-        """Audit again, learning from labels or marks that a person has checked.
+        """Audit again, learning from labels or marks that reviewers have checked.
 
-        A reviewed label is final, and teaches the model how the others go wrong. `noise_range`
-        becomes a 90% interval. It warns if the reviews cover only the top of the list.
+        Their answers teach the model how the other labels go wrong, and `noise_range` becomes a 90%
+        interval. Until they are enough for that, a warning says how many more are needed. See
+        `docs/reviewers.md`.
 
         Parameters
         ----------
-        reviewed : array with an entry for each row of `table`
-            The true label or mark, and None or NaN where there is no review. Pass all the reviews
-            so far: those that this audit was given are not carried over.
+        reviewed : table, or array with an entry for each row of `table`
+            All the reviews so far: those that this audit was given are not carried over. An array
+            holds one trusted reviewer's answers, which are final, and None or NaN elsewhere.
+            A table has a row for each answer, oldest first, and its reviewers may be wrong:
+
+            - `item`: a position in `table`; `reviewer`: a name; `label`: the answer.
+            - `status`, optional: `"final"` settles the item for good. `"model"` marks a model's
+              answer, which is weighed, but plays no part in the interval.
+            - `drawn`, optional: False for a row that `next_to_review` did not choose.
 
         Returns
         -------
@@ -132,13 +145,16 @@ class Audit:
         Returns
         -------
         integer array
-            Positions in `table`, best checked in this order. None of them has been reviewed, and
-            none is a copy of another or of a reviewed row.
+            Positions in `table`, best checked in this order. None is a copy of another or of a
+            reviewed row. Up to a third, which come first, are rows whose review was surprising and
+            is not final: give those to another reviewer if you can.
         """
         check_number("n", n, 0, integer=True)
-        p_wrong, item = self.table["p_wrong"].to_numpy(float), self.judge.item
-        rows = open_rows(p_wrong, item, np.isin(item, item[reviewed_cases(self)]))
-        return rows[choose(p_wrong[rows], int(n), check_rng(random_state))]
+        item, again = self.judge.item, self.findings.second_looks
+        closed = np.isin(item, item[reviewed_cases(self)])
+        new = draw(self.judge, closed, int(n), check_rng(random_state))
+        again = again[: max(-(-int(n) // ONE_IN), int(n) - len(new))]
+        return np.concatenate([again, new])[: int(n)]
 
     def next_to_vote(self, n: int = 50) -> Ints:
         """Choose the items that most need another vote, in an audit from `audit_votes`.
@@ -207,7 +223,7 @@ def reviewed_cases(audit: Audit) -> Bools:
 
 def build_audit(judge: Judge[Any, Any], reviewed: Any) -> Audit:
     fit, judged = judge.judge(reviewed)
-    warn_of_reviews(judged, judge.said.classes, judge.words.value)
+    warn_of_reviews(judged, judge.said.classes)
     if not judged.reliable:
         warn(judge.words.no_verdict, NoVerdictWarning)
     model, found = judge.learn(fit, judged)
@@ -225,6 +241,7 @@ def build_audit(judge: Judge[Any, Any], reviewed: Any) -> Audit:
         model=model,
         kind=judge.words.kind,
         annotators=judge.annotators(judged),
+        reviewers=judge.reviewers(judged),
         judge=judge,
         findings=found,
     )

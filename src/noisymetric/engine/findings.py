@@ -1,6 +1,6 @@
 """What is concluded about each case: each row of an audit's table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol, Self
 
@@ -13,6 +13,7 @@ from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.engine.flags import flag_suspects
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import UNLABELLED
+from noisymetric.supervision.reviews import Reviews
 
 
 class Findings(Protocol):
@@ -28,12 +29,16 @@ class Findings(Protocol):
     def noise_range(self) -> tuple[float, float]: ...
 
     @property
-    def one_sided(self) -> bool:
-        """Whether the reviews cover too little of the list to give the range a ceiling."""
+    def reviews_needed(self) -> int:
+        """Once there are reviews, about how many more would give the range a ceiling."""
+
+    @property
+    def second_looks(self) -> Ints:
+        """The cases whose review is in doubt, the most doubtful first."""
 
     @property
     def reviewed(self) -> Bools | None:
-        """None without reviews."""
+        """Whether a person has looked at each case. None without reviews."""
 
     @property
     def alternative(self) -> NDArray[Any]:
@@ -62,8 +67,10 @@ class ClassFindings:
     """If nothing could check the labels: the probability that each case would get its own."""
     reviewed: Bools | None = None
     settled: Bools | bool = False
-    """Reviewed, or of one item with a case that is."""
-    one_sided: bool = False
+    """Answered on by any reviewer, or of one item with a case that is."""
+    reviews: Reviews | None = None
+    reviews_needed: int = 0
+    second_looks: Ints = field(default_factory=lambda: np.empty(0, int))
     spared: tuple[Any, ...] = ()
     """The classes whose labels stand, because the features do not show them."""
 

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.core.arrays import Ints
+from noisymetric.core.arrays import Floats, Ints
 from noisymetric.engine.annotators import annotator_table
 from noisymetric.engine.findings import ClassFindings, Findings
+from noisymetric.engine.reviews.choosing import strata_of
 from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.engine.reviews.rejudging import rejudge
+from noisymetric.engine.reviews.weighing import Weighing
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import Reviews, check_reviewed_labels
 from noisymetric.supervision.training import Training
@@ -46,6 +48,16 @@ class Judge(ABC, Generic[Fit, Found]):
     def learn(self, fit: Fit, found: Found) -> tuple[Any, Found]:
         """A model that has learned ``found``; and the findings as the audit is to show them."""
 
+    @cached_property
+    def first_doubt(self) -> Floats:
+        """Each case's ``p_wrong`` before any review."""
+        return self.judge(None)[1].columns()["p_wrong"]
+
+    @cached_property
+    def strata(self) -> Ints:
+        """Of each item. Reviews are drawn from these, and never change them."""
+        return strata_of(self.first_doubt, self.item)
+
     def class_names(self, classes: NDArray[Any]) -> list[str]:
         return [str(name) for name in classes]
 
@@ -53,6 +65,9 @@ class Judge(ABC, Generic[Fit, Found]):
         return {}
 
     def annotators(self, found: Found) -> pd.DataFrame | None:
+        return None
+
+    def reviewers(self, found: Found) -> pd.DataFrame | None:
         return None
 
 
@@ -83,8 +98,17 @@ class ClassJudge(Judge[Fit, ClassFindings]):
     def judge(self, reviewed: Any) -> tuple[Fit, ClassFindings]:
         if (reviews := self.read_reviews(reviewed)) is None:
             return self.unreviewed, self.findings(self.unreviewed)
-        fit = self.fit(reviews)
-        return fit, rejudge(self.findings(fit), self.evidence(fit), reviews)
+        weighing = Weighing(self.evidence(self.unreviewed), reviews)
+        if (fit := self.fit(weighing.with_trust())) is not self.unreviewed:
+            weighing = Weighing(self.evidence(fit), reviews)
+        return fit, rejudge(self.findings(fit), weighing, self.strata)
+
+    def reviewers(self, found: ClassFindings) -> pd.DataFrame | None:
+        if found.reviews is None or np.all(found.reviews.reviewer == ""):
+            return None
+        named = found.reviews[found.reviews.reviewer != ""]
+        table = annotator_table(named.said, found.posterior, self.class_names(found.classes))
+        return table.rename_axis("reviewer")
 
     def annotators(self, found: ClassFindings) -> pd.DataFrame | None:
         if not self.named_sources:

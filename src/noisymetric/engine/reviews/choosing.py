@@ -1,21 +1,46 @@
-"""Which items to review: enough doubtful ones to find errors, and enough others to count them."""
+"""Which items to review: enough doubtful ones to find errors, and enough others to count them.
+
+The unreviewed audit cuts its ranked list into strata, small at the top and large further down.
+Items are drawn at random from each in turn, so that those drawn speak for their stratum.
+"""
+
+from typing import Protocol
 
 import numpy as np
 from scipy.stats import binom
 
 from noisymetric.core.arrays import Bools, Floats, Ints
 
+STRATA = 10
 LEAST_DOUBT = 0.01
 """Added to every ``p_wrong``, since an unreviewed audit can be sure and wrong."""
 ENOUGH, FAIR_SHARE = 10, 1 / 3
-"""The reviews that will do for a part of the list: this many, or this share of those that `choose`
-would have put there."""
+"""The reviews that will do for the labels that are not favoured: this many, or this share of those
+that `draw` would have put there."""
 BY_CHANCE = 0.01
-_GOLDEN = (5**0.5 - 1) / 2
 
 
-def review_weights(p_wrong: Floats) -> Floats:
-    return np.asarray(np.sqrt(p_wrong + LEAST_DOUBT))
+class Stratified(Protocol):
+    @property
+    def item(self) -> Ints: ...
+
+    @property
+    def first_doubt(self) -> Floats: ...
+
+    @property
+    def strata(self) -> Ints: ...
+
+
+def strata_of(p_wrong: Floats, item: Ints) -> Ints:
+    """Each item's stratum, or −1 without a label. Each holds the same total of √p_wrong, which
+    makes the interval narrowest if ``p_wrong`` is right (Neyman's allocation)."""
+    judged = ~np.isnan(p_wrong)
+    sizes = np.bincount(item, judged)
+    doubt = np.bincount(item, np.where(judged, p_wrong, 0)) / np.maximum(sizes, 1)
+    order = np.flatnonzero(sizes)[np.argsort(doubt[sizes > 0], kind="stable")]
+    weights, strata = np.sqrt(doubt[order] + LEAST_DOUBT), np.full(len(sizes), -1)
+    strata[order] = STRATA * (np.cumsum(weights) - weights / 2) // weights.sum()
+    return strata
 
 
 def open_rows(p_wrong: Floats, item: Ints, settled: Bools) -> Ints:
@@ -25,38 +50,21 @@ def open_rows(p_wrong: Floats, item: Ints, settled: Bools) -> Ints:
     return np.asarray(rows[np.sort(np.unique(item[rows], return_index=True)[1])])
 
 
-def choose(p_wrong: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Positions drawn without repeats, in proportion to `review_weights`.
-
-    Steps of the golden ratio along the ranked list spread every run of draws evenly over it, so
-    whoever stops early still has a fair sample.
-    """
-    left = rng.permutation(len(p_wrong))
-    left, chosen = left[np.argsort(p_wrong[left], kind="stable")], [np.empty(0, np.intp)]
-    while count > 0 and len(left):
-        edges = np.cumsum(review_weights(p_wrong[left]))
-        points = (rng.random() + _GOLDEN * np.arange(min(count, len(left)))) % 1
-        drawn = np.searchsorted(edges, points * edges[-1])
-        drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
-        chosen.append(left[drawn])
-        left, count = np.delete(left, drawn), count - len(drawn)
-    return np.concatenate(chosen)
+def draw(judge: Stratified, closed: Bools, count: int, rng: np.random.Generator) -> Ints:
+    """Cases that are not ``closed``, one of each stratum in turn, so that whoever stops early still
+    has a fair sample."""
+    rows = rng.permutation(open_rows(judge.first_doubt, judge.item, closed))
+    strata = judge.strata[judge.item[rows]]
+    turn = np.empty(len(rows))
+    for stratum in range(STRATA):
+        turn[strata == stratum] = np.arange(size := np.sum(strata == stratum)) + rng.random(size)
+    return np.asarray(rows[np.argsort(turn)[:count]])
 
 
-def _has_enough(part: Bools, weights: Floats, reviewed: Bools) -> bool:
-    expected = reviewed.sum() * weights[part].sum() / weights.sum()
-    return bool(np.sum(reviewed & part) >= np.clip(FAIR_SHARE * expected, 1, ENOUGH))
-
-
-def covers_the_list(p_wrong: Floats, reviewed: Bools) -> bool:
-    """Whether the reviews reach the less suspect half. The top says nothing of the errors there."""
-    return _has_enough(p_wrong <= np.median(p_wrong), review_weights(p_wrong), reviewed)
-
-
-def spoken_for(label: Ints, p_wrong: Floats, reviewed: Bools) -> Bools:
+def spoken_for(label: Ints, strata: Ints, reviewed: Bools) -> Bools:
     """The items that the reviews say something about: all, unless they keep to certain labels."""
-    weights = review_weights(p_wrong)
-    counts, shares = np.bincount(label, reviewed), np.bincount(label, weights) / weights.sum()
-    favoured = (binom.sf(counts - 1, reviewed.sum(), np.minimum(shares, 1)) < BY_CHANCE)[label]
-    lopsided = favoured.any() and not _has_enough(~favoured, weights, reviewed)
-    return np.asarray(favoured | (not lopsided))
+    chance = 1 / np.bincount(strata)[strata]
+    counts, shares = np.bincount(label, reviewed), np.bincount(label, chance) / chance.sum()
+    favoured = binom.sf(counts - 1, reviewed.sum(), np.minimum(shares, 1)) < BY_CHANCE
+    enough = np.clip(FAIR_SHARE * reviewed.sum() * shares[~favoured].sum(), 1, ENOUGH)
+    return np.asarray(favoured[label] | (not favoured.any() or counts[~favoured].sum() >= enough))

@@ -1,4 +1,4 @@
-"""How the unreviewed audit errs, learned from the reviewed items.
+"""How the unreviewed audit errs, and how its reviewers do, learned together from their answers.
 
     P(true k | x, label j) = softmax_k(Σₑ aₑ scoreₑ(x, k) + D[j, k])
 
@@ -10,18 +10,17 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse
-from scipy.special import logsumexp, softmax
+from scipy.special import expit, logsumexp, softmax
 
-from noisymetric.core.arrays import Bools, Floats, Ints, exp_floored
-from noisymetric.core.blocks import block_slices
+from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.optimize import minimize, warn_not_converged
+from noisymetric.engine.reviews.answers import Answers
 from noisymetric.engine.reviews.evidence import Evidence
-from noisymetric.noise.labels import ScorePrior
 
 SCORE_PRECISION, LABEL_PRECISION, CELL_PRECISION = 4.0, 1.0, 1.0
-METROPOLIS_STEPS = 25
+OUTSIDE = (0.2, 1.8)
+"""Before any answer, as so many wrong labels: those whose class is no candidate, and the others."""
 _MAX_ITER = 2000
 
 
@@ -34,98 +33,90 @@ def design(evidence: Evidence, items: Ints) -> scipy.sparse.csr_array:
     return scipy.sparse.hstack([dense, marks], "csr", np.float64)
 
 
-def correction_prior(n_scores: int, n_parameters: int) -> ScorePrior:
-    precision = np.full(n_parameters, CELL_PRECISION)
-    precision[:n_scores], precision[1] = SCORE_PRECISION, LABEL_PRECISION
-    return ScorePrior(np.eye(1, n_parameters)[0], np.diag(precision))
-
-
-def review_log_likelihood(
-    parameters: Floats, A: scipy.sparse.csr_array, possible: Bools
-) -> tuple[float, Floats]:
-    """That each item's true class is one of its ``possible`` candidates; and the gradient."""
-    logits = (A @ parameters).reshape(possible.shape)
-    allowed = np.where(possible, logits, -np.inf)
-    value = np.sum(logsumexp(allowed, axis=1) - logsumexp(logits, axis=1))
-    return float(value), A.T @ (softmax(allowed, axis=1) - softmax(logits, axis=1)).ravel()
-
-
-def information(parameters: Floats, A: scipy.sparse.csr_array, n_candidates: int) -> Floats:
-    """Fisher's: the sum over items of the covariance of their rows of ``A``."""
-    proba = softmax((A @ parameters).reshape(-1, n_candidates), axis=1)
-    weighted = scipy.sparse.diags_array(proba.ravel()) @ A
-    by_item = scipy.sparse.kron(scipy.sparse.eye_array(len(proba)), np.ones((1, n_candidates)))
-    means = by_item @ weighted
-    return np.asarray((A.T @ weighted - means.T @ means).toarray())
-
-
 @dataclass(frozen=True)
 class Correction:
-    parameters: Floats
-    """The likeliest ones."""
-    A: scipy.sparse.csr_array
-    possible: Bools
-    prior: ScorePrior
+    weights: Floats
+    """a, then D."""
+    outside: float
+    """The share of wrong labels whose class is no candidate."""
+    ways: Floats
+    """(reviewers, 4): see `Answers`."""
 
     @classmethod
-    def fit(cls, evidence: Evidence, items: Ints, possible: Bools) -> Self:
-        A = design(evidence, items)
-        prior = correction_prior(evidence.scores.shape[2], A.shape[1])
-        if not len(items):
-            return cls(prior.mean, A, possible, prior)
-        # In units of the standard errors at the start, the problem is well scaled.
-        start = information(prior.mean, A, possible.shape[1]) + prior.precision
-        unit = start.diagonal() ** -0.5
-
-        def loss(step: Floats) -> tuple[float, Floats]:
-            parameters = prior.mean + unit * step
-            value, gradient = review_log_likelihood(parameters, A, possible)
-            penalty, pull = prior.penalty(parameters)
-            return penalty - value, unit * (pull - gradient)
-
-        solution = minimize(loss, np.zeros(len(unit)), _MAX_ITER, 1e-8)
-        if not solution.converged:
-            warn_not_converged("The fit to the reviews", solution.n_iter, _MAX_ITER)
-        return cls(prior.mean + unit * solution.x, A, possible, prior)
+    def unpacked(cls, parameters: Floats, n_weights: int) -> Self:
+        ways = softmax(parameters[n_weights + 1 :].reshape(-1, 4), axis=1)
+        return cls(parameters[:n_weights], float(expit(parameters[n_weights])), ways)
 
     def proba(self, evidence: Evidence) -> Floats:
-        """For the candidates of every item."""
-        a, D = np.split(self.parameters, [evidence.scores.shape[2]])
+        """For the candidates of every item, before its own answers."""
+        a, D = np.split(self.weights, [evidence.scores.shape[2]])
         logits = evidence.scores @ a.astype(np.float32) + np.append(0, D)[evidence.cells]
         return np.asarray(softmax(logits, axis=1))
 
-    def log_posterior(self, parameters: Floats) -> Floats:
-        """For each column, up to a constant."""
-        total = -self.prior.precision.diagonal() @ (parameters.T - self.prior.mean).T ** 2 / 2
-        (n, K), single = self.possible.shape, parameters.astype(np.float32)
-        for block in block_slices(n, K * single.shape[1]):
-            possible, A = self.possible[block], self.A[K * block.start : K * block.stop]
-            logits = (A.astype(np.float32) @ single).reshape(*possible.shape, len(total))
-            proba = exp_floored(logits - logits.max(axis=1, keepdims=True))
-            allowed = np.einsum("iks,ik->is", proba, possible.astype(np.float32))
-            total += np.log(allowed / proba.sum(axis=1)).sum(0, np.float64)
-        return np.asarray(total)
+    def log_joint(self, answers: Answers, proba: Floats) -> Floats:
+        """(items, slots): of the class and the answers, over that of guessing them."""
+        knows, guessed = self.ways[answers.reviewer, :1], answers.guessed(self.ways)
+        said = answers.log_likelihood(knows, guessed.sum(axis=1, keepdims=True))[:, :, 0]
+        return np.asarray(np.log(answers.spread(proba, self.outside)) + said)
 
-    def draws(self, count: int, rng: np.random.Generator) -> Floats:
-        """(parameters, count), from the posterior.
 
-        A Gaussian around the peak (Laplace) ignores the reviews that the peak explains for certain,
-        though they rule out one whole side of it. So its draws only start Metropolis chains, whose
-        proposals leave that Gaussian as it is (Crank-Nicolson).
-        """
-        peak, precision = self.parameters[:, None], self.prior.precision
-        if len(self.possible):
-            precision = precision + information(self.parameters, self.A, self.possible.shape[1])
-        root = scipy.linalg.solve_triangular(scipy.linalg.cholesky(precision), np.eye(len(peak)))
+def log_likelihood(
+    parameters: Floats, A: scipy.sparse.csr_array, answers: Answers, heard: Bools
+) -> tuple[float, Floats]:
+    """Of the answers on the items that are ``heard``; and the gradient."""
+    fit, K = Correction.unpacked(parameters, A.shape[1]), answers.n_candidates
+    proba = softmax((A @ fit.weights).reshape(-1, K), axis=1)
+    joint, counted = fit.log_joint(answers, proba), heard[answers.row]
+    totals, guessed = logsumexp(joint, axis=1), answers.guessed(fit.ways)
+    posterior, guess = np.exp(joint - totals[:, None]) * heard[:, None], guessed.sum(axis=1)
 
-        def excess(normal: Floats) -> Floats:
-            return np.asarray(self.log_posterior(peak + root @ normal) + np.sum(normal**2, 0) / 2)
+    inside, outside = posterior[:, :K].copy(), posterior[:, K:].sum(axis=1, keepdims=True)
+    for_outside = outside.sum() - fit.outside * posterior[:, 1:].sum()
+    inside[:, 1:] += outside * softmax((A @ fit.weights).reshape(-1, K)[:, 1:], axis=1)
+    for_weights = A.T @ (inside - proba * heard[:, None]).ravel()
 
-        current = rng.normal(size=(len(peak), count))
-        height = excess(current)
-        for angle in np.pi / 2 * rng.random((METROPOLIS_STEPS, count)):
-            proposed = np.cos(angle) * current + np.sin(angle) * rng.normal(size=current.shape)
-            reached = excess(proposed)
-            taken = reached - height > -rng.exponential(size=count)
-            current[:, taken], height[taken] = proposed[:, taken], reached[taken]
-        return np.asarray(peak + root @ current)
+    knows = fit.ways[answers.reviewer, 0]
+    knew = posterior.ravel()[answers.slot] * knows / (knows + guess)
+    used = np.column_stack([knew, guessed * ((counted - knew) / guess)[:, None]])
+    counts = np.column_stack([np.bincount(answers.reviewer, way, len(fit.ways)) for way in used.T])
+    for_ways = counts - fit.ways * counts.sum(axis=1, keepdims=True)
+    value = totals @ heard + np.log(guess) @ counted
+    return float(value), np.concatenate([for_weights, [for_outside], for_ways.ravel()])
+
+
+def log_prior(parameters: Floats, precision: Floats, answers: Answers) -> tuple[float, Floats]:
+    """Gaussian, beta and Dirichlet; and the gradient."""
+    fit, prior = Correction.unpacked(parameters, len(precision)), answers.prior
+    off, odds = fit.weights - np.eye(1, len(precision))[0], parameters[len(precision)]
+    value = -precision @ off**2 / 2 + np.sum(prior * np.log(fit.ways))
+    value += OUTSIDE[0] * odds - sum(OUTSIDE) * np.logaddexp(0, odds)
+    for_ways = prior - fit.ways * prior.sum(axis=1, keepdims=True)
+    for_outside = OUTSIDE[0] - sum(OUTSIDE) * fit.outside
+    return float(value), np.concatenate([-precision * off, [for_outside], for_ways.ravel()])
+
+
+def fit_correction(
+    evidence: Evidence, answers: Answers, heard: Bools, trust_audit: bool = False
+) -> Correction:
+    """With ``trust_audit``, only the reviewers are fitted."""
+    A = design(evidence, answers.items)
+    precision = np.full(A.shape[1], CELL_PRECISION)
+    precision[: evidence.scores.shape[2]], precision[1] = SCORE_PRECISION, LABEL_PRECISION
+    first = np.eye(1, A.shape[1])[0]
+    start = np.r_[first, np.log(OUTSIDE[0] / OUTSIDE[1]), np.log(answers.prior).ravel()]
+    # In units of roughly the standard errors at the start, the problem is well scaled.
+    proba = softmax((A @ first).reshape(-1, answers.n_candidates), axis=1).ravel()
+    each = np.bincount(answers.reviewer, minlength=len(answers.prior)).repeat(4)
+    sharpness = precision + A.power(2).T @ (proba * (1 - proba))
+    unit = np.r_[sharpness, 1 + len(heard) / 50, 1 + each / 50] ** -0.5
+    unit[: A.shape[1] + 1] *= not trust_audit
+
+    def loss(step: Floats) -> tuple[float, Floats]:
+        value, gradient = log_likelihood(start + unit * step, A, answers, heard)
+        prior, pull = log_prior(start + unit * step, precision, answers)
+        return -value - prior, -unit * (gradient + pull)
+
+    solution = minimize(loss, np.zeros(len(unit)), _MAX_ITER, 1e-8)
+    if not solution.converged:
+        warn_not_converged("The fit to the reviews", solution.n_iter, _MAX_ITER)
+    return Correction.unpacked(start + unit * solution.x, A.shape[1])

@@ -4,15 +4,15 @@ An item is whatever has one true class: a row with those of its copies that carr
 a pair with all its votes. Only an item's few likeliest classes, its candidates, are scored.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
-from noisymetric.core.blocks import map_blocks
 from noisymetric.core.rows import spread_sample
 from noisymetric.engine.classes.selection import MANY_CLASSES
 from noisymetric.engine.reviews import clusters
+from noisymetric.engine.reviews.nearby import Places
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
@@ -34,14 +34,19 @@ class Evidence:
     """For each case, the item that it belongs to."""
     labelled: Ints
     """The items that have a label."""
-    doubt: Floats
-    """For each of those, the unreviewed probability that its label is wrong."""
     candidates: Ints
     """(items, K). An item's label comes first."""
     scores: Floats
     """(items, K, scores). The first is the logarithm of the unreviewed posterior."""
     cells: Ints
     """(items, K): a number from 1 for each common kind of mistake, [label, candidate]; else 0."""
+    places: Places | None = None
+
+    def with_score(self, score: Floats, trusted: float = 0.0) -> "Evidence":
+        """One more for reviews to weigh, which before them has the weight ``trusted``."""
+        scores = np.concatenate([self.scores, score[:, :, None]], axis=2, dtype=np.float32)
+        scores[:, :, 0] += trusted * score
+        return replace(self, scores=scores)
 
     @property
     def predicted(self) -> Ints:
@@ -93,7 +98,6 @@ def gather_evidence(
     return Evidence(
         item,
         np.flatnonzero(label != UNLABELLED),
-        chosen.against(label)[label != UNLABELLED],
         chosen.classes,
         np.stack(scores, axis=2, dtype=np.float32),
         _common_cells(label, chosen),
@@ -110,21 +114,12 @@ def without_features(item: Ints, said: Observations, shares: Floats) -> Evidence
     return gather_evidence(item, label, Posterior(chosen.classes, proba), np.ones(proba.shape))
 
 
-def _cluster_scores(
-    X: Floats, space: Space, training: Training, first: Ints, chosen: Posterior
-) -> Floats:
+def _cluster_scores(places: Places, training: Training, chosen: Posterior) -> Floats:
     sample, labels = spread_sample(len(training.rows), clusters.SAMPLE), training.labels
-    Z = space(X[training.rows[sample]])
-    centre = Z.mean(axis=0)
     weights, bias = clusters.fit_clusters(
-        Z - centre, labels.codes[sample], chosen[sample], labels.n_classes
+        places[sample], labels.codes[sample], chosen[sample], labels.n_classes
     )
-
-    def scores(block: slice) -> Floats:
-        every = (space(X[first[block]]) - centre) @ weights.astype(Z.dtype) + bias
-        return np.take_along_axis(every, chosen.classes[block], axis=1)
-
-    return np.vstack(list(map_blocks(scores, len(first), max(X.shape[1], len(bias)), X)))
+    return places.scores(lambda Z: Z @ weights.astype(Z.dtype) + bias, chosen.classes, len(bias))
 
 
 def label_evidence(
@@ -134,6 +129,10 @@ def label_evidence(
     first, label = np.unique(training.item, return_index=True)[1], training.said.majority
     chosen = choose_candidates(label, posterior[first])
     likelihood = np.where(label[:, None] == UNLABELLED, 1, noise.at(chosen.classes, label))
-    many = training.labels.n_classes > MANY_CLASSES
-    more = [] if many else [_cluster_scores(X, space, training, first, chosen)]
-    return gather_evidence(training.item, label, chosen, chosen.proba / likelihood, *more)
+    given = training.item, label, chosen, chosen.proba / likelihood
+    if training.labels.n_classes > MANY_CLASSES:
+        return gather_evidence(*given)
+    sample = training.rows[spread_sample(len(training.rows), clusters.SAMPLE)]
+    places = Places(X, space, first, space(X[sample]).mean(axis=0))
+    evidence = gather_evidence(*given, _cluster_scores(places, training, chosen))
+    return replace(evidence, places=places)

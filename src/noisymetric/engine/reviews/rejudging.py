@@ -1,44 +1,63 @@
 """Every label judged again in the light of the reviews, with an interval for the share wrong."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, softmax
+from scipy.special import softmax
 
-from noisymetric.core.arrays import Bools, Floats, Ints
-from noisymetric.core.rows import spread_sample
+from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
 from noisymetric.engine.findings import ClassFindings, Findings
-from noisymetric.engine.reviews.choosing import covers_the_list, spoken_for
-from noisymetric.engine.reviews.correction import Correction, design
-from noisymetric.engine.reviews.evidence import Evidence
+from noisymetric.engine.reliability import noise_floor
+from noisymetric.engine.reviews.answers import NO_CLASS, Answers
+from noisymetric.engine.reviews.choosing import STRATA, spoken_for
+from noisymetric.engine.reviews.interval import USEFUL_WIDTH, Sample, interval, reviews_needed
+from noisymetric.engine.reviews.weighing import Weighing
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import UNLABELLED
 from noisymetric.supervision.reviews import UNREVIEWED, Reviews
+from noisymetric.wording import from_reviews
 
-LEVEL = 0.9
-DRAWS, DRAWN_ITEMS = 300, 2000
+SURPRISING = 0.1
+"""An answer that is this likely to be wrong is asked again."""
+MOST_LOOKS = 3
 
 
-def warn_of_reviews(found: Findings, given_classes: NDArray[Any], noun: str) -> None:
+def warn_of_reviews(found: Findings, given_classes: NDArray[Any]) -> None:
     known = set(given_classes.tolist())
     if new := [name for name in found.classes.tolist() if name not in known]:
         warn(f"The reviews add the class {' and '.join(map(repr, new[:5]))}, which no label has.")
-    if found.one_sided:
-        warn(
-            "The reviews cover only the top of the list, some of the labels, or mistakes alone. "
-            f"That says little about the rest, so the share of wrong {noun}s may be biased, and "
-            "it has no ceiling. Review some that next_to_review or the command noisymetric "
-            "review chooses."
-        )
+    if found.reviews_needed and found.reviewed is not None:
+        warn(from_reviews(int(found.reviewed.sum()), found.reviews_needed))
 
 
-def _possible(candidates: Ints, truth: Ints) -> Bools:
-    """A true class that is no candidate still shows that the label, the first, is wrong."""
-    possible = candidates == truth[:, None]
-    possible[~possible.any(axis=1), 1:] = True
-    return np.asarray(possible)
+def _with_new_class(posterior: Posterior, reviews: Reviews, label: Ints, truth: Ints) -> Posterior:
+    """A class that only reviews name is no candidate, and its rows would be sent to one that is.
+
+    So under each label, the commonest such class gets the share of the doubt that it had among
+    the reviews. ``label`` and ``truth`` are those of the items that teach.
+    """
+    c, own = len(reviews.classes), posterior.classes[:, 0]
+    if not len(new := np.setdiff1d(np.arange(c), reviews.moved)):
+        return posterior
+    counts = np.column_stack([np.bincount(label, truth == k, c) for k in new])
+    wrong = np.bincount(label, truth != label, c)
+    moved = posterior.proba * (counts.max(axis=1) / (wrong + 1))[own, None]
+    moved[:, 0] = 0
+    return Posterior(
+        np.column_stack([posterior.classes, new[counts.argmax(axis=1)][own]]),
+        np.column_stack([posterior.proba - moved, moved.sum(axis=1)]),
+    )
+
+
+def _put(posterior: Posterior, rows: Ints, slots: Posterior) -> None:
+    """As many of the likeliest ``slots`` as fit."""
+    order = np.argsort(-slots.proba, axis=1, kind="stable")[:, : posterior.proba.shape[1]]
+    classes, proba = (np.take_along_axis(a, order, axis=1) for a in (slots.classes, slots.proba))
+    posterior.classes[rows] = np.where(classes == NO_CLASS, posterior.classes[rows, -1:], classes)
+    posterior.proba[rows] = proba / proba.sum(axis=1, keepdims=True)
 
 
 def _settle(posterior: Posterior, truth: Ints) -> None:
@@ -48,85 +67,80 @@ def _settle(posterior: Posterior, truth: Ints) -> None:
     posterior.proba[at] = posterior.classes[at] == truth[at, None]
 
 
-def _errors_if(evidence: Evidence, given: Ints, rows: Bools) -> Floats:
-    """(items, K): how many of an item's ``rows`` are wrong if that candidate is true."""
-    item, n = evidence.item[rows], len(evidence.candidates)
-    wrong = evidence.candidates[item] != given[rows, None]
-    return np.column_stack([np.bincount(item, column, n) for column in wrong.T])
-
-
-def errors_left(
-    evidence: Evidence, correction: Correction, proba: Floats, errors: Floats
-) -> Floats:
-    """An interval for the number of wrong labels among those that ``errors`` counts.
-
-    It allows for doubt about the correction, and for chance in each item given the correction.
-    """
-    if not len(items := np.flatnonzero(errors.any(axis=1))):
-        return np.zeros(2)
-    each = np.sum(proba * errors, axis=1)
-    variance = max(float(np.sum(proba * errors**2) - each @ each), 0.0)
-    sample, rng = items[spread_sample(len(items), DRAWN_ITEMS)], np.random.default_rng(0)
-    logits = design(evidence, sample) @ correction.draws(DRAWS, rng)
-    drawn = softmax(logits.astype(np.float32).reshape(len(sample), -1, DRAWS), axis=1)
-    shifts = np.tensordot(errors[sample], drawn, 2) - each[sample].sum()
-    totals = each.sum() + shifts * len(items) / len(sample)
-    chance = variance**0.5 * rng.permutation(ndtri((np.arange(DRAWS) + 0.5) / DRAWS))
-    low, high = np.quantile(totals + chance, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-    ends = np.floor(min(low, each.sum())), np.ceil(max(high, each.sum()))
-    return np.asarray(np.clip(ends, 0, errors.max(axis=1).sum()))
-
-
-def _with_new_class(posterior: Posterior, reviews: Reviews, taught: Ints, truth: Ints) -> Posterior:
-    """A class that only reviews name is no candidate, and its rows would be sent to one that is.
-
-    So under each label, the commonest such class gets the share of the doubt that it had among
-    the reviews. ``truth`` is that of the items ``taught``.
-    """
-    c, label = len(reviews.classes), posterior.classes[:, 0]
-    if not len(new := np.setdiff1d(np.arange(c), reviews.moved)):
-        return posterior
-    counts = np.column_stack([np.bincount(label[taught], truth == k, c) for k in new])
-    wrong = np.bincount(label[taught], truth != label[taught], c)
-    moved = posterior.proba * (counts.max(axis=1) / (wrong + 1))[label, None]
-    moved[:, 0] = 0
-    return Posterior(
-        np.column_stack([posterior.classes, new[counts.argmax(axis=1)][label]]),
-        np.column_stack([posterior.proba - moved, moved.sum(axis=1)]),
+def _sample(weighing: Weighing, given: Ints, strata: Ints, fair: bool) -> tuple[Sample, float]:
+    """What careful people said of the items with a label; and how many labels are wrong even if
+    every item's is right, as some of the marks on one pair may be."""
+    item, said = weighing.first.item, weighing.careful
+    people = said[counted := strata[item[said.case]] >= 0]
+    answers = replace(
+        Answers.of(weighing.first, people),
+        reviewer=said.said.source[counted & ~said.final],
+        prior=weighing.answers.prior,
     )
+    known, agree = given != UNLABELLED, given == weighing.label[item]
+    stake = np.bincount(item, known * (2.0 * agree - 1))
+    first = np.unique(item[people.case], return_index=True)[1]
+    stratum, drawn, late = strata[answers.items], people.drawn[first] & fair, np.zeros(len(first))
+    for one in np.unique(stratum[drawn]):
+        draws, picked = np.sort(first[drawn & (stratum == one)]), ~drawn & (stratum == one)
+        late[picked] = np.searchsorted(draws, first[picked]) / len(draws)
+    others = np.setdiff1d(np.flatnonzero(strata >= 0), answers.items)
+    sums = np.array([np.bincount(strata[others], stake[others] ** k, STRATA) for k in (1, 2)])
+    return Sample(answers, stratum, drawn, stake[answers.items], late, sums), np.sum(known & ~agree)
 
 
-def rejudge(first: ClassFindings, evidence: Evidence, reviews: Reviews) -> ClassFindings:
-    """The ``first`` findings, corrected. One-sided reviews give no ceiling."""
-    given, candidates = reviews.recode(first.given), reviews.moved[evidence.candidates]
-    labelled = evidence.labelled
-    of_item = reviews.of_items(evidence.item, len(candidates))
-    checked = of_item[labelled] != UNREVIEWED
-    # Corrections alone were probably picked for being wrong, and would condemn every label.
-    checked &= np.any(of_item[labelled] == candidates[labelled, 0])
-    taught = labelled[checked]
-    correction = Correction.fit(evidence, taught, _possible(candidates[taught], of_item[taught]))
-    proba = correction.proba(evidence)
-    apart = labelled[~spoken_for(candidates[labelled, 0], evidence.doubt, checked)]
+def _second_looks(reviews: Reviews, item: Ints, posterior: Posterior, truth: Ints) -> Ints:
+    """For each item that people have answered on, the case to ask again if all of them may well be
+    wrong. The most doubtful come first."""
+    people = reviews[~reviews.by_model & (truth[reviews.case] == UNREVIEWED)]
+    right = posterior[people.case].of(people.value)
+    cases = people.case[order := np.argsort(-right, kind="stable")]
+    _, best, looks = np.unique(item[cases], return_index=True, return_counts=True)
+    again = (right[order][best] <= 1 - SURPRISING) & (looks < MOST_LOOKS)
+    return np.asarray(cases[np.sort(best[again])[::-1]])
+
+
+def rejudge(first: ClassFindings, weighing: Weighing, strata: Ints) -> ClassFindings:
+    """The ``first`` findings, corrected. ``strata`` are those that the reviews were drawn from."""
+    evidence, reviews, answers = weighing.evidence, weighing.reviews, weighing.answers
+    item, labelled, heard = evidence.item, evidence.labelled, weighing.heard
+    given, proba = reviews.recode(first.given), weighing.correction.proba(evidence)
+    apart = labelled[~spoken_for(weighing.label[labelled], strata[labelled], heard[labelled])]
     proba[apart] = softmax(evidence.scores[apart, :, 0], axis=1)
 
-    truth = np.where(reviews.truth == UNREVIEWED, of_item[evidence.item], reviews.truth)
-    by_item = _with_new_class(Posterior(candidates, proba), reviews, taught, of_item[taught])
-    _settle(posterior := by_item[evidence.item], truth)
-    settled, known = truth != UNREVIEWED, given != UNLABELLED
-    drawn = known & ~settled & ~np.isin(evidence.item, apart)
-    wrong, n = posterior.against(given), known.sum()
-    left = errors_left(evidence, correction, proba, _errors_if(evidence, first.given, drawn))
-    low, high = (wrong[known & ~drawn].sum() + left) / n
-    if one_sided := bool(len(apart)) or not covers_the_list(evidence.doubt, checked):
-        low, high = max(min(low, first.noise_range[0]), wrong[known & settled].sum() / n), 1.0
+    joint = weighing.correction.log_joint(answers, proba[answers.items])
+    slots, taught = Posterior(answers.classes, softmax(joint, axis=1)), heard[answers.items]
+    by_item = Posterior(reviews.moved[evidence.candidates], proba.copy())
+    seen = weighing.label[answers.items[taught]], slots.likeliest()[taught]
+    _put(by_item := _with_new_class(by_item, reviews, *seen), answers.items, slots)
+    truth = reviews.of_items(item, len(proba))[item]
+    truth = np.where(reviews.truth == UNREVIEWED, truth, reviews.truth)
+    _settle(posterior := by_item[item], truth)
+
+    reviewed = np.bincount(reviews.case, ~reviews.by_model, len(item)) > 0
+    known, checked = given != UNLABELLED, np.isin(item, item[reviewed])
+    wrong, n = posterior.against(given)[known], int(known.sum())
+    sample, anyway = _sample(weighing, given, strata, heard.any() and not len(apart))
+    low, high = anyway + interval(sample, weighing.correction, proba[sample.answers.items])
+    if np.all(truth[known] != UNREVIEWED):
+        low = high = wrong.sum()
+    if high - low <= USEFUL_WIDTH * n and (sample.drawn.any() or checked[known].all()):
+        needed, total = 0, np.round(wrong.sum(), 3)
+        shares = float(np.floor(min(low, total)) / n), float(np.ceil(max(high, total)) / n)
+    else:
+        floor = min(first.noise_range[0], noise_floor(wrong, n)[0])
+        shares = max(floor, float(np.floor(wrong[checked[known]].sum()) / n)), 1.0
+        doubt = by_item[sample.answers.items].against(weighing.label[sample.answers.items])
+        needed = reviews_needed(sample, doubt, n)
     return ClassFindings(
         reviews.classes,
         given,
         posterior,
-        (float(low), float(high)),
+        shares,
         first.reliable,
-        reviewed=reviews.truth != UNREVIEWED,
-        settled=settled,
-        one_sided=one_sided,
+        reviewed=reviewed,
+        settled=np.isin(item, item[reviews.case]),
+        reviews=reviews,
+        reviews_needed=needed,
+        second_looks=_second_looks(reviews, item, posterior, truth),
     )

@@ -18,7 +18,9 @@ from noisymetric.core.rows import MAX_REDUCED_WIDTH
 from noisymetric.core.sparse import Projection
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
+from noisymetric.engine.reviews.choosing import strata_of
 from noisymetric.engine.reviews.rejudging import rejudge, warn_of_reviews
+from noisymetric.engine.reviews.weighing import Weighing
 from noisymetric.learners.base import EmbeddingLearner, as_numbers, columns_of
 from noisymetric.learners.devices import uses_device
 from noisymetric.learners.robust.classifier_fit import blinded, fit_labels
@@ -141,8 +143,9 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
             )
             warn(message, NoVerdictWarning)
         if reviews := check_reviewed_labels(reviewed, self.classes_, len(fit.X)):
-            found = rejudge(fit.findings, fit.evidence, reviews)
-            warn_of_reviews(found, self.classes_, "label")
+            strata = strata_of(fit.findings.p_wrong, fit.training.item)
+            found = rejudge(fit.findings, Weighing(fit.evidence, reviews), strata)
+            warn_of_reviews(found, self.classes_)
             self.__dict__.update(vars(fit.with_reviews(found)[0]))
         return self
 

@@ -19,7 +19,7 @@ from noisymetric.learners.robust.triplet_metric import (
     pose_triplets,
     solve_triplets,
 )
-from noisymetric.supervision.reviews import UNREVIEWED, Reviews
+from noisymetric.supervision.reviews import Reviews
 from noisymetric.tasks.marks import MarkFit, MarkJudge, no_or_yes
 from noisymetric.wording import Words, weak_features
 
@@ -50,8 +50,7 @@ class TripletJudge(MarkJudge):
     def read_reviews(self, reviewed: Any) -> Reviews | None:
         if (reviews := super().read_reviews(reviewed)) is None:
             return None
-        right = reviews.truth
-        return replace(reviews, truth=np.where(right < 0, UNREVIEWED, right == self.given))
+        return replace(reviews, value=1 * (reviews.value == self.given[reviews.case]))
 
     def learn(self, fit: MarkFit, found: ClassFindings) -> tuple[Any, ClassFindings]:
         wrong = no_or_yes(found.p_wrong)
