@@ -92,7 +92,7 @@ def test_a_new_class_gets_a_notice_but_a_lost_zero_makes_none():
         ("clip,given,decision c3,rock,maybe", "'maybe' is not"),
         ("clip,given,decision c3,rock,change", "'corrected' is empty"),
         ("clip,given,decision,corrected c3,rock,keep,jazz", "says to keep"),
-        ("name,given,decision c3,rock,keep", "named by 'name'"),
+        ("name,given,decision c3,rock,keep", "named by ids"),
         ("given,decision rock,keep", "which rows are meant"),
         ("clip,given c3,rock", "no column 'decision'"),
     ],

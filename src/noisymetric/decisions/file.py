@@ -1,22 +1,33 @@
-"""The file of decisions (see docs/review.md). Version 1 lacks ``row`` and ``source``."""
+"""The file of decisions (see docs/decisions.md). Older ones lack the later columns."""
 
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
-
-import pandas as pd
+from typing import Self
 
 from noisymetric.columns.cells import as_text, fold, quote
 from noisymetric.io.formats import check_readable, format_of, read_sheet
 from noisymetric.io.formats.formulas import restore
 from noisymetric.io.formats.text import TEXT, text_rows
 from noisymetric.io.sheet import Sheet
-from noisymetric.io.write import write_table
 
 KEEP, CHANGE, REMOVE = ACTIONS = ("keep", "change", "remove")
-TWICE, FINAL, MODEL = "twice", "final", "model"
+TWICE, FINAL, MODEL = STATUSES = ("twice", "final", "model")
 PAIR = ("first", "second")
-COLUMNS = ("given", "suggested", "decision", "corrected", "row", "source")
+_OF_CASE = ("given", "suggested", "decision", "corrected", "row", "source")
+_OF_RECORD = ("reviewer", "time", "status", "drawn", "content")
+COLUMNS = (*_OF_CASE, *_OF_RECORD)
+_DRAWN = {"yes": True, "true": True, "no": False, "false": False}
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """By default of now. Later ones sort last."""
+    moment = moment or datetime.now(UTC)
+    moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    return moment.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"
 
 
 @dataclass(frozen=True)
@@ -43,13 +54,17 @@ class Decision:
     place: str = field(default="", compare=False)
     """Where it is written, for a message."""
 
+    def cells(self) -> dict[str, str]:
+        """By their headings, without `names`."""
+        own = vars(self) | {"decision": self.action, "drawn": "yes" if self.drawn else "no"}
+        return {name: "" if own[name] is None else str(own[name]) for name in COLUMNS}
+
 
 @dataclass(frozen=True)
 class Decisions:
     headings: tuple[str, ...]
     """Those of `Decision.names`."""
     entries: list[Decision]
-    other_columns: tuple[str, ...] = ()
 
     @property
     def of_pairs(self) -> bool:
@@ -66,66 +81,123 @@ def column_names(headings: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*(headings or ["row"]), *COLUMNS]))
 
 
-def _decision(cells: dict[str, str], headings: Sequence[str], place: str) -> Decision:
-    action, given, row = fold(cells["decision"]), cells["given"], cells.get("row", "")
-    if action not in ACTIONS:
-        raise ValueError(f"{place}: the decision {cells['decision']!r} is not {quote(ACTIONS)}.")
-    if not (row.isdecimal() or (headings and not row)):
-        raise ValueError(f"{place}: {row!r} is not a row's position, counting from 0.")
-    suggested, written = cells.get("suggested", ""), cells.get("corrected", "")
-    corrected = {KEEP: given, CHANGE: written or suggested, REMOVE: ""}[action]
-    if action == CHANGE and not corrected:
-        raise ValueError(f"{place}: the decision is 'change', but 'corrected' is empty.")
-    if action == KEEP and written and fold(written) != fold(given):
-        raise ValueError(f"{place}: it says to keep {given!r}, but corrects it to {written!r}.")
-    names = tuple(cells[fold(heading)] for heading in headings)
-    position, source = int(row) if row else None, cells.get("source", "")
-    return Decision(names, position, given, suggested, action, corrected, source, place=place)
+@dataclass(frozen=True)
+class Layout:
+    """Where a file of decisions has its columns."""
+
+    headings: tuple[str, ...]
+    names: tuple[int, ...]
+    places: dict[str, int]
+    """Of those `COLUMNS` that it has."""
+    of_suspects: bool
+
+    @classmethod
+    def of(cls, where: str, header: Sequence[str], id_name: str | None) -> Self:
+        keys = [fold(name) for name in header]
+        needed = ("given", "corrected" if {"status", "corrected"} <= {*keys} else "decision")
+        if absent := [name for name in needed if name not in keys]:
+            raise ValueError(f"{where} is not a file of decisions: it has no column {absent[0]!r}.")
+        leading = keys[: keys.index("given")] if "row" in keys else keys
+        # An older file may head its ids with a name that has a meaning now.
+        old = keys[:1] if keys[0] != "reviewer" else []
+        before = [k for k in leading if k and k not in (_OF_CASE if k in old else COLUMNS)]
+        if fold(id_name or "") == "row" == keys[0] and not before and "source" not in keys:
+            before = ["row"]
+        names = tuple(map(keys.index, PAIR if set(PAIR) <= set(before) else before[:1]))
+        if not names and not {"row", "content"} & {*keys}:
+            raise ValueError(
+                f"{where} does not say which rows are meant: it has no ids and no 'row'."
+            )
+        # Likewise, an older list of suspects may show such a column of the table.
+        shown = keys.index("neighbour_1") if "neighbour_1" in keys else 0
+        shown *= "content" not in keys[shown:]
+        places = {
+            key: at
+            for at, key in enumerate(keys)
+            if at not in names and key in (_OF_CASE if at < shown else COLUMNS)
+        }
+        headings = PAIR if len(names) == 2 else tuple(header[at] for at in names)
+        return cls(headings, names, places, "p_wrong" in keys)
+
+    def decision(self, line: Sequence[str], place: str) -> Decision | None:
+        """None for a line without one, so that a list of suspects can be filled in."""
+
+        def cell(name: str) -> str:
+            return line[at] if (at := self.places.get(name, len(line))) < len(line) else ""
+
+        action, status, drawn = (fold(cell(name)) for name in ("decision", "status", "drawn"))
+        given, suggested, written, row = map(cell, ("given", "suggested", "corrected", "row"))
+        if not action and status == MODEL and written:
+            action = CHANGE
+        if not action:
+            return None
+        for name, word, words in (
+            ("the decision", action, ACTIONS),
+            ("the status", status or MODEL, STATUSES),
+            ("'drawn' is yes or no, so", drawn or "no", _DRAWN),
+        ):
+            if word not in words:
+                raise ValueError(f"{place}: {name} {word!r} is not {quote(words)}.")
+        if not (re.fullmatch(r"\d+(\.0)?", row) or (not row and (self.names or cell("content")))):
+            raise ValueError(f"{place}: {row!r} is not a row's position, counting from 0.")
+        corrected = {KEEP: written or given, CHANGE: written or suggested, REMOVE: ""}[action]
+        if action == CHANGE and not corrected:
+            raise ValueError(f"{place}: the decision is 'change', but 'corrected' is empty.")
+        if status == MODEL and not cell("reviewer"):
+            raise ValueError(f"{place}: a model's answer needs the model's name in 'reviewer'.")
+        time = ""
+        with suppress(ValueError, OverflowError):
+            time = timestamp(datetime.fromisoformat(cell("time")))
+        return Decision(
+            tuple(line[at] if at < len(line) else "" for at in self.names),
+            int(row.removesuffix(".0")) if row else None,
+            *(given, suggested, action, corrected, cell("source"), cell("reviewer"), time, status),
+            drawn=_DRAWN.get(drawn, not self.of_suspects),
+            content=cell("content"),
+            place=place,
+        )
 
 
-def _parse(where: str, header: list[str], rows: Iterable[tuple[str, list[str]]]) -> Decisions:
-    """A row without a decision is passed over, so a list of suspects can be filled in."""
-    keys = [fold(name) for name in header]
-    if absent := [name for name in ("given", "decision") if name not in keys]:
-        raise ValueError(f"{where} is not a file of decisions: it has no column {absent[0]!r}.")
-    leading = header[: keys.index("given")] if "row" in keys else header
-    before = [name for name in leading if name and fold(name) not in COLUMNS]
-    headings = PAIR if set(PAIR) <= set(map(fold, before)) else tuple(before[:1])
-    if not headings and "row" not in keys:
-        raise ValueError(f"{where} does not say which rows are meant: it has no ids and no 'row'.")
-    entries = []
-    for place, row in rows:
-        cells = dict.fromkeys(keys, "") | dict(zip(keys, row, strict=False))
-        if cells["decision"]:
-            entries.append(_decision(cells, headings, f"{where}, {place}"))
-    known = {*COLUMNS, *map(fold, headings)}
-    return Decisions(headings, entries, tuple(n for n in header if fold(n) not in known))
+def plain(line: Sequence[str]) -> list[str]:
+    """The cells of a line of CSV as they are meant."""
+    return as_text([*map(restore, line)])
 
 
-def read_decisions(path: Path, encoding: str = "utf-8") -> Decisions:
-    """We write UTF-8. ``encoding`` serves a file that a spreadsheet has saved otherwise."""
-    check_readable(path)
-    if format_of(path) is not TEXT:
-        return decisions_in(read_sheet(path))
+def read_lines(path: Path, encoding: str) -> tuple[list[list[str]], str]:
+    """The cells as typed, and their separator. We write UTF-8; ``encoding`` serves a file that a
+    spreadsheet has saved otherwise."""
     with path.open("rb") as file:
         ours = file.read(3) == "\ufeff".encode()
-    with text_rows(path, "utf-8" if ours else encoding) as (lines, _):
-        numbered = ((f"row {i}", as_text([*map(restore, r)])) for i, r in enumerate(lines, 1))
-        rows = (row for row in numbered if any(row[1]))
-        return _parse(str(path), next(rows, ("", []))[1], rows)
+    with text_rows(path, "utf-8" if ours else encoding) as (lines, separator):
+        return list(lines), separator
 
 
-def decisions_in(sheet: Sheet) -> Decisions:
+def _parse(where: str, lines: Iterable[tuple[str, list[str]]], id_name: str | None) -> Decisions:
+    filled = (line for line in lines if any(line[1]))
+    layout = Layout.of(where, next(filled, ("", []))[1], id_name)
+    found = (layout.decision(line, f"{where}, {place}") for place, line in filled)
+    return Decisions(layout.headings, list(filter(None, found)))
+
+
+def read_decisions(path: Path, encoding: str = "utf-8", id_name: str | None = None) -> Decisions:
+    """The first release heads the ids with their column's name, even if that is ``row``."""
+    check_readable(path)
+    if format_of(path) is not TEXT:
+        return decisions_in(read_sheet(path), id_name)
+    lines = enumerate(read_lines(path, encoding)[0], 1)
+    return _parse(str(path), ((f"row {i}", plain(line)) for i, line in lines), id_name)
+
+
+def decisions_in(sheet: Sheet, id_name: str | None = None) -> Decisions:
     cells = enumerate(zip(*map(sheet.text, sheet.columns), strict=True))
-    rows = ((sheet.row_name(at), [*row]) for at, row in cells)
-    return _parse(str(sheet.path), list(sheet.columns), rows)
+    lines = ((sheet.row_name(at), [*line]) for at, line in cells)
+    return _parse(str(sheet.path), [("", list(sheet.columns)), *lines], id_name)
 
 
-def write_decisions(decisions: Decisions, path: Path) -> None:
-    """Whole or not at all, and on the disk when it returns."""
-    lines = [
-        (*one.names, one.given, one.suggested, one.action, one.corrected, one.row, one.source)
-        for one in decisions.entries
-    ]
-    frame = pd.DataFrame(lines, columns=[*decisions.headings, *COLUMNS], dtype=object)
-    write_table(frame[column_names(decisions.headings)], path, always_mark=True)
+def together(files: Sequence[Decisions]) -> Decisions:
+    """The decisions of several files. Some may name rows by id, and others by position."""
+    filled = [one for one in files if one.entries] or files
+    if len({one.of_pairs for one in filled}) > 1 and filled[0].entries:
+        raise ValueError("Some of the files of decisions are about pairs, and others about labels.")
+    headings = next((one.headings for one in filled if one.headings), ())
+    return Decisions(headings, [entry for one in filled for entry in one.entries])

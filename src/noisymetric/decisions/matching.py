@@ -1,172 +1,204 @@
 """Finding the row that each decision is about, or saying why that cannot be done."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain, starmap
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from noisymetric.columns.cells import fold, without_zeros
-from noisymetric.core.arrays import Ints
+from noisymetric.columns.cells import quote
 from noisymetric.core.warn import warn
-from noisymetric.decisions.file import CHANGE, KEEP, PAIR, REMOVE, Decision, Decisions
-from noisymetric.io.row_index import rows_by_id
+from noisymetric.decisions.cases import Cases
+from noisymetric.decisions.file import CHANGE, KEEP, MODEL, PAIR, REMOVE, Decision, Decisions
+from noisymetric.decisions.fingerprints import NotFoundError
+from noisymetric.decisions.standing import Decided
+from noisymetric.wording import count
 
-
-@dataclass(frozen=True)
-class Cases:
-    """The rows of a table, or the pairs of a file, as decisions name them. All is text."""
-
-    source: str
-    headings: tuple[str, ...]
-    names: tuple[NDArray[Any], ...]
-    """An array for each heading."""
-    given: NDArray[Any]
-    rows: Ints
-    """The position of each in its file, rising."""
-    derived: bool = False
-    """``given`` is not in the file: it is a majority, which further votes may change."""
-    choices: Mapping[str, str] | None = None
-    """If there can be no new value: the value that each spelling in small letters stands for."""
-
-    def __getitem__(self, at: Ints) -> "Cases":
-        names = tuple(column[at] for column in self.names)
-        return replace(self, names=names, given=self.given[at], rows=self.rows[at])
-
-    @cached_property
-    def _spellings(self) -> dict[str, str]:
-        labels = set(self.given)
-        return without_zeros(labels) | {
-            key(label): label for key in (fold, str) for label in sorted(labels)
-        }
-
-    def spelled(self, label: str) -> str:
-        """A label as the file spells it. A new class is left as it is."""
-        if self.choices is not None:
-            return self.choices.get(label.casefold(), label)
-        return self._spellings.get(label) or self._spellings.get(fold(label), label)
-
-    def decision(self, at: int, corrected: str | None, suggested: str = "") -> Decision:
-        """That case ``at`` has the label ``corrected``, or with None is to be removed."""
-        given, label = self.given[at], self.spelled(corrected or "")
-        action = REMOVE if corrected is None else KEEP if label == given else CHANGE
-        names = tuple(column[at] for column in self.names)
-        return Decision(names, int(self.rows[at]), given, suggested, action, label, self.source)
+__all__ = ["Cases", "Matcher", "lost", "match"]
 
 
 def _described(one: Decision) -> str:
     if len(one.names) == 2:
         return f"the pair of {one.names[0]!r} and {one.names[1]!r}"
-    return f"the id {one.names[0]!r}" if one.names else f"row {one.row} (counting from 0)"
+    if one.names:
+        return f"the id {one.names[0]!r}"
+    return "the row" if one.row is None else f"row {one.row} (counting from 0)"
 
 
-def _by_name(cases: Cases, entries: list[Decision]) -> dict[tuple[str, ...], list[int]]:
-    """The cases that have each decision's names. Both ends of pairs are ids of one table."""
-    rows, n = rows_by_id(chain(*cases.names)), len(cases.rows)
-
-    def having(end: int, name: str) -> set[int]:
-        return {at % n for at in rows.get(name, ()) if at // n == end}
-
-    found = {o.names: set.intersection(*starmap(having, enumerate(o.names))) for o in entries}
-    return {names: sorted(fitting) for names, fitting in found.items() if fitting}
-
-
-def _at_position(cases: Cases, row: int | None) -> list[int]:
-    if row is None or not len(cases.rows) or row > cases.rows[-1]:
-        return []
-    at = int(np.searchsorted(cases.rows, row))
-    return [at] if cases.rows[at] == row else []
-
-
-def _narrowed(cases: Cases, one: Decision, fitting: list[int], moved: bool) -> list[int]:
-    """Rows with one id are told apart by position, unless rows have ``moved``. Votes on one pair
-    are also told apart by their mark."""
-    if not moved and (exact := [at for at in _at_position(cases, one.row) if at in fitting]):
-        return exact
-    marked = [at for at in fitting if cases.given[at] == cases.spelled(one.given)]
-    return marked if len(one.names) > 1 and len(marked) == 1 else fitting
-
-
-def _check_kind(decisions: Decisions, cases: Cases) -> None:
-    first = decisions.entries[0].place
-    if decisions.of_pairs != (cases.headings == PAIR):
-        kinds = ("pairs", "labels")[:: 1 if decisions.of_pairs else -1]
-        raise ValueError(f"{first}: these decisions are about {kinds[0]}, not {kinds[1]}.")
-    if decisions.headings and not cases.headings:
-        raise ValueError(
-            f"{first}: the rows are named by {decisions.headings[0]!r}. Say which column of "
-            f"{cases.source or 'the table'} holds those ids, with --id or id=."
-        )
-    others = {one.source for one in decisions.entries} - {"", cases.source}
-    if others and cases.source:
-        risk = (
-            "" if decisions.headings else " They name rows by position, so no row may have moved."
-        )
-        warn(f"The decisions were made on {min(others)}, and are used on {cases.source}.{risk}")
-
-
-def match(decisions: Decisions, cases: Cases) -> dict[int, Decision]:
-    """The decision on each case that has one, in the file's order and the table's spelling."""
-    if not decisions.entries:
-        return {}
-    _check_kind(decisions, cases)
-    named = _by_name(cases, decisions.entries) if decisions.headings else None
-    placed = [
-        one for one in decisions.entries if one.row is not None and one.names in (named or ())
-    ]
-    moved = named is not None and any(
-        set(named[o.names]).isdisjoint(_at_position(cases, o.row)) for o in placed
+def lost(one: Decision, why: NotFoundError, table: str) -> ValueError:
+    return ValueError(
+        f"{one.place}: in {table}, {_described(one)} {why}. Use the file that was reviewed, or "
+        "delete that decision. If the row is there, empty the decision's 'content', and check that "
+        "its id or its 'row' names the row."
     )
-    table, found = cases.source or "the table", dict[int, Decision]()
-    for one in decisions.entries:
-        fitting = _at_position(cases, one.row) if named is None else named.get(one.names, [])
-        fitting, corrected = _narrowed(cases, one, fitting, moved), cases.spelled(one.corrected)
-        if not fitting:
-            raise ValueError(f"{one.place}: {_described(one)} is not in {table}.")
-        if len(fitting) > 1:
+
+
+@dataclass(frozen=True)
+class Located:
+    """A decision as it was read, and the cases that it may be about."""
+
+    read: Decision
+    fitting: list[int]
+    by_content: bool
+    moved: bool
+    """Whether it shows that rows are not where they were."""
+    restated: Decision | None
+    """If one case fits: in the table's present names and spelling."""
+
+
+class Matcher:
+    """`locate` does the work that depends on one decision alone, so its result can be kept."""
+
+    def __init__(self, cases: Cases) -> None:
+        self.cases, self._table = cases, cases.source or "the table"
+
+    def _by_content(self, one: Decision) -> list[int] | None:
+        cases = self.cases
+        if not one.content or cases.fingerprints is None:
+            return None
+        try:
+            return cases.placed(cases.fingerprints.find(one.content, cases.spelled(one.given)))
+        except NotFoundError as why:
+            if cases.sampled:
+                return []
+            raise lost(one, why, self._table) from None
+
+    def locate(self, one: Decision) -> Located:
+        cases = self.cases
+        if (len(one.names) == 2) != (cases.headings == PAIR):
+            kinds = ("pairs", "labels")[:: 1 if len(one.names) == 2 else -1]
+            raise ValueError(f"{one.place}: these decisions are about {kinds[0]}, not {kinds[1]}.")
+        found, placed = self._by_content(one), cases.placed(one.row)
+        fitting = found if found is not None else cases.named(one.names) if one.names else placed
+        moved = one.row is not None and bool(fitting) and set(placed).isdisjoint(fitting)
+        restated = self._restated(one, fitting[0]) if len(fitting) == 1 else None
+        return Located(one, fitting, found is not None, moved, restated)
+
+    def _restated(self, one: Decision, at: int) -> Decision:
+        cases, given, now = self.cases, self.cases.spelled(one.given), self.cases.given[at]
+        if now != given and not (cases.derived and (one.names or one.content)):
             raise ValueError(
-                f"{one.place}: {_described(one)} occurs {len(fitting)} times in {table}. A column "
-                "'row' can say which is meant, by its position from 0, if no row has moved."
+                f"{one.place}: {_described(one)} was labelled {one.given!r}, but in {self._table} "
+                f"it is now {now!r}. Use the file that was reviewed, and not a corrected"
+                f"{'' if one.names or one.content else ' or sorted'} copy, or delete that decision."
             )
-        at, now = fitting[0], cases.given[fitting[0]]
-        if now != cases.spelled(one.given) and not cases.derived:
+        corrected = cases.spelled(one.corrected)
+        if one.action == KEEP and corrected != given:
             raise ValueError(
-                f"{one.place}: {_described(one)} was labelled {one.given!r}, but in {table} it is "
-                f"now {now!r}. Use the file that was reviewed and not a corrected copy, or delete "
-                "that decision."
+                f"{one.place}: it says to keep {one.given!r}, but corrects it to {one.corrected!r}."
             )
-        if one.action != REMOVE and not corrected:
-            continue  # an empty label was kept, which says nothing
-        if corrected and cases.choices is not None and corrected not in cases.choices:
+        # Only a bare line, as a program writes it, may say "change" for a label that stays.
+        is_full = one.status != MODEL and (one.suggested or one.source or one.content)
+        if one.action == CHANGE and corrected == given and is_full:
+            raise ValueError(
+                f"{one.place}: it says to change {one.given!r}, but to {one.corrected!r}. Write "
+                "the true label in 'corrected', or 'keep' as the decision."
+            )
+        if (
+            cases.choices is not None
+            and one.status != MODEL
+            and corrected not in {"", *cases.choices}
+        ):
             allowed = " or ".join(dict.fromkeys(cases.choices.values()))
             raise ValueError(f"{one.place}: {corrected!r} is not a mark. Use {allowed}.")
-        made = cases.decision(at, corrected or None, one.suggested)
-        if found.setdefault(at, replace(made, place=one.place)).corrected != made.corrected:
-            raise ValueError(f"{one.place} and {found[at].place} disagree on {_described(one)}.")
-    return _with_one_spelling(found, set(cases.given))
+        label = None if one.action == REMOVE else corrected
+        made = cases.decision(at, label, one.suggested, one.reviewer, one.status, one.drawn)
+        return replace(made, time=one.time, place=one.place)
+
+    def _choose(self, found: Located, moved: bool) -> int:
+        """Rows with one id are told apart by position, unless rows have ``moved``. Votes on one
+        pair are also told apart by their mark."""
+        cases, one, fitting = self.cases, found.read, found.fitting
+        if one.names and not cases.headings and not found.by_content:
+            raise ValueError(
+                f"{one.place}: the rows are named by ids. Say which column of {self._table} holds "
+                "them, with --id or id=."
+            )
+        if not fitting:
+            raise ValueError(
+                f"{one.place}: {_described(one)} is not in {self._table}. Use the file that was "
+                "reviewed, or delete that decision."
+            )
+        if moved and not (one.names or found.by_content):
+            raise ValueError(
+                f"{one.place}: {_described(one)} is known only by its position, and other "
+                f"decisions show that the rows of {self._table} have moved. Use the file that was "
+                "reviewed."
+            )
+        if len(fitting) == 1:
+            return fitting[0]
+        if not moved and one.row is not None:
+            return cases.placed(one.row)[0]
+        marked = [at for at in fitting if cases.given[at] == cases.spelled(one.given)]
+        if len(one.names) > 1 and len(marked) == 1:
+            return marked[0]
+        raise ValueError(
+            f"{one.place}: {_described(one)} occurs {len(fitting)} times in {self._table}. A "
+            "column 'row' can say which is meant, by its position from 0, if no row has moved."
+        )
+
+    def settle(self, located: Sequence[Located]) -> list[tuple[int, Decision] | None]:
+        """The case of each, and the decision restated. None for one that says nothing."""
+        moved, settled = any(one.moved for one in located), list[tuple[int, Decision] | None]()
+        for found in located:
+            if self.cases.sampled and not found.fitting:
+                settled.append(None)
+                continue
+            at = self._choose(found, moved)
+            made = found.restated or self._restated(found.read, at)
+            # An empty label that was kept says nothing.
+            settled.append((at, made) if made.corrected or made.action == REMOVE else None)
+        self._check_source(located)
+        return settled
+
+    def _check_source(self, located: Sequence[Located]) -> None:
+        cases = self.cases
+        unsure = [one for one in located if one.restated and (cases.bare or not one.by_content)]
+        others = {one.read.source for one in unsure} - {"", cases.source}
+        if cases.bare:
+            changed = [
+                o for o in unsure if cases.spelled(o.read.given) != cases.given[o.fitting[0]]
+            ]
+            if len(changed) > (0 if others else max(2, len(unsure) / 3)):
+                raise ValueError(
+                    f"{changed[0].read.place}: {len(changed):,} of the {len(unsure):,} reviewed "
+                    f"items have another majority in {self._table}, which may be another data set "
+                    "with the same ids. If it is not, write the present majority in 'given'."
+                )
+        if others and cases.source:
+            risk = " They name rows by position, so no row may have moved." * (
+                not all(one.read.names for one in unsure)
+            )
+            warn(f"The decisions were made on {min(others)}, and are used on {cases.source}.{risk}")
+
+    def gather(self, settled: Sequence[tuple[int, Decision] | None]) -> Decided:
+        """Each reviewer's newest. A new class keeps the spelling that a person first gave it."""
+        cases, made = self.cases, sorted(filter(None, settled), key=lambda pair: pair[1].time)
+        new, known, unknown = dict[str, str](), cases.classes | {""}, list[Decision]()
+        for _, one in made:
+            if one.corrected not in known and one.status != MODEL:
+                new.setdefault(cases.key(one.corrected), one.corrected)
+        newest: dict[tuple[int, str], Decision] = {}
+        for at, one in made:
+            if one.corrected not in known:
+                if (spelling := new.get(cases.key(one.corrected))) is None:
+                    unknown.append(one)
+                    continue
+                one = one if spelling == one.corrected else replace(one, corrected=spelling)
+            older = newest.pop((at, one.reviewer), one)
+            if older.corrected != one.corrected and older.time in ("", one.time):
+                raise ValueError(f"{one.place} and {older.place} disagree on {_described(one)}.")
+            newest[at, one.reviewer] = one
+        if unknown:
+            answers = quote(dict.fromkeys(one.corrected for one in unknown), 4)
+            warn(
+                f"Passed over {count(len(unknown), 'answer')} by a model that name no known class: "
+                f"{answers}. The first is in {unknown[0].place}."
+            )
+        decided: dict[int, tuple[Decision, ...]] = {}
+        for (at, _), one in newest.items():
+            decided[at] = (*decided.pop(at, ()), one)
+        return decided
 
 
-def _with_one_spelling(found: dict[int, Decision], known: set[str]) -> dict[int, Decision]:
-    """A new class keeps the spelling that it is first given."""
-    first: dict[str, str] = {}
-    return {
-        at: one
-        if one.corrected in known
-        else replace(one, corrected=first.setdefault(fold(one.corrected), one.corrected))
-        for at, one in found.items()
-    }
-
-
-def names_by_id(decisions: Decisions, id_name: str | None) -> Decisions:
-    """Version 1 heads the ids with their column's name, even if that is ``row``."""
-    if (
-        decisions.headings
-        or fold(id_name or "") != "row"
-        or any(o.source for o in decisions.entries)
-    ):
-        return decisions
-    entries = [replace(one, names=(str(one.row),), row=None) for one in decisions.entries]
-    return Decisions(("id",), entries)
+def match(decisions: Decisions, cases: Cases) -> Decided:
+    """The decisions on each case that has any. The case that was decided last comes last."""
+    matcher = Matcher(cases)
+    return matcher.gather(matcher.settle([*map(matcher.locate, decisions.entries)]))

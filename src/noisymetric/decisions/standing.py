@@ -27,6 +27,10 @@ def standing(made: Sequence[Decision]) -> Decision | None:
     return None if is_disputed(made) else next(iter(_binding(made)), None)
 
 
+def standing_decisions(decided: Decided) -> dict[int, Decision]:
+    return {at: one for at, made in decided.items() if (one := standing(made))}
+
+
 def review_table(decided: Decided, parse: Callable[[str], Any]) -> pd.DataFrame:
     """As `Audit.review` takes it. A removal says nothing of the label."""
     lines = []

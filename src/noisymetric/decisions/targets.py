@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from noisymetric.columns.cells import cell_text, quote
 from noisymetric.core.warn import warn
+from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import CHANGE, REMOVE, Decision, Decisions
-from noisymetric.decisions.matching import Cases
 from noisymetric.io.formats import format_of
 from noisymetric.io.formats.arrays import ARRAYS
 from noisymetric.io.formats.format import Edits

@@ -56,6 +56,8 @@ class Sheet:
     encoding: str = "utf-8"
     matrix: NDArray[Any] | None = None
     """Features without names, which are not among the ``columns``."""
+    main_matrix: Callable[[], NDArray[Any]] | None = None
+    """Reads the matrix that tells the rows apart, whichever of an archive's is ``matrix``."""
     files: Mapping[str, Stored] | None = None
     """What it holds, if it is a folder or an archive."""
     name: str | None = None

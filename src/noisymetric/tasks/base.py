@@ -12,7 +12,8 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.decisions.file import Decision, Decisions
+from noisymetric.decisions.file import Decisions
+from noisymetric.decisions.standing import Decided
 from noisymetric.engine.audit import Audit
 from noisymetric.engine.copies import Copies
 from noisymetric.io.dataset import Dataset
@@ -60,7 +61,7 @@ class Task(ABC):
 
     options: Options
     data: Dataset
-    decided: dict[int, Decision] = field(default_factory=dict, kw_only=True)
+    decided: Decided = field(default_factory=dict, kw_only=True)
     """By position in the file that they correct."""
     reviewed: NDArray[Any] | None = field(default=None, kw_only=True)
     """For each case, its checked value or None."""

@@ -17,6 +17,7 @@ from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
 from noisymetric.decisions.file import REMOVE, Decisions
 from noisymetric.decisions.matching import Cases, match
+from noisymetric.decisions.standing import standing_decisions
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
 from noisymetric.io.features import column_kind, expand_names
@@ -98,7 +99,8 @@ class Reviewable(Task):
         return heading, names[self.data.rows]
 
     def with_decisions(self, decisions: Decisions) -> Self:
-        found = match(decisions, cases := self.cases(decisions))
+        every = match(decisions, cases := self.cases(decisions))
+        found = standing_decisions(every)
         removed = np.array([at for at, one in found.items() if one.action == REMOVE], int)
         if caution := many_removals(len(removed), len(found)):
             warn(caution)
@@ -107,7 +109,7 @@ class Reviewable(Task):
         for at, one in found.items():
             if one.action != REMOVE:
                 reviewed[at] = self.view_type.parse(one.corrected)
-        decided = {int(cases.rows[at]): one for at, one in found.items()}
+        decided = {int(cases.rows[at]): made for at, made in every.items()}
         return replace(self, reviewed=reviewed[self.audited], decided=decided).without(removed)
 
     @classmethod

@@ -1,5 +1,6 @@
 """Writing a corrected copy of a file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from noisymetric.core.files import atomic_path
 from noisymetric.core.validation import check_number
 from noisymetric.decisions.file import KEEP, Decision
 from noisymetric.decisions.matching import Cases, match
+from noisymetric.decisions.standing import standing_decisions
 from noisymetric.engine.accepting import HeldBack, safe_corrections
 from noisymetric.io.formats import format_of
 from noisymetric.io.write import write_copy, write_table
@@ -18,7 +20,7 @@ from noisymetric.options import Options
 from noisymetric.tasks import choose_task, task_to_correct
 from noisymetric.wording import Words
 from noisymetric.workflows.paths import TABLES, File, beside, check_outputs, check_suffix
-from noisymetric.workflows.shared import Tally, optional_decisions, tally
+from noisymetric.workflows.shared import Tally, as_paths, read_all, tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ def _changes(cases: Cases, made: dict[int, Decision], confidence: dict[int, floa
 
 def apply_file(
     table: File,
-    decisions: File | None = None,
+    decisions: File | Sequence[File] | None = None,
     *,
     output: File,
     accept: float | None = None,
@@ -77,13 +79,13 @@ def apply_file(
     table : path
         The file or folder that was reviewed. With `pairs` or `label_file`, that file is the one
         that is copied.
-    decisions : path, optional
-        The decisions of a review: see `docs/review.md`. Give this, `accept`, or both.
+    decisions : path or list of paths, optional
+        The decisions of a review: see `docs/decisions.md`. Give this, `accept`, or both.
     output : path
         The copy to write, in the same format. For pictures, a new folder.
     accept : float from 0.5 to 1, optional
         Also audit the file, and take the corrections that have at least this confidence, and are
-        safe to take unchecked: see `docs/review.md`.
+        safe to take unchecked: see `docs/decisions.md`.
     log : path, optional
         The list of changes to write. By default it lies beside the copy, as `NAME.changes.csv`.
     **options
@@ -107,10 +109,10 @@ def apply_file(
     (['cat', 'dog', 'dog'], 'new.changes.csv')
     """
     chosen, table, output = Options(**options), Path(table), Path(output)
-    if decisions is None and accept is None:
+    if not (files := as_paths(decisions)) and accept is None:
         raise ValueError("Say what to change: a file of decisions, --accept P, or both.")
     check_number("--accept", accept, 0.5, 1, optional=True)
-    asked, read = choose_task(table, chosen), optional_decisions(decisions, chosen)
+    asked, read = choose_task(table, chosen), read_all(files, chosen)
     kind = task_to_correct(read, asked)
     kind.check_audit(chosen)
     target = kind.target(table, chosen, read)
@@ -119,10 +121,10 @@ def apply_file(
         kind.corrected_file(table, chosen),
     )
     format_of(original).check_copy(original, output)
-    private = check_outputs([output, log], [table, *chosen.files, decisions])
+    private = check_outputs([output, log], [table, *chosen.files, *files])
     check_suffix(log, TABLES)
 
-    by_person = match(read, target.cases)
+    by_person = standing_decisions(decided := match(read, target.cases))
     made, confidence, held_back = dict(by_person), dict[int, float](), list[HeldBack]()
     if accept is not None:
         view, rows = kind.audit_target(table, chosen, read, target)
@@ -138,6 +140,4 @@ def apply_file(
     with private, atomic_path(log) as temporary:
         write_table(changes, temporary)
         write_copy(target.sheet, target.edits(made), output)
-    return ApplyResult(
-        changes, log, tally(by_person.values()), len(confidence), held_back, kind.words
-    )
+    return ApplyResult(changes, log, tally(decided), len(confidence), held_back, kind.words)

@@ -1,5 +1,6 @@
 """Auditing a file."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +21,8 @@ from noisymetric.workflows.pages import page_source
 from noisymetric.workflows.paths import TABLES, File, beside, check_outputs, check_suffix
 from noisymetric.workflows.shared import (
     Tally,
-    optional_decisions,
+    as_paths,
+    read_all,
     recorded_notices,
     tally,
 )
@@ -78,7 +80,7 @@ def audit_file(
     *,
     output: File | None = None,
     html: File | None = None,
-    decisions: File | None = None,
+    decisions: File | Sequence[File] | None = None,
     **options: Any,
 ) -> AuditResult:
     """List the labels, votes, pairs or triplets of a file that are probably wrong.
@@ -94,8 +96,8 @@ def audit_file(
         The table to write: `.csv`, `.tsv`, `.xlsx` or `.parquet`.
     html : path, optional
         A report to write, with the evidence on each suspect.
-    decisions : path, optional
-        The decisions of a review, from which the model learns: see `docs/review.md`.
+    decisions : path or list of paths, optional
+        The decisions of a review, from which the model learns: see `docs/decisions.md`.
     **options
         Its other flags, such as `label`, `pairs`, `id` and `seed`: see `docs/command-line.md`.
 
@@ -117,20 +119,20 @@ def audit_file(
     >>> result.table.iloc[0][["row", "given", "suggested"]].to_dict()
     {'row': 3, 'given': 'dog', 'suggested': 'cat'}
     """
-    chosen = Options(**options)
+    chosen, files = Options(**options), as_paths(decisions)
     kind = choose_task(path := table_path(table, chosen), chosen)
     kind.check_audit(chosen)
     people = None
     if output is not None and kind.names_annotators(chosen):
         people = beside(Path(output), "annotators").with_suffix(Path(output).suffix)
-    private = check_outputs([output, html, people], [path, *chosen.files, decisions])
+    private = check_outputs([output, html, people], [path, *chosen.files, *files])
     check_suffix(output, TABLES)
     check_suffix(html, (".html", ".htm"))
-    if html is not None or decisions is not None:
+    if html is not None or files:
         reviewable(kind)
 
     with recorded_notices() as notices:
-        task = kind.open(path, chosen, optional_decisions(decisions, chosen))
+        task = kind.open(path, chosen, read_all(files, chosen))
         audit = task.audit()
     listed = task.listed(audit)
     # The other files take their places only once the list has.
@@ -151,7 +153,7 @@ def audit_file(
         method=task.method.name,
         contents=task.contents,
         copies=task.copies(audit),
-        tally=tally(task.decided.values()),
+        tally=tally(task.decided),
         annotators=people,
         remarks=task.remarks(audit),
         can_be_reviewed=isinstance(task, Reviewable),

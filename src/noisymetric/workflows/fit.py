@@ -1,5 +1,6 @@
 """Learning a model from a file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from noisymetric.tasks.compare import Comparison
 from noisymetric.tasks.contents import Contents
 from noisymetric.wording import Line, Words
 from noisymetric.workflows.paths import File, check_outputs, check_suffix
-from noisymetric.workflows.shared import Tally, optional_decisions, tally
+from noisymetric.workflows.shared import Tally, as_paths, read_all, tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,7 @@ def _fit(task: Task, metric_only: bool) -> FitResult:
         reliable=bool(model.reliable_) if predicts else None,
         noise_range=audit.noise_range if audit and predicts else None,
         copies=task.copies(audit) if audit and predicts else None,
-        tally=tally(task.decided.values()),
+        tally=tally(task.decided),
         reviews=int(reviewed_cases(audit).sum()) if audit else 0,
         one_sided=bool(audit and audit.findings.one_sided),
         crowd=audit if audit and audit.annotators is not None else None,
@@ -119,7 +120,7 @@ def fit_file(
     table: File,
     *,
     output: File | None = None,
-    decisions: File | None = None,
+    decisions: File | Sequence[File] | None = None,
     metric_only: bool = False,
     **options: Any,
 ) -> FitResult:
@@ -133,8 +134,8 @@ def fit_file(
         A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
     output : path, optional
         The model file to write, such as `model.npz`.
-    decisions : path, optional
-        The decisions of a review, from which the model learns: see `docs/review.md`.
+    decisions : path or list of paths, optional
+        The decisions of a review, from which the model learns: see `docs/decisions.md`.
     metric_only : bool
         With labels, learn only the distance and no classifier. Such a model cannot predict.
     **options
@@ -157,15 +158,13 @@ def fit_file(
     >>> result.method, result.serves
     ('latent-kissme', ('transform', 'search'))
     """
-    chosen = Options(**options)
+    chosen, files = Options(**options), as_paths(decisions)
     kind = choose_task(Path(table), chosen)
-    private = check_outputs([output], [table, *chosen.files, decisions])
+    private = check_outputs([output], [table, *chosen.files, *files])
     check_suffix(output, (".npz",))
-    if decisions is not None:
+    if files:
         reviewable(kind)
-    result = _fit(
-        kind.open(Path(table), chosen, optional_decisions(decisions, chosen)), metric_only
-    )
+    result = _fit(kind.open(Path(table), chosen, read_all(files, chosen)), metric_only)
     if output is not None:
         with private:
             result.model.save(output)

@@ -13,8 +13,9 @@ import pandas as pd
 from noisymetric.columns.cells import cell_text, is_number
 from noisymetric.columns.frames import is_frame
 from noisymetric.core.arrays import Ints
-from noisymetric.decisions.file import decisions_in, read_decisions
-from noisymetric.decisions.matching import match, names_by_id
+from noisymetric.decisions.file import Decisions, decisions_in, read_decisions, together
+from noisymetric.decisions.matching import match
+from noisymetric.decisions.standing import standing_decisions
 from noisymetric.io.sheet import Sheet
 from noisymetric.io.table import read_table
 from noisymetric.options import Options
@@ -35,6 +36,12 @@ def _as_sheet(table: Any, called: str) -> Sheet:
         table = nw.from_native(table, eager_only=True)
     columns = {str(name): partial(_cells, table, name) for name in table.columns}
     return Sheet(Path(called), dict(columns), len(table))
+
+
+def _read(decisions: Any, id: str | None) -> Decisions:
+    if isinstance(decisions, str | os.PathLike):
+        return read_decisions(Path(decisions), id_name=id)
+    return decisions_in(_as_sheet(decisions, "decisions"), id)
 
 
 def _new_class(label: str, present: Any) -> Any:
@@ -105,15 +112,16 @@ def apply_decisions(
     table = read_table(table) if isinstance(table, str | os.PathLike) else table
     if not is_frame(table):
         raise TypeError(f"table must be a DataFrame or a path; got {type(table).__name__}.")
-    if isinstance(decisions, str | os.PathLike):
-        read = read_decisions(Path(decisions))
-    else:
-        read = decisions_in(_as_sheet(decisions, "decisions"))
-    sheet = _as_sheet(table, "the table")
     label, id = (None if name is None else str(name) for name in (label, id))
-    read, options = names_by_id(read, id), Options(label=label, id=id, keep_case=keep_case)
+    read = together(
+        [
+            _read(one, id)
+            for one in (decisions if isinstance(decisions, list | tuple) else [decisions])
+        ]
+    )
+    sheet, options = _as_sheet(table, "the table"), Options(label=label, id=id, keep_case=keep_case)
     target = task_to_correct(read).table_target(sheet, options, read)
-    edits = target.edits(match(read, replace(target.cases, source="")))
+    edits = target.edits(standing_decisions(match(read, replace(target.cases, source=""))))
     old, kept = sheet.columns[edits.column](), np.delete(np.arange(len(table)), edits.removed)
     values = edits.changed(old, partial(_new_class, present=next(filter(cell_text, old), "")))
     try:

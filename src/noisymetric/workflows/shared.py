@@ -1,15 +1,16 @@
 """What the workflows that audit have in common."""
 
+import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from noisymetric.core.errors import NoVerdictWarning
-from noisymetric.decisions.file import CHANGE, REMOVE, Decision, Decisions, read_decisions
-from noisymetric.decisions.matching import names_by_id
+from noisymetric.decisions.file import CHANGE, REMOVE, Decisions, read_decisions, together
+from noisymetric.decisions.standing import Decided, is_disputed, standing_decisions
 from noisymetric.options import Options
 from noisymetric.workflows.paths import File
 
@@ -22,16 +23,20 @@ class Tally:
     removed: int
 
 
-def tally(decisions: Iterable[Decision]) -> Tally | None:
-    actions = [one.action for one in decisions]
-    removed = actions.count(REMOVE)
-    return Tally(len(actions) - removed, actions.count(CHANGE), removed) if actions else None
+def tally(decided: Decided) -> Tally | None:
+    """Of what people have decided."""
+    actions = [one.action for one in standing_decisions(decided).values()]
+    removed, disputed = actions.count(REMOVE), sum(map(is_disputed, decided.values()))
+    counts = Tally(len(actions) - removed, actions.count(CHANGE), removed)
+    return counts if actions or disputed else None
 
 
-def optional_decisions(path: File | None, options: Options) -> Decisions:
-    if path is None:
-        return Decisions((), [])
-    return names_by_id(read_decisions(Path(path), options.encoding), options.id)
+def as_paths(files: File | Sequence[File] | None) -> list[Path]:
+    return [*map(Path, [files] if isinstance(files, str | os.PathLike) else files or ())]
+
+
+def read_all(files: Sequence[Path], options: Options) -> Decisions:
+    return together([read_decisions(path, options.encoding, options.id) for path in files])
 
 
 @contextmanager

@@ -93,6 +93,15 @@ def array_columns(path: Path, array: NDArray[Any], names: Sequence[str]) -> Shee
     return Sheet(path, {n: c.view for n, c in zip(names, columns, strict=True)}, len(array))
 
 
+def _main_matrix(path: Path, n_rows: int) -> NDArray[Any]:
+    """Of an archive's matrices of numbers: ``X``, or else the widest."""
+    if not is_archive(path):
+        return load_array(path)
+    shapes = {k: s for k, s in array_shapes(path).items() if len(s) == 2 and s[0] == n_rows}
+    keys = sorted(shapes, key=lambda key: (key != "X", -shapes[key][1], key))
+    return next(X for key in keys if (X := load_array(path, key)).dtype.kind in "biuf")
+
+
 def _read(path: Path, options: Request) -> Sheet:
     """The matrix of features, and the columns stored beside it."""
     archive, features = is_archive(path), options.features
@@ -104,7 +113,8 @@ def _read(path: Path, options: Request) -> Sheet:
             f"{path} must hold real numbers with one row per item, but holds {X.dtype} of shape "
             f"{X.shape}."
         )
-    return replace(archive_columns(path, len(X)) if archive else Sheet(path, {}, len(X)), matrix=X)
+    sheet = archive_columns(path, len(X)) if archive else Sheet(path, {}, len(X))
+    return replace(sheet, matrix=X, main_matrix=partial(_main_matrix, path, len(X)))
 
 
 def write_embedding(X: NDArray[Any], beside: Mapping[str, Any], path: Path) -> None:

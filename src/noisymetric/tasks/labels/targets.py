@@ -1,12 +1,18 @@
 """The column or file of labels that decisions correct."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from noisymetric.columns.cells import fold
+from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import Decisions, id_heading
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.fingerprints import Fingerprints
+from noisymetric.decisions.hashing import parts_of
 from noisymetric.decisions.targets import Target, find_id
 from noisymetric.io.formats.pictures import LABEL
 from noisymetric.io.labels import open_label_file, read_labels
@@ -15,13 +21,22 @@ from noisymetric.io.sheet import Sheet
 from noisymetric.options import Options
 
 
+def row_fingerprints(
+    table: Sheet, skip: Collection[str | None], id: str | None, labels: Any
+) -> Fingerprints:
+    return Fingerprints(partial(parts_of, table, skip, id), table.n_rows, labels)
+
+
 def label_cases(source: Sheet, id_name: str | None, labels: object) -> Cases:
     given, rows = np.array(labels, object), np.arange(source.n_rows)
+    first = [*map(fold, given[:50])]
+    skip = [n for n in source.columns if [*map(fold, source.text(n)[:50])] == first]
+    prints = row_fingerprints(source, skip, id_name, given)
     name = source.path.name + (f" [{source.name}]" if source.name else "")
     if id_name is None:
-        return Cases(name, (), (), given, rows)
+        return Cases(name, (), (), given, rows, prints)
     ids = np.array(source.text(id_name), object)
-    return Cases(name, (id_heading(id_name),), (ids,), given, rows)
+    return Cases(name, (id_heading(id_name),), (ids,), given, rows, prints)
 
 
 def label_target(table: Sheet, options: Options, decisions: Decisions) -> Target:

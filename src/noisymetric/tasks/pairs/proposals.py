@@ -1,6 +1,7 @@
 """Records without a file of pairs: a matcher proposes some, and the decisions are the marks."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -9,9 +10,14 @@ import pandas as pd
 
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
-from noisymetric.decisions.file import REMOVE, Decisions
+from noisymetric.decisions.file import PAIR, Decision, Decisions
+from noisymetric.decisions.fingerprints import Fingerprints, NotFoundError
+from noisymetric.decisions.hashing import parts_of
+from noisymetric.decisions.matching import lost, match
+from noisymetric.decisions.standing import standing
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, build_audit
+from noisymetric.io.dataset import Dataset
 from noisymetric.io.formats import holds_pictures
 from noisymetric.learners.catalog import MATCHER
 from noisymetric.learners.devices import check_device
@@ -19,12 +25,34 @@ from noisymetric.learners.matching.matcher import measure_proposals
 from noisymetric.options import Options
 from noisymetric.tasks.base import NOTHING_TO_LEARN
 from noisymetric.tasks.pairs.judge import RecordJudge
-from noisymetric.tasks.pairs.reading import MarkedPairs, mark_word
+from noisymetric.tasks.pairs.reading import MarkedPairs, pair_cases
 from noisymetric.tasks.pairs.records import asks_for_matcher, for_matcher, read_ends
 from noisymetric.tasks.pairs.targets import lone_pair_target
 from noisymetric.tasks.pairs.task import PairTask
 from noisymetric.tasks.reviewable import FEATURES, READING, command
 from noisymetric.tasks.view import View
+
+
+def _ends(entries: list[Decision], data: Dataset) -> Ints:
+    """The two rows of the file that each decision is about."""
+    index, ends = data.index, []
+    prints = Fingerprints(partial(parts_of, data.sheet, id=data.id_name), data.sheet.n_rows)
+    for one in entries:
+        named = [index.candidates(name) for name in one.names]
+        if one.content:
+            try:
+                alike = [rows.tolist() for rows in prints.ends(one.content)]
+            except NotFoundError as why:
+                raise lost(one, why, data.sheet.path.name) from None
+            # Exact copies are told apart by their names, as long as those still fit.
+            if not all(len(n) == 1 and n[0] in rows for n, rows in zip(named, alike, strict=True)):
+                named = [alike[0][:1], alike[1][-1:]]
+        for name, rows in zip(one.names, named, strict=True):
+            if len(rows) != 1:
+                problem = f"names {len(rows)} rows" if rows else index.unknown("decisions")
+                raise ValueError(f"{one.place}: {name!r} {problem}.")
+        ends.append([*named[0], *named[1]])
+    return np.array(ends, int).reshape(-1, 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +89,10 @@ class ProposalTask(PairTask):
         matcher, records, sources = for_matcher(data, options)
         measured = measure_proposals(matcher, records, sources)
         pairs, guesses = measured.scored.pairs[measured.scored.asked], measured.marks.given == 1
-        marked = MarkedPairs(
-            pairs, guesses, np.arange(len(pairs)), table.name, None, bool(data.id_name)
-        )
+        rows, by_id = partial(parts_of, data.sheet, id=data.id_name), bool(data.id_name)
+        prints = Fingerprints(lambda: [part.at(data.rows[pairs]) for part in rows()], len(pairs))
+        every = np.arange(len(pairs))
+        marked = MarkedPairs(pairs, guesses, every, table.name, None, by_id, None, prints)
         return cls(options, data, marked, True, proposer=RecordJudge(matcher, measured, None))
 
     @classmethod
@@ -73,22 +102,23 @@ class ProposalTask(PairTask):
         if options.method is not None and not asks_for_matcher(options):
             raise ValueError("Decisions alone fit a matcher. Leave out --method.")
         data = read_ends(table, replace(options, method=MATCHER.name))[0]
-        entries, index = decisions.entries, data.index
-        for one in entries:
-            for name in one.names:
-                if len(rows := index.candidates(name)) != 1:
-                    problem = f"names {len(rows)} rows" if rows else index.unknown("decisions")
-                    raise ValueError(f"{one.place}: {name!r} {problem}.")
-            if one.action != REMOVE and not mark_word(one.corrected):
-                raise ValueError(f"{one.place}: {one.corrected!r} is not a mark.")
-        ends = [index.candidates(name) for one in entries for name in one.names]
-        pairs = data.positions(np.array(ends, int).reshape(-1, 2))
-        same = np.array([mark_word(one.corrected) == "same" for one in entries], bool)
-        stays = np.array([one.action != REMOVE for one in entries], bool)
-        kept = np.flatnonzero(stays & (pairs >= 0).all(axis=1))
-        marked = MarkedPairs(pairs[kept], same[kept], kept, "", None, bool(data.id_name))
-        decided, reviewed = dict(enumerate(entries)), same[kept].astype(object)
-        return cls(options, data, marked, True, decided=decided, reviewed=reviewed)
+        # A pair is known by its rows from here on, and people may differ on it.
+        ends = _ends(decisions.entries, data)
+        found, rows = np.unique(ends, axis=0, return_inverse=True)
+        names = data.row_names()[1].astype(str).astype(object)[found.T]
+        entries = [
+            replace(one, names=(*names[:, at],), row=at, source="", content="")
+            for one, at in zip(decisions.entries, rows.ravel().tolist(), strict=True)
+        ]
+        given = np.full(len(found), "same", object)
+        cases = replace(pair_cases("", names, given, np.arange(len(found))), derived=True)
+        decided, pairs = match(Decisions(PAIR, entries), cases), data.positions(found)
+        # The mark is what stands, or else the newest answer.
+        marks = {at: (standing(made) or made[-1]).corrected for at, made in decided.items()}
+        kept = np.array([at for at in marks if marks[at] and pairs[at].min() >= 0], int)
+        same = np.array([marks[at] == "same" for at in kept], bool)
+        marked = MarkedPairs(pairs[kept], same, kept, "", None, bool(data.id_name))
+        return cls(options, data, marked, True, decided=decided, reviewed=same.astype(object))
 
     def audit(self) -> Audit:
         return super().audit() if self.proposer is None else build_audit(self.proposer, None)

@@ -1,7 +1,7 @@
 """A file of pairs marked same or different."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 from noisymetric.columns.cells import distinct_text, quote
 from noisymetric.core.arrays import Bools, Ints
 from noisymetric.core.warn import warn
+from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import PAIR
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.fingerprints import Fingerprints
+from noisymetric.decisions.hashing import Part, parts_of
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.labels import read_annotators
 from noisymetric.io.links import open_links
+from noisymetric.io.row_index import RowIndex
 from noisymetric.io.sheet import INDEX_NAMES, Sheet
 from noisymetric.options import Options
 
@@ -43,12 +46,13 @@ class MarkedPairs:
     """The number that a spreadsheet shows beside each pair."""
     by_id: bool
     annotators: NDArray[Any] | None = None
+    fingerprints: Fingerprints | None = None
 
     def __getitem__(self, at: Ints) -> "MarkedPairs":
         lines = None if self.lines is None else self.lines[at]
-        parts = self.pairs[at], self.similar[at], self.rows[at]
+        parts: dict[str, Any] = {n: getattr(self, n)[at] for n in ("pairs", "similar", "rows")}
         annotators = None if self.annotators is None else self.annotators[at]
-        return MarkedPairs(*parts, self.source, lines, self.by_id, annotators)
+        return replace(self, **parts, lines=lines, annotators=annotators)
 
 
 def mark_word(cell: str) -> str | None:
@@ -58,6 +62,21 @@ def mark_word(cell: str) -> str | None:
 
 def pair_cases(source: str, ends: Iterable[NDArray[Any]], given: NDArray[Any], rows: Ints) -> Cases:
     return Cases(source, PAIR, tuple(ends), given, rows, choices=_WORDS)
+
+
+def pair_fingerprints(
+    index: RowIndex, ends: Ints, file: Sheet, columns: tuple[str, str, str]
+) -> Fingerprints:
+    """Of the two rows that each line of a ``file`` names, and of what else it holds, such as who
+    gave the mark."""
+
+    def parts() -> list[Part]:
+        of_rows = [part.at(ends) for part in parts_of(index.table, id=index.id_name)]
+        second = np.c_[np.full(len(ends), -1), np.arange(len(ends))]
+        return of_rows + [part.at(second) for part in parts_of(file, columns)]
+
+    marks = np.array([mark_word(cell) or "" for cell in file.text(columns[2])], object)
+    return Fingerprints(parts, file.n_rows, marks)
 
 
 def is_pair(row: list[str], names_row: Callable[[str], bool]) -> bool:
@@ -107,7 +126,7 @@ def read_pairs(path: Path, data: Dataset, options: Options) -> MarkedPairs:
     """Pairs of the rows of ``data``, named by id or else by position from 0."""
     annotator, drop = options.one_annotator, options.drop
     sheet, index = open_links(path, data.index, options, is_pair)
-    *names, mark = choose_columns(sheet, index.candidates, annotator, options.label)
+    *names, mark = columns = choose_columns(sheet, index.candidates, annotator, options.label)
     ends = np.column_stack([index.require(sheet, name, "pairs", drop) for name in names])
     texts, codes = distinct_text(sheet.columns[mark]())
     marks = np.array([_MARKS.get(text.casefold(), _NO_MARK) for text in texts])[codes]
@@ -130,4 +149,7 @@ def read_pairs(path: Path, data: Dataset, options: Options) -> MarkedPairs:
     rows, lines = np.flatnonzero(usable), None if sheet.lines is None else sheet.lines[usable]
     who = read_annotators(sheet, sheet.find(annotator, "--annotator"), rows) if annotator else None
     by_id = index.id_name is not None
-    return MarkedPairs(pairs[usable], marks[usable] == 1, rows, path.name, lines, by_id, who)
+    prints = pair_fingerprints(index, ends, sheet, columns)
+    return MarkedPairs(
+        pairs[usable], marks[usable] == 1, rows, path.name, lines, by_id, who, prints
+    )

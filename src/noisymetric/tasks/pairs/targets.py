@@ -1,5 +1,6 @@
 """The file of pairs that decisions correct."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,13 @@ from noisymetric.io.links import open_links, read_links
 from noisymetric.io.row_index import RowIndex
 from noisymetric.io.sheet import Sheet, unnamed
 from noisymetric.options import Options
-from noisymetric.tasks.pairs.reading import choose_columns, is_pair, mark_word, pair_cases
+from noisymetric.tasks.pairs.reading import (
+    choose_columns,
+    is_pair,
+    mark_word,
+    pair_cases,
+    pair_fingerprints,
+)
 
 
 def _pair_target(sheet: Sheet, first: str, second: str, mark: str, by_id: bool) -> Target:
@@ -28,14 +35,16 @@ def pair_target(table: Sheet, path: Path, options: Options) -> Target:
     index = RowIndex(table, find_id(table, options.id, Decisions((), [])))
     sheet, index = open_links(path, index, options, is_pair)
     columns = choose_columns(sheet, index.candidates, options.one_annotator, options.label)
-    if index.id_name is None:
-        return _pair_target(sheet, *columns, by_id=False)
-    target, ids = _pair_target(sheet, *columns, by_id=True), np.array(index.ids, object)
+    target = _pair_target(sheet, *columns, by_id=index.id_name is not None)
+    ends, ids = (
+        np.column_stack([index.find(sheet, end) for end in columns[:2]]),
+        np.array(index.ids, object),
+    )
     # Decisions name rows as the table does, even where the file of pairs has lost zeros.
-    for names, end in zip(target.cases.names, columns, strict=False):
-        rows = index.find(sheet, end)
+    for names, rows in zip(target.cases.names, ends.T, strict=True) if index.id_name else ():
         names[rows >= 0] = ids[rows[rows >= 0]]
-    return target
+    prints = pair_fingerprints(index, ends, sheet, columns)
+    return replace(target, cases=replace(target.cases, fingerprints=prints))
 
 
 def pair_columns_target(sheet: Sheet, decisions: Decisions) -> Target:

@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints
+from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import Decisions
-from noisymetric.decisions.matching import Cases
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, build_audit, reviewed_cases
 from noisymetric.io.formats import read_sheet
@@ -173,7 +173,10 @@ class PairTask(Reviewable):
     def cases(self, decisions: Decisions | None = None) -> Cases:
         marked, names = self.in_file, self.row_names()[1].astype(str).astype(object)
         given = np.array(MARK_WORDS, object)[marked.similar.astype(int)]
-        return pair_cases(marked.source, names[marked.pairs.T], given, marked.rows)
+        cases = pair_cases(marked.source, names[marked.pairs.T], given, marked.rows)
+        return replace(
+            cases, fingerprints=marked.fingerprints, derived=self.guessed, sampled=self.guessed
+        )
 
     @property
     def audited(self) -> Ints:
@@ -191,7 +194,7 @@ class PairTask(Reviewable):
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
         assert options.pairs is not None
-        sheet = read_sheet(table, options.encoding, options.sheet)
+        sheet = read_sheet(table, options.encoding, options.sheet, options.features)
         return pair_target(sheet, options.pairs, options)
 
     @classmethod

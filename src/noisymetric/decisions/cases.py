@@ -1,0 +1,111 @@
+"""The rows of a table, or the pairs of a file, as decisions name them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from noisymetric.columns.cells import fold, without_zeros
+from noisymetric.core.arrays import Ints
+from noisymetric.decisions.file import CHANGE, KEEP, REMOVE, Decision, timestamp
+from noisymetric.decisions.fingerprints import Fingerprints
+from noisymetric.io.row_index import rows_by_id
+
+
+@dataclass(frozen=True)
+class Cases:
+    """All is text."""
+
+    source: str
+    headings: tuple[str, ...]
+    names: tuple[NDArray[Any], ...]
+    """An array for each heading."""
+    given: NDArray[Any]
+    rows: Ints
+    """The position of each in its file, rising."""
+    fingerprints: Fingerprints | None = None
+    """By position in the file. None if what the rows hold is not at hand."""
+    derived: bool = False
+    """``given`` is not in the file: it is a majority or a guess, which may change."""
+    bare: bool = False
+    """The rows hold nothing but their ids, which another data set may have too."""
+    sampled: bool = False
+    """These are a few of many cases, so a decision may well be about another."""
+    choices: Mapping[str, str] | None = None
+    """If there can be no new value: the value that each spelling in small letters stands for."""
+    more_classes: Collection[str] = ()
+    """Those that may be missing from ``given``."""
+    keep_case: bool = False
+
+    def __getitem__(self, at: Ints) -> "Cases":
+        names = tuple(column[at] for column in self.names)
+        return replace(self, names=names, given=self.given[at], rows=self.rows[at])
+
+    @cached_property
+    def classes(self) -> set[str]:
+        return {
+            *(self.given if self.choices is None else self.choices.values()),
+            *self.more_classes,
+        }
+
+    def key(self, label: str) -> str:
+        """The same for two spellings of one class."""
+        return " ".join(label.split()) if self.keep_case else fold(label)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        labels = sorted(self.classes)
+        # A program may have written whole numbers as floats, or the other way round.
+        near = {f"{one}.0": one for one in labels if one.lstrip("-").isdecimal()}
+        near |= {one[:-2]: one for one in labels if one.endswith(".0")} | without_zeros(labels)
+        return near | {key(label): label for key in (self.key, str) for label in labels}
+
+    def spelled(self, label: str) -> str:
+        """A label as the file spells it. A new class is left as it is."""
+        if self.choices is not None:
+            return self.choices.get(label.casefold(), label)
+        return self._spellings.get(label) or self._spellings.get(self.key(label), label)
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[int]]:
+        return rows_by_id(chain(*self.names))
+
+    def named(self, names: tuple[str, ...]) -> list[int]:
+        """The cases that have these names. Both ends of pairs are ids of one table."""
+        n = len(self.rows)
+        having = (
+            {at % n for at in self._by_id.get(name, ()) if at // n == end}
+            for end, name in enumerate(names)
+        )
+        return sorted(set.intersection(*having))
+
+    def placed(self, row: int | None) -> list[int]:
+        """The case at a position of the file, if there is one."""
+        if row is None or not len(self.rows) or row > self.rows[-1]:
+            return []
+        at = int(np.searchsorted(self.rows, row))
+        return [at] if self.rows[at] == row else []
+
+    def content(self, at: int) -> str:
+        """No two cases have the same one and the same ``given``."""
+        return "" if self.fingerprints is None else self.fingerprints.text(int(self.rows[at]))
+
+    def decision(
+        self,
+        at: int,
+        corrected: str | None,
+        suggested: str = "",
+        reviewer: str = "",
+        status: str = "",
+        drawn: bool = True,
+    ) -> Decision:
+        """That case ``at`` has the label ``corrected``, or with None is to be removed."""
+        given, label = self.given[at], self.spelled(corrected or "")
+        action = REMOVE if corrected is None else KEEP if label == given else CHANGE
+        names, row = tuple(column[at] for column in self.names), int(self.rows[at])
+        record = self.source, reviewer, timestamp(), status, drawn, self.content(at)
+        return Decision(names, row, given, suggested, action, label, *record)
