@@ -14,7 +14,8 @@ def review(
     table: Path | None = None,
     /,
     *,
-    decisions: Path | None = None,
+    decisions: list[Path] | None = None,
+    reviewer: str | None = None,
     port: int = 0,
     no_browser: Flag = False,
     json: Json = False,
@@ -28,7 +29,10 @@ def review(
         The file or folder, as for audit.
     decisions
         The CSV file that keeps the decisions. If it exists, the review goes on from there. By
-        default it lies beside the input, as NAME.decisions.csv.
+        default it lies beside the input, as NAME.decisions.csv. Repeat it for further files, such
+        as a model's answers, which are only read.
+    reviewer
+        Who decides. By default, the login name.
     port
         The port on this machine. 0 takes any that is free.
     no_browser
@@ -40,7 +44,13 @@ def review(
         announce(f"Each decision is saved at once in {path}. Press Ctrl-C to stop.", json)
 
     result = workflows.review_file(
-        table, decisions=decisions, port=port, no_browser=no_browser, ready=ready, **vars(options)
+        table,
+        decisions=decisions,
+        reviewer=reviewer,
+        port=port,
+        no_browser=no_browser,
+        ready=ready,
+        **vars(options),
     )
     summary, noun = Summary(), result.noun
     summary.facts.update(noise_range=result.noise_range, remaining=result.remaining)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from noisymetric.columns.cells import Cells, cell_text
 from noisymetric.columns.frames import Table
 from noisymetric.columns.informative import most_informative
@@ -23,6 +25,26 @@ def simple_columns(table: Table, kinds: Mapping[str, str]) -> Table:
     entries = {name for run in numbered_runs(table.columns) for name in run}
     names = [n for n in table.columns if n in kinds and n not in entries]
     return Table({n: table.columns[n] for n in names if kinds[n] not in (TEXT, PICTURE, VECTOR)})
+
+
+def readable(kinds: Mapping[str, str]) -> list[str]:
+    """The columns whose cells a person can read."""
+    return [name for name, kind in kinds.items() if kind not in (PICTURE, VECTOR)]
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Whole rows. A cell becomes text only when it is asked for."""
+
+    columns: Mapping[str, Cells]
+    rows: Ints
+    """The place in the columns of each row of ``X``."""
+
+    def of(self, row: int) -> list[str]:
+        at = int(self.rows[row])
+        cells = (column[at] for column in self.columns.values())
+        # NumPy spells a narrow float with no more digits than it has.
+        return [cell_text(float(str(c)) if isinstance(c, np.floating) else c) for c in cells]
 
 
 @dataclass(frozen=True)

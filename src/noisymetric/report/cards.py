@@ -1,9 +1,11 @@
 """Cases as the pages' script takes them: each with its evidence, and the rows that they mention."""
 
+import json
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from noisymetric.columns.excerpt import SHOWN_CHARACTERS
+from noisymetric.columns.excerpt import SHOWN_CHARACTERS, clipped
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import Decision, column_names
 from noisymetric.report.source import Source
@@ -11,6 +13,8 @@ from noisymetric.tasks.view import View
 
 _NEIGHBOUR_CHARACTERS = 160
 
+Room = tuple[int, int]
+"""For whole rows: the bytes in all, and the characters of one cell."""
 Picturer = Callable[[set[int], set[int]], Mapping[int, str]]
 """An address for each picture that can be shown, from the judged rows and the other ones."""
 
@@ -22,6 +26,8 @@ def settings(view: View, source: Source) -> dict[str, Any]:
         "givenWord": "Guess" if source.guessed else view.words.given,
         "idHeading": source.id_heading,
         "classes": view.names,
+        "naming": source.naming.for_script(),
+        "fields": list(source.fields.columns) if source.fields else [],
         "source": source.cases.source,
         "headings": source.cases.headings,
         "columns": column_names(source.cases.headings),
@@ -29,12 +35,38 @@ def settings(view: View, source: Source) -> dict[str, Any]:
 
 
 def as_record(one: Decision) -> dict[str, Any]:
-    fields = ("names", "row", "given", "suggested", "action", "corrected")
-    return {name: getattr(one, name) for name in fields}
+    return {name: value for name, value in vars(one).items() if name not in ("source", "place")}
+
+
+def _whole_rows(
+    items: list[dict[str, Any]], source: Source, lines: Mapping[int, str], room: Room | None
+) -> dict[int, list[str]]:
+    """Every field of the judged rows. An item whose line leaves something out gets ``whole``, which
+    says whether there was ``room`` for it all."""
+    if not (source.fields and source.shown):
+        return {}
+    left, longest = room or (sys.maxsize, sys.maxsize)
+    has_more, whole = len(source.fields.columns) > len(source.shown.columns), dict[int, list[str]]()
+    for item in items:
+        rows = item.get("ends", [item["at"]])
+        if not (has_more or len(rows) > 1 or "…" in lines.get(rows[0], "")):
+            continue
+        item["whole"] = left > 0
+        for row in rows if left > 0 else ():
+            cells = source.fields.of(row)
+            whole[row] = [clipped(cell, longest) for cell in cells]
+            item["whole"] &= whole[row] == cells
+            left -= len(json.dumps(whole[row]))
+    return whole
 
 
 def cards(
-    view: View, source: Source, listed: Ints, n_pictured: int, picturer: Picturer
+    view: View,
+    source: Source,
+    listed: Ints,
+    n_pictured: int,
+    picturer: Picturer,
+    room: Room | None = None,
 ) -> dict[str, Any]:
     """The cases ``listed``, of which the first ``n_pictured`` get pictures."""
     items, cases = view.evidence(listed, n_pictured if source.pictures else 0), source.cases
@@ -48,6 +80,7 @@ def cards(
             p=round(float(view.p_wrong[at]), 4),
             names=[str(names[at]) for names in cases.names],
             row=row,
+            content=cases.content(at),
             place=view.place(row, line, cases.source),
             voters=view.voters(at),
         )
@@ -69,5 +102,6 @@ def cards(
         "items": items,
         "ids": {row: str(source.ids[row]) for row in sorted(named | small)},
         "rows": lines,
+        "whole": _whole_rows(items, source, lines, room),
         "pictures": picturer(large, small - large),
     }

@@ -6,8 +6,9 @@ import io
 import logging
 import os
 import warnings
-import zlib
 from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from noisymetric import wording
-from noisymetric.columns.excerpt import Excerpt
+from noisymetric.columns.excerpt import Excerpt, Fields, readable
 from noisymetric.columns.frames import Table, is_frame
 from noisymetric.columns.kinds import NUMBER, PICTURE
 from noisymetric.core.files import atomic_path
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.fingerprints import Fingerprints
+from noisymetric.decisions.hashing import Part, digest
 from noisymetric.engine.copies import Copies
 from noisymetric.report.cards import as_record, cards, settings
+from noisymetric.report.checks import checks
+from noisymetric.report.naming import Naming
 from noisymetric.report.plots import plot_noise_matrix, plot_scores, plot_spaces
 from noisymetric.report.source import Source
 from noisymetric.report.templates import fill
@@ -34,7 +38,8 @@ from noisymetric.tasks.view import View
 
 _log = logging.getLogger(__name__)
 MAX_LISTED, MAX_PICTURED, _CONFUSIONS = 5000, 300, 8
-MAX_ANNOTATORS, MAX_FINGERPRINTS = 500, 500_000
+MAX_ANNOTATORS = 500
+WHOLE_ROWS = 5_000_000, 20_000
 
 
 def _svg(figure: Figure) -> str:
@@ -64,10 +69,10 @@ def _confusions(view: View) -> list[tuple[tuple[str, str], int]]:
 
 
 def _crowd(view: View, source: Source) -> dict[str, Any] | None:
-    """None if the annotators are not known. Those who made the most mistakes come first."""
+    """None if the annotators are not known. The least accurate come first."""
     if (people := view.audit.annotators) is None:
         return None
-    order = np.argsort(-(people["votes"] * (1 - people["accuracy"])).to_numpy(), kind="stable")
+    order = np.argsort(people["accuracy"].to_numpy(), kind="stable")
     table = view.audit.table.iloc[needy := view.needing_votes()]
     columns = needy, view.spell(table["likeliest"]), table["confidence"]
     return {
@@ -82,30 +87,22 @@ def _crowd(view: View, source: Source) -> dict[str, Any] | None:
     }
 
 
-def _fingerprints(cases: Cases) -> str:
-    """A checksum of each case's name and label, by which the page knows a decision that has gone
-    stale. A name that is missing or shared is joined by the position."""
-    if len(cases.rows) > MAX_FINGERPRINTS:
-        return ""
-    names = list(map("\n".join, zip(*cases.names, strict=True)))
-    counts, keys = Counter(names), cases.rows.tolist()
-    if cases.names:
-        keys = [n if counts[n] == 1 else f"{n}\n{r}" for n, r in zip(names, keys, strict=True)]
-    texts = (f"{key}\n{given}" for key, given in zip(keys, cases.given, strict=True))
-    sums = [zlib.crc32(text.encode(errors="replace")) for text in texts]
-    return base64.b64encode(np.array(sums, "<u4").tobytes()).decode()
-
-
 def _page_data(view: View, source: Source) -> dict[str, Any] | None:
     """What the page's script needs; None if there is no suspect to list."""
     if not len(listed := view.most_suspect(MAX_LISTED)):
         return None
+    cases, pictures = source.cases, partial(thumbnails, source.pictures or [])
     return {
         **settings(view, source),
-        **cards(view, source, listed, MAX_PICTURED, partial(thumbnails, source.pictures or [])),
+        **cards(view, source, listed, MAX_PICTURED, pictures, WHOLE_ROWS),
         "scope": hashlib.sha256(source.scope.encode(errors="replace")).hexdigest()[:24],
-        "fingerprints": _fingerprints(source.every_case or source.cases),
-        "decided": [as_record(one) for one in source.decided],
+        "hasFile": source.has_file,
+        "checks": checks(source.every_case or cases, [*cases.rows[listed], *source.decided]),
+        "decided": [
+            as_record(one) | {"at": next(iter(cases.placed(row)), None)}
+            for row, made in source.decided.items()
+            for one in made
+        ],
     }
 
 
@@ -121,7 +118,7 @@ def render(view: View, source: Source) -> str:
         view=view,
         source=source,
         data=data,
-        basis=wording.from_reviews(reviews, audit.findings.one_sided) if reviews else None,
+        basis=wording.from_reviews(reviews, audit.findings.reviews_needed) if reviews else None,
         shape=(len(view.X), source.n_features or width),
         copies=training and Copies.of(training, source.ids),
         crowd=_crowd(view, source),
@@ -133,15 +130,27 @@ def render(view: View, source: Source) -> str:
     )
 
 
-def _from_table(view: View, table: Table) -> tuple[Excerpt, list[Any] | None]:
-    """What to show of each row of a table, and its pictures if it has any."""
+def _from_table(view: View, table: Table) -> tuple[Excerpt, Fields, list[Any] | None]:
+    """What to show of each row of a table at once and on demand, and its pictures if it has any."""
     reader = view.audit.model.encoder_ if view.has_space else view.audit.model
     kinds = reader.kinds_ if reader else dict.fromkeys(table.columns, NUMBER)
     shown = Excerpt.of(
         table, kinds, view.classes_of_rows() if table.n_rows == len(view.X) else None
     )
+    used = {name: table.columns[name] for name in readable(kinds) if name in table.columns}
     name = next((name for name in table.columns if kinds.get(name) == PICTURE), None)
-    return shown, None if name is None else list(table.columns[name])
+    pictures = None if name is None else list(table.columns[name])
+    return shown, Fields(used, np.arange(table.n_rows)), pictures
+
+
+def _fingerprints(view: View, fields: Fields | None) -> Fingerprints:
+    """Of the rows as the audit was given them, for want of a file."""
+    if fields and fields.columns:
+        texts: Iterable[str | bytes] = (repr(fields.of(row)) for row in range(len(view.X)))
+    else:
+        texts = (row.tobytes() for row in view.X)
+    rows = np.fromiter(map(digest, texts), np.uint64)
+    return Fingerprints(lambda: [Part(0, lambda: rows[view.ends])], len(view.given), view.given)
 
 
 def write_report(
@@ -187,19 +196,23 @@ def write_report(
     True
     """
     view = view_of(audit, X, pairs)
-    shown, own_pictures = _from_table(view, Table.of(X)) if is_frame(X) else (None, None)
+    shown, fields, own_pictures = _from_table(view, Table.of(X)) if is_frame(X) else (None,) * 3
     ids, pictures = (None if values is None else list(values) for values in (ids, pictures))
     for name, values in (("ids", ids), ("pictures", pictures)):
         if values is not None and len(values) != len(view.X):
             raise ValueError(f"X has {len(view.X):,} rows, but there are {len(values):,} {name}.")
+    cases = view.cases(None if ids is None else np.array([*map(str, ids)], object))
     source = Source(
         title="",
         id_heading="row" if ids is None else "id",
         ids=range(len(view.X)) if ids is None else ids,
-        cases=view.cases(None if ids is None else np.array([*map(str, ids)], object)),
+        cases=replace(cases, fingerprints=_fingerprints(view, fields)),
         scope=str(Path(path).resolve()),
         pictures=own_pictures if pictures is None else pictures,
         shown=shown,
+        fields=fields,
+        naming=Naming.of_typed(audit.classes),
+        has_file=False,
         commands=view.python_step(ids is not None),
     )
     html = render(view, source)

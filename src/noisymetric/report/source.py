@@ -1,13 +1,14 @@
 """Where the audited rows came from, and what to show of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from noisymetric.columns.excerpt import Excerpt
+from noisymetric.columns.excerpt import Excerpt, Fields
 from noisymetric.core.arrays import Ints
-from noisymetric.decisions.file import Decision
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.cases import Cases
+from noisymetric.decisions.standing import Decided
+from noisymetric.report.naming import Naming
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,13 @@ class Source:
     shown: Excerpt | None = None
     n_features: int = 0
     """The columns that were encoded as ``X``, if any were."""
-    decided: Sequence[Decision] = ()
-    """What the audit was told."""
+    fields: Fields | None = None
+    """All that may be shown of a row."""
+    naming: Naming = field(default_factory=Naming)
+    has_file: bool = True
+    """Without one, the content of ``cases`` means nothing outside the page."""
+    decided: Decided = field(default_factory=dict)
+    """What the audit was told, by position in the file."""
     every_case: Cases | None = None
     """Also those that the audit left out, if ``cases`` lacks any."""
     commands: Sequence[tuple[str, str]] = ()

@@ -9,6 +9,8 @@ import jinja2
 
 from noisymetric import wording
 
+_SCRIPTS = {"report": ["csv", "store", "report"], "review": ["review"]}
+
 
 def _read(name: str) -> str:
     return (files(__package__) / "web" / name).read_text(encoding="utf-8")
@@ -22,8 +24,8 @@ def fill(page: str, **values: Any) -> str:
     environment.filters["grouped"] = "{:,}".format
     environment.filters["percent"] = "{:.0%}".format
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    own = ["store.js"] * (page == "report")
-    script = "\n".join(map(_read, ["card.js", *own, f"{page}.js"]))
+    deciding = [] if values["data"] is None else ["card", "picker", "history", *_SCRIPTS[page]]
+    script = "\n".join(_read(f"{name}.js") for name in [*deciding, "tables"])
     return environment.get_template(f"{page}.html").render(
         wording=wording,
         style=_read("page.css"),

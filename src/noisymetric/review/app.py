@@ -1,8 +1,8 @@
 """The web application. It answers only its own page, and serves only the input's pictures."""
 
+import logging
 import secrets
 from collections.abc import Callable, Mapping
-from types import UnionType
 from typing import Any
 
 from starlette.applications import Starlette
@@ -14,14 +14,18 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from noisymetric.decisions.file import FINAL, TWICE
 from noisymetric.report.cards import settings
 from noisymetric.report.templates import fill
 from noisymetric.report.thumbnails import as_jpeg
-from noisymetric.review.session import Session
+from noisymetric.review.session import Choice, Session
+
+_log = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
 PICTURE_SIDE = 1200
 _MAX_BODY = 100_000
+_INCOMPLETE = "The request is incomplete."
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
@@ -56,27 +60,40 @@ def guard(app: ASGIApp, *, token: str, port: int) -> ASGIApp:
     return guarded
 
 
-def _arguments(body: Any, kinds: Mapping[str, type | UnionType]) -> list[Any]:
-    """The entries of a request that a step takes, and then whether it asks for the worst cases."""
-    entries = {"suggested": ""} | body if isinstance(body, dict) else None
-    if entries is None or not all(
-        name in entries and isinstance(entries[name], kind) and not isinstance(entries[name], bool)
-        for name, kind in kinds.items()
-    ):
-        raise ValueError("The request is incomplete.")
-    return [*(entries[name] for name in kinds), bool(entries.get("worst"))]
+def _choice(entry: Any) -> Choice | None:
+    match entry:
+        case None:
+            return None
+        case {"corrected": str(corrected), "status": status} if status in ("", TWICE, FINAL):
+            return Choice(corrected, status)
+    raise ValueError(_INCOMPLETE)
 
 
-def _step(run: Callable[..., Any], **kinds: type | UnionType) -> Route:
+def _arguments(body: Any, kinds: Mapping[str, type]) -> dict[str, Any]:
+    """The entries of a request that a step takes, each of its kind."""
+    if not (isinstance(body, dict) and kinds.keys() <= body.keys()):
+        raise ValueError(_INCOMPLETE)
+    if any(kind not in (Choice, type(body[name])) for name, kind in kinds.items()):
+        raise ValueError(_INCOMPLETE)
+    return {n: _choice(body[n]) if kind is Choice else body[n] for n, kind in kinds.items()}
+
+
+async def _body(request: Request) -> Any:
+    if int(request.headers.get("content-length", _MAX_BODY)) >= _MAX_BODY:
+        raise ValueError("The request is too long.")
+    try:
+        return await request.json()
+    except RecursionError:
+        raise ValueError("The request is nested too deeply.") from None
+
+
+def _step(run: Callable[..., Any], **kinds: type) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
-            if int(request.headers.get("content-length", _MAX_BODY)) >= _MAX_BODY:
-                raise ValueError("The request is too long.")
-            arguments = _arguments(await request.json(), kinds)
-            return JSONResponse(await run_in_threadpool(run, *arguments))
-        except RecursionError:
-            return JSONResponse({"problem": "The request is nested too deeply."}, 400)
+            arguments = _arguments(await _body(request), kinds)
+            return JSONResponse(await run_in_threadpool(run, **arguments))
         except ValueError as error:
+            _log.debug("A request was refused", exc_info=True)
             return JSONResponse({"problem": str(error)}, 400)
         except OSError as error:
             problem = f"The file of decisions cannot be written or read: {error.strerror or error}"
@@ -92,8 +109,9 @@ def _failed(request: Request, error: Exception) -> Response:
 
 def build_app(session: Session, port: int) -> Starlette:
     view, source = session.view, session.source
-    data, file = settings(view, source), str(session.ledger.path)
-    page = fill("review", source=source, data=data, noun=view.words.noun, file=file)
+    data = settings(view, source) | {"scope": session.token[:8]}
+    about = {"noun": view.words.noun, "file": session.ledger.path, "reviewer": session.reviewer}
+    page = fill("review", source=source, data=data, **about)
 
     def picture(request: Request) -> Response:
         row, pictures = request.path_params["row"], source.pictures or []
@@ -105,12 +123,23 @@ def build_app(session: Session, port: int) -> Starlette:
 
     routes = [
         Route("/", lambda _: HTMLResponse(page)),
-        Route("/figures", lambda _: JSONResponse(session.figures())),
         Route("/picture/{row:int}", picture),
-        _step(session.next),
-        _step(session.skip, at=int),
-        _step(session.undo, at=int, corrected=str | None),
-        _step(session.decide, at=int, corrected=str | None, suggested=str),
+        _step(session.figures, tab=str),
+        _step(session.history),
+        _step(session.next, tab=str, worst=bool),
+        _step(session.resume, tab=str, worst=bool, doubted=bool),
+        _step(session.show, tab=str, at=int, settle=bool),
+        _step(
+            session.put,
+            tab=str,
+            worst=bool,
+            at=int,
+            wanted=Choice,
+            seen=Choice,
+            suggested=str,
+            drawn=bool,
+            stay=bool,
+        ),
     ]
     guarded = [Middleware(guard, token=session.token, port=port)]
     return Starlette(routes=routes, middleware=guarded, exception_handlers={Exception: _failed})

@@ -1,18 +1,20 @@
 """What the decisions so far say about the other cases."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from noisymetric import wording
-from noisymetric.decisions.file import Decision
+from noisymetric.decisions.file import FINAL, MODEL, REMOVE
+from noisymetric.decisions.standing import Decided, review_table, standing_decisions
+from noisymetric.engine.findings import Findings
 from noisymetric.tasks.view import View
 
 
 @dataclass(frozen=True)
 class Estimate:
-    decided: Mapping[int, Decision]
+    decided: Decided
     """What it has learned from."""
     view: View
     """Here every case has a suggestion other than its label."""
@@ -21,25 +23,43 @@ class Estimate:
     """Wrong labels that have not been found."""
     basis: str
     """How far the figures can be trusted."""
+    needed: int
+    """About how many more reviews would give them a ceiling."""
+    second_looks: list[int]
+    reviewers: list[tuple[str, float]]
+    """Each with its accuracy, once there are two to compare."""
 
 
-def estimate(view: View, decided: Mapping[int, Decision]) -> Estimate:
-    """``view`` is of the audit without the decisions. No model is trained again."""
-    audit, found = view.audit, view.audit.findings
-    if corrected := {at: one.corrected for at, one in decided.items() if one.corrected}:
-        reviewed = np.where(
-            view.reviewed, audit.table["likeliest"].to_numpy(object), np.array(None)
+def _findings(view: View, decided: Decided) -> Findings:
+    """The audit's own reviews, such as gold labels, still hold."""
+    audit, table = view.audit, review_table(decided, view.parse)
+    if not len(table):
+        return audit.findings
+    if len(gold := np.flatnonzero(view.reviewed)):
+        known = {"item": gold, "label": audit.table["likeliest"].to_numpy(object)[gold]}
+        table = pd.concat(
+            [pd.DataFrame(known).assign(reviewer="", status=FINAL, drawn=True), table]
         )
-        reviewed[list(corrected)] = [view.parse(text) for text in corrected.values()]
-        found = audit.judge.judge(reviewed)[1]
+    found: Findings = audit.judge.judge(table)[1]
+    return found
+
+
+def estimate(view: View, decided: Decided) -> Estimate:
+    """``view`` is of the audit without the decisions. No model is trained again."""
+    found, standing = _findings(view, decided), standing_decisions(decided)
     now, share, n = view.after(found), found.noise_range, view.n_judged
     if found.reviewed is not None:
-        basis = wording.from_reviews(int(found.reviewed.sum()), found.one_sided)
+        basis = wording.from_reviews(int(found.reviewed.sum()), found.reviews_needed)
     else:
         basis = view.words.no_ceiling if found.reliable else view.words.no_verdict
-    if caution := wording.many_removals(len(decided) - len(corrected), len(decided)):
+    removed = sum(one.action == REMOVE for one in standing.values())
+    if caution := wording.many_removals(removed, len(standing)):
         basis, share = caution, (share[0], 1.0)
-    done = now.p_wrong[np.union1d(list(decided), np.flatnonzero(view.reviewed)).astype(int)]
+    seen = [at for at, made in decided.items() if any(one.status != MODEL for one in made)]
+    done = now.p_wrong[np.union1d(seen, np.flatnonzero(view.reviewed)).astype(int)]
     dealt_with, left = np.nansum(done), n - np.sum(~np.isnan(done))
     low, high = (int(np.clip(round(end * n - dealt_with), 0, left)) for end in share)
-    return Estimate(decided, now, share, (low, high), basis)
+    table = view.audit.judge.reviewers(found)
+    reviewers = [] if table is None or len(table) < 2 else [*table["accuracy"].items()]
+    looks = found.second_looks.tolist()
+    return Estimate(decided, now, share, (low, high), basis, found.reviews_needed, looks, reviewers)

@@ -1,5 +1,6 @@
 """Serving a review on the loopback address."""
 
+import gc
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -39,6 +40,10 @@ def serve(session: Session, listener: socket.socket, ready: Callable[[str], obje
     """Until Ctrl-C. ``ready`` gets the address; a browser that is early waits in the backlog."""
     port = listener.getsockname()[1]
     server = build_server(session, port)
-    with suppress(KeyboardInterrupt), session.running():
-        ready(f"http://{LOOPBACK}:{port}/?token={session.token}")
-        server.run([listener])
+    gc.freeze()  # or a key press may wait while the whole table is searched for garbage
+    try:
+        with suppress(KeyboardInterrupt), session.running():
+            ready(f"http://{LOOPBACK}:{port}/?token={session.token}")
+            server.run([listener])
+    finally:
+        gc.unfreeze()

@@ -1,188 +1,285 @@
-"""A review in progress: the case to show next, and figures that keep up in the background."""
+"""One reviewer's review in progress: the case that each tab has, and what becomes of its steps."""
 
-import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
-
-import numpy as np
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from noisymetric import wording
-from noisymetric.columns.cells import cell_text
-from noisymetric.core.arrays import Bools, Ints
-from noisymetric.decisions.file import CHANGE, KEEP
-from noisymetric.engine.reviews.choosing import choose, open_rows
-from noisymetric.report.cards import as_record, cards
+from noisymetric.columns.excerpt import clipped
+from noisymetric.decisions.file import FINAL, MODEL, TWICE, Decision
+from noisymetric.report.cards import as_record
 from noisymetric.report.source import Source
-from noisymetric.review.estimate import Estimate, estimate
+from noisymetric.review.claims import Claims, claim_name
 from noisymetric.review.ledger import Ledger
+from noisymetric.review.progress import Progress
+from noisymetric.review.queues import Card, Queues
 from noisymetric.tasks.view import View
 
-_log = logging.getLogger(__name__)
+NEW, AGAIN, OPENED, SETTLE = "new", "again", "opened", "settle"
+NEW_BETWEEN, TO_FORGET = 2, 8
+"""The new cases between two second looks, and the decisions before one's own is asked again."""
+REMEMBERED, _LINE = 200, 80
 
-QUEUE, REDRAW = 40, 10
-"""The cases that are kept ready, and after how many of them the rest are drawn anew. Successive
-cases of one draw are spread evenly over the list, which a draw for each would lose."""
-RECENT = 20
+State = dict[str, Any]
 
-Card = dict[str, Any]
+
+class Choice(NamedTuple):
+    corrected: str
+    """Empty to remove the case."""
+    status: str
+
+
+def _choice(one: Decision | None) -> Choice | None:
+    return None if one is None else Choice(one.corrected, one.status)
+
+
+@dataclass(frozen=True)
+class Asked:
+    at: int
+    card: Card
+    why: str
+    worst: bool = False
+
+
+@dataclass
+class Tab:
+    asked: Asked | None = None
+    new_cases: int = 0
+    """Since its last second look."""
+    wants_doubted: bool = False
+    earlier: dict[int, Asked] = field(default_factory=dict)
+    """The last cases that it was given, to come back to."""
 
 
 class Session:
-    """Its methods may be called from any thread. ``worst`` asks for the most suspect cases, and
-    not for a mix that also measures the rate."""
+    """Its methods may be called from any thread, and answer as the page's script expects."""
 
-    def __init__(self, view: View, source: Source, ledger: Ledger, token: str, seed: int) -> None:
-        self.view, self.source, self.ledger, self.token = view, source, ledger, token
-        self._item: Ints = view.audit.judge.item
-        self._rng = np.random.default_rng([seed, len(ledger.decided)])
-        self._lock, self._wake, self._stopped = threading.Lock(), threading.Event(), False
-        self._skipped: set[int] = set()
-        self._failure: str | None = None
-        self._before_reviews = estimate(view, {})
-        self.estimate = estimate(view, ledger.decided)
-        self._queues = {worst: self._draw(self.estimate, worst) for worst in (False, True)}
-
-    def _cards(self, now: Estimate, listed: Ints) -> dict[int, Card]:
-        def addresses(large: set[int], small: set[int]) -> dict[int, str]:
-            return {row: f"picture/{row}?token={self.token}" for row in large | small}
-
-        made = cards(now.view, self.source, listed, len(listed), addresses)
-        return {item["at"]: made | {"items": [item]} for item in made["items"]}
-
-    def _closed(self) -> Bools:
-        """The cases that need no review. A copy, or another vote on a pair, needs none if a review
-        has confirmed its label. Otherwise it still has to be corrected, so it stays open."""
-        decided, view = self.ledger.decided, self.view
-        closed, checked = (
-            view.reviewed.copy(),
-            {self._item[at]: one.corrected for at, one in decided.items() if one.corrected},
-        )
-        for at in np.flatnonzero(np.isin(self._item, list(checked))).tolist():
-            closed[at] |= checked[self._item[at]] == view.given[at]
-        closed |= np.isin(self._item, self._item[list(self._skipped)])
-        closed[list(decided)] = True
-        return closed
-
-    def _draw(self, now: Estimate, worst: bool) -> dict[int, Card]:
-        p_wrong = now.view.p_wrong
-        rows = open_rows(p_wrong, self._item, self._closed())
-        chosen = rows[:QUEUE] if worst else rows[choose(p_wrong[rows], QUEUE, self._rng)]
-        return self._cards(now, chosen)
-
-    def _next(self, worst: bool) -> Card | None:
-        closed = self._closed()
-        ready = {at: card for at, card in self._queues[worst].items() if not closed[at]}
-        self._queues[worst] = ready = ready or self._draw(self.estimate, worst)
-        return next(iter(ready.values()), None)
-
-    def catch_up(self) -> None:
-        """Learn from the decisions so far, and renew the queues that have been drawn on."""
-        if self.estimate.decided is not self.ledger.decided:
-            self.estimate = estimate(self.view, self.ledger.decided)
-        for worst in (False, True):
-            if len(self._queues[worst]) <= QUEUE - REDRAW:
-                drawn = self._draw(self.estimate, worst)
-                with self._lock:
-                    # The first is on a screen, and must be there still after a reload.
-                    first = dict(list(self._queues[worst].items())[:1])
-                    self._queues[worst] = first | drawn | first
-
-    def _work(self) -> None:
-        while self._wake.wait() and not self._stopped:
-            self._wake.clear()
-            try:
-                self.catch_up()
-                self._failure = None
-            except Exception as error:  # decisions are still saved, and the page says what failed
-                _log.exception("Updating the figures failed")
-                self._failure = f"The figures are out of date, because updating failed: {error}"
+    def __init__(
+        self, view: View, source: Source, ledger: Ledger, reviewer: str, token: str, seed: int
+    ) -> None:
+        self.view, self.source, self.ledger = view, source, ledger
+        self.reviewer, self.token = reviewer, token
+        answers = (one for made in ledger.decided.values() for one in made)
+        if any(one.reviewer == reviewer and one.status == MODEL for one in answers):
+            raise ValueError(
+                f"{reviewer!r} is a model in these decisions. Give another --reviewer."
+            )
+        self.queues = Queues(view, source, Progress(ledger.decided, view, reviewer), token, seed)
+        self._claims, self._lock = Claims(ledger.path), threading.Lock()
+        self._tabs: dict[str, Tab] = {}
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        worker = threading.Thread(target=self._work, daemon=True)
-        worker.start()
         try:
-            yield
+            with self.queues.running():
+                yield
         finally:
-            self._stopped = True
-            self._wake.set()
-            worker.join()
+            if self._tabs:
+                with self.ledger.locked():
+                    self._claims.release(self._tabs)
 
-    def figures(self) -> dict[str, Any]:
-        now, decided = self.estimate, self.ledger.decided
-        actions = [one.action for one in decided.values()]
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """No other thread or process changes the decisions or the claims meanwhile."""
+        with self._lock, self.ledger.locked():
+            yield
+        self.queues.wake()
+
+    @property
+    def _progress(self) -> Progress:
+        if self.queues.progress.decided is not self.ledger.decided:
+            self.queues.progress = Progress(self.ledger.decided, self.view, self.reviewer)
+        return self.queues.progress
+
+    # Which case a tab gets
+
+    def _second_looks(self, tab: Tab, alone: bool) -> Iterator[int]:
+        """Others' decisions; and the reviewer's own, if nobody else is there to ask."""
+        own = self._progress.own
+        fresh = [] if tab.wants_doubted else list(own)[-TO_FORGET:]
+        for at in self.queues.doubted():
+            if at not in own or (alone and at not in fresh):
+                yield at
+
+    def _deal(self, name: str, tab: Tab, worst: bool) -> Asked | None:
+        others = [claim for other, claim in self._claims.read().items() if other != name]
+        taken, progress = {claim.case for claim in others}, self._progress
+
+        def is_free(at: int) -> bool:
+            return not taken or claim_name(self.source.cases, at) not in taken
+
+        if held := tab.asked:
+            due = {
+                NEW: progress.is_open(held.at) and held.worst == worst,
+                AGAIN: progress.may_be_asked_again(held.at),
+            }
+            if held.why not in due or (due[held.why] and is_free(held.at)):
+                return held
+        if tab.new_cases >= NEW_BETWEEN or tab.wants_doubted:
+            alone = tab.wants_doubted or all(one.reviewer == self.reviewer for one in others)
+            for at in filter(is_free, self._second_looks(tab, alone)):
+                tab.new_cases = 0
+                return Asked(at, self.queues.blind(at), AGAIN)
+        tab.wants_doubted = False
+        if found := self.queues.first(worst, is_free):
+            tab.new_cases += 1
+            return Asked(*found, NEW, worst)
+        return None
+
+    def _again(self, tab: Tab, at: int, settle: bool = False) -> Asked:
+        """A case that the reviewer asks for. One that was taken back is as it was first shown."""
+        earlier, progress = tab.earlier.get(at), self._progress
+        self.queues.skip(at, False)
+        if earlier and earlier.why == AGAIN and progress.may_be_asked_again(at):
+            return earlier
+        settle |= bool(earlier and earlier.why == SETTLE and at in progress.disputed)
+        card = earlier.card if earlier else self.queues.blind(at)
+        # What the reviewer has picked was not drawn at random.
+        return Asked(at, card, SETTLE if settle else OPENED, earlier.worst if earlier else True)
+
+    def _hold(self, name: str, tab: Tab) -> None:
+        case = "" if tab.asked is None else claim_name(self.source.cases, tab.asked.at)
+        self._claims.hold(name, self.reviewer, case)
+
+    # What the page is told
+
+    def _figures(self) -> State:
+        counts, now, failure = self._progress.counts(), self.queues.estimate, self.queues.failure
         figures = {
             "remaining": wording.count_range(now.remaining, now.share[1] < 1),
             "share": wording.share_range(now.share),
-            "basis": self._failure or now.basis,
-            "reviewed": len(decided),
-            "found": actions.count(CHANGE),
-            "hits": sum(action != KEEP for action in actions[-RECENT:]),
-            "recent": len(actions[-RECENT:]),
-            "stale": now.decided is not decided and not self._failure,
+            "basis": failure or now.basis,
+            "needed": now.needed,
+            "reviewers": now.reviewers,
+            "stale": now.decided is not self.ledger.decided and not failure,
         }
-        return {"figures": figures}
+        return {"figures": figures | counts}
 
-    def _added(self) -> list[str]:
-        named = {one.corrected for one in self.ledger.decided.values()}
-        return sorted(named - {"", *self.view.names})
+    def _about(self, asked: Asked) -> State:
+        progress, item = self._progress, asked.card["items"][0]
+        own, made = progress.own.get(asked.at), progress.people.get(asked.at, [])
+        told = asked.why in (OPENED, SETTLE)
+        final = asked.why == SETTLE or (own is not None and own.status == FINAL)
+        near = [row for row, *_ in item.get("near", [])]
+        beside = near and near + [row for rows in item.get("like", []) for row in rows]
+        return {
+            "why": asked.why,
+            "drawn": made[0].drawn if made else not asked.worst,
+            "own": own and as_record(own),
+            "others": [as_record(one) for one in made if told and one is not own],
+            "status": FINAL if final else TWICE if own and asked.why == AGAIN else "",
+            "labels": {r: progress.standing[r].corrected for r in beside if r in progress.standing},
+        }
 
-    def _state(self, worst: bool, **more: Any) -> dict[str, Any]:
-        newest = reversed(self.ledger.decided.items())
-        last = next(({"at": at, "decision": as_record(one)} for at, one in newest), None)
-        state = {"case": self._next(worst), "added": self._added(), "last": last, **more}
-        self._wake.set()
-        return state | self.figures()
+    def _state(self, name: str, worst: bool, **more: Any) -> State:
+        tab, queues = self._tab(name), self.queues
+        asked = tab.asked = self._deal(name, tab, worst)
+        self._hold(name, tab)
+        state = {"case": asked and asked.card, "added": self._progress.added, **more}
+        if asked:
+            tab.earlier = dict([*tab.earlier.items()][-REMEMBERED:]) | {asked.at: asked}
+            state["asked"] = self._about(asked)
+        else:
+            state["end"] = {
+                "skipped": sum(map(self._progress.is_open, queues.skipped.values())),
+                "elsewhere": queues.waiting(worst),
+                "doubted": len(queues.doubted()),
+            }
+        return state | self._figures()
 
-    def _check(self, at: int) -> int:
-        if not 0 <= at < len(self._item):
+    def _tab(self, name: str) -> Tab:
+        return self._tabs.setdefault(name, Tab())
+
+    def _check(self, at: int) -> None:
+        if not (0 <= at < len(self.view.given) and self.view.given[at]):
             raise ValueError("There is no such case.")
-        return at
 
-    def next(self, worst: bool) -> dict[str, Any]:
-        with self._lock:
-            self.ledger.refresh()
-            return self._state(worst)
+    # What the page asks
 
-    def decide(self, at: int, corrected: str | None, suggested: str, worst: bool) -> dict[str, Any]:
-        """``corrected`` is the true label, or None to remove the case."""
-        with self._lock:
-            self.ledger.refresh()
-            label = (
-                None if corrected is None else self.view.accept(cell_text(corrected), self._added())
-            )
-            suggested = suggested if suggested in (*self.view.names, *self._added()) else ""
-            made = self.source.cases.decision(self._check(at), label, suggested)
-            if (earlier := self.ledger.decided.get(at, made)).corrected != made.corrected:
+    def figures(self, tab: str) -> State:
+        """It also renews the tab's claim."""
+        with self._turn():
+            self._hold(tab, self._tab(tab))
+            return self._figures()
+
+    def history(self) -> State:
+        """The reviewer's decisions, the newest first; and who said what where people disagree."""
+
+        def entry(at: int, one: Decision) -> State:
+            shown = self.source.shown
+            lines = [shown.line(row, _LINE) for row in self.view.ends[at]] if shown else []
+            return as_record(one) | {"at": at, "text": clipped(" ".join(lines), _LINE)}
+
+        with self._turn():
+            progress = self._progress
+        return {
+            "own": [entry(at, one) for at, one in reversed(progress.own.items())],
+            "disputes": [[entry(at, o) for o in progress.people[at]] for at in progress.disputed],
+        }
+
+    def next(self, tab: str, worst: bool) -> State:
+        with self._turn():
+            return self._state(tab, worst)
+
+    def resume(self, tab: str, worst: bool, doubted: bool) -> State:
+        """At the end: go on with the ``doubted`` decisions, or else with the skipped cases."""
+        with self._turn():
+            self._tab(tab).wants_doubted = doubted
+            if not doubted:
+                self.queues.skipped = {}
+            return self._state(tab, worst)
+
+    def show(self, tab: str, at: int, settle: bool) -> State:
+        self._check(at)
+        with self._turn():
+            self._tab(tab).asked = self._again(self._tab(tab), at, settle)
+            return self._state(tab, False)
+
+    def _write(self, at: int, wanted: Choice | None, suggested: str, drawn: bool) -> str | None:
+        """It returns what went wrong."""
+        if wanted is None:
+            self.ledger.put(at, self.reviewer, None)
+            kept = at in self._progress.own
+            return "That decision is in a file that is only read, so it stays." if kept else None
+        known, made = [*self.view.names, *self._progress.added], self._progress.people.get(at)
+        label = self.source.naming.spell(wanted.corrected, known) if wanted.corrected else None
+        about = suggested * (suggested in known), self.reviewer, wanted.status
+        decision = self.source.cases.decision(at, label, *about, made[0].drawn if made else drawn)
+        self.ledger.put(at, self.reviewer, decision)
+        return None
+
+    def put(
+        self,
+        tab: str,
+        worst: bool,
+        *,
+        at: int,
+        wanted: Choice | None,
+        seen: Choice | None,
+        suggested: str,
+        drawn: bool,
+        stay: bool,
+    ) -> State:
+        """Make ``wanted`` the reviewer's decision, if that is still the one ``seen``. If the two
+        are alike, the case is skipped until the server stops. With ``stay`` it is shown again."""
+        self._check(at)
+        with self._turn():
+            own, problem, current = self._tab(tab), None, self._progress.own.get(at)
+            if _choice(current) != seen:
+                now = f"{current.action} {current.corrected}".rstrip() if current else "taken back"
                 problem = (
-                    "That case had been decided in another tab, and that decision stands: "
-                    f"{earlier.action} {earlier.corrected}".rstrip()
+                    f"You have decided that case in another tab since, and that stands: {now}."
                 )
-                return self._state(worst, problem=f"{problem}.")
-            self.ledger.put(at, made)
-            return self._state(worst, saved=as_record(made))
-
-    def skip(self, at: int, worst: bool) -> dict[str, Any]:
-        """Until the server stops."""
-        with self._lock:
-            self._skipped = self._skipped | {self._check(at)}
-            return self._state(worst)
-
-    def undo(self, at: int, corrected: str | None, worst: bool) -> dict[str, Any]:
-        """Take back the decision that the case is ``corrected`` so, or with None a skip, and show
-        the case again."""
-        with self._lock:
-            self.ledger.refresh()
-            self._skipped = self._skipped - {self._check(at)}
-            if (current := self.ledger.decided.get(at)) is not None:
-                if current.corrected != corrected:
-                    problem = "That case has been decided in another tab since, and that stands."
-                    return self._state(worst, problem=problem)
-                self.ledger.put(at, None)
-            if self.view.given[at]:
-                # The latest estimate may still hold the decision for a fact.
-                again = self._cards(self._before_reviews, np.array([at]))
-                self._queues[worst] = again | self._queues[worst] | again
-            return self._state(worst)
+            elif wanted != seen:
+                problem = self._write(at, wanted, suggested, drawn)
+            elif not stay and (
+                self._progress.is_open(at) or (own.asked and own.asked.why == AGAIN)
+            ):
+                self.queues.skip(at, True)
+            if stay and not problem:
+                own.asked = self._again(own, at)
+            elif own.asked and own.asked.at == at:
+                own.asked = None
+            return self._state(tab, worst, problem=problem)

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Floats, Ints, to_numpy
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.cases import Cases
 from noisymetric.engine.audit import Audit, reviewed_cases
 from noisymetric.engine.findings import Findings
 from noisymetric.learners.base import Learner, checked_rows
@@ -46,10 +46,6 @@ class View(ABC):
         return text
 
     @abstractmethod
-    def accept(self, text: str, added: list[str]) -> str:
-        """What a reviewer typed, in the spelling to keep. ``added`` are the new values so far."""
-
-    @abstractmethod
     def evidence(self, cases: Ints, n_pictured: int) -> list[dict[str, Any]]:
         """For each case, the parts of its card that ``card.js`` draws."""
 
@@ -64,6 +60,11 @@ class View(ABC):
     @property
     @abstractmethod
     def map_caption(self) -> str: ...
+
+    @cached_property
+    def ends(self) -> Ints:
+        """(cases, 1 or more): the rows of ``X`` that each case is about."""
+        return np.arange(len(self.given))[:, None]
 
     def classes_of_rows(self) -> Ints | None:
         """By which to choose the columns to show. None if rows are compared field by field."""

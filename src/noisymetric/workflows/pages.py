@@ -2,25 +2,56 @@
 
 from pathlib import Path
 
+from noisymetric.columns.excerpt import Excerpt, Fields, readable
+from noisymetric.io.dataset import Dataset
+from noisymetric.io.formats import format_of, holds_pictures
+from noisymetric.io.formats.arrays import ARRAYS
+from noisymetric.io.formats.parquet import PARQUET
+from noisymetric.io.labels import open_label_file
+from noisymetric.report.naming import ALWAYS, CLOSED, FOLDER, Naming
 from noisymetric.report.source import Source
 from noisymetric.tasks.reviewable import Reviewable
 from noisymetric.tasks.view import View
 
 
+def _naming(task: Reviewable, view: View, corrected: Path) -> Naming:
+    """A new class must be one that the ``corrected`` file can hold."""
+    options, sheet, name = task.options, task.data.sheet, task.data.label_name
+    if not view.takes_new_values:
+        return Naming(refused=(CLOSED,))
+    if holds_pictures(corrected):
+        return Naming(options.keep_case, (*ALWAYS, FOLDER))
+    if format_of(corrected) in (ARRAYS, PARQUET):
+        if file := options.label_file:
+            sheet, name = open_label_file(file, options.label, sheet.n_rows, options.encoding)
+        if name in sheet.columns:
+            return Naming.of_typed(sheet.columns[name](), options.keep_case)
+    return Naming(options.keep_case)
+
+
+def _fields(data: Dataset, shown: Excerpt) -> Fields:
+    """The columns that were asked for or used, and no others."""
+    names = [name for name in [*shown.columns, *readable(data.kinds)] if name in data.sheet.columns]
+    return Fields({name: data.sheet.columns[name]() for name in names}, data.rows)
+
+
 def page_source(task: Reviewable, view: View, decisions: Path) -> Source:
     data, (heading, ids), cases = task.data, task.row_names(), task.cases()
-    corrected = task.corrected_file(data.sheet.path, task.options).resolve()
+    corrected = task.corrected_file(data.sheet.path, task.options)
+    scope = str(corrected.resolve()), data.sheet.name, data.label_name or task.options.label
     return Source(
         title=data.sheet.path.name,
         id_heading=heading,
         ids=ids,
         cases=cases[task.audited],
-        scope=repr((str(corrected), data.sheet.name, data.label_name or task.options.label)),
+        scope=repr(scope),
         lines=task.lines,
         pictures=data.pictures(),
-        shown=task.shown(view),
+        shown=(shown := task.shown(view)),
+        fields=_fields(data, shown),
+        naming=_naming(task, view, corrected),
         n_features=len(data.kinds),
-        decided=list(task.decided.values()),
+        decided=task.decided,
         commands=[task.next_step(decisions)],
         guessed=task.guessed,
     )

@@ -1,17 +1,19 @@
 """Reviewing the labels or pairs of a file in a browser."""
 
+import getpass
 import logging
 import re
 import secrets
 import threading
 import webbrowser
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from noisymetric.columns.cells import fold
+from noisymetric.columns.cells import cell_text, fold
 from noisymetric.options import Options
+from noisymetric.review.estimate import estimate
 from noisymetric.review.ledger import Ledger
 from noisymetric.review.server import listen, serve
 from noisymetric.review.session import Session
@@ -20,7 +22,7 @@ from noisymetric.tasks.reviewable import Reviewable
 from noisymetric.wording import Words
 from noisymetric.workflows.pages import page_source
 from noisymetric.workflows.paths import File, beside, check_outputs, check_suffix
-from noisymetric.workflows.shared import Tally, tally
+from noisymetric.workflows.shared import Tally, as_paths, tally
 
 _log = logging.getLogger(__name__)
 
@@ -57,19 +59,31 @@ class ReviewResult:
     words: Words
 
 
-def _session(task: Reviewable, decisions: Path) -> Session:
+def _reviewer(name: str | None) -> str:
+    try:
+        name = cell_text(getpass.getuser() if name is None else name)
+    except (KeyError, ImportError, OSError) as error:  # it differs by system and version
+        raise ValueError("There is no login name. Say who reviews, with --reviewer.") from error
+    if not name.isprintable():
+        raise ValueError("The name of the reviewer must be printable.")
+    return name
+
+
+def _session(task: Reviewable, path: Path, others: list[Path], reviewer: str) -> Session:
     """The audit is made without the decisions, so a resumed review goes on just where it was."""
-    ledger = Ledger(decisions, task.cases()[task.audited], task.data.id_name, task.options.encoding)
+    cases, options = task.cases()[task.audited], task.options
+    ledger = Ledger(path, cases, task.data.id_name, options.encoding, others)
     view = task.view(task.audit())
     _log.info("Choosing the first cases")
-    source, token = page_source(task, view, decisions), secrets.token_urlsafe(24)
-    return Session(view, source, ledger, token, task.options.seed)
+    source = replace(page_source(task, view, path), cases=cases)
+    return Session(view, source, ledger, reviewer, secrets.token_urlsafe(24), options.seed)
 
 
 def review_file(
     table: File | None = None,
     *,
-    decisions: File | None = None,
+    decisions: File | Sequence[File] | None = None,
+    reviewer: str | None = None,
     port: int = 0,
     no_browser: bool = False,
     ready: Callable[[str, Path], object] | None = None,
@@ -85,9 +99,11 @@ def review_file(
     table : path
         A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
         With `votes` it may be left out.
-    decisions : path, optional
+    decisions : path or list of paths, optional
         The CSV file that keeps the decisions. If it exists, the review goes on from there. By
-        default it lies beside the input, as `NAME.decisions.csv`.
+        default it lies beside the input, as `NAME.decisions.csv`. Further files are only read.
+    reviewer : str, optional
+        Who decides. By default, the login name.
     port : int
         The port to listen on. 0 takes any that is free.
     no_browser : bool
@@ -121,8 +137,9 @@ def review_file(
     kind = reviewable(choose_task(table := table_path(table, chosen), chosen))
     kind.check_audit(chosen)
     sheet = "" if chosen.sheet is None else re.sub(r"\W+", "-", fold(chosen.sheet)) + "."
-    path = Path(decisions or beside(kind.corrected_file(table, chosen), f"{sheet}decisions"))
-    private = check_outputs([path], [table, *chosen.files])
+    usual = beside(kind.corrected_file(table, chosen), f"{sheet}decisions")
+    (path, *others), name = as_paths(decisions) or [usual], _reviewer(reviewer)
+    private = check_outputs([path], [table, *chosen.files, *others])
     check_suffix(path, (".csv",))
 
     def announce(address: str) -> None:
@@ -133,11 +150,10 @@ def review_file(
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     with private, listen(port) as listener:
-        session = _session(task := kind.read(table, chosen), path)
+        session = _session(task := kind.read(table, chosen), path, others, name)
         serve(session, listener, announce)
-    session.catch_up()
-    last, counts = session.estimate, tally(session.ledger.decided.values())
-    command = task.next_step(path)[1]
+    last = estimate(session.view, session.ledger.decided)
+    counts, command = tally(last.decided), task.next_step(path)[1]
     return ReviewResult(
         path, counts, last.share, last.remaining, last.basis, command, task.words.noun, task.words
     )

@@ -1,5 +1,14 @@
 // One case, with its evidence and the choices about it. The report and the review page share this.
 // Users' text enters a page only as text nodes and attribute values.
+//
+// Each page defines `page`, with:
+//   card()      the card that the keys act on
+//   put(item, wanted, seen, stay)
+//               makes `wanted` this reviewer's decision, and moves on unless told to stay. It gives
+//               true if it did, false if the decision is no longer the one `seen`, and nothing if it
+//               may be tried again. Null is no decision; if the two are alike, the case is skipped.
+//   history()   this reviewer's decisions, the newest first
+//   open(decision)  shows the case of one
 "use strict";
 
 const byId = (id) => document.getElementById(id);
@@ -18,12 +27,22 @@ const chip = (kind, text) => element("bdi", { className: `chip ${kind}` }, text)
 const grouped = (n) => n.toLocaleString("en");
 const counted = (n, noun) => `${grouped(n)} ${noun}${n === 1 ? "" : "s"}`;
 const percent = (p) => (p >= 0.995 ? ">99%" : p < 0.005 ? "<1%" : `${Math.round(100 * p)}%`);
-const folded = (text) => text.normalize().toLowerCase().split(/\s+/).filter(Boolean).join(" ");
+const spaced = (text) => text.normalize().split(/\s+/).filter(Boolean).join(" ");
+const folded = (text) => spaced(text).toLowerCase();
 const rowsOf = (item) => item.ends ?? [item.at];
+const called = (id) => (data.idHeading === "row" ? "row " : "") + id;
+// Of a case, or of a decision on it.
+const nameOf = ({ names, row }) => (names.length ? names : [row]).map(called).join(" and ");
 
-// Evidence. `known` holds the ids, rows and pictures that an item mentions.
+function say(id, text) {
+  byId(id).hidden = !text;
+  byId(id).textContent = text || "";
+}
 
-const rowName = (known, row) => (data.idHeading === "row" ? "row " : "") + known.ids[row];
+// Evidence. `known` holds the ids, rows and pictures that an item mentions. Its `labelNow` gives a
+// row's label if people have decided it, which is empty if they removed the row.
+
+const rowName = (known, row) => called(known.ids[row]);
 const rowText = (known, row, className = "") =>
   row in known.rows ? [element("span", { className, dir: "auto" }, known.rows[row])] : [];
 
@@ -56,10 +75,28 @@ function content(item, known) {
   return shown.length ? [box("content", ...shown)] : [];
 }
 
+// Every column in full, with the rows of a pair side by side.
+function wholeRows(item, known) {
+  if (!("whole" in item)) return [];
+  const cut = small("This report has no room for all of it. noisymetric review shows the rest.");
+  const cell = (row, at) => element("td", { dir: "auto" }, known.whole[row][at]);
+  const line = (name, at) =>
+    element("tr", {}, element("th", { dir: "auto" }, name), ...rowsOf(item).map((row) => cell(row, at)));
+  const summary = element("summary", {}, element("kbd", {}, "W"), " All columns and whole texts");
+  summary.dataset.key = "w";
+  const details = element("details", { className: "whole" }, summary);
+  summary.addEventListener("click", () => {
+    const held = rowsOf(item).every((row) => row in known.whole);
+    const table = element("table", {}, ...(held ? data.fields.map(line) : []));
+    details.append(table, ...(item.whole ? [] : [cut]));
+  }, { once: true });
+  return [details];
+}
+
 const tone = (item, label) => (label === item.given ? "given" : label === item.suggested ? "suggested" : "");
 
 function voters(item) {
-  if (!item.voters.length) return [];
+  if (!item.voters?.length) return [];
   const groups = item.voters.map(({ label, count, who }) => {
     const names = who.map(([name, accuracy]) => `\u2068${name}\u2069 (${percent(accuracy)})`);
     const more = count > who.length ? ` and ${grouped(count - who.length)} more` : "";
@@ -72,13 +109,16 @@ function voters(item) {
 function nearest(item, known) {
   if (!item.near?.length) return [];
   const near = item.near.map(([row, label, suspect]) => {
-    const kind = tone(item, label);
-    const made = chip(suspect ? `${kind} doubted` : kind, label);
-    return box("near", made, small(rowName(known, row)), " ", ...rowText(known, row));
+    const now = known.labelNow(row);
+    const doubted = suspect && now === undefined ? " doubted" : "";
+    const made = chip(tone(item, now ?? label) + doubted, (now ?? label) || "removed");
+    const note = now === undefined ? "" : now === label ? " (checked)" : ` (was ${label})`;
+    return box("near", made, small(rowName(known, row) + note), " ", ...rowText(known, row));
   });
   const strips = (item.like ?? []).map((rows, side) => {
     const kind = ["given", "suggested"][side];
-    return strip(known, kind, `Others labelled ${item[kind]}`, rows);
+    const still = rows.filter((row) => [undefined, item[kind]].includes(known.labelNow(row)));
+    return strip(known, kind, `Others labelled ${item[kind]}`, still);
   });
   const heading = small("The nearest rows and their labels (dashed: also suspect)");
   return [box("strips", ...strips), heading, box(item.at in known.rows ? "" : "inline", ...near)];
@@ -99,55 +139,6 @@ function sides(item, known) {
   return [box("sides", ...around)];
 }
 
-// Choosing a class
-
-let picking = null;
-
-function showMatches() {
-  const typed = byId("typed").value.trim();
-  const wanted = folded(typed);
-  const rank = (name) => (name === typed ? -1 : folded(name) === wanted ? 0 : folded(name).startsWith(wanted) ? 1 : 2);
-  const found = picking.names.filter((name) => folded(name).includes(wanted));
-  const choices = found.sort((a, b) => rank(a) - rank(b)).slice(0, 200).map((name) => [name, name]);
-  const isNew = typed && !(found.length && rank(found[0]) <= 0);
-  if (isNew) choices.push([typed, `Add the new class “${typed}”`]);
-  const options = choices.map(([name, text], at) => {
-    const onclick = () => {
-      byId("picker").close();
-      picking.done(name);
-    };
-    return element("li", { id: `match-${at}`, role: "option", dir: "auto", onclick }, text);
-  });
-  byId("matches").replaceChildren(...options);
-  // A slip of the fingers and Enter must not make a class.
-  highlight(found.length ? 0 : -1);
-}
-
-function highlight(at) {
-  const options = [...byId("matches").children];
-  picking.at = at;
-  options.forEach((option, place) => (option.ariaSelected = place === at));
-  byId("typed").setAttribute("aria-activedescendant", options[at]?.id ?? "");
-  options[at]?.scrollIntoView({ block: "nearest" });
-}
-
-function pickClass(added, done) {
-  picking = { names: [...new Set([...classes, ...added])], done, at: 0 };
-  byId("typed").value = "";
-  byId("picker").showModal();
-  showMatches();
-}
-
-byId("typed").oninput = showMatches;
-byId("typed").onkeydown = (event) => {
-  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  const options = byId("matches").children;
-  if (event.isComposing || !(step || event.key === "Enter")) return;
-  event.preventDefault();
-  if (step) highlight(Math.max(0, Math.min(picking.at + step, options.length - 1)));
-  else options[picking.at]?.click();
-};
-byId("cancel").onclick = () => byId("picker").close();
 byId("zoom").onclick = () => byId("zoom").close();
 
 // The card
@@ -159,52 +150,75 @@ function action(key, text, onclick, className = "") {
   return button;
 }
 
-// `decide` takes the true class, or null to remove. `added` gives the classes that reviews added.
-function choices(item, decide, added) {
+function outcome({ action, given, corrected, status }) {
+  const said = { keep: `kept as ${given}`, change: `changed to ${corrected}`, remove: "removed" }[action];
+  return said + ({ final: ", for good", model: " (a model’s answer)" }[status] ?? "");
+}
+
+const whoSaid = (one) =>
+  box(`said ${one.action}`, element("bdi", {}, one.reviewer || "Unnamed"), ": ", element("bdi", {}, outcome(one)));
+
+// `own` is this reviewer's decision so far, which `hidden` keeps out of sight; `others` are shown.
+// A new decision gets the `status`. `added` gives the classes that reviews have added.
+function card(item, known, { own, hidden, others, status, note, added }) {
   const { given, suggested } = item;
-  return [
+  const decide = (corrected) => step(item, { corrected, status }, own);
+  const shown = own && !hidden;
+  const named = new Set(others.map((one) => one.corrected).filter((name) => name && ![given, suggested].includes(name)));
+  const buttons = [
     action("k", `Keep ${given}`, () => decide(given), "keep"),
-    action("a", `Accept ${suggested}`, () => decide(suggested), "change"),
-    ...(data.takesNewValues ? [action("c", "Other class…", () => pickClass(added(), decide))] : []),
-    action("r", "Remove", () => decide(null), "remove"),
+    ...(suggested && suggested !== given ? [action("a", `Accept ${suggested}`, () => decide(suggested), "change")] : []),
+    ...[...named].map((name) => element("button", { className: "change", onclick: () => decide(name) }, name)),
+    ...(data.takesNewValues || !suggested ? [action("c", "Other class…", () => pickClass(added(), decide))] : []),
+    action("r", "Remove", () => decide(""), "remove"),
+    action("s", "Skip", () => step(item, own, own)),
+    ...(shown ? [action("x", "Take back", () => step(item, null, own, true))] : []),
   ];
-}
-
-function outcome({ action, given, corrected }) {
-  return { keep: `kept as ${given}`, change: `changed to ${corrected}`, remove: "removed" }[action];
-}
-
-function card(item, known, buttons) {
-  const name = rowsOf(item).map((row) => rowName(known, row)).join(" and ");
-  const where = item.place && small(item.place);
+  const verdict = box("verdict", box("", small(`${data.givenWord} `), chip("given", given)));
+  if ("p" in item) {
+    verdict.append(
+      box("", small(item.p < 0.5 ? "If not, then " : "Suggested "), chip("suggested", suggested)),
+      box("", small("Chance wrong "), element("b", {}, percent(item.p))),
+    );
+  }
+  const heading = element("h3", {}, element("bdi", {}, nameOf(item)), " ", small(item.place ?? ""));
+  if (shown) heading.append(element("bdi", { className: "outcome" }, outcome(own)));
+  if (note) heading.append(box("note", note));
+  verdict.append(...others.map(whoSaid));
   const remark = item.remark ? [element("p", {}, item.remark)] : [];
-  const verdict = box(
-    "verdict",
-    box("", small(`${data.givenWord} `), chip("given", item.given)),
-    box("", small(item.p < 0.5 ? "If not, then " : "Suggested "), chip("suggested", item.suggested)),
-    box("", small("Chance wrong "), element("b", {}, percent(item.p))),
-  );
   return element(
     "article",
-    { className: "card", tabIndex: -1, ariaLabel: name },
-    element("h3", {}, element("bdi", {}, name), " ", where),
+    { className: shown ? `card decided ${own.action}` : "card", tabIndex: -1, ariaLabel: nameOf(item) },
+    heading,
     ...content(item, known),
     verdict,
     box("actions", ...buttons),
-    box("evidence", ...voters(item), ...remark, ...nearest(item, known), ...sides(item, known)),
+    box("evidence", ...wholeRows(item, known), ...voters(item), ...remark, ...nearest(item, known), ...sides(item, known)),
   );
 }
 
-// A letter presses the button that shows it, within what `scope` gives. A held key counts once.
-function listenForKeys(scope) {
-  document.addEventListener("keydown", (event) => {
-    const typing = event.target.closest("input:not([type=checkbox]), select, dialog[open]");
-    if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-    // On a keyboard without Latin letters, the key in the same place serves.
-    const letter = /^[a-z]$/i.test(event.key) ? event.key : /^Key(.)$/.exec(event.code)?.[1];
-    const button = letter && scope()?.querySelector(`[data-key="${letter.toLowerCase()}"]`);
-    if (!button) return;
-    event.preventDefault();
-    button.click();
-  });
-}
+// A letter presses the button that shows it, on the page's card or among its tools. A held key
+// counts once.
+document.addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter") event.preventDefault();
+  const typing = event.target.closest("input:not([type=checkbox]), select, dialog[open]");
+  if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  // On a keyboard without Latin letters, the key in the same place serves.
+  const letter = /^[a-z]$/i.test(event.key) ? event.key : /^Key(.)$/.exec(event.code)?.[1];
+  const wanted = `[data-key="${letter?.toLowerCase()}"]`;
+  const button = page.card()?.querySelector(wanted) ?? byId("tools").querySelector(wanted);
+  if (!button) return;
+  event.preventDefault();
+  button.click();
+});
+
+// The second half of a double click or tap would land on whatever the first has put there. A click
+// that a key makes has no `detail`.
+const DOUBLE_CLICK_MS = 500;
+let lastClick = -Infinity;
+document.addEventListener("click", (event) => {
+  if (!event.detail) return;
+  const second = event.detail === 2 || event.timeStamp - lastClick < DOUBLE_CLICK_MS;
+  if (second && event.target.closest(".card .actions, dialog li")) event.stopPropagation();
+  else if (event.target.closest("button, a, li")) lastClick = event.timeStamp;
+}, true);

@@ -1,70 +1,138 @@
 // The report's list of suspects.
 
 const PAGE_SIZE = 25;
+const NAME_KEY = "noisymetric reviewer";
 const { items } = data;
-const view = { page: 0, shown: [], undone: [] };
+const view = { page: 0, shown: [] };
+const rowOfCase = new Map([...data.decided, ...items].map(({ at, row }) => [at, row]));
+let reviewer = tab.reviewer ?? withStorage((storage) => storage.getItem(NAME_KEY)) ?? "";
 let unsaved = false;
 
-const blank = ({ names, row, given, suggested }) => ({ names, row, given, suggested });
-for (const item of items) item.key = keyOf(blank(item));
-const isAdded = (name) => name && !classes.includes(name);
-const addedClasses = () => [...decisions.values()].map((one) => one.corrected).filter(isAdded);
+const byPeople = (row) => decisionsOn(row).filter((one) => one.status !== "model");
+const isDecided = (item) => byPeople(item.row).length > 0;
+const ownOn = (row) => decisionsOn(row).find((one) => one.reviewer === reviewer) ?? null;
+const addedClasses = () => allDecisions().map((one) => one.corrected).filter(Boolean);
+
+// The newest settlement, or what all people say.
+function labelNow(at) {
+  const made = byPeople(rowOfCase.get(at));
+  const settled = made.filter((one) => one.status === "final").sort((a, b) => timeOf(b) - timeOf(a))[0];
+  const labels = new Set((settled ? [settled] : made).map((one) => one.corrected));
+  return labels.size === 1 ? [...labels][0] : undefined;
+}
+const known = { ...data, labelNow };
+
+const looksOf = (item) =>
+  JSON.stringify([reviewer, decisionsOn(item.row), item.near?.map(([row]) => labelNow(row)), item.like?.flat().map(labelNow)]);
+
+function listCard(item) {
+  const own = ownOn(item.row);
+  const others = decisionsOn(item.row).filter((one) => one !== own);
+  const made = card(item, known, { own, others, status: own?.status === "final" ? "final" : "", added: addedClasses });
+  return Object.assign(made, { looks: looksOf(item) });
+}
+
+// Only the cards that differ are drawn again, and the focus stays where it is.
+function redraw() {
+  view.shown.forEach((item, at) => {
+    const old = byId("list").children[at];
+    if (old.looks === looksOf(item)) return;
+    const [made, focused] = [listCard(item), old.contains(document.activeElement) && document.activeElement];
+    old.replaceWith(made);
+    if (focused) (made.querySelector(`[data-key="${focused.dataset.key}"]`) ?? made).focus({ preventScroll: true });
+  });
+  const count = allDecisions().length;
+  byId("download").disabled = !count;
+  byId("count").textContent = counted(count, "decision");
+  byId("unstored").hidden = !storageFailed;
+  byId("strays").hidden = !strays.length;
+  byId("stale").textContent = `${counted(strays.length, "earlier decision")} cannot be tied to a row as it is now, and will not be in the download.`;
+}
 
 function focusCard(at) {
   const target = byId("list").children[at];
   target?.focus({ preventScroll: true });
-  target?.scrollIntoView({ block: "nearest" });
+  target?.scrollIntoView({ block: target.offsetHeight > innerHeight / 2 ? "start" : "nearest" });
 }
 
-function advance(item) {
-  const at = view.shown.indexOf(item);
-  if (at + 1 < view.shown.length) focusCard(at + 1);
-  else if (byId("next").disabled) focusCard(at);
+function clearFilters() {
+  for (const id of ["filter", "given", "suggested"]) byId(id).value = "";
+  byId("undecided").checked = false;
+}
+
+// A decided row need not be a suspect any more. It then joins the list, without evidence.
+function open(one) {
+  const item = items.find(({ row }) => row === one.row) ?? items[items.push({ ...caseOf(one), ends: [] }) - 1];
+  if (!view.shown.includes(item)) {
+    if (!selected().includes(item)) clearFilters();
+    show(Math.floor(selected().indexOf(item) / PAGE_SIZE));
+  }
+  byId("finished").hidden = true;
+  focusCard(view.shown.indexOf(item));
+}
+
+function finish() {
+  const left = items.filter((item) => !isDecided(item)).length;
+  byId("verdict").textContent = left ? "That is the end of the list." : "The list is done: every case on it is decided.";
+  say("skipped", left && `Go through the ${counted(left, "undecided case")}`);
+  byId("finished").hidden = false;
+  byId("finished").focus();
+}
+
+function advance(row) {
+  const at = view.shown.findIndex((item) => item.row === row);
+  if (items.every(isDecided)) finish();
+  else if (at + 1 < view.shown.length) focusCard(at + 1);
+  else if (byId("next").disabled) finish();
   else turn(1);
 }
 
-function record(item, made) {
-  store(made);
-  unsaved = true;
-  const at = view.shown.indexOf(item);
-  byId("list").children[at]?.replaceWith(listCard(item));
-  showStatus();
-}
+// Later than the record that it replaces, even if a clock has been wrong.
+const timeAfter = (held) => new Date(Math.max(Date.now(), timeOf(held) + 1)).toISOString();
 
-function decide(item, corrected) {
-  const action = corrected === null ? "remove" : corrected === item.given ? "keep" : "change";
-  view.undone.push([item, decisions.get(item.key) ?? blank(item)]);
-  record(item, { ...blank(item), action, corrected: corrected ?? "" });
-  advance(item);
-}
-
-// It takes back the item's own decision or, if it has none, the last one.
-function undo(own) {
-  const last = view.undone.findLastIndex(([item]) => item === own || !decisions.has(own.key));
-  const [item, before] = last < 0 ? [own, blank(own)] : view.undone.splice(last, 1)[0];
-  if (!decisions.has(item.key)) return;
-  record(item, before);
-  if (!view.shown.includes(item)) show(Math.floor(selected().indexOf(item) / PAGE_SIZE));
-  focusCard(Math.max(view.shown.indexOf(item), 0));
-}
-
-function listCard(item) {
-  const decision = decisions.get(item.key);
-  const made = card(item, data, [
-    ...choices(item, (corrected) => decide(item, corrected), addedClasses),
-    action("s", "Skip", () => advance(item)),
-    action("u", "Undo", () => undo(item)),
-  ]);
-  if (decision) {
-    made.classList.add("decided", decision.action);
-    made.firstChild.append(element("bdi", { className: "outcome" }, outcome(decision)));
+function put(step, wanted, seen, stay) {
+  const item = step.content ? located([step])[0] : step;
+  const held = item && newest(item, reviewer);
+  const fits = Boolean(item) && alike(held?.action && held, seen);
+  say("problem", !fits && `${nameOf(step)} has changed in another tab or a new audit, and that stands.`);
+  if (fits && !alike(wanted, seen)) {
+    const decision = wanted && { ...wanted, action: actionOf(item.given, wanted.corrected) };
+    const drawn = byPeople(item.row)[0]?.drawn ?? false;
+    store({ ...item, ...decision, at: undefined, reviewer, time: timeAfter(held), drawn, typedHere: true });
+    unsaved = true;
   }
-  return made;
+  redraw();
+  if (item && (stay || !view.shown.some(({ row }) => row === item.row))) open(item);
+  if (fits && !stay) advance(item.row);
+  return fits;
+}
+
+const textOf = (item) => (item ? rowsOf(item).map((row) => data.rows[row] ?? "").join(" ").slice(0, 80) : "");
+const ownDecisions = () => allDecisions().filter((one) => one.reviewer === reviewer);
+const page = {
+  card: () => document.activeElement.closest(".card"),
+  put,
+  history: () => ownDecisions().reverse().map((one) => ({ ...one, text: textOf(listedAt.get(one.row)) })),
+  open,
+};
+
+// What was decided here without a name gets the first name that is given.
+function rename(name) {
+  const unnamed = reviewer ? [] : ownDecisions().filter((one) => one.typedHere && !recordOf(one.row, name)?.action);
+  for (const one of name ? unnamed : []) {
+    store({ ...one, reviewer: name, time: timeAfter(recordOf(one.row, name)) });
+    store({ ...one, action: null, time: timeAfter(one) });
+  }
+  if (reviewer) Object.assign(tab, { done: [], undone: [] });
+  tab.reviewer = reviewer = name;
+  withStorage((storage) => storage.setItem(NAME_KEY, name));
+  showSteps("");
+  redraw();
 }
 
 const natural = new Intl.Collator("en", { numeric: true }).compare;
 const ORDERS = {
-  chance: (a, b) => b.p - a.p,
+  chance: (a, b) => (b.p ?? 0) - (a.p ?? 0),
   row: (a, b) => a.row - b.row,
   given: (a, b) => natural(a.given, b.given),
   suggested: (a, b) => natural(a.suggested, b.suggested),
@@ -75,22 +143,26 @@ function selected() {
   const words = (item) => [
     item.given,
     item.suggested,
-    ...rowsOf(item).flatMap((row) => [data.ids[row], data.rows[row] ?? ""]),
+    ...rowsOf(item).flatMap((row) => [data.ids[row] ?? "", data.rows[row] ?? ""]),
   ];
   const inClass = (item, field) => ["", item[field]].includes(byId(field).value);
   const found = items.filter(
     (item) =>
       inClass(item, "given") &&
       inClass(item, "suggested") &&
-      !(byId("undecided").checked && decisions.has(item.key)) &&
+      !(byId("undecided").checked && isDecided(item)) &&
       (!wanted || words(item).some((word) => folded(word).includes(wanted))),
   );
   return found.sort(ORDERS[byId("order").value]);
 }
 
-function show(page = 0) {
+const CONTROLS = ["filter", "given", "suggested", "order", "undecided"];
+const controls = () => JSON.stringify(CONTROLS.map((id) => [byId(id).value, byId(id).checked]));
+
+function show(number = 0) {
   const found = selected();
-  view.page = Math.max(0, Math.min(page, Math.ceil(found.length / PAGE_SIZE) - 1));
+  view.controls = controls();
+  view.page = Math.max(0, Math.min(number, Math.ceil(found.length / PAGE_SIZE) - 1));
   const start = view.page * PAGE_SIZE;
   view.shown = found.slice(start, start + PAGE_SIZE);
   const end = start + view.shown.length;
@@ -98,55 +170,43 @@ function show(page = 0) {
   byId("position").textContent = found.length
     ? `${start + 1} to ${end} of ${grouped(found.length)}`
     : "No listed suspect matches";
+  byId("finished").hidden = true;
   byId("previous").disabled = !start;
   byId("next").disabled = end === found.length;
 }
 
 function turn(step) {
   // Under "Undecided only", the cases decided on this page leave and the next ones move up.
-  const shrunk = byId("undecided").checked && byId("list").querySelector(".decided");
+  const shrunk = byId("undecided").checked && view.shown.some(isDecided);
   show(view.page + (shrunk && step > 0 ? 0 : step));
   focusCard(0);
 }
 
-function showStatus() {
-  byId("download").disabled = !decisions.size;
-  byId("download").textContent = `Download ${counted(decisions.size, "decision")}`;
-  byId("unstored").hidden = !storageFailed;
-}
-
-function refresh() {
-  const stale = loadDecisions();
-  const focused = [...byId("list").children].indexOf(document.activeElement.closest(".card"));
-  byId("stale").hidden = !stale;
-  byId("stale").textContent = `Set aside, because the row or its label has changed since: ${counted(stale, "earlier decision")}.`;
-  show(view.page);
-  showStatus();
-  byId("list").children[focused]?.focus({ preventScroll: true });
-}
-
-function download() {
-  const href = URL.createObjectURL(new Blob([toCsv()], { type: "text/csv" }));
-  element("a", { href, download: "decisions.csv" }).click();
-  unsaved = false;
+function download(some, name) {
+  const href = URL.createObjectURL(new Blob([toCsv(some)], { type: "text/csv" }));
+  element("a", { href, download: name }).click();
 }
 
 async function importFile(file) {
   try {
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
-    const records = fromCsv(text);
-    const fitting = records.filter((one) => one.action && keyOf(one) !== null);
-    fitting.forEach(store);
-    const others = records.length - fitting.length;
+    const text = await file.text();
+    if (text.includes("\ufffd")) throw new Error("it is not UTF-8 text");
+    const [taken, older, unfit] = importDecisions(fromCsv(text));
+    unsaved ||= taken > 0;
     byId("imported").textContent =
-      `Imported ${counted(fitting.length, "decision")}.` +
-      (others ? ` Left out ${grouped(others)} whose row, label or decision does not fit.` : "");
+      `Imported ${counted(taken, "decision")}.` +
+      (older ? ` The page already has ${grouped(older)} of the others, or newer ones.` : "") +
+      (unfit ? ` Left out ${grouped(unfit)} whose row, label or decision does not fit.` : "");
   } catch (error) {
-    const reason = error instanceof TypeError ? "it is not UTF-8 text" : error.message;
-    byId("imported").textContent = `Nothing was imported from ${file.name}: ${reason}.`;
+    byId("imported").textContent = `Nothing was imported from ${file.name}: ${error.message}.`;
   }
   byId("file").value = "";
-  refresh();
+  redraw();
+}
+
+function reload() {
+  loadDecisions();
+  redraw();
 }
 
 for (const field of ["given", "suggested"]) {
@@ -161,16 +221,37 @@ for (const link of document.querySelectorAll("#confusions a")) {
     show();
   };
 }
-for (const id of ["filter", "given", "suggested", "order", "undecided"]) byId(id).oninput = () => show();
+for (const id of CONTROLS) byId(id).oninput = () => show();
 byId("previous").onclick = () => turn(-1);
 byId("next").onclick = () => turn(1);
-byId("download").onclick = download;
+byId("download").onclick = () => {
+  download(allDecisions(), "decisions.csv");
+  unsaved = false;
+};
+byId("rescue").onclick = () => download(strays, "earlier-decisions.csv");
 byId("import").onclick = () => byId("file").click();
 byId("file").onchange = () => importFile(byId("file").files[0]);
-listenForKeys(() => document.activeElement.closest(".card"));
-byId("start").onclick = () => focusCard(Math.max(view.shown.findIndex((item) => !decisions.has(item.key)), 0));
-addEventListener("storage", refresh);
+byId("reviewer").value = reviewer;
+byId("reviewer").onchange = () => rename(spaced(byId("reviewer").value));
+byId("start").onclick = () => open(selected().find((item) => !isDecided(item)) ?? view.shown[0] ?? items[0]);
+byId("skipped").onclick = () => {
+  clearFilters();
+  byId("undecided").checked = true;
+  show();
+  focusCard(0);
+};
+// An import in another tab sends an event for each line.
+addEventListener("storage", () => {
+  clearTimeout(reload.timer);
+  reload.timer = setTimeout(reload, 50);
+});
 // After Back, a browser fills the controls in again without telling the script.
-addEventListener("pageshow", () => setTimeout(refresh));
+addEventListener("pageshow", () =>
+  setTimeout(() => {
+    reload();
+    if (view.controls !== controls()) show(view.page);
+  }),
+);
 addEventListener("beforeunload", (event) => unstored.size && unsaved && event.preventDefault());
-refresh();
+reload();
+show();

@@ -1,15 +1,16 @@
 // The review page. It shows only what the server has confirmed.
 
 const token = new URLSearchParams(location.search).get("token");
+const NOTES = {
+  again: "A second look, as a check. The earlier answer is hidden.",
+  settle: "Reviewers disagree. Your choice settles this case for good.",
+};
 let state = null;
 let busy = false;
-let pressed = null;
-// This tab's own steps. Before the first, undoing takes back the newest decision in the file.
-const steps = [];
 
-async function ask(path, body) {
-  const headers = { "Content-Type": "application/json" };
-  const options = body && { method: "POST", headers, body: JSON.stringify(body) };
+async function ask(path, entries) {
+  const body = JSON.stringify({ ...entries, tab: tab.id, worst: byId("worst").checked });
+  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body };
   const answer = await fetch(`${path}?token=${encodeURIComponent(token)}`, options).catch(() => {
     throw new Error("The server does not answer. Run the command again, and open its new address.");
   });
@@ -20,72 +21,102 @@ async function ask(path, body) {
 }
 
 function showFigures({ figures }) {
-  const { remaining, share, hits, recent, reviewed, found, basis, stale } = figures;
+  const { remaining, share, hits, recent, reviewed, found, basis, stale, needed, disputed, reviewers } = figures;
   byId("remaining").textContent = remaining;
   byId("share").textContent = share;
   byId("hits").textContent = recent ? `${hits} of the last ${recent}` : "–";
   byId("done").textContent = `${grouped(reviewed)} (${grouped(found)} wrong)`;
   byId("basis").textContent = basis;
+  say("needed", needed && `About ${counted(needed, "more review")} will give these figures a ceiling.`);
+  const accuracies = reviewers.map(([name, accuracy]) => `\u2068${name}\u2069 ${percent(accuracy)}`);
+  say("reviewers", reviewers.length && `Estimated accuracy: ${accuracies.join(", ")}.`);
+  byId("disputes").hidden = !disputed;
+  byId("disputes").lastChild.textContent = counted(disputed, "disagreement");
   document.body.dataset.stale = stale;
-  clearTimeout(showFigures.timer);
-  const again = () => ask("figures").then(showFigures, () => {});
-  showFigures.timer = setTimeout(again, stale ? 300 : 3000);
+  pollIn(stale ? 300 : 3000);
+}
+
+// Asking also keeps this tab's claim on its case. Without a case, one may have come free.
+function pollIn(delay) {
+  clearTimeout(pollIn.timer);
+  pollIn.timer = setTimeout(async () => {
+    try {
+      const reply = await ask("figures");
+      if (pollIn.failed) say("problem", "");
+      pollIn.failed = false;
+      showFigures(reply);
+      if (!state.case) await request("next", {}, true);
+    } catch (error) {
+      if (byId("problem").hidden) say("problem", (pollIn.failed = error.message));
+      pollIn(3000);
+    }
+  }, delay);
+}
+
+function showEnd({ skipped, elsewhere, doubted }) {
+  const open = skipped || elsewhere || state.figures.disputed;
+  byId("verdict").textContent = open ? "No new case is left." : "The review is done: every case is decided.";
+  say("skipped", skipped && `Go through the ${counted(skipped, "skipped case")}`);
+  say("doubted", doubted && `Look again at ${counted(doubted, "surprising decision")}`);
+  say("elsewhere", elsewhere && `Still open in other tabs: ${counted(elsewhere, "case")}. What they leave comes here.`);
+  say("unsettled", state.figures.disputed && "Settle the disagreements before you go on.");
 }
 
 function showCase() {
-  const item = state.case?.items[0];
-  byId("finished").hidden = Boolean(item);
-  const send = (corrected) => step("decide", item, { corrected, suggested: item.suggested });
-  const buttons = item && [
-    ...choices(item, send, () => state.added),
-    action("s", "Skip", () => step("skip", item)),
-  ];
-  byId("case").replaceChildren(...(item ? [card(item, state.case, buttons)] : []));
-  byId("more").firstChild.disabled = !steps.length && state.last === null;
+  const known = state.case;
+  byId("finished").hidden = Boolean(known);
+  if (!known) {
+    byId("case").replaceChildren();
+    return showEnd(state.end);
+  }
+  const { why, drawn, own, others, status, labels } = state.asked;
+  const about = { own, others, status, hidden: why === "again", note: NOTES[why], added: () => state.added };
+  byId("case").replaceChildren(card({ ...known.items[0], drawn }, { ...known, labelNow: (row) => labels[row] }, about));
+}
+
+function fail(error, lead = "") {
+  say("problem", lead + error.message);
+  byId("problem").scrollIntoView({ block: "nearest" });
 }
 
 // One request at a time: a key that is pressed meanwhile would judge a case not yet seen.
-async function request(path, body, confirm = () => {}) {
+async function request(path, entries, quietly = false) {
   if (busy) return;
   busy = true;
-  pressed = document.activeElement.dataset?.key;
+  const pressed = document.activeElement.closest(".card [data-key]")?.dataset.key;
   try {
-    state = await ask(path, { ...body, worst: byId("worst").checked });
-    byId("problem").hidden = !state.problem;
-    byId("problem").textContent = state.problem ?? "";
-    byId("saved").textContent = "";
-    if (!state.problem) confirm();
+    state = await ask(path, entries);
+    if (!quietly) say("problem", state.problem);
     showCase();
     showFigures(state);
-    if (pressed) document.querySelector(`[data-key="${pressed}"]`)?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-    return true;
+    if (pressed) page.card()?.querySelector(`[data-key="${pressed}"]`)?.focus({ preventScroll: true });
+    if (!quietly) scrollTo(0, 0);
+    return !state.problem;
   } catch (error) {
-    byId("problem").hidden = false;
-    byId("problem").textContent = (path === "next" ? "" : "Not saved. ") + error.message;
-    byId("problem").scrollIntoView({ block: "nearest" });
+    fail(error, path === "put" ? "Not saved. " : "");
   } finally {
     busy = false;
   }
 }
 
-function step(path, item, more) {
-  const name = rowsOf(item).map((row) => rowName(state.case, row)).join(" and ");
-  request(path, { at: item.at, ...more }, () => {
-    steps.push({ at: item.at, decision: state.saved });
-    byId("saved").textContent = state.saved ? `Saved: ${name} ${outcome(state.saved)}.` : `Skipped ${name}.`;
-  });
+const page = {
+  card: () => byId("case").firstChild,
+  put: ({ at, suggested, drawn }, wanted, seen, stay) => request("put", { at, suggested, drawn, wanted, seen, stay }),
+  history: () => ask("history").then((reply) => reply.own, fail),
+  open: ({ at }) => request("show", { at, settle: false }),
+};
+
+function showDisputes({ disputes }) {
+  const entries = disputes.map((said) => ({ ...said[0], said: said.map(whoSaid) }));
+  showList("Disagreements", entries, ({ at }) => request("show", { at, settle: true }));
 }
 
-function undo() {
-  if (busy) return;
-  const { at, decision } = steps.at(-1) ?? state.last;
-  request("undo", { at, corrected: decision?.corrected ?? null }, () => {
-    byId("saved").textContent = `Taken back: this case was ${decision ? outcome(decision) : "skipped"}.`;
-  }).then((answered) => answered && steps.pop());
-}
-
-byId("more").append(action("u", "Undo", undo));
-byId("worst").onchange = () => request("next", {});
-listenForKeys(() => document.querySelector("main"));
-request("next", {});
+const disputes = action("d", "", () => disputes.hidden || ask("history").then(showDisputes, fail));
+byId("history").after(Object.assign(disputes, { id: "disputes", hidden: true }));
+for (const id of ["skipped", "doubted"]) byId(id).onclick = () => request("resume", { doubted: id === "doubted" });
+byId("worst").checked = Boolean(tab.worst);
+byId("worst").onchange = () => {
+  tab.worst = byId("worst").checked;
+  request("next");
+};
+request("next");

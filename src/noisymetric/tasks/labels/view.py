@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from noisymetric.columns.cells import fold
 from noisymetric.core.arrays import Ints, squared_norms
 from noisymetric.core.neighbors import nearest
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.cases import Cases
 from noisymetric.engine.audit import Audit
 from noisymetric.tasks.view import EXAMPLES, View
 from noisymetric.wording import count
@@ -18,7 +17,7 @@ from noisymetric.wording import count
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-NEIGHBOURS, MAX_LABEL = 5, 200
+NEIGHBOURS = 5
 MAP_CLASSES, MAP_ROWS = 10, 1000
 
 
@@ -36,14 +35,6 @@ class LabelView(View):
             raise ValueError("Give pairs with an audit of pairs, and only then.")
         self._check_count(len(self.X))
         self.codes: Ints = pd.Index(audit.classes).get_indexer(audit.table["given"])
-
-    def accept(self, text: str, added: list[str]) -> str:
-        known = {fold(name): name for name in [*added, *self.names]}
-        if fold(text) in known:
-            return text if text in self.names else known[fold(text)]
-        if not (text.isprintable() and 0 < len(text) <= MAX_LABEL):
-            raise ValueError(f"A new class needs a name of 1 to {MAX_LABEL} printable characters.")
-        return text
 
     @cached_property
     def _learned_from(self) -> tuple[Ints, Ints]:

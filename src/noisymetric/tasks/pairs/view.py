@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
-from noisymetric.columns.cells import fold
 from noisymetric.columns.frames import is_frame
 from noisymetric.core.arrays import Floats, Ints, to_float64
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.scatter import pair_sq_distances
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.cases import Cases
 from noisymetric.engine.audit import Audit
 from noisymetric.learners.table_encoder import TableEncoder
 from noisymetric.supervision.pairs import check_pairs
@@ -39,17 +38,12 @@ class PairView(View):
             raise ValueError("Give pairs with an audit of pairs, and only then.")
         if not self.has_space:
             self.X = TableEncoder().fit_transform(X) if is_frame(X) else X
-        self.pairs = check_pairs(pairs, len(self.X))
+        self.pairs = self.ends = check_pairs(pairs, len(self.X))
         self._check_count(len(self.pairs))
 
     @staticmethod
     def parse(text: str) -> bool:
         return text == "same"
-
-    def accept(self, text: str, added: list[str]) -> str:
-        if fold(text) not in self.names:
-            raise ValueError("A mark is same or different.")
-        return fold(text)
 
     @cached_property
     def _distances(self) -> Floats:

@@ -1,0 +1,71 @@
+// Choosing a class by typing. The rules for names are those of naming.py, which also checks them.
+
+let picking = null;
+
+// What two spellings of one class have in common.
+function plain(name) {
+  if (/^[-+]?\d{1,15}([.,]0*)?$/.test(name)) return String(parseInt(name, 10));
+  return data.naming.keepCase ? spaced(name) : folded(name);
+}
+
+// Why no new class can have this name, if none can.
+function refusal(name) {
+  const { refused, whole } = data.naming;
+  const broken = refused.find(([pattern]) => new RegExp(pattern, "iu").test(name));
+  if (broken || !whole) return broken?.[1];
+  const [low, high, why] = whole;
+  return /^(0|-?[1-9]\d*)$/.test(name) && low <= +name && +name <= high ? undefined : why;
+}
+
+function showMatches() {
+  const typed = spaced(byId("typed").value);
+  const wanted = folded(typed);
+  const tests = [
+    (name) => name === typed,
+    (name) => plain(name) === plain(typed),
+    (name) => folded(name).startsWith(wanted),
+    (name) => folded(name).includes(wanted),
+  ];
+  const found = [...new Set(tests.flatMap((test) => picking.names.filter(test)))];
+  const choices = found.slice(0, 200).map((name) => [name, name]);
+  const isNew = typed && !picking.names.some(tests[1]);
+  const refused = isNew && refusal(typed);
+  if (isNew && !refused) choices.push([typed, `Add the new class “${typed}”`]);
+  say("refused", !found.length && refused);
+  const options = choices.map(([name, text], at) => {
+    const onclick = () => {
+      byId("picker").close();
+      picking.done(name);
+    };
+    return element("li", { id: `match-${at}`, role: "option", dir: "auto", onclick }, text);
+  });
+  byId("matches").replaceChildren(...options);
+  // A slip of the fingers and Enter must not make a class, nor “urgent” choose “non-urgent” unasked.
+  highlight(tests.slice(0, 3).some((test) => found.some(test)) ? 0 : -1);
+}
+
+function highlight(at) {
+  const options = [...byId("matches").children];
+  picking.at = at;
+  options.forEach((option, place) => (option.ariaSelected = place === at));
+  byId("typed").setAttribute("aria-activedescendant", options[at]?.id ?? "");
+  options[at]?.scrollIntoView({ block: "nearest" });
+}
+
+function pickClass(added, done) {
+  picking = { names: [...new Set([...classes, ...added])], done, at: 0 };
+  byId("typed").value = "";
+  byId("picker").showModal();
+  showMatches();
+}
+
+byId("typed").oninput = showMatches;
+byId("typed").onkeydown = (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const options = byId("matches").children;
+  if (event.isComposing || !(step || event.key === "Enter")) return;
+  event.preventDefault();
+  if (step) highlight(Math.max(0, Math.min(picking.at + step, options.length - 1)));
+  else options[picking.at]?.click();
+};
+byId("cancel").onclick = () => byId("picker").close();
