@@ -14,6 +14,7 @@ from noisymetric.cli import (
     bench,
     demo,
     embed,
+    export,
     fit,
     lomo,
     match,
@@ -36,6 +37,7 @@ def _build_app() -> App:
     app.command(demo.demo)
     app.command(audit.audit)
     app.command(review.review)
+    app.command(export.export)
     app.command(apply.apply)
     for command in (fit.fit, predict.predict, transform.transform, search.search, match.match):
         app.command(command)

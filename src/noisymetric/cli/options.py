@@ -9,6 +9,6 @@ Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 Json = Annotated[bool, Parameter(help="Print the summary as JSON.", show_default=False)]
 Decisions = Annotated[
-    Path | None,
-    Parameter(help="A file of decisions, from review or the report. The model learns from them."),
+    list[Path] | None,
+    Parameter(help="A file of decisions to learn from. Repeat it for several."),
 ]

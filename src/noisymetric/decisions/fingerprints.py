@@ -53,6 +53,10 @@ class _Index:
         keys = self._keys(self.cells, labels)
         self._order = np.argsort(keys, kind="stable")
         self._sorted = keys[self._order]
+        first, end = (self._sorted.searchsorted(self._sorted, side) for side in ("left", "right"))
+        self.copy = np.empty((len(keys), 2), np.int64)
+        """Which of how many copies each row is."""
+        self.copy[self._order] = np.c_[np.arange(len(keys)) - first + 1, end - first]
 
     @staticmethod
     def _keys(cells: Hashes, labels: Ints) -> Hashes:
@@ -109,9 +113,9 @@ class Fingerprints:
 
     def text(self, row: int) -> str:
         index = self._index(self._key)
-        copies = index.copies(cells := index.cells[row], self._codes[0][row])
-        which = [f"{copies.searchsorted(row) + 1}of{len(copies)}"] * (len(copies) > 1)
-        return "-".join([f"c{self._key:08x}", *(f"{one:012x}" for one in cells.tolist()), *which])
+        which, copies = index.copy[row].tolist()
+        cells = "".join([f"-{one:012x}" for one in index.cells[row].tolist()])
+        return f"c{self._key:08x}{cells}" + (f"-{which}of{copies}" if copies > 1 else "")
 
     def find(self, text: str, label: str) -> int:
         """The row that ``text`` stands for. It has another ``label`` only if none has that one."""

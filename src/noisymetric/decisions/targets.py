@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
 
 from noisymetric.columns.cells import cell_text, quote
 from noisymetric.core.warn import warn
@@ -13,6 +15,7 @@ from noisymetric.io.formats.arrays import ARRAYS
 from noisymetric.io.formats.format import Edits
 from noisymetric.io.formats.pictures import PATH
 from noisymetric.io.sheet import Sheet
+from noisymetric.io.write import write_copy
 
 
 def find_id(sheet: Sheet, id: str | None, decisions: Decisions) -> str | None:
@@ -28,6 +31,8 @@ def find_id(sheet: Sheet, id: str | None, decisions: Decisions) -> str | None:
 
 @dataclass(frozen=True)
 class Target:
+    result: ClassVar[str] = "the corrected copy"
+
     sheet: Sheet
     column: str
     cases: Cases
@@ -43,6 +48,13 @@ class Target:
         first = {cell: row for row, cell in reversed(list(enumerate(cells)))}
         rarest_first = (first[cell] for cell, _ in reversed(Counter(cells).most_common()))
         return {self.cases.given[row]: row for row in rarest_first}
+
+    def check_output(self, output: Path) -> None:
+        format_of(self.sheet.path).check_copy(self.sheet.path, output)
+
+    def write(self, made: Mapping[int, Decision], sure: Mapping[int, float], output: Path) -> None:
+        """Carry out what is ``made``. ``sure`` has the confidence of the model's own changes."""
+        write_copy(self.sheet, self.edits(made), output)
 
     def edits(self, decided: Mapping[int, Decision]) -> Edits:
         removed = sorted(row for row, one in decided.items() if one.action == REMOVE)

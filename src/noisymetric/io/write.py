@@ -1,6 +1,7 @@
 """Writing tables and corrected copies, whole or not at all."""
 
 import os
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,11 +10,20 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
+from noisymetric.columns.cells import fold
 from noisymetric.core.files import atomic_path, restrict
 from noisymetric.io.formats import WRITERS, format_of
 from noisymetric.io.formats.format import Edits
 from noisymetric.io.formats.text import write_text
 from noisymetric.io.sheet import Sheet
+
+
+def free_heading(name: str, taken: Iterable[str]) -> str:
+    """For a column of the input, beside those of an output."""
+    keys = set(map(fold, taken))
+    while fold(name) in keys:
+        name += "_in_file"
+    return name
 
 
 def name_rows(frame: pd.DataFrame, heading: str, names: NDArray[Any]) -> pd.DataFrame:

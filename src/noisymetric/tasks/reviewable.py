@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from noisymetric.columns.cells import cell_text
 from noisymetric.columns.excerpt import Excerpt
 from noisymetric.columns.frames import Table
-from noisymetric.columns.kinds import TEXT
+from noisymetric.columns.kinds import TEXT, VECTOR
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
+from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import REMOVE, Decisions
-from noisymetric.decisions.matching import Cases, match
+from noisymetric.decisions.matching import match
 from noisymetric.decisions.standing import standing_decisions
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
@@ -54,8 +56,7 @@ class Reviewable(Task):
 
     @classmethod
     def open(cls, table: Path, options: Options, decisions: Decisions) -> Self:
-        task = cls.read(table, options)
-        return task.with_decisions(decisions) if decisions.entries else task
+        return cls.read(table, options).with_decisions(decisions)
 
     @classmethod
     def corrected_file(cls, table: Path, options: Options) -> Path:
@@ -74,6 +75,15 @@ class Reviewable(Task):
         # As the file writes them, and not as they were parsed.
         cells = {n: np.array(sheet.text(n), object)[data.rows] for n in [*asked, *chosen.columns]}
         return Excerpt(dict(cells), list(dict.fromkeys(texts + chosen.texts)))
+
+    def readable(self, cases: Ints) -> dict[str, list[str]]:
+        """What a model needs in order to judge some rows of the audit's table: the columns that
+        --show asks for, and the features, uncut."""
+        sheet, rows = self.data.sheet, self.data.rows[cases].tolist()
+        names = expand_names(sheet, self.options.show, "--show")
+        names += [name for name, kind in self.data.kinds.items() if kind != VECTOR]
+        columns = ((name, sheet.columns[name]()) for name in names)
+        return {name: [cell_text(cells[row]) for row in rows] for name, cells in columns}
 
     @abstractmethod
     def cases(self, decisions: Decisions | None = None) -> Cases:
@@ -99,6 +109,8 @@ class Reviewable(Task):
         return heading, names[self.data.rows]
 
     def with_decisions(self, decisions: Decisions) -> Self:
+        if not decisions.entries:
+            return self
         every = match(decisions, cases := self.cases(decisions))
         found = standing_decisions(every)
         removed = np.array([at for at, one in found.items() if one.action == REMOVE], int)

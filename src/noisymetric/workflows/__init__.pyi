@@ -1,6 +1,7 @@
 from .apply import apply_file as apply_file
 from .audit import audit_file as audit_file
 from .embed import embed_file as embed_file
+from .export import export_cases as export_cases
 from .fit import fit_file as fit_file
 from .match import match_files as match_files
 from .predict import predict_file as predict_file

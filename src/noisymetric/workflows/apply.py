@@ -10,12 +10,12 @@ import pandas as pd
 
 from noisymetric.core.files import atomic_path
 from noisymetric.core.validation import check_number
+from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import KEEP, Decision
-from noisymetric.decisions.matching import Cases, match
-from noisymetric.decisions.standing import standing_decisions
+from noisymetric.decisions.matching import match
+from noisymetric.decisions.standing import Decided, binding, standing_decisions, warn_of_disputes
 from noisymetric.engine.accepting import HeldBack, safe_corrections
-from noisymetric.io.formats import format_of
-from noisymetric.io.write import write_copy, write_table
+from noisymetric.io.write import write_table
 from noisymetric.options import Options
 from noisymetric.tasks import choose_task, task_to_correct
 from noisymetric.wording import Words
@@ -34,7 +34,8 @@ class ApplyResult:
     log : Path
         Where the list of changes was written.
     tally : Tally or None
-        How many labels the decisions `reviewed`, `changed` and `removed`. None without decisions.
+        How many labels the decisions `reviewed`, `changed` and `removed`, and how many are
+        `disputed` and so left as they were. None without decisions.
     accepted : int
         How many labels the model changed, through `accept`.
     held_back : list
@@ -47,16 +48,23 @@ class ApplyResult:
     accepted: int
     held_back: list[HeldBack]
     words: Words
+    written: str
 
 
-def _changes(cases: Cases, made: dict[int, Decision], confidence: dict[int, float]) -> pd.DataFrame:
+def _changes(
+    cases: Cases, made: dict[int, Decision], decided: Decided, confidence: dict[int, float]
+) -> pd.DataFrame:
+    def by(row: int) -> tuple[str, float, str]:
+        if row in confidence:
+            return "model", round(confidence[row], 6), ""
+        return "review", np.nan, "; ".join(o.reviewer for o in binding(decided[row]) if o.reviewer)
+
     lines = [
-        (*one.names, row, one.given, one.action, one.corrected)
-        + (("model", round(confidence[row], 6)) if row in confidence else ("review", np.nan))
+        (*one.names, row, one.given, one.action, one.corrected, *by(row))
         for row, one in sorted(made.items())
         if one.action != KEEP
     ]
-    more = ["row", "given", "decision", "corrected", "decided_by", "confidence"]
+    more = ["row", "given", "decision", "corrected", "decided_by", "confidence", "reviewer"]
     names = ["id" if name in more else name for name in cases.headings]
     return pd.DataFrame(lines, columns=[*names, *more])
 
@@ -72,7 +80,7 @@ def apply_file(
 ) -> ApplyResult:
     """Write a corrected copy of a file, and a list of the changes. The input is not touched.
 
-    This is `noisymetric apply`.
+    For votes, it writes a table with each item's final label. This is `noisymetric apply`.
 
     Parameters
     ----------
@@ -82,7 +90,7 @@ def apply_file(
     decisions : path or list of paths, optional
         The decisions of a review: see `docs/decisions.md`. Give this, `accept`, or both.
     output : path
-        The copy to write, in the same format. For pictures, a new folder.
+        The copy to write, in the same format. For pictures, a new folder. For votes, any table.
     accept : float from 0.5 to 1, optional
         Also audit the file, and take the corrections that have at least this confidence, and are
         safe to take unchecked: see `docs/decisions.md`.
@@ -116,16 +124,14 @@ def apply_file(
     kind = task_to_correct(read, asked)
     kind.check_audit(chosen)
     target = kind.target(table, chosen, read)
-    log, original = (
-        beside(output, "changes") if log is None else Path(log),
-        kind.corrected_file(table, chosen),
-    )
-    format_of(original).check_copy(original, output)
+    log = beside(output, "changes") if log is None else Path(log)
+    target.check_output(output)
     private = check_outputs([output, log], [table, *chosen.files, *files])
     check_suffix(log, TABLES)
 
-    by_person = standing_decisions(decided := match(read, target.cases))
-    made, confidence, held_back = dict(by_person), dict[int, float](), list[HeldBack]()
+    decided = match(read, target.cases)
+    made, confidence, held_back = standing_decisions(decided), dict[int, float](), list[HeldBack]()
+    warn_of_disputes(decided, kind.words.case)
     if accept is not None:
         view, rows = kind.audit_target(table, chosen, read, target)
         safe, held_back = safe_corrections(view.audit, accept)
@@ -133,11 +139,13 @@ def apply_file(
         for row, label, sure in zip(
             rows[safe].tolist(), view.spell(taken["likeliest"]), taken["confidence"], strict=True
         ):
-            if row not in by_person:
+            if not binding(decided.get(row, ())):
                 made[row], confidence[row] = target.cases.decision(row, label), sure
-    changes = _changes(target.cases, made, confidence)
+    changes = _changes(target.cases, made, decided, confidence)
     # The log takes its place only once the copy has.
     with private, atomic_path(log) as temporary:
         write_table(changes, temporary)
-        write_copy(target.sheet, target.edits(made), output)
-    return ApplyResult(changes, log, tally(decided), len(confidence), held_back, kind.words)
+        target.write(made, confidence, output)
+    return ApplyResult(
+        changes, log, tally(decided), len(confidence), held_back, kind.words, target.result
+    )

@@ -135,6 +135,7 @@ def audit_file(
         task = kind.open(path, chosen, read_all(files, chosen))
         audit = task.audit()
     listed = task.listed(audit)
+    check_outputs([output], [])  # somebody may have typed into the old list meanwhile
     # The other files take their places only once the list has.
     with private, ExitStack() as pending:
         if html is not None and isinstance(task, Reviewable):

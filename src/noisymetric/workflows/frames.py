@@ -1,6 +1,7 @@
 """Decisions carried out on a table in memory."""
 
 import os
+import warnings
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,8 @@ from noisymetric.columns.frames import is_frame
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import Decisions, decisions_in, read_decisions, together
 from noisymetric.decisions.matching import match
-from noisymetric.decisions.standing import standing_decisions
+from noisymetric.decisions.standing import standing_decisions, warn_of_disputes
+from noisymetric.io.formats import read_sheet
 from noisymetric.io.sheet import Sheet
 from noisymetric.io.table import read_table
 from noisymetric.options import Options
@@ -77,15 +79,16 @@ def apply_decisions(
     """Correct a table by the decisions of a review, without changing the original.
 
     A decision keeps a label, changes it, or removes the row. One whose row is missing, is ambiguous
-    or no longer has the given label is an error. To copy a file with its layout, use
+    or has changed is an error. A row on which people disagree is left as it is, with a warning, and
+    a model's answers change nothing. To copy a file with its layout, use
     `noisymetric.workflows.apply_file`.
 
     Parameters
     ----------
     table : pandas or polars DataFrame, or path
         The rows that were reviewed, or the table of pairs. A path is read by `read_table`.
-    decisions : path or DataFrame
-        The decisions, as the report or `noisymetric review` writes them: see `docs/review.md`.
+    decisions : path or DataFrame, or a list of them
+        The decisions, as the report or `noisymetric review` writes them: see `docs/decisions.md`.
     label : str
         The column of labels. A table of pairs needs none.
     id : str, optional
@@ -109,7 +112,11 @@ def apply_decisions(
     >>> nm.apply_decisions(table, decisions, label="pet")["pet"].tolist()
     ['dog', 'cat', 'dog']
     """
-    table = read_table(table) if isinstance(table, str | os.PathLike) else table
+    file = None
+    if isinstance(table, str | os.PathLike):
+        with warnings.catch_warnings(action="ignore"):
+            file = read_sheet(Path(table))  # as typed: read_table rewrites the paths of pictures
+        table = read_table(table)
     if not is_frame(table):
         raise TypeError(f"table must be a DataFrame or a path; got {type(table).__name__}.")
     label, id = (None if name is None else str(name) for name in (label, id))
@@ -120,8 +127,10 @@ def apply_decisions(
         ]
     )
     sheet, options = _as_sheet(table, "the table"), Options(label=label, id=id, keep_case=keep_case)
-    target = task_to_correct(read).table_target(sheet, options, read)
-    edits = target.edits(standing_decisions(match(read, replace(target.cases, source=""))))
+    target = task_to_correct(read).table_target(file or sheet, options, read)
+    decided = match(read, replace(target.cases, source=""))
+    warn_of_disputes(decided, "row")
+    edits = target.edits(standing_decisions(decided))
     old, kept = sheet.columns[edits.column](), np.delete(np.arange(len(table)), edits.removed)
     values = edits.changed(old, partial(_new_class, present=next(filter(cell_text, old), "")))
     try:

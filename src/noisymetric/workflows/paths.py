@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from noisymetric.core.files import check_writable, made_from
+from noisymetric.decisions.typed import holds_decisions
 from noisymetric.io.formats import WRITERS
 
 File: TypeAlias = str | os.PathLike[str]
@@ -26,10 +27,11 @@ def _same_file(a: Path, b: Path) -> bool:
 
 
 def check_outputs(
-    outputs: Iterable[File | None], inputs: Sequence[File | None]
+    outputs: Iterable[File | None], inputs: Sequence[File | None], keeps_decisions: bool = False
 ) -> AbstractContextManager[None]:
-    """Refuse, before any work, an output that cannot be written or would replace an input. Write
-    them within the result, which keeps them as private as the inputs."""
+    """Refuse, before any work, an output that cannot be written or would replace an input or,
+    unless the writer ``keeps_decisions``, a file of those. Write them within the result, which
+    keeps them as private as the inputs."""
     taken = [(Path(path), "an input") for path in inputs if path is not None]
     for output in (Path(path) for path in outputs if path is not None):
         for other, role in taken:
@@ -45,6 +47,11 @@ def check_outputs(
             raise PermissionError(
                 f"Cannot write {output}: permission denied. Is it open in another program?"
             ) from None
+        if not keeps_decisions and holds_decisions(output):
+            raise ValueError(
+                f"{output} holds decisions or notes, which would be lost. Choose another name for "
+                f"the output; --decisions {output} puts the decisions to use."
+            )
         taken.append((output, "another output"))
     return made_from(inputs)
 

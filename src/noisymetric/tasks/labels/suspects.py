@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.excerpt import SHOWN_CHARACTERS, Excerpt, clipped
 from noisymetric.columns.kinds import PICTURE
-from noisymetric.decisions.file import COLUMNS
+from noisymetric.decisions.file import COLUMNS, id_heading
 from noisymetric.engine.audit import Audit
 from noisymetric.io.dataset import Dataset
-from noisymetric.io.write import name_rows
+from noisymetric.io.write import free_heading, name_rows
 from noisymetric.tasks.labels.view import LabelView
 from noisymetric.tasks.reviewable import NEIGHBOUR_CHARACTERS, VERDICTS
 
@@ -28,7 +28,7 @@ def verdict_table(data: Dataset, labels: NDArray[Any], audit: Audit) -> pd.DataF
         first = names[data.rows[copies["copy_of"]]]
         table["copy_of"] = pd.Series(first, copies.index, object if data.id_name else "Int64")
         table["conflict"] = copies["conflict"].reindex(every_row, fill_value=False)
-    return name_rows(table, heading, names)
+    return name_rows(table, heading if data.id_name is None else id_heading(heading), names)
 
 
 def _neighbour_columns(data: Dataset, view: LabelView, shown: Excerpt) -> pd.DataFrame:
@@ -51,8 +51,6 @@ def with_rows(table: pd.DataFrame, data: Dataset, view: LabelView, shown: Excerp
         return table
     neighbours = _neighbour_columns(data, view, shown)
     for name in [*pictures, *shown.columns]:
-        heading = name
-        while heading.casefold() in map(str.casefold, [*table, *neighbours, *COLUMNS, "reviewed"]):
-            heading += "_in_file"
+        heading = free_heading(name, [*table, *neighbours, *COLUMNS, "reviewed"])
         table[heading] = [clipped(cell, SHOWN_CHARACTERS) for cell in data.sheet.text(name)]
     return table.join(neighbours)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.cases import Cases
-from noisymetric.decisions.file import Decisions
+from noisymetric.decisions.file import PAIR, Decisions
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, build_audit, reviewed_cases
 from noisymetric.io.formats import read_sheet
@@ -139,6 +139,7 @@ class PairTask(Reviewable):
                 table[name] = list(map(line, rows.tolist()))
         if self.reviewed is not None:
             table["reviewed"] = reviewed_cases(audit)
+        table["content"] = [*map(self.cases().content, self.audited.tolist())]
         return most_suspect_first(table)
 
     def fit(self, metric_only: bool) -> Fitted:
@@ -166,6 +167,10 @@ class PairTask(Reviewable):
     def record_in(self, model: Any) -> None:
         if not self.as_records:  # a matcher is fitted on the table itself
             super().record_in(model)
+
+    def readable(self, cases: Ints) -> dict[str, list[str]]:
+        columns = super().readable(self.marked.pairs[cases].ravel()).items()
+        return {f"{end}_{n}": cells[at::2] for at, end in enumerate(PAIR) for n, cells in columns}
 
     def row_names(self) -> tuple[str, NDArray[Any]]:
         return super().row_names() if self.marked.by_id else ("row", self.data.rows)
