@@ -27,7 +27,8 @@ nav:
   - Start: index.md
   - Jobs: [spreadsheet.md, texts.md, pictures.md, crowds.md, rules.md, matching.md, search.md, papers.md, tutorial.md]
   - Reference:
-      [command-line.md, review.md, file-formats.md, columns.md, model-files.md, limits.md, glossary.md, api.md]
+      [command-line.md, review.md, decisions.md, reviewers.md, file-formats.md, columns.md,
+       model-files.md, limits.md, glossary.md, api.md]
   - Methods:
       [choosing.md, classifier.md, latent-kissme.md, robust-nca.md, re-kissme.md, comparison-methods.md,
        from-metric-learn.md, re-identification.md]
