@@ -257,6 +257,18 @@ def test_annotators_of_pairs_reach_audit_fit_and_apply(run):
     assert run(f"apply {files} --accept 0.9 -o q.csv")["accepted"] > 100
 
 
+def test_the_report_shows_annotators_and_votes_as_text(run, browser):
+    run("audit --votes v.csv -o o.csv --html r.html")
+    page, problems = browser.new_page(), []
+    page.on("pageerror", problems.append)
+    page.goto(Path("r.html").resolve().as_uri())
+    assert page.locator("#people tbody tr").count() == 5
+    assert page.locator("#people td").first.inner_text() == "<b>w0"
+    assert page.locator("#needy tbody tr").count() == 10
+    assert page.locator(".card .voters").first.inner_text().count("<b>w") == 3
+    assert not problems and page.evaluate("window.hacked") is None
+
+
 def test_a_decision_outlives_votes_that_change_the_majority(run):
     clip, other = ITEMS["clip"][0], NAMES[(TRUE[0] + 1) % 3]
     decision = {"clip": clip, "given": other, "decision": "keep"}

@@ -27,7 +27,7 @@ def decisions(text):
     return pd.read_csv(io.StringIO(text.replace(" ", "\n")), dtype=str)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_saved_files_apply_to_a_table_in_any_order(version):
     table = TABLE.iloc[::-1].astype({"genre": "category"})
     fixed = nm.apply_decisions(table, SAVED / f"version{version}.csv", label="genre")

@@ -189,8 +189,8 @@ class Matcher:
         if unknown:
             answers = quote(dict.fromkeys(one.corrected for one in unknown), 4)
             warn(
-                f"Passed over {count(len(unknown), 'answer')} by a model that name no known class: "
-                f"{answers}. The first is in {unknown[0].place}."
+                f"Passed over {count(len(unknown), 'answer')} by a model, for naming no known "
+                f"class: {answers}. The first is in {unknown[0].place}."
             )
         decided: dict[int, tuple[Decision, ...]] = {}
         for (at, _), one in newest.items():
