@@ -27,7 +27,7 @@ def decisions(text):
     return pd.read_csv(io.StringIO(text.replace(" ", "\n")), dtype=str)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_saved_files_apply_to_a_table_in_any_order(version):
     table = TABLE.iloc[::-1].astype({"genre": "category"})
     fixed = nm.apply_decisions(table, SAVED / f"version{version}.csv", label="genre")
@@ -92,7 +92,7 @@ def test_a_new_class_gets_a_notice_but_a_lost_zero_makes_none():
         ("clip,given,decision c3,rock,maybe", "'maybe' is not"),
         ("clip,given,decision c3,rock,change", "'corrected' is empty"),
         ("clip,given,decision,corrected c3,rock,keep,jazz", "says to keep"),
-        ("name,given,decision c3,rock,keep", "named by 'name'"),
+        ("name,given,decision c3,rock,keep", "named by ids"),
         ("given,decision rock,keep", "which rows are meant"),
         ("clip,given c3,rock", "no column 'decision'"),
     ],

@@ -10,13 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from noisymetric.columns.cells import cell_text
 from noisymetric.columns.excerpt import Excerpt
 from noisymetric.columns.frames import Table
-from noisymetric.columns.kinds import TEXT
+from noisymetric.columns.kinds import TEXT, VECTOR
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
+from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import REMOVE, Decisions
-from noisymetric.decisions.matching import Cases, match
+from noisymetric.decisions.matching import match
+from noisymetric.decisions.standing import standing_decisions
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
 from noisymetric.io.features import column_kind, expand_names
@@ -53,8 +56,7 @@ class Reviewable(Task):
 
     @classmethod
     def open(cls, table: Path, options: Options, decisions: Decisions) -> Self:
-        task = cls.read(table, options)
-        return task.with_decisions(decisions) if decisions.entries else task
+        return cls.read(table, options).with_decisions(decisions)
 
     @classmethod
     def corrected_file(cls, table: Path, options: Options) -> Path:
@@ -73,6 +75,15 @@ class Reviewable(Task):
         # As the file writes them, and not as they were parsed.
         cells = {n: np.array(sheet.text(n), object)[data.rows] for n in [*asked, *chosen.columns]}
         return Excerpt(dict(cells), list(dict.fromkeys(texts + chosen.texts)))
+
+    def readable(self, cases: Ints) -> dict[str, list[str]]:
+        """What a model needs in order to judge some rows of the audit's table: the columns that
+        --show asks for, and the features, uncut."""
+        sheet, rows = self.data.sheet, self.data.rows[cases].tolist()
+        names = expand_names(sheet, self.options.show, "--show")
+        names += [name for name, kind in self.data.kinds.items() if kind != VECTOR]
+        columns = ((name, sheet.columns[name]()) for name in names)
+        return {name: [cell_text(cells[row]) for row in rows] for name, cells in columns}
 
     @abstractmethod
     def cases(self, decisions: Decisions | None = None) -> Cases:
@@ -98,7 +109,10 @@ class Reviewable(Task):
         return heading, names[self.data.rows]
 
     def with_decisions(self, decisions: Decisions) -> Self:
-        found = match(decisions, cases := self.cases(decisions))
+        if not decisions.entries:
+            return self
+        every = match(decisions, cases := self.cases(decisions))
+        found = standing_decisions(every)
         removed = np.array([at for at, one in found.items() if one.action == REMOVE], int)
         if caution := many_removals(len(removed), len(found)):
             warn(caution)
@@ -107,7 +121,7 @@ class Reviewable(Task):
         for at, one in found.items():
             if one.action != REMOVE:
                 reviewed[at] = self.view_type.parse(one.corrected)
-        decided = {int(cases.rows[at]): one for at, one in found.items()}
+        decided = {int(cases.rows[at]): made for at, made in every.items()}
         return replace(self, reviewed=reviewed[self.audited], decided=decided).without(removed)
 
     @classmethod

@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Ints
-from noisymetric.decisions.file import Decisions
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.cases import Cases
+from noisymetric.decisions.file import PAIR, Decisions
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, build_audit, reviewed_cases
 from noisymetric.io.formats import read_sheet
@@ -139,6 +139,7 @@ class PairTask(Reviewable):
                 table[name] = list(map(line, rows.tolist()))
         if self.reviewed is not None:
             table["reviewed"] = reviewed_cases(audit)
+        table["content"] = [*map(self.cases().content, self.audited.tolist())]
         return most_suspect_first(table)
 
     def fit(self, metric_only: bool) -> Fitted:
@@ -167,13 +168,20 @@ class PairTask(Reviewable):
         if not self.as_records:  # a matcher is fitted on the table itself
             super().record_in(model)
 
+    def readable(self, cases: Ints) -> dict[str, list[str]]:
+        columns = super().readable(self.marked.pairs[cases].ravel()).items()
+        return {f"{end}_{n}": cells[at::2] for at, end in enumerate(PAIR) for n, cells in columns}
+
     def row_names(self) -> tuple[str, NDArray[Any]]:
         return super().row_names() if self.marked.by_id else ("row", self.data.rows)
 
     def cases(self, decisions: Decisions | None = None) -> Cases:
         marked, names = self.in_file, self.row_names()[1].astype(str).astype(object)
         given = np.array(MARK_WORDS, object)[marked.similar.astype(int)]
-        return pair_cases(marked.source, names[marked.pairs.T], given, marked.rows)
+        cases = pair_cases(marked.source, names[marked.pairs.T], given, marked.rows)
+        return replace(
+            cases, fingerprints=marked.fingerprints, derived=self.guessed, sampled=self.guessed
+        )
 
     @property
     def audited(self) -> Ints:
@@ -191,7 +199,7 @@ class PairTask(Reviewable):
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
         assert options.pairs is not None
-        sheet = read_sheet(table, options.encoding, options.sheet)
+        sheet = read_sheet(table, options.encoding, options.sheet, options.features)
         return pair_target(sheet, options.pairs, options)
 
     @classmethod
