@@ -9,6 +9,7 @@ import pytest
 
 import noisymetric as nm
 from noisymetric.cli import main
+from noisymetric.noise import flip_labels
 from noisymetric.noise.rules import novelty
 
 
@@ -39,6 +40,20 @@ def test_rules_beat_their_majority_and_features_add_to_that(c):
     assert both.table["label_from"].tolist() == np.where(covered, "votes", "features").tolist()
     assert set(alone.table["label_from"][~covered]) == {"class shares"}
     assert np.mean((both.table["likeliest"] == true)[~covered]) > 0.6
+
+
+def test_the_columns_that_rules_read_stay_and_one_of_their_majority_does_not():
+    X, _, _ = ruled()
+    table = pd.DataFrame(X).add_prefix("x").assign(flag=X[:, 0] > 1.5, x4=X[:, 0] + X[:, 2])
+    L = np.column_stack([np.where(table["flag"], 0, -1), np.where(X[:, 0] < 1, 1, -1)])
+    assert nm.audit_votes(table, L, abstain=-1).set_aside == []
+    assert nm.audit_votes(table.assign(made=L.max(axis=1)), L, abstain=-1).set_aside == ["made"]
+
+
+def test_the_column_that_one_of_a_crowd_thresholds_stays():
+    X, _, true = ruled()
+    people = [flip_labels(true, 0.2, random_state=k) for k in range(2)]
+    assert nm.audit_votes(X, np.column_stack([X[:, 1] > 1.25, *people])).set_aside == []
 
 
 def test_the_table_of_rules_has_an_interval_only_from_reviews():

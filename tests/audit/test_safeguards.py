@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_blob
 import noisymetric as nm
 from noisymetric import workflows
 from noisymetric.cli import main
+from noisymetric.columns.giveaways import find_giveaways
+from noisymetric.learners.robust import classifier_fit
 from noisymetric.noise import flip_labels
 from noisymetric.predict.scorers.landmarks import cluster_centres
 
@@ -168,8 +171,54 @@ def test_two_measurements_of_the_label_are_set_aside_and_new_rows_need_neither(c
     audit = nm.audit_labels(table, given, random_state=0)
     assert audit.set_aside == ["a", "b"]
     np.testing.assert_array_equal(audit.model.predict(X), audit.model.predict(table))
-    with pytest.warns(UserWarning, match="gives the label away.*Leave it out"):
-        nm.RobustMetricClassifier(random_state=0).fit(table, given)
+
+
+def test_the_classifier_sets_a_giveaway_aside_unless_it_is_kept(cancer):
+    X, given, true, made = cancer
+    table, model = X.assign(a=made["score"]), nm.RobustMetricClassifier(random_state=0)
+    with pytest.warns(UserWarning, match="'a' gives the label away.*keep_columns="):
+        assert model.fit(table, given).score(table, true) > 0.93
+    model.set_params(keep_columns=pd.Index(["a"])).fit(table, given).save("m.npz")
+    assert nm.load("m.npz").score(table, given) > 0.97
+
+
+def test_a_matrix_is_looked_through_once_and_the_advice_can_be_typed(cancer, capsys):
+    X, given, _, made = cancer
+    np.savez("t.npz", X=np.column_stack([X, made["score"], made["order"]]), y=given)
+    words, right = ["fit", "t.npz", "--label", "y", "-o", "m.npz", "--json"], []
+    for more in ([], ["--keep-columns", "6,7"]):
+        with patch.object(classifier_fit, "find_giveaways", wraps=find_giveaways) as find:
+            assert main([*words, *more]) == 0
+        out, err = capsys.readouterr()
+        assert find.call_count == 1
+        assert ("--keep-columns 6 puts it back" in " ".join(err.split())) == (not more)
+        right.append(json.loads(out)["held_out"]["learned"])
+    assert right[0] < 0.9 < right[1]
+
+
+@pytest.fixture(scope="module")
+def crowd(cancer):
+    """Four annotators, so that some items are tied; and the items with columns of their votes."""
+    X, _, true, _ = cancer
+    votes = pd.DataFrame({f"v{k}": flip_labels(true, 0.3, random_state=k) for k in range(4)})
+    majority = votes.mean(axis=1) + np.random.default_rng(0).normal(0, 0.01, len(X)) > 0.5
+    votes["v1"] = votes["v1"].mask((votes.sum(axis=1) % 4 == 0) & (votes.index % 2 == 0))
+    return X.assign(most=majority * 1, one=votes["v1"].map({0: "bad", 1: "good"})), votes, true
+
+
+def test_columns_of_the_majority_and_of_one_annotator_are_set_aside(crowd):
+    X, votes, true = crowd
+    audit, kept = (nm.audit_votes(X, votes, random_state=0, keep_columns=k) for k in (None, "*"))
+    assert (audit.set_aside, kept.set_aside) == (["one", "most"], [])
+    right = [np.mean(one.table["likeliest"] == true) for one in (audit, kept)]
+    assert right[0] > right[1] + 0.05
+    assert nm.audit_votes(X[["one"]], votes).model is None
+    X.join(votes).to_csv("t.csv", index=False)
+    for keep, aside in [((), ["one", "most"]), ("most", ["one"])]:
+        contents = workflows.audit_file("t.csv", annotator="v*", keep_columns=keep).contents
+        assert contents.left_out == dict.fromkeys(aside, "gives the label away")
+    with pytest.raises(ValueError, match="own columns, and no votes"):
+        workflows.audit_file("t.csv", annotator="v*", show="v0")
 
 
 def test_the_commands_leave_out_giveaways_that_vouch_for_each_other(cancer):

@@ -4,11 +4,14 @@ One that was made from the labels predicts the wrong ones too, and so hides them
 column that alone fixes a class, on rows where all the others together are sure of another.
 """
 
-from collections.abc import Collection, Sequence
+import shlex
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import roc_auc_score
@@ -45,6 +48,10 @@ class Block:
     marks_gaps: bool = False
 
 
+Finder: TypeAlias = Callable[[Floats, list[Block], Collection[str]], list[Block]]
+"""From a matrix, its blocks and the names of those to keep: the blocks that give the label away."""
+
+
 def blocks_of(columns: Sequence[Column] | None, names: Sequence[str] | None, d: int) -> list[Block]:
     """From an encoder's ``columns``, or else one for each of ``d`` plain numbers."""
     if columns is None:
@@ -71,17 +78,27 @@ def _misses(predicted: Ints, codes: Ints, counted: Bools, c: int) -> Ints:
     return np.bincount(np.append(codes[wrong], predicted[wrong]), minlength=c)
 
 
+def _key(block: Block, X: Floats) -> Floats:
+    """One number for each row's cell, which is equal where the cells are."""
+    values = X[:, block.at].astype(np.float64)
+    if block.kind == CATEGORY:
+        return np.asarray(values @ np.random.default_rng(0).random(values.shape[1])).round(6)
+    return np.where(block.marks_gaps & (values[:, -1] > 0), np.inf, values[:, 0])
+
+
+def find_repeats(X: Floats, said: Iterable[Ints], blocks: list[Block]) -> list[Block]:
+    """The columns that are one of ``said`` over again, in any spelling."""
+    patterns = {pd.factorize(codes)[0].tobytes() for codes in said if np.any(codes != codes[:1])}
+    return [one for one in blocks if pd.factorize(_key(one, X))[0].tobytes() in patterns]
+
+
 def _alone(block: Block, X: Floats, codes: Ints, c: int) -> tuple[Ints, bool]:
     """The `_misses` of one column on held-out rows; and whether its values often repeat."""
-    values, every = X[:, block.at].astype(np.float64), np.ones(len(X), bool)
+    key, every = _key(block, X), np.ones(len(X), bool)
     if block.kind == TEXT:
+        values = X[:, block.at].astype(np.float64)
         predicted = cross_val_predict(RidgeClassifier(), values, codes, cv=KFold(5))
         return _misses(predicted, codes, every, c), True
-    key = values[:, 0]
-    if block.kind == CATEGORY:
-        key = (values @ np.random.default_rng(0).random(values.shape[1])).round(6)
-    elif block.marks_gaps:
-        key = np.where(values[:, -1] > 0, np.inf, key)
     # Each row is predicted by the one before it in the column's order, so a class that has a
     # range to itself is missed only at the two ends.
     order = np.argsort(key, kind="stable")
@@ -109,11 +126,9 @@ def _hides(proba: Floats, inside: Bools, misses: int, measured: bool) -> bool:
 
 
 def find_giveaways(
-    X: Floats, codes: Ints, blocks: list[Block], keep: Collection[str]
+    codes: Ints, X: Floats, blocks: list[Block], keep: Collection[str]
 ) -> list[Block]:
-    """The columns to set aside, none of which is in ``keep``. A code below 0 is no label."""
-    if unknown := [name for name in keep if name not in [block.name for block in blocks]]:
-        raise ValueError(f"There is no feature {quote(unknown)} to keep.")
+    """The `Finder` for labels. A code below 0 is no label."""
     known, rng = np.flatnonzero(codes >= 0), np.random.default_rng(0)
     rows = rng.permutation(known[spread_sample(len(known), ROWS)])
     _, _, codes, sizes = np.unique_all(codes[rows])
@@ -126,6 +141,9 @@ def find_giveaways(
             if (fixed := (misses <= SLIPS * sizes) & (sizes >= LEAST_ROWS)).any():
                 fixing.append(_Fixing(block, fixed, misses, repeats))
 
+    among = np.zeros(X.shape[1], bool)
+    among[np.r_[tuple(block.at for block in blocks)]] = True
+
     @cache
     def held_out(columns: tuple[int, ...]) -> Floats:
         forest = RandomForestClassifier(60, min_samples_leaf=3, oob_score=True, random_state=0)
@@ -134,7 +152,7 @@ def find_giveaways(
     found = []
     for one in fixing:
         # Columns that fix the same class would vouch for each other, so all are left out.
-        others, classes = np.ones(X.shape[1], bool), np.flatnonzero(one.fixed)
+        others, classes = among.copy(), np.flatnonzero(one.fixed)
         for other in fixing:
             others[other.block.at] = not other.fixed[classes].any()
         if not others.any():
@@ -146,13 +164,23 @@ def find_giveaways(
         if any(roc_auc_score(codes == k, proba[:, k]) >= LEAST_AUC for k in hidden):
             found.append(one.block)
         elif hidden and len(fixing) == 1:
-            warn_of_giveaways([one.block], "It stays, since the others say too little to check it.")
+            _warn_of(one.block, "It stays, since the others say too little to check it.")
     return found
 
 
-def warn_of_giveaways(found: list[Block], outcome: str) -> None:
+def _warn_of(block: Block, outcome: str) -> None:
+    warn(
+        f"The column {block.name!r} gives the label away. If it was made from the labels, it "
+        f"hides their mistakes. {outcome}"
+    )
+
+
+def to_set_aside(find: Finder, X: Floats, blocks: list[Block], keep: list[str]) -> list[Block]:
+    """What ``find`` finds, with a notice of each."""
+    if unknown := [name for name in keep if name not in ["*", *(one.name for one in blocks)]]:
+        raise ValueError(f"There is no feature {quote(unknown)} to keep.")
+    found = [] if "*" in keep else find(X, blocks, keep)
     for block in found:
-        warn(
-            f"The column {block.name!r} gives the label away. If it was made from the labels, it "
-            f"hides their mistakes. {outcome}"
-        )
+        flag = shlex.join(["--keep-columns", block.name])
+        _warn_of(block, f"It is set aside; {flag} puts it back, or keep_columns= in Python.")
+    return found

@@ -46,7 +46,8 @@ def most_informative(table: Table, codes: Ints, count: int) -> list[str]:
 
 def repeated_id(ids: Table, codes: Ints) -> str | None:
     """Of some columns of ``ids``, the one whose rows go together as a patient's visits do: many
-    groups for each class, whose labels mostly agree. A code below 0 is no label."""
+    groups for each class, whose labels mostly agree. It gives a notice. A code below 0 is no
+    label."""
     ids, codes = ids.take(np.flatnonzero(codes >= 0)), codes[codes >= 0]
     best, found = 0.0, None
     for name, cells in ids.columns.items():
@@ -56,6 +57,12 @@ def repeated_id(ids: Table, codes: Ints) -> str | None:
             agreement = _agreement(levels[shared], codes[shared])
             if agreement >= TOGETHER and agreement * shared.mean() > best:
                 best, found = agreement * shared.mean(), name
+    if found is not None:
+        warn(
+            f"Rows with the same {found!r} mostly share a label, so they count as a group, and do "
+            "not vouch for each other. To group the rows in another way, pass groups= or --group. "
+            "If they are several votes on one item, see audit_votes or --annotator."
+        )
     return found
 
 
@@ -63,11 +70,3 @@ def group_names(cells: Cells) -> NDArray[Any]:
     """None for a gap."""
     names, codes = category_names(cells)
     return np.array([name or None for name in names], object)[codes]
-
-
-def warn_of_group(name: str) -> None:
-    warn(
-        f"Rows with the same {name!r} mostly share a label, so they count as a group, and do not "
-        "vouch for each other. To group the rows in another way, pass groups= or --group. If "
-        "they are several votes on one item, see audit_votes or --annotator."
-    )

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from noisymetric.core.arrays import Bools, Floats, Ints, to_numpy
+from noisymetric.core.arrays import Floats, Ints, to_numpy
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.warn import warn
 from noisymetric.supervision.copies import connect, find_copies, first_alike
@@ -78,18 +79,19 @@ def check_groups(groups: Any, n_rows: int) -> Ints:
     return np.where(codes < 0, np.arange(n_rows), first_alike(codes))
 
 
-def labels_with_gaps(y: Any, n_rows: int) -> tuple[Labels, Bools]:
-    """The labels that there are, and which rows have one. None and NaN are no label."""
+def labels_with_gaps(y: Any, n_rows: int) -> tuple[NDArray[Any], Ints]:
+    """The classes, and each row's code: `UNLABELLED` for None or NaN."""
     plain = np.array(y, object) if isinstance(y, list | tuple) else to_numpy(y)
     if plain.shape not in ((n_rows,), (n_rows, 1)) or not pd.isna(plain).any():
-        return check_labels(y, n_rows), np.ones(n_rows, bool)
+        labels = check_labels(y, n_rows)
+        return labels.classes, labels.codes
     known = ~pd.isna(plain).ravel()
     if not known.any():
         raise ValueError("No row has a label: y holds only NaN or None.")
     # Gaps borrow a label for the check, so that its errors name the user's own rows.
     filled = plain.ravel()[np.where(known, np.arange(n_rows), known.argmax())]
     whole = check_labels(filled.tolist() if filled.dtype == object else filled, n_rows)
-    return check_labels(whole.classes[whole.codes[known]]), known
+    return whole.classes, np.where(known, whole.codes, UNLABELLED)
 
 
 def joint_groups(*firsts: Ints) -> Ints:
@@ -113,26 +115,23 @@ def _without_whole_classes(named: Ints, labels: Labels) -> Ints:
     return first_alike(np.where(confined[codes], n + np.arange(n), named))
 
 
-def gather_training(X: Floats, y: Any, groups: Any, sample_weight: Any) -> Training:
+def gather_training(
+    X: Floats, classes: NDArray[Any], given: Ints, groups: Any, sample_weight: Any
+) -> Training:
     """Leave out rows without a label or a weight, and count each set of copies as one row."""
     n = len(X)
     named, weights = check_groups(groups, n), check_weights(sample_weight, n)
-    found, known = labels_with_gaps(y, n)
-    given = np.full(n, UNLABELLED)
-    given[known] = found.codes
-    used = np.flatnonzero(known & (weights > 0))
-    check_labels(found.classes[given[used]])
+    used = np.flatnonzero((given != UNLABELLED) & (weights > 0))
+    check_labels(classes[given[used]])
 
     if len(np.unique(named[used])) > 1:
-        apart = _without_whole_classes(
-            first_alike(named[used]), Labels.plain(found.classes, given[used])
-        )
+        apart = _without_whole_classes(first_alike(named[used]), Labels.plain(classes, given[used]))
         named = np.arange(n)
         named[used] = used[apart]
     original = np.arange(n)
     original[used] = used[find_copies(X if len(used) == n else X[used], given[used])]
     # One row stands for all the copies that share a label, with their share of the set's weight.
-    stands_for = used[first_alike(original[used] * found.n_classes + given[used])]
+    stands_for = used[first_alike(original[used] * len(classes) + given[used])]
     rows, inverse = np.unique(stands_for, return_inverse=True)
     place = np.full(n, -1)
     place[used] = inverse
@@ -140,5 +139,5 @@ def gather_training(X: Floats, y: Any, groups: Any, sample_weight: Any) -> Train
     codes = np.unique(joint_groups(named, original)[rows], return_inverse=True)[1]
     if not codes.any():
         raise TooLittleDataError("All rows are in one group, so none can be judged by the others.")
-    labels = Labels(found.classes, given[rows], share / share.mean(), codes)
+    labels = Labels(classes, given[rows], share / share.mean(), codes)
     return Training(labels, rows, given, original, place)

@@ -27,7 +27,7 @@ from noisymetric.predict.scorers.base import HeldOut, Scorer
 from noisymetric.predict.spaces import Space
 from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.observations import Observations
-from noisymetric.supervision.training import Training, gather_training
+from noisymetric.supervision.training import Training, gather_training, labels_with_gaps
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,8 @@ ROUNDS = 6
 
 def first_training(X: Floats, crowd: Observations, codes: Ints, groups: Any) -> Training:
     """The items that have votes, labelled by ``codes``. Some classes may win no item."""
-    training = gather_training(X, np.where(crowd.sizes > 0, codes, np.nan), groups, None)
+    winners = labels_with_gaps(np.where(crowd.sizes > 0, codes, np.nan), len(X))
+    training = gather_training(X, *winners, groups, None)
     labels = replace(training.labels, classes=crowd.classes, codes=codes[training.rows])
     return replace(training, labels=labels, given=crowd.majority)
 

@@ -21,7 +21,7 @@ from noisymetric.core.warn import warn
 from noisymetric.engine.reviews.rejudging import rejudge, warn_of_reviews
 from noisymetric.learners.base import EmbeddingLearner, as_numbers, columns_of
 from noisymetric.learners.devices import uses_device
-from noisymetric.learners.robust.classifier_fit import blinded, fit_labels
+from noisymetric.learners.robust.classifier_fit import blinded, fit_labels, kept_columns
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.learners.table_encoder import TableEncoder
@@ -36,8 +36,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
 
     It learns a distance, lets several simple classifiers judge each label without having seen it,
     and then trains them on the classes that it believes. `transform` and the distance methods are
-    those of the learned distance. See `docs/classifier.md`. A saved model holds up to 2,500
-    training rows: see `docs/model-files.md`.
+    those of the learned distance. See `docs/classifier.md`.
 
     Parameters
     ----------
@@ -46,6 +45,9 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
         `LatentKISSME`.
     random_state : int or generator, optional
         Seeds the split of the rows into folds, and `metric` if that has no seed of its own.
+    keep_columns : names (in an array, positions), or "*" for all
+        Columns to use even if they give the label away. Any other that does is set aside with a
+        warning: new rows have the same columns, but that one's values count for nothing.
 
     Attributes
     ----------
@@ -96,10 +98,18 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, EmbeddingLearner)
     reliable_: bool
 
     def __init__(
-        self, metric: EmbeddingLearner | None = None, *, random_state: Seed = None
+        self,
+        metric: EmbeddingLearner | None = None,
+        *,
+        random_state: Seed = None,
+        keep_columns: Any = None,
     ) -> None:
         self.metric = metric
         self.random_state = random_state
+        self.keep_columns = keep_columns
+
+    def _saved_params(self) -> dict[str, Any]:
+        return {**super()._saved_params(), "keep_columns": kept_columns(self) or None}
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Without a ``metric``, those named ``metric__…`` go to the default one."""

@@ -1,17 +1,17 @@
 """The steps that fit a `RobustMetricClassifier`, which the audits of labels and votes share."""
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
 
 from noisymetric.columns.frames import Table, is_frame
-from noisymetric.columns.giveaways import Block, blocks_of, find_giveaways, warn_of_giveaways
-from noisymetric.columns.informative import group_names, repeated_id, warn_of_group
+from noisymetric.columns.giveaways import Finder, blocks_of, find_giveaways, to_set_aside
+from noisymetric.columns.informative import group_names, repeated_id
 from noisymetric.columns.kinds import may_be_id
 from noisymetric.columns.medians import column_medians
 from noisymetric.core.arrays import Array, Floats, Ints, full_precision, take_rows, to_numpy
@@ -32,7 +32,6 @@ from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import MIN_RATE, Transition
 from noisymetric.predict.spaces import Space, StandardSpace
-from noisymetric.supervision.labels import UNLABELLED
 from noisymetric.supervision.proba import check_proba
 from noisymetric.supervision.reviews import check_reviewed_labels
 from noisymetric.supervision.training import Training, gather_training, labels_with_gaps
@@ -103,38 +102,31 @@ def note_columns(model: Classifier, X: Floats) -> None:
     _share_columns(model)
 
 
-def _id_groups(model: Classifier, X: Any, codes: Ints) -> Any:
+def id_groups(model: Classifier, X: Any, codes: Ints) -> Any:
     """The groups that a table's ids make, if they behave as such."""
     if not is_frame(X):
         return None
     columns, left_out = Table.of(X).columns, model.encoder_.left_out_ if model.encoder_ else {}
     kinds = left_out | (model.encoder_.kinds_ if model.encoder_ else {})
     ids = {n: c for n, c in columns.items() if may_be_id(n, kinds.get(n), c)}
-    if not ids or (name := repeated_id(Table(ids), codes)) is None:
-        return None
-    warn_of_group(name)
-    return group_names(ids[name])
+    name = repeated_id(Table(ids), codes) if ids else None
+    return None if name is None else group_names(ids[name])
 
 
-def column_blocks(model: Classifier, width: int) -> list[Block]:
-    if model.encoder_ is not None:
-        return blocks_of(model.encoder_.columns_, None, width)
-    return blocks_of(None, columns_of(model).names, width)
+def kept_columns(model: Classifier) -> list[str]:
+    keep = () if model.keep_columns is None else model.keep_columns
+    return [*map(str, [keep] if np.isscalar(keep) else keep)]
 
 
-def _set_aside(
-    model: Classifier, X: Floats, codes: Ints, keep: Collection[str] | None
-) -> list[str]:
-    """Make the model blind to the columns that give the label away, and name them."""
-    if model.projection_ is not None or "*" in (keep or ()):
-        return []
-    found = find_giveaways(X, codes, column_blocks(model, X.shape[1]), keep or ())
-    if keep is None or not found:
-        warn_of_giveaways(found, "Leave it out, or use audit_labels, which does.")
-        return []
-    warn_of_giveaways(found, "It is set aside; keep_columns= puts it back.")
-    model.set_aside_ = np.r_[tuple(block.at for block in found)]
-    return [block.name for block in found]
+def set_aside(model: Classifier, X: Array, find: Finder) -> tuple[Array, list[str]]:
+    """Make the model and the checked ``X`` blind to the giveaways, and name them."""
+    if model.projection_ is not None:
+        return X, []
+    columns = None if model.encoder_ is None else model.encoder_.columns_
+    blocks = blocks_of(columns, columns_of(model).names if columns is None else None, X.shape[1])
+    if found := to_set_aside(find, to_numpy(X), blocks, kept_columns(model)):
+        model.set_aside_ = np.r_[tuple(block.at for block in found)]
+    return blinded(X, model.set_aside_), [block.name for block in found]
 
 
 def _record(model: Classifier, found: ClassFindings, noise: Transition) -> None:
@@ -201,25 +193,14 @@ class LabelFit:
 
 @full_precision()
 def fit_labels(
-    model: Classifier,
-    X: Any,
-    y: Any,
-    groups: Any,
-    sample_weight: Any,
-    proba: Any,
-    reviewed: Any,
-    keep: Collection[str] | None = None,
+    model: Classifier, X: Any, y: Any, groups: Any, sample_weight: Any, proba: Any, reviewed: Any
 ) -> LabelFit:
-    """Fit ``model`` as if nothing were ``reviewed``, which is only checked, before the work. A
-    column that gives the label away is set aside, unless it is in ``keep``, or that is None."""
+    """Fit ``model`` as if nothing were ``reviewed``, which is only checked, before the work."""
     checked = model._start_fit(X)
-    (given, known), host = labels_with_gaps(y, checked.shape[0]), to_numpy(checked)
-    codes = np.full(len(host), UNLABELLED)
-    codes[known] = given.codes
-    if aside := _set_aside(model, host, codes, keep):
-        checked = host = blinded(host, model.set_aside_)
-    groups = _id_groups(model, X, codes) if groups is None else groups
-    training = gather_training(host, y, groups, sample_weight)
+    classes, codes = labels_with_gaps(y, checked.shape[0])
+    checked, aside = set_aside(model, checked, partial(find_giveaways, codes))
+    host, groups = to_numpy(checked), id_groups(model, X, codes) if groups is None else groups
+    training = gather_training(host, classes, codes, groups, sample_weight)
     labels = training.labels
     check_reviewed_labels(reviewed, labels.classes, len(host))
     if proba is not None:

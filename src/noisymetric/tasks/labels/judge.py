@@ -67,7 +67,7 @@ def audit_labels(
     sample_weight: Any = None,
     proba: Any = None,
     reviewed: Any = None,
-    keep_columns: Any = (),
+    keep_columns: Any = None,
 ) -> Audit:
     """Find the class labels that are probably wrong.
 
@@ -118,8 +118,6 @@ def audit_labels(
     >>> audit.table.query("suspect").index.tolist()
     [3]
     """
-    model = RobustMetricClassifier(metric, random_state=random_state)
-    names = [keep_columns] if isinstance(keep_columns, str | int) else keep_columns
-    keep = [] if names is None else [*map(str, names)]
-    fit = fit_labels(model, X, y, groups, sample_weight, proba, reviewed, keep)
+    model = RobustMetricClassifier(metric, random_state=random_state, keep_columns=keep_columns)
+    fit = fit_labels(model, X, y, groups, sample_weight, proba, reviewed)
     return build_audit(LabelJudge(fit, X), reviewed)

@@ -1,6 +1,7 @@
 """A table with a column of labels, a file of labels beside it, or a folder for each class."""
 
 import logging
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,23 +11,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from noisymetric.columns.giveaways import Finder, find_giveaways
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import Decisions
 from noisymetric.decisions.matching import Cases
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, reviewed_cases
-from noisymetric.io.dataset import Dataset
+from noisymetric.io.dataset import Dataset, read_dataset
 from noisymetric.io.formats import holds_pictures, read_sheet
 from noisymetric.io.proba import read_proba
 from noisymetric.io.sheet import Sheet
 from noisymetric.learners.catalog import ADAPTER, CLASSIFIER, MATCHER, Method, find_method
 from noisymetric.learners.devices import on_device
+from noisymetric.learners.robust.classifier_fit import blinded
 from noisymetric.options import Options
 from noisymetric.tasks.base import NOTHING_TO_LEARN, Fitted
 from noisymetric.tasks.labels.class_names import ClassNames
 from noisymetric.tasks.labels.compare import compare_on_labels
 from noisymetric.tasks.labels.judge import LabelJudge, audit_labels
-from noisymetric.tasks.labels.reading import read_labelled
+from noisymetric.tasks.labels.reading import GIVEAWAY, giveaways_in, label_codes, with_id_groups
 from noisymetric.tasks.labels.suspects import verdict_table, with_rows
 from noisymetric.tasks.labels.targets import label_cases, label_file_target, label_target
 from noisymetric.tasks.labels.view import LabelView
@@ -70,12 +73,34 @@ class LabelTask(Reviewable):
         return options.label_file or table
 
     @classmethod
-    def read(cls, table: Path, options: Options) -> Self:
+    def _read(cls, table: Path, options: Options) -> Self:
         if not (options.label or options.label_file or holds_pictures(table)):
             raise ValueError(NOTHING_TO_LEARN)
-        data = read_labelled(table, options)
-        assert data.labels is not None
+        data = read_dataset(
+            table,
+            options,
+            label=options.label,
+            label_file=options.label_file,
+            group=options.group,
+            keep_case=options.keep_case,
+        )
+        if data.labels is None:
+            raise ValueError(f"{table} needs a subfolder for each class, or --label-file.")
         return cls(options, data, data.labels)
+
+    def _finder(self) -> Finder:
+        return partial(find_giveaways, label_codes(self.data))
+
+    @classmethod
+    def read(cls, table: Path, options: Options) -> Self:
+        """A file with giveaways is read again without them, so that no model asks for them."""
+        task = cls._read(table, options)
+        if names := giveaways_in(task.data, options, task._finder()):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", UserWarning)  # the first reading gave them
+                task = cls._read(table, replace(options, ignore=(*options.ignore, *names)))
+        data = replace(task.data, left_out=task.data.left_out | dict.fromkeys(names, GIVEAWAY))
+        return replace(task, options=options, data=with_id_groups(data))
 
     def _audit(self, names: ClassNames, metric: Any) -> Audit:
         """With the classes as ``names`` types them."""
@@ -86,20 +111,17 @@ class LabelTask(Reviewable):
                 options.proba, data, encoding=options.encoding, decimal=options.decimal
             )
             proba = proba[:, np.argsort(names.typed(ClassNames.of(data.y).texts))]
-        # Named columns were looked through on reading.
-        keep = "*" if data.kinds else options.keep_columns
         return audit_labels(
-            self.X,
-            names.with_gaps(data.y),
-            proba=proba,
-            keep_columns=keep,
-            **self._shared(names, metric),
+            self.X, names.with_gaps(data.y), proba=proba, **self._shared(names, metric)
         )
 
     def _shared(self, names: ClassNames, metric: Any) -> dict[str, Any]:
         _log.info("Auditing with %s", self.method.name)
+        keep = [one.strip() for given in self.options.keep_columns for one in given.split(",")]
         return {
             "metric": metric,
+            # Named columns were looked through on reading.
+            "keep_columns": "*" if self.data.kinds else keep,
             "random_state": self.options.seed,
             "groups": self.data.groups_at(slice(None)),
             "reviewed": None if self.reviewed is None else names.with_gaps(self.reviewed),
@@ -147,7 +169,11 @@ class LabelTask(Reviewable):
         audit: Audit | None
         if method.embeds and not metric_only and method is not ADAPTER:
             audit = self._audit(names, method.build(options.seed))
-            model, blank = audit.model, CLASSIFIER.build(options.seed, metric=blank)
+            model, blank = (
+                audit.model,
+                CLASSIFIER.build(options.seed, metric=blank, keep_columns="*"),
+            )
+            X = blinded(X, model.set_aside_)
         else:
             audit = self._audit_for_distance(names)
             classes = names.typed(y) if audit is None else audit.table["likeliest"].to_numpy()[rows]

@@ -1,6 +1,7 @@
 """Auditing the votes of a crowd."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,18 @@ from noisymetric.engine.judge import ClassJudge, index_of
 from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.learners.base import start_fit
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
-from noisymetric.learners.robust.classifier_fit import fit_metric, note_columns, relearn
+from noisymetric.learners.robust.classifier_fit import (
+    fit_metric,
+    id_groups,
+    note_columns,
+    relearn,
+    set_aside,
+)
 from noisymetric.noise.rules import Rules
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import Reviews, check_reviewed_labels, gold_of
 from noisymetric.supervision.vote_tables import check_balance, check_votes, is_abstention
+from noisymetric.tasks.votes.giveaways import find_in_votes
 from noisymetric.wording import Words
 
 
@@ -66,11 +74,16 @@ class VoteJudge(ClassJudge[Consensus]):
     named_sources = True
 
     def __init__(
-        self, alone: Consensus, features: Features | None, index: pd.Index | None, abstain: Any
+        self,
+        alone: Consensus,
+        features: Features | None,
+        index: pd.Index | None,
+        abstain: Any,
+        aside: list[str],
     ) -> None:
         """``alone`` is from the votes, without features or reviews."""
         self._alone, self._features, self.index = alone, features, index
-        self._abstain = abstain
+        self._abstain, self.set_aside = abstain, aside
         self.said, self.item = alone.crowd, np.arange(alone.crowd.n_items)
         self.training = features.scorers.training if features else None
 
@@ -150,6 +163,7 @@ def audit_votes(
     reviewed: Any = None,
     abstain: Any = None,
     class_balance: Any = None,
+    keep_columns: Any = None,
 ) -> Audit:
     """Merge the votes of several annotators or rules, and say how good each of them is.
 
@@ -165,7 +179,7 @@ def audit_votes(
         Either a row for each vote, with the columns `item` (a row position in `X`), `annotator`
         and `label`. Or a row for each item, in the order of `X`, and a column for each annotator,
         with None or NaN where they did not vote.
-    metric, random_state, groups
+    metric, random_state, groups, keep_columns
         As for `audit_labels`.
     reviewed : array of shape (n,), optional
         The true label of some items, such as test questions, and None or NaN for the others. It is
@@ -198,7 +212,7 @@ def audit_votes(
     >>> print(audit.annotators["accuracy"].idxmin())
     cy
     """
-    model = RobustMetricClassifier(metric, random_state=random_state)
+    model = RobustMetricClassifier(metric, random_state=random_state, keep_columns=keep_columns)
     checked = None if X is None else start_fit(model, X)
     n_items = None if checked is None else checked.shape[0]
     crowd, index = (
@@ -209,17 +223,22 @@ def audit_votes(
     )  # before the work
     alone = from_votes(crowd, None, check_balance(class_balance, crowd.classes))
     if checked is None:
-        return build_audit(VoteJudge(alone, None, index, abstain), reviewed)
+        return build_audit(VoteJudge(alone, None, index, abstain, []), reviewed)
+    checked, aside = set_aside(model, checked, partial(find_in_votes, crowd))
+    index = _item_index(index_of(X), index)
+    if np.size(model.set_aside_) == checked.shape[1] and aside:
+        return build_audit(VoteJudge(alone, None, index, abstain, aside), reviewed)
     host, codes = to_numpy(checked), alone.posterior.likeliest()
     if len(winners := np.unique(codes[crowd.sizes > 0])) < 2:
         raise ValueError(
             f"The votes give every item the class {crowd.classes[winners].tolist()[0]!r}, so there "
             "is nothing to learn from the features. Audit the votes without them."
         )
+    groups = id_groups(model, X, crowd.majority) if groups is None else groups
     training = first_training(host, crowd, codes, groups)
     scorers = ItemScorers.of(
         fit_metric(model, checked, training), training, alone.noise.follows_features
     )
     note_columns(model, host)
-    index = _item_index(index_of(X), index)
-    return build_audit(VoteJudge(alone, Features(host, scorers, model), index, abstain), reviewed)
+    features = Features(host, scorers, model)
+    return build_audit(VoteJudge(alone, features, index, abstain, aside), reviewed)

@@ -1,17 +1,20 @@
 """Votes on the rows of a table. The majority takes the place of the given label."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from noisymetric.columns.giveaways import Finder
 from noisymetric.core.arrays import Ints
 from noisymetric.decisions.file import Decisions
 from noisymetric.decisions.matching import Cases
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
+from noisymetric.io.features import expand_names
 from noisymetric.options import Options
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.vote_tables import check_balance
@@ -21,6 +24,7 @@ from noisymetric.tasks.labels.class_names import ClassNames
 from noisymetric.tasks.labels.task import LabelTask
 from noisymetric.tasks.labels.view import LabelView
 from noisymetric.tasks.reviewable import FEATURES, READING, command
+from noisymetric.tasks.votes.giveaways import find_in_votes
 from noisymetric.tasks.votes.judge import VoteJudge, audit_votes
 from noisymetric.tasks.votes.reading import VoteReader
 from noisymetric.wording import Line, count
@@ -67,12 +71,22 @@ class VoteTask(LabelTask):
         return options.votes or table
 
     @classmethod
-    def read(cls, table: Path, options: Options) -> Self:
+    def _read(cls, table: Path, options: Options) -> Self:
         voted = VoteReader(options).read(table)
         assert voted.data.labels is not None
+        try:
+            expand_names(voted.data.sheet, options.show, "--show")
+        except ValueError as error:
+            raise ValueError(
+                f"{error} --show takes the items' own columns, and no votes: those are listed "
+                "anyway, as 'tally'."
+            ) from error
         return cls(
             options, voted.data, voted.data.labels, voted.crowd, voted.rejected, reviewed=voted.gold
         )
+
+    def _finder(self) -> Finder:
+        return partial(find_in_votes, self.crowd)
 
     @property
     def contents(self) -> Contents:
