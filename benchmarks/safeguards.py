@@ -87,6 +87,28 @@ def found(X, given, true, seed, **options):
     return audit.table["suspect"][given != true].mean()
 
 
+def edited(text, rng):
+    """With a typo, a changed word, other punctuation or another case."""
+    words, at = text.split(), rng.integers(len(text) - 1)
+    words[rng.integers(len(words))] = rng.choice(["please", "just", "the", "really"])
+    typo = text[:at] + text[at + 1] + text[at] + text[at + 2 :]
+    return str(rng.choice([typo, " ".join(words), text.rstrip(".?") + "!!", text.upper()]))
+
+
+def edited_texts(seed):
+    rng, table = np.random.default_rng(seed), pd.read_csv(data_file("text/banking77.csv.gz"))
+    table = table[table["label"].isin(rng.choice(table["label"].unique(), 10, replace=False))]
+    table = table.sample(600, random_state=seed)
+    texts, true = table["text"].tolist(), pd.factorize(table["label"])[0]
+    given, edits = flip_labels(true, 0.15, random_state=rng), [edited(t, rng) for t in texts * 2]
+    for case, rows in {
+        "Banking questions": texts,
+        "each text three times, lightly edited": texts + edits,
+    }.items():
+        labels = (np.resize(a, len(rows)) for a in (given, true))
+        yield {"case": case, "Errors found": found(pd.DataFrame({"text": rows}), *labels, seed)}
+
+
 def hidden(seed):
     (X, true), rng = load_breast_cancer(return_X_y=True, as_frame=True), np.random.default_rng(seed)
     given, n = flip_labels(true := true.to_numpy(), 0.1, random_state=rng), len(X)
@@ -109,6 +131,7 @@ def hidden(seed):
     }.items():
         labels = (np.tile(a, len(copies)) for a in (given, true))
         yield {"case": case, "Errors found": found(np.vstack(copies), *labels, seed)}
+    yield from edited_texts(seed)
 
 
 def floor(case):

@@ -9,8 +9,9 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
+from reference import hard_cases
 from scipy.spatial.distance import cdist
-from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_blobs
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine, make_blobs
 
 import noisymetric as nm
 from noisymetric import workflows
@@ -90,6 +91,24 @@ def test_accept_mends_flips_but_does_not_swap_two_names_for_one_class():
     assert accepted().accepted >= 45 and (pd.read_csv("new.csv")["y"] != true).sum() <= 5
     write(X, np.where((true == 0) & (X[:, 5] + np.arange(500) % 3 > 1), 4, true))
     assert accepted().accepted == 0
+
+
+def test_two_names_for_one_class_are_named_and_not_suspected_of_each_other():
+    X, true = load_digits(n_class=5, return_X_y=True)
+    given = np.where((true == 3) & (np.random.default_rng(0).random(len(X)) < 0.5), 5, true)
+    wrong = np.flatnonzero(true == 0)[:4]
+    given[wrong] = 3, 3, 5, 5
+    with pytest.warns(UserWarning, match="do not tell these classes apart: 3 and 5"):
+        audit = nm.audit_labels(X, given, random_state=0)
+    suspect = audit.table["suspect"]
+    assert suspect[wrong].all() and suspect[true == 3].sum() <= 2 and audit.noise_range[0] < 0.01
+
+
+@pytest.mark.parametrize("rate", [0.2, 0.35])
+def test_flips_both_ways_between_two_distinct_classes_are_found(rate):
+    X, true = blobs([150] * 4)
+    given = np.where((true > 1) & (np.random.default_rng(0).random(600) < rate), 5 - true, true)
+    assert found(nm.audit_labels(X, given, random_state=0), given, true) > 0.8
 
 
 def test_accept_holds_back_one_common_kind_of_mistake_until_it_is_reviewed():
@@ -297,6 +316,11 @@ def test_augmented_copies_do_not_vouch_for_each_other(kind):
     copies = jittered if kind == "jitter" else [X, 1.03 * X, 0.97 * X]
     audit = nm.audit_labels(np.vstack(copies), given, random_state=0)
     assert len(audit.copies) > 400 and found(audit, given, np.tile(true, 3)) > 0.8
+
+
+def test_lightly_edited_texts_do_not_vouch_for_each_other():
+    texts, given, true = hard_cases.edited_texts(np.random.default_rng(0), copied=True)
+    assert found(nm.audit_labels(texts, given, random_state=0), given, true) > 0.85
 
 
 @pytest.mark.parametrize("n", [3, 4, 10, 90])

@@ -1,6 +1,7 @@
 """Small problems, each of which is hard in one way. Each gives features, true and given labels."""
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_digits
 
 from noisymetric.noise import flip_labels
@@ -116,3 +117,17 @@ def many_rare_categories(rng, n):
     true = (2 * numbers.sum(axis=1) + 2 * marks.sum(axis=1) - 6 > 0).astype(int)
     X = np.column_stack([numbers, marks, rng.random((n, 60)) < 0.02])
     return X, true, np.where(rng.random(n) < 0.2, 1 - true, true)
+
+
+def edited_texts(rng, copied, n=150):
+    """A table of texts that each come three times, twice with a changed word; given and true
+    labels. A fifth are wrong, for whole sets if they were ``copied``."""
+    words = np.array(["".join(rng.choice(list("abcdefghiklmnoprstuw"), 5)) for _ in range(330)])
+    true = np.tile(np.arange(n) % 3, 3)
+    topical = 10 * true[:n, None] + rng.integers(10, size=(n, 4))
+    chosen = np.tile(np.hstack([topical, rng.integers(30, 330, size=(n, 8))]), (3, 1))
+    chosen[np.arange(n, 3 * n), rng.integers(12, size=2 * n)] = rng.integers(30, 330, size=2 * n)
+    flipped = np.resize(rng.random(n if copied else 3 * n) < 0.2, 3 * n)
+    steps = np.resize(rng.integers(1, 3, size=n if copied else 3 * n), 3 * n)
+    texts = pd.DataFrame({"text": [" ".join(row) for row in words[chosen]]})
+    return texts, (true + flipped * steps) % 3, true

@@ -4,7 +4,8 @@ A copy vouches for its twin in every held-out score. But rows can also be equal 
 table of a few discrete columns, and are then different cases with labels of their own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,11 @@ SEARCHES = 4
 """Near copies are sought within parts of the data, which is cut anew for each search."""
 LEAST_COLUMNS, ROUNDING = 4, 1e-3
 """Rows that point one way, to this precision in this many columns, hardly do so by chance."""
+EDITED = 0.55
+"""A lightly edited text lies within this share of the usual distance between neighbours."""
+FEWER_CONFLICTS = 0.5
+"""Labels were copied with such texts if they differ this much less often than those of the next
+nearest. Texts that were labelled one by one are fair witnesses for each other."""
 _CHANCE_SAMPLE, _COMPARED = 2000, 16
 
 
@@ -122,8 +128,8 @@ def _in_even_sets(ratios: Floats, neighbors: Ints) -> Bools:
     return np.asarray(near & (sets[neighbors] == sets[:, None]) & has_gap[:, None])
 
 
-def _near_links(Z: Floats, parts: list[Ints]) -> tuple[Ints, Ints]:
-    """Links from each row to those of its neighbours that lie before a wide gap in distance."""
+def _neighbours(Z: Floats, parts: list[Ints]) -> tuple[Floats, Ints]:
+    """The distances to each row's nearest within its part, and those rows."""
     k = min(MOST_NEAR_COPIES + 1, min(map(len, parts)) - 1)
     squared, neighbors = np.empty((len(Z), k), np.float32), np.empty((len(Z), k), np.int32)
 
@@ -135,7 +141,12 @@ def _near_links(Z: Floats, parts: list[Ints]) -> tuple[Ints, Ints]:
 
     for part, (values, found) in zip(parts, map_jobs(search, parts), strict=True):
         squared[part], neighbors[part] = values, part[found]
-    distances = np.sqrt(squared) + 1e-12
+    return np.sqrt(squared) + 1e-12, neighbors
+
+
+def _near_links(distances: Floats, neighbors: Ints) -> tuple[Ints, Ints]:
+    """Links from each row to those of its neighbours that lie before a wide gap in distance."""
+    n, k = neighbors.shape
     # Outliers that merely lie together are no copies, so a gap counts up to the usual distance.
     ratios = distances[:, :-1] / np.minimum(distances[:, 1:], np.median(distances[:, -1]))
     before_gap = np.logical_or.accumulate(ratios[:, ::-1] < 1 / GAP, axis=1)[:, ::-1]
@@ -144,17 +155,26 @@ def _near_links(Z: Floats, parts: list[Ints]) -> tuple[Ints, Ints]:
     dimensions = np.log(k / (k // 2 + 1)) / max(spread, 1e-6)
     chance = np.minimum(ratios.min(axis=1), 1 / GAP) ** dimensions
     rising = np.sort(chance[before_gap[:, 0]])
-    passing = rising[rising * len(Z) <= FALSE_SHARE * np.arange(1, len(rising) + 1)]
+    passing = rising[rising * n <= FALSE_SHARE * np.arange(1, len(rising) + 1)]
     alone = before_gap & (chance <= passing.max(initial=-1))[:, None]
     row, rank = np.nonzero(alone | _in_even_sets(ratios, neighbors[:, :-1]))
     return row, neighbors[row, rank]
 
 
-def _near_rows(Z: Floats) -> Ints:
+def _edit_links(codes: Ints, distances: Floats, neighbors: Ints) -> tuple[Ints, Ints]:
+    close = distances < EDITED * np.median(distances[:, -1])
+    row, rank = np.nonzero(close)
+    differs = codes[neighbors] != codes[:, None]
+    usual = differs[row, np.argmin(close, axis=1)[row]]
+    copied = differs[row, rank].sum() < FEWER_CONFLICTS * usual.sum()
+    return (row, neighbors[row, rank]) if copied else (row[:0], row[:0])
+
+
+def _near_rows(Z: Floats, link: Callable[[Floats, Ints], tuple[Ints, Ints]]) -> Ints:
     rng, rows = np.random.default_rng(0), np.arange(len(Z))
     links = []
     for _ in range(SEARCHES if len(Z) > PART_ROWS else 1):
-        links.append(_near_links(Z, _parts(Z, rows, rng)))
+        links.append(link(*_neighbours(Z, _parts(Z, rows, rng))))
         if not len(links[0][0]):
             break
     return connect(len(Z), *np.hstack(links))
@@ -205,6 +225,20 @@ def _repeated_whole(equal: Ints, codes: Ints) -> Ints:
     return first
 
 
+def find_edits(X: Floats, rows: Ints, codes: Ints) -> Ints:
+    """For each of ``rows``, with its code, the first of them that it may be a light edit of.
+
+    An edit can lie as far from its text as another wording does, so no gap shows it. That is sought
+    only where the rows have one length, as the vectors of texts do.
+    """
+    lengths = np.linalg.norm(X[rows[spread_sample(len(rows), _CHANCE_SAMPLE)]], axis=1)
+    low, high = np.quantile(lengths, [0.1, 0.9])
+    if len(rows) <= MOST_NEAR_COPIES or X.shape[1] < _COMPARED or low <= 0.99 * high:
+        return np.arange(len(rows))
+    Z = X if len(rows) == len(X) else X[rows]
+    return _only_copies(_near_rows(Z, partial(_edit_links, codes)), codes)
+
+
 def find_copies(X: Floats, codes: Ints) -> Ints:
     """For each row, the first row that it is a copy of; that is itself, if there is no other."""
     equal, rows = equal_rows(X), np.arange(len(X))
@@ -216,7 +250,7 @@ def find_copies(X: Floats, codes: Ints) -> Ints:
     if len(distinct) <= MOST_NEAR_COPIES:
         return exact
     X = X[distinct] if twins else X
-    near = _near_rows(prepare(X).collect(lambda Z: (Z.astype(np.float32),))[0])
+    near = _near_rows(prepare(X).collect(lambda Z: (Z.astype(np.float32),))[0], _near_links)
     # Discrete columns leave wide gaps around any rows that agree in them. So near copies must
     # also stand out in the other columns alone.
     if np.any(near != np.arange(len(X))) and 0 < (kept := _continuous_columns(X)).mean() < 1:

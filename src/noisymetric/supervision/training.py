@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from noisymetric.core.arrays import Floats, Ints, to_numpy
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.warn import warn
-from noisymetric.supervision.copies import connect, find_copies, first_alike
+from noisymetric.supervision.copies import connect, find_copies, find_edits, first_alike
 from noisymetric.supervision.labels import UNLABELLED, Labels, check_labels
 from noisymetric.supervision.observations import Observations
 
@@ -136,7 +136,10 @@ def gather_training(
     place = np.full(n, -1)
     place[used] = inverse
     share = np.bincount(inverse, weights[used]) / np.bincount(original[used])[original[rows]]
-    codes = np.unique(joint_groups(named, original)[rows], return_inverse=True)[1]
+    together = first_alike(joint_groups(named, original)[rows])
+    codes = np.unique(
+        joint_groups(together, find_edits(X, rows, given[rows])), return_inverse=True
+    )[1]
     if not codes.any():
         raise TooLittleDataError("All rows are in one group, so none can be judged by the others.")
     labels = Labels(classes, given[rows], share / share.mean(), codes)

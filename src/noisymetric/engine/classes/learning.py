@@ -14,6 +14,7 @@ from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import map_blocks
 from noisymetric.engine.classes.confusions import with_confusions
 from noisymetric.engine.classes.selection import MANY_CLASSES, Candidate, ScorerPool
+from noisymetric.engine.classes.twins import find_twins
 from noisymetric.engine.classes.verdicts import Verdicts, classes_to_spare, judge
 from noisymetric.engine.classes.weighing import SHARES_PRECISION
 from noisymetric.engine.findings import ClassFindings
@@ -41,6 +42,8 @@ class Learned:
     reliable: bool
     spared: Ints
     """The classes that the features would accuse, but do not show."""
+    twins: Ints
+    """For each class, the first that may be another name for it, or itself."""
 
 
 def fit_sharpness(logits: Floats, accuracy: float) -> float:
@@ -101,11 +104,13 @@ def learn(pool: ScorerPool, proba: Floats | None = None) -> Learned:
         account = pool.weigh({"own": own.logits, "user": user.__getitem__}, labels)
     sample = own.sample
     reliable = says_enough(account.log_likelihood, labels[sample], labels.shares)
+    twins = np.arange(labels.n_classes)
     if reliable and labels.n_classes <= MANY_CLASSES:
         account = with_confusions(account, labels)
         # Scores that are wrong on every row explain the labels too, by swapping the classes.
         reliable = account.noise.margin > 0
-    verdicts, hidden = judge(account, labels)
+        twins = find_twins(account, labels, pool.X) if reliable else twins
+    verdicts, hidden = judge(account, labels, twins)
     spared = classes_to_spare(verdicts, labels, hidden & reliable)
     verdicts = verdicts.sparing(np.isin(labels.codes, spared), labels.codes)
     noise = account.noise.refit(labels, verdicts.posterior)
@@ -115,7 +120,7 @@ def learn(pool: ScorerPool, proba: Floats | None = None) -> Learned:
     accuracy = np.average(believed[sample].of(predicted), weights=labels.weights[sample])
     weights = {one: own.weights[one.name] for one in chosen}
     ensemble = train_ensemble(pool, weights, verdicts.posterior, noise, float(accuracy))
-    return Learned(ensemble, verdicts, noise, reliable, spared)
+    return Learned(ensemble, verdicts, noise, reliable, spared, twins)
 
 
 def find_for_every_row(X: Floats, training: Training, learned: Learned) -> ClassFindings:

@@ -73,18 +73,30 @@ class Verdicts:
         return Verdicts(posterior, at_most, self.support)
 
 
-def judge(weighed: Weighed, labels: Labels) -> tuple[Verdicts, Bools]:
+def _to_given(proba: Floats, given: Ints, twins: Ints) -> Floats:
+    """What speaks for a label's twins goes to the label, less a little that reviews can raise."""
+    moved = proba * (1 - LEAST_DOUBT / 2) * (twins == twins[given, None])
+    proba = proba - moved
+    proba[np.arange(len(given)), given] += moved.sum(axis=1)
+    return proba
+
+
+def judge(weighed: Weighed, labels: Labels, twins: Ints) -> tuple[Verdicts, Bools]:
     """The verdict on every row, and which classes the features do not show.
 
     A catch-all or rare class has no place of its own, so all its rows look like mistakes. That is
-    evidence against the features, and not against the labels.
+    evidence against the features, and not against the labels. Nor do they accuse a label in favour
+    of one of its ``twins``.
     """
     n, c, shares = len(labels), labels.n_classes, labels.shares
+    twinned = np.bincount(twins)[twins] > 1
 
     def verdicts(block: slice) -> tuple[Verdicts, Floats]:
         proba = softmax(weighed.logits(np.arange(block.start, block.stop)))
         likelihood = weighed.noise.columns(labels.codes[block])
-        found = Verdicts.of(proba, likelihood, labels.codes[block], shares, kept_classes(n, c))
+        given = labels.codes[block]
+        merged = _to_given(proba, given, twins) if twinned.any() else proba
+        found = Verdicts.of(merged, likelihood, given, shares, kept_classes(n, c))
         return found, np.array([proba.sum(axis=0), np.einsum("ik,ik->k", proba, proba)])
 
     parts, sums = [], np.zeros((2, c))
@@ -92,7 +104,7 @@ def judge(weighed: Weighed, labels: Labels) -> tuple[Verdicts, Bools]:
         parts.append(part)
         sums += more
     # Σp² / Σp is the probability that a class gets, on the rows that truly have it.
-    return Verdicts.joined(parts), sums[1] <= SHOWN * sums[0] * sums[1].sum() / n
+    return Verdicts.joined(parts), ~twinned & (sums[1] <= SHOWN * sums[0] * sums[1].sum() / n)
 
 
 def classes_to_spare(verdicts: Verdicts, labels: Labels, hidden: Bools) -> Ints:

@@ -175,6 +175,7 @@ class LabelFit:
     training: Training
     findings: ClassFindings
     set_aside: list[str]
+    twins: Ints
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -210,4 +211,4 @@ def fit_labels(
     note_columns(model, host)
     no_noise = Transition.uniform(MIN_RATE, labels.n_classes)
     _record(model, found, learned.noise if learned.reliable else no_noise)
-    return LabelFit(model, host, training, found, aside)
+    return LabelFit(model, host, training, found, aside, learned.twins)

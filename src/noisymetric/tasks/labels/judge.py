@@ -3,6 +3,8 @@
 import copy
 from typing import Any
 
+import numpy as np
+
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
 from noisymetric.engine.audit import Audit, build_audit
@@ -22,6 +24,17 @@ def _warn_of_spared(found: ClassFindings) -> None:
             f"The features do not show what sets the class {', '.join(map(repr, names[:5]))}{more} "
             "apart, as is usual for a rare or catch-all class. Its labels are neither suspected "
             "nor changed: only a review can check them."
+        )
+
+
+def _warn_of_twins(fit: LabelFit) -> None:
+    names = fit.findings.classes
+    firsts = np.flatnonzero(np.bincount(fit.twins) > 1)
+    if sets := [" and ".join(map(repr, names[fit.twins == k].tolist())) for k in firsts]:
+        more = f"; and {len(sets) - 5:,} more" * (len(sets) > 5)
+        warn(
+            f"The features do not tell these classes apart: {'; '.join(sets[:5])}{more}. They may "
+            "be names for one class, so no label is suspected of being the other."
         )
 
 
@@ -53,6 +66,7 @@ class LabelJudge(ClassJudge[LabelFit]):
         if found.reviewed is not None:
             return fit.with_reviews(found)
         _warn_of_spared(found)
+        _warn_of_twins(fit)
         # The user may fit the audit's model again, which must leave this one as it is.
         return copy.copy(fit.model), found
 
