@@ -132,8 +132,8 @@ class Options(ColumnOptions):
     pairs
         A table of pairs: two columns of ids or row positions, and a same/different mark.
     votes
-        Not for apply: a file of votes, with the columns item, annotator and label, or a column for
-        each annotator or rule. Or such columns of the table itself, as a,b or 'rule_*'.
+        A file of votes, with the columns item, annotator and label, or a column for each annotator
+        or rule. Or such columns of the table itself, as a,b or 'rule_*'.
     triplets
         For audit and fit: a table with the columns anchor, nearer and farther; or query, item and
         a grade or click. Cells are ids or row positions.
@@ -209,3 +209,19 @@ class Options(ColumnOptions):
             if name not in ("keep_columns", "show", "keep_case", "method", "seed")
         ]
         return [name for name in names if getattr(self, name) not in (None, ())]
+
+
+Unlisted = Annotated[T, Parameter(show=False)]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class ApplyOptions(Options):
+    """Its help leaves out what apply has no use for. That is still parsed, to get an answer."""
+
+    votes: Unlisted[Path | None] = None
+    triplets: Unlisted[Path | None] = None
+    abstain: Unlisted[Annotated[str | None, Parameter(allow_leading_hyphen=True)]] = None
+    class_balance: Unlisted[Names] = ()
+    gold: Unlisted[str | None] = None
+    show: Unlisted[Names] = ()

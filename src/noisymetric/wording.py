@@ -68,10 +68,11 @@ def weak_features(noun: str, more: str) -> dict[str, str]:
 
 
 def share_range(noise_range: tuple[float, float]) -> str:
-    """Such as "at least 7%", or "between 7% and 18%"."""
+    """Such as "at least 7%", "possibly none" or "between 7% and 18%"."""
     if noise_range[1] >= 1:
-        steps = 100 if noise_range[0] >= 0.01 else 1000  # a floor is rounded down
-        return f"at least {int(steps * noise_range[0] + 1e-6) * 100 / steps:g}%"
+        # A floor is rounded down, to the first digit that is not 0.
+        floors = (int(10**k * noise_range[0] + 1e-6) * 100 / 10**k for k in range(2, 7))
+        return next((f"at least {floor:g}%" for floor in floors if floor), "possibly none")
     low, high = (f"{end:.{0 if noise_range[1] >= 0.1 else 1}%}" for end in noise_range)
     return f"about {low}" if low == high else f"between {low} and {high}"
 

@@ -20,6 +20,7 @@ from noisymetric.columns.giveaways import find_giveaways
 from noisymetric.learners.robust import classifier_fit
 from noisymetric.noise import flip_labels
 from noisymetric.predict.scorers.landmarks import cluster_centres
+from noisymetric.wording import share_range
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +56,11 @@ def test_there_is_a_floor_until_reviews_give_a_ceiling(capsys):
     for text in (capsys.readouterr().out, Path("r.html").read_text("utf-8")):
         text = " ".join(text.lower().split())
         assert "at least 1" in text and "only reviews give a ceiling" in text
+
+
+def test_a_floor_is_never_worded_as_at_least_nothing():
+    words = [share_range((floor, 1)) for floor in (0, 0.00037, 0.0059, 0.29)]
+    assert words == ["possibly none", "at least 0.03%", "at least 0.5%", "at least 29%"]
 
 
 @pytest.mark.parametrize("words", ["audit -o o.csv", "fit -o m.npz"])

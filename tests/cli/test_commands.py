@@ -177,11 +177,11 @@ def test_a_summary_leads_with_the_floor_and_says_what_it_rests_on(command, run, 
         assert err.startswith("Note: t.csv: left out 'name' as a row id")
 
 
-def test_a_distance_alone_gives_the_low_end(run, capsys):
+def test_a_distance_alone_says_what_looks_wrong(run, capsys):
     summary = run(f"{FIT} --metric-only")
     assert summary["noise_range"] is summary["reliable"] is summary["copies"] is None
     assert main([*FIT.split(), "--metric-only"]) == 0
-    assert f"at least about {summary['noise_rate']:.1%}" in capsys.readouterr().out
+    assert f"about {summary['noise_rate']:.1%} of the labels look wrong" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("command", [f"{AUDIT} --html r.html", FIT])

@@ -7,7 +7,7 @@ from noisymetric import workflows
 from noisymetric.cli.noise import add_decisions
 from noisymetric.cli.options import Json, Output
 from noisymetric.cli.summary import Summary
-from noisymetric.options import Options
+from noisymetric.options import ApplyOptions
 from noisymetric.wording import count
 
 
@@ -20,7 +20,7 @@ def apply(
     accept: float | None = None,
     log: Path | None = None,
     json: Json = False,
-    options: Options = Options(),
+    options: ApplyOptions = ApplyOptions(),
 ) -> None:
     """Write a copy of a file in which the decided labels are corrected. The input is not touched.
 

@@ -48,11 +48,11 @@ def _add_estimate(summary: Summary, result: "FitResult") -> None:
     elif rate is not None and basis:
         summary.add("Noise", f"about {rate:.1%} of the {noun}s are wrong, by the reviews")
     elif rate is not None:
-        summary.add("Noise", f"at least about {rate:.1%} of the {noun}s are wrong")
+        summary.add("Noise", f"about {rate:.1%} of the {noun}s look wrong to the model")
         summary.explain(words.no_ceiling)
     elif (rate := result.drawn_pair_noise_rate) is not None:
         drawn = "pairs" if METHODS[result.method].pairs else "triplets"
-        text = f"at least about {rate:.1%} of the {drawn} drawn from the labels are wrong"
+        text = f"about {rate:.1%} of the {drawn} drawn from the labels look wrong to the model"
         summary.add("Noise", text)
     else:
         summary.add("Noise", f"not estimated: {result.method} trusts every {noun}")

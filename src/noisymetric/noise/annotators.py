@@ -139,8 +139,8 @@ class VoteModel(ABC):
 
     most_from_features: ClassVar[float] = np.inf
     """The greatest total weight that the scorers get beside such votes."""
-    follows_features: ClassVar[bool] = False
-    """Whether a source's mistakes are a function of the item, which other sources may share."""
+    smooth_scorers: ClassVar[bool] = False
+    """Whether a sharp scorer would only learn where each source votes."""
 
     @classmethod
     @abstractmethod
@@ -155,6 +155,18 @@ class VoteModel(ABC):
     @abstractmethod
     def log_likelihood(self) -> Floats:
         """(items, K): of the item's votes if the candidate is true, up to a constant."""
+
+    def among(self, candidates: Ints) -> Self:
+        """`alike`, for the same votes."""
+        return self.alike(self.crowd, candidates)
+
+    def afresh(self) -> "VoteModel | None":
+        """A model to start from beside features, if this one will not do."""
+        return None
+
+    def unchecked(self, found: Posterior) -> Posterior:
+        """What can be believed of ``found`` with neither features nor gold."""
+        return found
 
     def tuned(self, prior: Floats) -> Self:
         """With its own settings fitted, if ``prior`` is known of each item besides its votes."""

@@ -61,13 +61,30 @@ class Rules(VoteModel):
 
     most_from_features: ClassVar = 0.6
     """Features predict where a rule fires, right or wrong, so its votes flatter them."""
-    follows_features: ClassVar = True
+    smooth_scorers: ClassVar = True
 
     @classmethod
     def alike(cls, crowd: Observations, candidates: Ints) -> Self:
         rule = np.unique(crowd.source * crowd.n_classes + crowd.value, return_inverse=True)[1]
         shares = np.full(crowd.n_classes, 1 / crowd.n_classes)
         return cls(crowd, Cells.of(crowd, candidates), shares, rule, novelty(crowd.item, rule))
+
+    def among(self, candidates: Ints) -> Self:
+        return replace(self, cells=Cells.of(self.crowd, candidates), precision=None)
+
+    def afresh(self) -> "Rules":
+        """Left to itself a rule confirms its own votes."""
+        shares = np.full_like(self.shares, 1 / len(self.shares))
+        return Rules(self.crowd, self.cells, shares, self.rule, self.novelty)
+
+    def unchecked(self, found: Posterior) -> Posterior:
+        """No class is likelier than the best of those with the most votes. Rules alone cannot show
+        which of them is right, so their estimated precisions may only break ties."""
+        tally = self.crowd.by_item @ self.cells.chosen
+        leads = tally == tally.max(axis=1, keepdims=True)
+        best = np.max(found.proba, axis=1, where=leads, initial=0, keepdims=True)
+        proba = np.where(leads, found.proba, np.minimum(found.proba, 0.99 * best))
+        return Posterior(found.classes, proba / proba.sum(axis=1, keepdims=True))
 
     @property
     def log_likelihood(self) -> Floats:

@@ -15,7 +15,7 @@ from noisymetric.core.warn import warn
 from noisymetric.engine.crowds.candidates import any_classes, choose_candidates, spread_rest
 from noisymetric.noise.annotators import Annotators, VoteModel
 from noisymetric.noise.posterior import Posterior
-from noisymetric.noise.rules import Rules, RulesAlone, are_rules
+from noisymetric.noise.rules import RulesAlone, are_rules
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import UNREVIEWED
 
@@ -42,11 +42,9 @@ class Consensus:
     """The shares of the classes, if they are known."""
 
     @classmethod
-    def start(
-        cls, crowd: Observations, gold: Ints, balance: Floats | None, has_features: bool = False
-    ) -> Self:
+    def start(cls, crowd: Observations, gold: Ints, balance: Floats | None) -> Self:
         proposed = any_classes(crowd.n_items, crowd.n_classes)
-        model = (Rules if has_features else RulesAlone) if are_rules(crowd) else Annotators
+        model = RulesAlone if are_rules(crowd) else Annotators
         noise = model.alike(crowd, choose_candidates(crowd, gold, proposed))
         return cls(noise, by_shares(noise), gold, {}, balance)
 
@@ -81,8 +79,8 @@ class Consensus:
         trace in the votes. The echo that does show is taken as a sign of how many there are.
         """
         found = self.held_out
-        if self.noise.follows_features and not self.weights and np.all(self.gold < 0):
-            found = _among_leaders(found, self.crowd.by_item @ self.noise.cells.chosen)
+        if not self.weights and np.all(self.gold < 0):
+            found = self.noise.unchecked(found)
         proba, top = found.proba.astype(np.float64), found.classes == found.likeliest()[:, None]
         rest = np.sum(proba, axis=1, where=~top, keepdims=True)
         discount = 1 + UNSEEN_ECHO * self.noise.echo * (2 if self.weights else 1)
@@ -98,15 +96,6 @@ class Consensus:
 
     def refit_noise(self) -> Self:
         return self.step(self.posterior)
-
-
-def _among_leaders(found: Posterior, tally: Floats) -> Posterior:
-    """No class is likelier than the best of those with the most votes. Rules alone cannot show
-    which of them is right, so their estimated precisions may only break ties."""
-    leads = tally == tally.max(axis=1, keepdims=True)
-    best = np.max(found.proba, axis=1, where=leads, initial=0, keepdims=True)
-    proba = np.where(leads, found.proba, np.minimum(found.proba, 0.99 * best))
-    return Posterior(found.classes, proba / proba.sum(axis=1, keepdims=True))
 
 
 def as_prior(noise: VoteModel, proba: Floats) -> Floats:

@@ -128,7 +128,7 @@ def _with_proposals(state: Consensus, proba: HeldOut) -> Consensus:
     proposed = _over_voted(state, old.classes, lambda items: smallest(-proba(items), K)[1])
     new = choose_candidates(crowd, state.gold, proposed)
     kept = Posterior(new, np.column_stack([old.of(classes) for classes in new.T]))
-    return replace(state, noise=state.noise.alike(crowd, new).refit(crowd, kept))
+    return replace(state, noise=state.noise.among(new).refit(crowd, kept))
 
 
 class _Scores:
@@ -158,10 +158,10 @@ class _Scores:
 
 def with_features(state: Consensus, scorers: ItemScorers) -> Consensus:
     """Go on from the votes alone. ``state`` comes back as it is if the features say too little."""
-    # Left to itself a rule confirms its own votes. So it starts afresh, and gets one step a round.
-    afresh = state.noise.follows_features
-    start = Consensus.start(state.crowd, state.gold, state.balance, True) if afresh else state
+    fresh = state.noise.afresh()
+    start = state if fresh is None else replace(state, noise=fresh, prior=by_shares(fresh))
     scores = _Scores(scorers, start)
     if not _says_enough(start, scores.proba, scorers.groups):
         return state
-    return alternate(_with_proposals(start, scores.proba), scores, lambda *_: afresh)
+    # A model that had to start afresh would drift back, so it gets one step a round.
+    return alternate(_with_proposals(start, scores.proba), scores, lambda *_: fresh is not None)

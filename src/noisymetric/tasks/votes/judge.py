@@ -237,7 +237,7 @@ def audit_votes(
     groups = id_groups(model, X, crowd.majority) if groups is None else groups
     training = first_training(host, crowd, codes, groups)
     scorers = ItemScorers.of(
-        fit_metric(model, checked, training), training, alone.noise.follows_features
+        fit_metric(model, checked, training), training, alone.noise.smooth_scorers
     )
     note_columns(model, host)
     features = Features(host, scorers, model)
