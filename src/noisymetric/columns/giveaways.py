@@ -24,16 +24,23 @@ from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.rows import spread_sample
 from noisymetric.core.warn import warn
 
-ROWS, LEAST_ROWS = 2000, 20
-"""How many rows are looked at, and how many of them a class needs in order to be tested."""
-SLIPS, GAPS = 0.02, 0.25
-"""A column fixes a class if it errs on at most this share of it, apart from one value, such as a
-gap, on at most this share of the rows."""
+ROWS = 2000
+"""How many rows are looked at, which bounds the time."""
+LEAST_ROWS = 20
+"""A smaller class is not tested: some column gives it a range to itself by chance."""
+SLIPS = 0.02
+"""A column fixes a class if it errs on at most this share of it, as after a few corrections."""
+GAPS = 0.25
+"""One value on at most this share of the rows, such as a gap, may stand for any class."""
 LEAST_HIDDEN = 5
-"""The others must be sure of this many labels that they contradict."""
-SURE_SHARE, MOST_WRONG = 0.25, 0.35
-"""Wrong labels fall on the surer half of the rows about half the time, and overlap hardly does.
-Where the others confuse two classes outright, about half of those rows look wrong."""
+"""The others must be sure of this many labels that they contradict. They err on a few anywhere."""
+SURE_SHARE = 0.25
+"""Wrong labels fall on the surer half of the rows about half the time, and overlap hardly does."""
+MAIN_WAY, SURE_EACH_WAY = 0.4, 0.2
+"""Overlap with one of many classes shows in one direction only. So a direction, into the class or
+out of it, with the first share of the contradictions needs the second on its own surer half."""
+MOST_WRONG = 0.35
+"""Where the others confuse two classes outright, about half of the sure rows look wrong."""
 LEAST_AUC = 0.7
 """Below this the others say too little to take a column's place."""
 
@@ -119,8 +126,10 @@ def _hides(proba: Floats, inside: Bools, misses: int, measured: bool) -> bool:
     says = proba > 0.5
     low, high = (np.median(proba[part]) if part.any() else 0.5 for part in (~says, says))
     wrong, sure = says != inside, (proba <= low) | (proba >= high)
+    ways = [way for way in (wrong & says, wrong & ~says) if way.sum() > MAIN_WAY * wrong.sum()]
+    in_doubt = any(sure[way].mean() < SURE_EACH_WAY for way in ways)
     usual = np.sum(wrong & sure & says) >= MOST_WRONG * np.sum(sure & says)
-    if measured and (usual or np.sum(wrong & sure) < SURE_SHARE * wrong.sum()):
+    if measured and (in_doubt or usual or np.sum(wrong & sure) < SURE_SHARE * wrong.sum()):
         return False
     return bool(wrong.sum() >= 3 * misses + LEAST_HIDDEN and np.sum(wrong & sure) >= LEAST_HIDDEN)
 

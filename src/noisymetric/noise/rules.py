@@ -20,11 +20,14 @@ from noisymetric.noise.annotators import Cells, VoteModel
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.observations import Observations
 
-USUAL_PRECISION, PSEUDO_VOTES = 0.7, 5.0
-"""What a rule's precision is drawn toward, and how many votes that counts for."""
+USUAL_PRECISION = 0.7
+"""Where a rule's precision starts. From an even chance, votes on two classes would say nothing."""
+PSEUDO_VOTES = 5.0
+"""How many votes that counts for, so that a rule which seldom fires does not vouch for itself."""
 MOST_FIRING = 0.9
 """No rule is taken to find more of its class, or its silence would rule the class out."""
 BY_CHANCE = 0.01
+"""A person with few votes may well keep to one class. That tells only below this chance."""
 
 
 def are_rules(crowd: Observations) -> bool:

@@ -104,7 +104,7 @@ def learn(pool: ScorerPool, proba: Floats | None = None) -> Learned:
         account = pool.weigh({"own": own.logits, "user": user.__getitem__}, labels)
     sample = own.sample
     reliable = says_enough(account.log_likelihood, labels[sample], labels.shares)
-    twins = np.arange(labels.n_classes)
+    twins: Ints = np.arange(labels.n_classes)
     if reliable and labels.n_classes <= MANY_CLASSES:
         account = with_confusions(account, labels)
         # Scores that are wrong on every row explain the labels too, by swapping the classes.

@@ -15,7 +15,7 @@ from noisymetric.supervision.labels import Labels
 
 CONFUSED = 0.5
 """Of two names, the shares of each that are taken for the other add up to about one, less noise."""
-LEAST_ROWS, Z = 50, 2.5
+LEAST_ROWS, Z = 100, 2.5
 """On so many rows, labels that follow a split do so by more than this many standard errors."""
 RARE = 0.1
 """A name on a smaller share of those rows is a rare class: see `classes_to_spare`."""

@@ -78,10 +78,10 @@ def _to_given(proba: Floats, given: Ints, twins: Ints) -> Floats:
     moved = proba * (1 - LEAST_DOUBT / 2) * (twins == twins[given, None])
     proba = proba - moved
     proba[np.arange(len(given)), given] += moved.sum(axis=1)
-    return proba
+    return np.asarray(proba)
 
 
-def judge(weighed: Weighed, labels: Labels, twins: Ints) -> tuple[Verdicts, Bools]:
+def judge(weighed: Weighed, labels: Labels, twins: Ints | None = None) -> tuple[Verdicts, Bools]:
     """The verdict on every row, and which classes the features do not show.
 
     A catch-all or rare class has no place of its own, so all its rows look like mistakes. That is
@@ -89,6 +89,7 @@ def judge(weighed: Weighed, labels: Labels, twins: Ints) -> tuple[Verdicts, Bool
     of one of its ``twins``.
     """
     n, c, shares = len(labels), labels.n_classes, labels.shares
+    twins = np.arange(c) if twins is None else twins
     twinned = np.bincount(twins)[twins] > 1
 
     def verdicts(block: slice) -> tuple[Verdicts, Floats]:

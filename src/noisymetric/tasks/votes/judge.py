@@ -226,7 +226,7 @@ def audit_votes(
         return build_audit(VoteJudge(alone, None, index, abstain, []), reviewed)
     checked, aside = set_aside(model, checked, partial(find_in_votes, crowd))
     index = _item_index(index_of(X), index)
-    if np.size(model.set_aside_) == checked.shape[1] and aside:
+    if model.set_aside_ is not None and len(model.set_aside_) == checked.shape[1]:
         return build_audit(VoteJudge(alone, None, index, abstain, aside), reviewed)
     host, codes = to_numpy(checked), alone.posterior.likeliest()
     if len(winners := np.unique(codes[crowd.sizes > 0])) < 2:

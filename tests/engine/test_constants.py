@@ -1,0 +1,140 @@
+"""Each constant of the safeguards and of rules, on a case that goes wrong without it."""
+
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from reference.hard_cases import edited_texts
+from sklearn.datasets import load_iris, make_blobs
+
+import noisymetric as nm
+from noisymetric.columns import giveaways
+from noisymetric.engine.classes import twins
+from noisymetric.noise import flip_labels, rules
+from noisymetric.supervision import copies
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
+
+
+def set_aside(X, y):
+    blocks = giveaways.blocks_of(None, None, X.shape[1])
+    return [block.name for block in giveaways.find_giveaways(y, X, blocks, ())]
+
+
+def blobs_stay(seed, n, d, c):
+    X, y = make_blobs(n, d, centers=c, random_state=seed)
+    return not set_aside(X, y)
+
+
+def an_altered_copy_is_found(gaps=0, slips=0):
+    X, true = make_blobs(1000, 2, centers=[[0, 0], [3, 3]], random_state=0)
+    made = (given := flip_labels(true, 0.15, random_state=0)).copy()
+    made[:gaps], made[:slips] = -1, 1 - given[:slips]
+    return set_aside(np.column_stack([X, made]), given) == ["2"]
+
+
+def a_score_is_found_if_mistakes_run_one_way():
+    (X, true), rng = (
+        make_blobs(1000, 2, centers=[[0, 0], [2.5, 2.5]], random_state=0),
+        np.random.default_rng(0),
+    )
+    given = np.where(rng.random(1000) < 0.3, 1, true)
+    return set_aside(np.column_stack([X, given + rng.random(1000)]), given) == ["2"]
+
+
+def the_only_column_that_tells_stays():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=200)
+    return not set_aside(np.column_stack([y, rng.normal(size=(200, 3))]), y)
+
+
+def ruled(firing):
+    """Votes and the truth. Each rule has its class, and how often it fires on it and off it."""
+    true = (rng := np.random.default_rng(0)).integers(2, size=600)
+    L = [np.where(rng.random(600) < np.where(true == k, p, q), k, -1) for k, p, q in firing]
+    return np.column_stack(L), true
+
+
+def good_rules_outweigh_a_broad_one():
+    L, true = ruled([(0, 0.7, 0.5), (0, 0.3, 0.02), (1, 0.3, 0.02), (1, 0.3, 0.02)])
+    right = nm.audit_votes(None, L, abstain=-1).table["likeliest"] == true
+    return right[np.any(L >= 0, axis=1)].mean() > 0.75
+
+
+def a_rule_that_seldom_fires_is_not_sure():
+    L, _ = ruled([(0, 0.5, 0.02), (0, 0.5, 0.02), (1, 0.5, 0.02), (1, 0.5, 0.02)])
+    L = np.column_stack([L, np.full(len(L), -1)])
+    L[0] = -1, -1, -1, -1, 1
+    L[np.flatnonzero(L[:, 2] + L[:, 3] == 2)[:3], 4] = 1
+    return nm.audit_votes(None, L, abstain=-1).table["confidence"][0] < 0.9
+
+
+def a_rule_may_fire_more_often_than_its_class_occurs():
+    L, _ = ruled([(0, 0.95, 0.1), (0, 0.9, 0.1), (1, 0.5, 0.02)])
+    audit = nm.audit_votes(None, L, abstain=-1, class_balance=[1, 9])
+    return audit.table["confidence"].notna().all()
+
+
+def people_with_one_or_two_votes_are_no_rules():
+    true, item = np.arange(200) % 2, np.arange(600) // 3
+    who = np.random.default_rng(0).permutation(600) // 2 % 400
+    who[:200] = 400 + np.arange(200)
+    votes = np.full((200, 600), np.nan)
+    votes[item, who] = true[item]
+    return "coverage" not in nm.audit_votes(None, votes[:, np.unique(who)]).annotators
+
+
+def edits_are_groups_if(copied):
+    texts, given, _ = edited_texts(np.random.default_rng(0), copied)
+    first = copies.find_edits(nm.TableEncoder().fit_transform(texts), np.arange(450), given)
+    return (len(np.unique(first)) < 200) == copied
+
+
+def has_twins(sizes, relabel):
+    true, rng = np.repeat(np.arange(len(sizes)), sizes), np.random.default_rng(0)
+    X = rng.normal(size=(len(true), 6)) + 5 * np.eye(6)[true]
+    found = nm.audit_labels(X, relabel(true, rng.random(len(true))), random_state=0)
+    return len(set(found.judge.unreviewed.twins)) < len(found.classes)
+
+
+def flips_are_no_twins(size):
+    return not has_twins([size] * 4, lambda y, u: np.where((y > 1) & (u < 0.3), 5 - y, y))
+
+
+def a_second_name_is_a_twin_if(common):
+    share = 0.5 if common else 0.03
+    return has_twins([150] * 3, lambda y, u: np.where((y == 2) & (u < share), 3, y)) == common
+
+
+NEEDED = [
+    # the module, the constant, a value that takes it out, and what then fails
+    (giveaways, "LEAST_ROWS", 1, partial(blobs_stay, 0, 200, 2, 14)),
+    (giveaways, "SLIPS", 0, partial(an_altered_copy_is_found, slips=4)),
+    (giveaways, "GAPS", 0, partial(an_altered_copy_is_found, gaps=100)),
+    (giveaways, "LEAST_HIDDEN", 0, lambda: not set_aside(*load_iris(return_X_y=True))),
+    (giveaways, "SURE_SHARE", 0, partial(blobs_stay, 14, 600, 3, 5)),
+    (giveaways, "MOST_WRONG", np.inf, partial(blobs_stay, 2, 600, 2, 3)),
+    (giveaways, "SURE_EACH_WAY", 0, partial(blobs_stay, 3, 600, 3, 5)),
+    (giveaways, "MAIN_WAY", 0, a_score_is_found_if_mistakes_run_one_way),
+    (giveaways, "LEAST_AUC", 0, the_only_column_that_tells_stays),
+    (rules, "USUAL_PRECISION", 0.5, good_rules_outweigh_a_broad_one),
+    (rules, "PSEUDO_VOTES", 1e-3, a_rule_that_seldom_fires_is_not_sure),
+    (rules, "MOST_FIRING", np.inf, a_rule_may_fire_more_often_than_its_class_occurs),
+    (rules, "BY_CHANCE", 1, people_with_one_or_two_votes_are_no_rules),
+    (copies, "EDITED", 0, partial(edits_are_groups_if, copied=True)),
+    (copies, "FEWER_CONFLICTS", 100, partial(edits_are_groups_if, copied=False)),
+    (twins, "CONFUSED", np.inf, partial(a_second_name_is_a_twin_if, common=True)),
+    (twins, "RARE", 0, partial(a_second_name_is_a_twin_if, common=False)),
+    (twins, "Z", np.inf, partial(flips_are_no_twins, 150)),
+    (twins, "LEAST_ROWS", 0, partial(flips_are_no_twins, 20)),
+]
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "value", "holds"), NEEDED, ids=[f"{m.__name__}.{n}" for m, n, *_ in NEEDED]
+)
+def test_it_goes_wrong_without(module, name, value, holds):
+    assert holds()
+    with patch.object(module, name, value):
+        assert not holds()
