@@ -114,7 +114,7 @@ NEEDED = [
     (giveaways, "GAPS", 0, partial(an_altered_copy_is_found, gaps=100)),
     (giveaways, "LEAST_HIDDEN", 0, lambda: not set_aside(*load_iris(return_X_y=True))),
     (giveaways, "SURE_SHARE", 0, partial(blobs_stay, 14, 600, 3, 5)),
-    (giveaways, "MOST_WRONG", np.inf, partial(blobs_stay, 2, 600, 2, 3)),
+    (giveaways, "MOST_WRONG", np.inf, partial(blobs_stay, 13, 600, 2, 3)),
     (giveaways, "SURE_EACH_WAY", 0, partial(blobs_stay, 3, 600, 3, 5)),
     (giveaways, "MAIN_WAY", 0, a_score_is_found_if_mistakes_run_one_way),
     (giveaways, "LEAST_AUC", 0, the_only_column_that_tells_stays),
