@@ -4,18 +4,23 @@ import json
 import os
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
+from reference import hard_cases
 from scipy.spatial.distance import cdist
-from sklearn.datasets import load_breast_cancer, load_iris, load_wine, make_blobs
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine, make_blobs
 
 import noisymetric as nm
 from noisymetric import workflows
 from noisymetric.cli import main
+from noisymetric.columns.giveaways import find_giveaways
+from noisymetric.learners.robust import classifier_fit
 from noisymetric.noise import flip_labels
 from noisymetric.predict.scorers.landmarks import cluster_centres
+from noisymetric.wording import share_range
 
 
 @pytest.fixture(autouse=True)
@@ -53,6 +58,11 @@ def test_there_is_a_floor_until_reviews_give_a_ceiling(capsys):
         assert "at least 1" in text and "only reviews give a ceiling" in text
 
 
+def test_a_floor_is_never_worded_as_at_least_nothing():
+    words = [share_range((floor, 1)) for floor in (0, 0.00037, 0.0059, 0.29)]
+    assert words == ["possibly none", "at least 0.03%", "at least 0.5%", "at least 29%"]
+
+
 @pytest.mark.parametrize("words", ["audit -o o.csv", "fit -o m.npz"])
 def test_without_a_verdict_there_is_no_rate(words, capsys):
     rng = np.random.default_rng(0)
@@ -87,6 +97,24 @@ def test_accept_mends_flips_but_does_not_swap_two_names_for_one_class():
     assert accepted().accepted >= 45 and (pd.read_csv("new.csv")["y"] != true).sum() <= 5
     write(X, np.where((true == 0) & (X[:, 5] + np.arange(500) % 3 > 1), 4, true))
     assert accepted().accepted == 0
+
+
+def test_two_names_for_one_class_are_named_and_not_suspected_of_each_other():
+    X, true = load_digits(n_class=5, return_X_y=True)
+    given = np.where((true == 3) & (np.random.default_rng(0).random(len(X)) < 0.5), 5, true)
+    wrong = np.flatnonzero(true == 0)[:4]
+    given[wrong] = 3, 3, 5, 5
+    with pytest.warns(UserWarning, match="do not tell these classes apart: 3 and 5"):
+        audit = nm.audit_labels(X, given, random_state=0)
+    suspect = audit.table["suspect"]
+    assert suspect[wrong].all() and suspect[true == 3].sum() <= 2 and audit.noise_range[0] < 0.01
+
+
+@pytest.mark.parametrize("rate", [0.2, 0.35])
+def test_flips_both_ways_between_two_distinct_classes_are_found(rate):
+    X, true = blobs([150] * 4)
+    given = np.where((true > 1) & (np.random.default_rng(0).random(600) < rate), 5 - true, true)
+    assert found(nm.audit_labels(X, given, random_state=0), given, true) > 0.8
 
 
 def test_accept_holds_back_one_common_kind_of_mistake_until_it_is_reviewed():
@@ -168,8 +196,54 @@ def test_two_measurements_of_the_label_are_set_aside_and_new_rows_need_neither(c
     audit = nm.audit_labels(table, given, random_state=0)
     assert audit.set_aside == ["a", "b"]
     np.testing.assert_array_equal(audit.model.predict(X), audit.model.predict(table))
-    with pytest.warns(UserWarning, match="gives the label away.*Leave it out"):
-        nm.RobustMetricClassifier(random_state=0).fit(table, given)
+
+
+def test_the_classifier_sets_a_giveaway_aside_unless_it_is_kept(cancer):
+    X, given, true, made = cancer
+    table, model = X.assign(a=made["score"]), nm.RobustMetricClassifier(random_state=0)
+    with pytest.warns(UserWarning, match="'a' gives the label away.*keep_columns="):
+        assert model.fit(table, given).score(table, true) > 0.93
+    model.set_params(keep_columns=pd.Index(["a"])).fit(table, given).save("m.npz")
+    assert nm.load("m.npz").score(table, given) > 0.97
+
+
+def test_a_matrix_is_looked_through_once_and_the_advice_can_be_typed(cancer, capsys):
+    X, given, _, made = cancer
+    np.savez("t.npz", X=np.column_stack([X, made["score"], made["order"]]), y=given)
+    words, right = ["fit", "t.npz", "--label", "y", "-o", "m.npz", "--json"], []
+    for more in ([], ["--keep-columns", "6,7"]):
+        with patch.object(classifier_fit, "find_giveaways", wraps=find_giveaways) as find:
+            assert main([*words, *more]) == 0
+        out, err = capsys.readouterr()
+        assert find.call_count == 1
+        assert ("--keep-columns 6 puts it back" in " ".join(err.split())) == (not more)
+        right.append(json.loads(out)["held_out"]["learned"])
+    assert right[0] < 0.9 < right[1]
+
+
+@pytest.fixture(scope="module")
+def crowd(cancer):
+    """Four annotators, so that some items are tied; and the items with columns of their votes."""
+    X, _, true, _ = cancer
+    votes = pd.DataFrame({f"v{k}": flip_labels(true, 0.3, random_state=k) for k in range(4)})
+    majority = votes.mean(axis=1) + np.random.default_rng(0).normal(0, 0.01, len(X)) > 0.5
+    votes["v1"] = votes["v1"].mask((votes.sum(axis=1) % 4 == 0) & (votes.index % 2 == 0))
+    return X.assign(most=majority * 1, one=votes["v1"].map({0: "bad", 1: "good"})), votes, true
+
+
+def test_columns_of_the_majority_and_of_one_annotator_are_set_aside(crowd):
+    X, votes, true = crowd
+    audit, kept = (nm.audit_votes(X, votes, random_state=0, keep_columns=k) for k in (None, "*"))
+    assert (audit.set_aside, kept.set_aside) == (["one", "most"], [])
+    right = [np.mean(one.table["likeliest"] == true) for one in (audit, kept)]
+    assert right[0] > right[1] + 0.05
+    assert nm.audit_votes(X[["one"]], votes).model is None
+    X.join(votes).to_csv("t.csv", index=False)
+    for keep, aside in [((), ["one", "most"]), ("most", ["one"])]:
+        contents = workflows.audit_file("t.csv", annotator="v*", keep_columns=keep).contents
+        assert contents.left_out == dict.fromkeys(aside, "gives the label away")
+    with pytest.raises(ValueError, match="own columns, and no votes"):
+        workflows.audit_file("t.csv", annotator="v*", show="v0")
 
 
 def test_the_commands_leave_out_giveaways_that_vouch_for_each_other(cancer):
@@ -248,6 +322,11 @@ def test_augmented_copies_do_not_vouch_for_each_other(kind):
     copies = jittered if kind == "jitter" else [X, 1.03 * X, 0.97 * X]
     audit = nm.audit_labels(np.vstack(copies), given, random_state=0)
     assert len(audit.copies) > 400 and found(audit, given, np.tile(true, 3)) > 0.8
+
+
+def test_lightly_edited_texts_do_not_vouch_for_each_other():
+    texts, given, true = hard_cases.edited_texts(np.random.default_rng(0), copied=True)
+    assert found(nm.audit_labels(texts, given, random_state=0), given, true) > 0.85
 
 
 @pytest.mark.parametrize("n", [3, 4, 10, 90])

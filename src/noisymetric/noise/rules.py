@@ -20,11 +20,14 @@ from noisymetric.noise.annotators import Cells, VoteModel
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.observations import Observations
 
-USUAL_PRECISION, PSEUDO_VOTES = 0.7, 5.0
-"""What a rule's precision is drawn toward, and how many votes that counts for."""
+USUAL_PRECISION = 0.7
+"""Where a rule's precision starts. From an even chance, votes on two classes would say nothing."""
+PSEUDO_VOTES = 5.0
+"""How many votes that counts for, so that a rule which seldom fires does not vouch for itself."""
 MOST_FIRING = 0.9
 """No rule is taken to find more of its class, or its silence would rule the class out."""
 BY_CHANCE = 0.01
+"""A person with few votes may well keep to one class. That tells only below this chance."""
 
 
 def are_rules(crowd: Observations) -> bool:
@@ -61,13 +64,30 @@ class Rules(VoteModel):
 
     most_from_features: ClassVar = 0.6
     """Features predict where a rule fires, right or wrong, so its votes flatter them."""
-    follows_features: ClassVar = True
+    smooth_scorers: ClassVar = True
 
     @classmethod
     def alike(cls, crowd: Observations, candidates: Ints) -> Self:
         rule = np.unique(crowd.source * crowd.n_classes + crowd.value, return_inverse=True)[1]
         shares = np.full(crowd.n_classes, 1 / crowd.n_classes)
         return cls(crowd, Cells.of(crowd, candidates), shares, rule, novelty(crowd.item, rule))
+
+    def among(self, candidates: Ints) -> Self:
+        return replace(self, cells=Cells.of(self.crowd, candidates), precision=None)
+
+    def afresh(self) -> "Rules":
+        """Left to itself a rule confirms its own votes."""
+        shares = np.full_like(self.shares, 1 / len(self.shares))
+        return Rules(self.crowd, self.cells, shares, self.rule, self.novelty)
+
+    def unchecked(self, found: Posterior) -> Posterior:
+        """No class is likelier than the best of those with the most votes. Rules alone cannot show
+        which of them is right, so their estimated precisions may only break ties."""
+        tally = self.crowd.by_item @ self.cells.chosen
+        leads = tally == tally.max(axis=1, keepdims=True)
+        best = np.max(found.proba, axis=1, where=leads, initial=0, keepdims=True)
+        proba = np.where(leads, found.proba, np.minimum(found.proba, 0.99 * best))
+        return Posterior(found.classes, proba / proba.sum(axis=1, keepdims=True))
 
     @property
     def log_likelihood(self) -> Floats:

@@ -27,7 +27,7 @@ from noisymetric.predict.scorers.base import HeldOut, Scorer
 from noisymetric.predict.spaces import Space
 from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.observations import Observations
-from noisymetric.supervision.training import Training, gather_training
+from noisymetric.supervision.training import Training, gather_training, labels_with_gaps
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,8 @@ ROUNDS = 6
 
 def first_training(X: Floats, crowd: Observations, codes: Ints, groups: Any) -> Training:
     """The items that have votes, labelled by ``codes``. Some classes may win no item."""
-    training = gather_training(X, np.where(crowd.sizes > 0, codes, np.nan), groups, None)
+    winners = labels_with_gaps(np.where(crowd.sizes > 0, codes, np.nan), len(X))
+    training = gather_training(X, *winners, groups, None)
     labels = replace(training.labels, classes=crowd.classes, codes=codes[training.rows])
     return replace(training, labels=labels, given=crowd.majority)
 
@@ -127,7 +128,7 @@ def _with_proposals(state: Consensus, proba: HeldOut) -> Consensus:
     proposed = _over_voted(state, old.classes, lambda items: smallest(-proba(items), K)[1])
     new = choose_candidates(crowd, state.gold, proposed)
     kept = Posterior(new, np.column_stack([old.of(classes) for classes in new.T]))
-    return replace(state, noise=state.noise.alike(crowd, new).refit(crowd, kept))
+    return replace(state, noise=state.noise.among(new).refit(crowd, kept))
 
 
 class _Scores:
@@ -157,10 +158,10 @@ class _Scores:
 
 def with_features(state: Consensus, scorers: ItemScorers) -> Consensus:
     """Go on from the votes alone. ``state`` comes back as it is if the features say too little."""
-    # Left to itself a rule confirms its own votes. So it starts afresh, and gets one step a round.
-    afresh = state.noise.follows_features
-    start = Consensus.start(state.crowd, state.gold, state.balance, True) if afresh else state
+    fresh = state.noise.afresh()
+    start = state if fresh is None else replace(state, noise=fresh, prior=by_shares(fresh))
     scores = _Scores(scorers, start)
     if not _says_enough(start, scores.proba, scorers.groups):
         return state
-    return alternate(_with_proposals(start, scores.proba), scores, lambda *_: afresh)
+    # A model that had to start afresh would drift back, so it gets one step a round.
+    return alternate(_with_proposals(start, scores.proba), scores, lambda *_: fresh is not None)
