@@ -67,7 +67,8 @@ class ClassFindings:
     """If nothing could check the labels: the probability that each case would get its own."""
     reviewed: Bools | None = None
     settled: Bools | bool = False
-    """Answered on by any reviewer, or of one item with a case that is."""
+    """Checked by a careful person, or of one item with a case that is. Where there is no
+    label, any answer will do."""
     reviews: Reviews | None = None
     reviews_needed: int = 0
     second_looks: Ints = field(default_factory=lambda: np.empty(0, int))

@@ -16,6 +16,7 @@ from noisymetric.engine.reviews.choosing import strata_of
 from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.engine.reviews.rejudging import rejudge
 from noisymetric.engine.reviews.weighing import Weighing
+from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import Reviews, check_reviewed_labels
 from noisymetric.supervision.training import Training
@@ -115,6 +116,11 @@ class ClassJudge(Judge[Fit, ClassFindings]):
             return None
         said = self.said.recoded(found.classes, found.codes_of(self.said.classes))
         by_item = found.posterior[np.unique(self.item, return_index=True)[1]]
+        return self.source_table(said, by_item, found)
+
+    def source_table(
+        self, said: Observations, by_item: Posterior, found: ClassFindings
+    ) -> pd.DataFrame:
         checked = found.reliable or found.reviewed is not None
         return annotator_table(said, by_item, self.class_names(found.classes), checked)
 

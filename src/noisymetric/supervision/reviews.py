@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from noisymetric.core.arrays import Bools, Ints, to_numpy
 from noisymetric.supervision.kinds import check_comparable
 from noisymetric.supervision.labels import encode_labels
-from noisymetric.supervision.observations import Observations, with_majority
+from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.pairs import decode_marks
 
 UNREVIEWED = -1
@@ -64,8 +64,8 @@ class Reviews:
     def said(self) -> Observations:
         """With the reviewers as the sources, and the cases as the items."""
         source, names = pd.factorize(self.reviewer, sort=True)
-        parts = self.case, source, self.value, np.zeros(self.n_cases, int)
-        return with_majority(Observations(np.asarray(names), self.classes, *parts))
+        parts = self.case, source, self.value, np.full(self.n_cases, UNREVIEWED)
+        return Observations(np.asarray(names), self.classes, *parts)
 
 
 def gold_of(reviews: Reviews | None, item: Ints, n_items: int) -> Ints:
@@ -139,7 +139,8 @@ def _reviews(
         answers["item"].to_numpy(np.intp),
         value,
         answers["reviewer"].to_numpy(object),
-        *((answers["status"] == status).to_numpy(bool) for status in (FINAL, MODEL)),
+        (answers["status"] == FINAL).to_numpy(bool),
+        (answers["status"] == MODEL).to_numpy(bool),
         answers["drawn"].to_numpy(bool),
     )
 

@@ -57,14 +57,14 @@ class Answers:
         scores, reviewer = evidence.scores[items], reviews.said.source
         given, favoured = scores[:, 0, 1] > 0, scores[:, :, 2].argmax(axis=1)
         guesses = np.c_[np.full(len(row), 1 / c), given[row] & (slot == 0), slot == favoured[row]]
-        each = (a[~reviews.final] for a in (row * classes.shape[1] + slot, reviewer, guesses))
-        priors = np.tile(prior, (len(reviews.said.sources), 1))
+        heard, priors = ~reviews.final, np.tile(prior, (len(reviews.said.sources), 1))
+        each = (row * classes.shape[1] + slot)[heard], reviewer[heard], guesses[heard]
         return cls(items, classes, possible, K, max(c - K, 1), *each, priors)
 
     @property
     def row(self) -> Ints:
         """The position among ``items`` of each answer's item."""
-        return self.slot // self.classes.shape[1]
+        return np.asarray(self.slot // self.classes.shape[1])
 
     @cached_property
     def _by_slot(self) -> scipy.sparse.csr_array:
@@ -78,7 +78,8 @@ class Answers:
     def log_likelihood(self, knows: Floats, guessed: Floats) -> Floats:
         """(items, slots, chains), over that of mere guessing. The arguments are (answers, chains):
         the chance that its reviewer knows a class, and that of guessing this answer."""
-        gains = (self._by_slot @ np.log1p(knows / guessed)).reshape(*self.classes.shape, -1)
+        gains = self._by_slot @ np.log1p(knows / guessed)
+        gains = gains.reshape(*self.classes.shape, knows.shape[1])
         return np.where(self.possible[:, :, None], gains, -np.inf)
 
     def spread(self, proba: Floats, outside: float) -> Floats:

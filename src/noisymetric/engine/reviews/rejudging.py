@@ -78,14 +78,16 @@ def _sample(weighing: Weighing, given: Ints, strata: Ints, fair: bool) -> tuple[
         prior=weighing.answers.prior,
     )
     known, agree = given != UNLABELLED, given == weighing.label[item]
-    stake = np.bincount(item, known * (2.0 * agree - 1))
+    stake = np.bincount(item, known * (2.0 * agree - 1)).astype(float)
     first = np.unique(item[people.case], return_index=True)[1]
     stratum, drawn, late = strata[answers.items], people.drawn[first] & fair, np.zeros(len(first))
     for one in np.unique(stratum[drawn]):
         draws, picked = np.sort(first[drawn & (stratum == one)]), ~drawn & (stratum == one)
         late[picked] = np.searchsorted(draws, first[picked]) / len(draws)
     others = np.setdiff1d(np.flatnonzero(strata >= 0), answers.items)
-    sums = np.array([np.bincount(strata[others], stake[others] ** k, STRATA) for k in (1, 2)])
+    sums = np.array(
+        [np.bincount(strata[others], stake[others] ** k, STRATA) for k in (1, 2)], float
+    )
     return Sample(answers, stratum, drawn, stake[answers.items], late, sums), np.sum(known & ~agree)
 
 
@@ -120,7 +122,7 @@ def rejudge(first: ClassFindings, weighing: Weighing, strata: Ints) -> ClassFind
     reviewed = np.bincount(reviews.case, ~reviews.by_model, len(item)) > 0
     known, checked = given != UNLABELLED, np.isin(item, item[reviewed])
     wrong, n = posterior.against(given)[known], int(known.sum())
-    sample, anyway = _sample(weighing, given, strata, heard.any() and not len(apart))
+    sample, anyway = _sample(weighing, given, strata, bool(heard.any()) and not len(apart))
     low, high = anyway + interval(sample, weighing.correction, proba[sample.answers.items])
     if np.all(truth[known] != UNREVIEWED):
         low = high = wrong.sum()
@@ -139,7 +141,7 @@ def rejudge(first: ClassFindings, weighing: Weighing, strata: Ints) -> ClassFind
         shares,
         first.reliable,
         reviewed=reviewed,
-        settled=np.isin(item, item[reviews.case]),
+        settled=np.isin(item, answers.items) | (~known & np.isin(item, item[reviews.case])),
         reviews=reviews,
         reviews_needed=needed,
         second_looks=_second_looks(reviews, item, posterior, truth),

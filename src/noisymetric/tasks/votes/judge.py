@@ -29,6 +29,7 @@ from noisymetric.learners.robust.classifier_fit import (
     relearn,
     set_aside,
 )
+from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.rules import Rules
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import Reviews, check_reviewed_labels, gold_of
@@ -47,6 +48,8 @@ class Features:
 
 def _without(reviewed: Any, abstain: Any) -> Any:
     """An abstention is no review either."""
+    if abstain is not None and isinstance(reviewed, pd.DataFrame) and "label" in reviewed:
+        return reviewed.assign(label=_without(reviewed["label"], abstain))
     if abstain is None or np.ndim(reviewed) != 1:
         return reviewed
     cells = pd.Series(reviewed, dtype=object)
@@ -134,12 +137,13 @@ class VoteJudge(ClassJudge[Consensus]):
             "label_from": np.where(found.settled, "review", basis),
         }
 
-    def annotators(self, found: ClassFindings) -> pd.DataFrame | None:
+    def source_table(
+        self, said: Observations, by_item: Posterior, found: ClassFindings
+    ) -> pd.DataFrame:
         if not isinstance(self._alone.noise, Rules):
-            return super().annotators(found)
-        said = self.said.recoded(found.classes, found.codes_of(self.said.classes))
+            return super().source_table(said, by_item, found)
         reviewed = np.broadcast_to(found.settled, said.n_items)
-        return rule_table(said, found.posterior, self.class_names(found.classes), reviewed)
+        return rule_table(said, by_item, self.class_names(found.classes), reviewed)
 
 
 def _item_index(of_X: pd.Index | None, of_votes: pd.Index | None) -> pd.Index | None:
