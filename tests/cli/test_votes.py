@@ -211,7 +211,6 @@ def test_an_odd_vote_is_reported_with_its_place(run, line, options, status, mess
         ("audit long.csv --annotator worker --id clip --features a,seconds", "row 3, column 'sec"),
         ("audit t.csv --label a --gold b", "--gold goes with votes"),
         ("audit", "Name a table"),
-        ("apply long.csv --accept 0.9 --annotator worker", "run audit with --decisions"),
     ],
 )
 def test_what_cannot_be_read_says_what_to_do(run, command, message):

@@ -13,9 +13,8 @@ from noisymetric.wording import count
 
 def apply(
     table: Path,
-    decisions: Path | None = None,
     /,
-    *,
+    *decisions: Path,
     output: Output,
     accept: float | None = None,
     log: Path | None = None,
@@ -29,9 +28,10 @@ def apply(
     table
         The file or folder that was reviewed. With --pairs or --label-file, that file is copied.
     decisions
-        The file of decisions, from review or from the report.
+        Files of decisions: from review, from the report, or a model's answers.
     output
-        The copy, in the same format. For pictures, a new folder.
+        The copy, in the same format. For pictures, a new folder. For votes, a table with each
+        item's final label.
     accept
         Also take the model's corrections that have at least this confidence, such as 0.9, unless
         they would gut a class or may be mere overlap. It audits the file, with the options below.
@@ -52,6 +52,6 @@ def apply(
     for held in result.held_back:
         summary.add("Held back", count(held.count, "correction"))
         summary.explain(f"{held.reason}. Reviews that find such mistakes release them.")
-    summary.add_output(output, "the corrected copy")
+    summary.add_output(output, result.written)
     summary.add_output(result.log, count(len(result.changes), "change"), key="log")
     summary.show(json)

@@ -9,9 +9,10 @@ from noisymetric.cli.noise import (
     add_crowd,
     add_decisions,
     add_noise,
+    add_reviewers,
     leave_verdict_to_summary,
 )
-from noisymetric.cli.options import Decisions, Json, Output
+from noisymetric.cli.options import Decisions, Json, OptionalOutput
 from noisymetric.cli.summary import Summary
 from noisymetric.options import Options
 from noisymetric.wording import count, from_reviews
@@ -21,7 +22,7 @@ def audit(
     table: Path | None = None,
     /,
     *,
-    output: Output,
+    output: OptionalOutput = None,
     html: Path | None = None,
     decisions: Decisions = None,
     json: Json = False,
@@ -37,8 +38,12 @@ def audit(
     output
         The list to write: .csv, .tsv, .xlsx or .parquet.
     html
-        Also write a report, with the evidence on each suspect, to this file.
+        The report to write, with the evidence on each suspect.
     """
+    if output is None and html is None:
+        raise ValueError(
+            "Say what to write: a list with -o FILE, a report with --html FILE, or both."
+        )
     leave_verdict_to_summary(json)
     result = workflows.audit_file(
         table, output=output, html=html, decisions=decisions, **vars(options)
@@ -52,11 +57,11 @@ def audit(
         suspects=suspects,
     )
     reviewed = found.table.get("reviewed")
-    basis = (
-        None if reviewed is None else from_reviews(int(reviewed.sum()), found.findings.one_sided)
-    )
+    checked = 0 if reviewed is None else int(reviewed.sum())
+    basis = from_reviews(checked, found.findings.reviews_needed) if checked else None
     add_noise(summary, found.reliable, found.noise_range, contents.judged, words, basis)
     add_decisions(summary, result.tally, words)
+    add_reviewers(summary, found)
     if found.reliable:
         known = 0 if reviewed is None else int((reviewed & found.table["suspect"]).sum())
         more = f", and {known:,} found wrong already" if known else ""
@@ -70,11 +75,12 @@ def audit(
     summary.add("Method", method, method=result.method, seed=options.seed)
     order = "most suspect first" if found.reliable else "no suspects"
     counted = "row" in result.table and contents.id_name != "row"
-    summary.add_output(output, order + "; 'row' counts data rows from 0" * counted)
+    if output is not None:
+        summary.add_output(output, order + "; 'row' counts data rows from 0" * counted)
     if result.annotators is not None:
         summary.add_output(result.annotators, "the least accurate first", key="annotator_table")
     if html is not None:
         summary.add_output(html, "the report; open it in a browser", key="html")
-    if reviewed is None and result.can_be_reviewed:
+    if not checked and result.can_be_reviewed:
         summary.add("Next", f"noisymetric review: check 50 {words.noun}s, to get a ceiling")
     summary.show(json)

@@ -36,7 +36,7 @@ def _add_estimate(summary: Summary, result: "FitResult") -> None:
         noise_range=result.noise_range,
         noise_rate=None if rate is None or math.isnan(rate) else float(rate),
     )
-    basis = from_reviews(result.reviews, result.one_sided) if result.reviews else None
+    basis = from_reviews(result.reviews, result.reviews_needed) if result.reviews else None
     if (crowd := result.crowd) is not None:
         add_noise(summary, crowd.reliable, crowd.noise_range, n, words, basis)
     elif result.noise_range is not None:

@@ -42,12 +42,31 @@ def add_noise(
 
 
 def add_decisions(summary: Summary, tally: "Tally | None", words: Words) -> None:
-    reviewed, changed, removed = astuple(tally) if tally else (0, 0, 0)
-    summary.facts.update(reviewed=reviewed, changed=changed, removed=removed)
+    reviewed, changed, removed, disputed = astuple(tally) if tally else (0, 0, 0, 0)
+    summary.facts.update(reviewed=reviewed, changed=changed, removed=removed, disputed=disputed)
     if tally is not None:
         gone = count(removed, words.case)
         kept = count(reviewed - changed, words.noun)
         summary.add("Decisions", f"{kept} kept, {changed:,} changed, {gone} removed")
+    if disputed:
+        text = f"{count(disputed, words.case)}, on which reviewers disagree"
+        summary.add("Disputed", f"{text}; settle that in noisymetric review")
+
+
+def add_reviewers(summary: Summary, audit: "Audit") -> None:
+    if (people := audit.reviewers) is None:
+        return
+    table = people.sort_values("votes", ascending=False, kind="stable")
+    facts = {
+        str(name): {"answers": int(one["votes"]), "accuracy": float(one["accuracy"])}
+        for name, one in table.iterrows()
+    }
+    parts = [
+        f"{name} about {one['accuracy']:.0%} right ({count(int(one['answers']), 'answer')})"
+        for name, one in list(facts.items())[:_NAMED_ANNOTATORS]
+    ]
+    more = [f"and {len(facts) - len(parts):,} more"] * (len(facts) > len(parts))
+    summary.add("Reviewers", ", ".join(parts + more), reviewers=facts)
 
 
 def add_copies(summary: Summary, copies: "Copies | None", by_id: bool) -> None:

@@ -11,8 +11,6 @@ from noisymetric.decisions.fingerprints import NotFoundError
 from noisymetric.decisions.standing import Decided
 from noisymetric.wording import count
 
-__all__ = ["Cases", "Matcher", "lost", "match"]
-
 
 def _described(one: Decision) -> str:
     if len(one.names) == 2:

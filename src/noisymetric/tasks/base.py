@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import pandas as pd
-from numpy.typing import NDArray
 
 from noisymetric.decisions.file import Decisions
 from noisymetric.decisions.standing import Decided
@@ -63,8 +62,8 @@ class Task(ABC):
     data: Dataset
     decided: Decided = field(default_factory=dict, kw_only=True)
     """By position in the file that they correct."""
-    reviewed: NDArray[Any] | None = field(default=None, kw_only=True)
-    """For each case, its checked value or None."""
+    reviewed: pd.DataFrame | None = field(default=None, kw_only=True)
+    """The reviews and gold labels, as `Audit.review` takes them."""
 
     # Before any file is read
 

@@ -17,9 +17,9 @@ from noisymetric.columns.kinds import TEXT, VECTOR
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
 from noisymetric.decisions.cases import Cases
-from noisymetric.decisions.file import REMOVE, Decisions
+from noisymetric.decisions.file import FINAL, REMOVE, Decisions
 from noisymetric.decisions.matching import match
-from noisymetric.decisions.standing import standing_decisions
+from noisymetric.decisions.standing import review_table, standing_decisions
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
 from noisymetric.io.features import column_kind, expand_names
@@ -92,7 +92,7 @@ class Reviewable(Task):
     @property
     @abstractmethod
     def audited(self) -> Ints:
-        """The position among `cases` of each row of the audit's table."""
+        """The position among `cases` of each row of the audit's table, rising."""
 
     @property
     @abstractmethod
@@ -111,18 +111,32 @@ class Reviewable(Task):
     def with_decisions(self, decisions: Decisions) -> Self:
         if not decisions.entries:
             return self
-        every = match(decisions, cases := self.cases(decisions))
-        found = standing_decisions(every)
-        removed = np.array([at for at, one in found.items() if one.action == REMOVE], int)
-        if caution := many_removals(len(removed), len(found)):
+        found = match(decisions, cases := self.cases(decisions))
+        stands = standing_decisions(found)
+        removed = np.array([at for at, one in stands.items() if one.action == REMOVE], int)
+        if caution := many_removals(len(removed), len(stands)):
             warn(caution)
-        reviewed = np.full(len(cases.rows), None, object)
-        reviewed[self.audited] = self.reviewed
-        for at, one in found.items():
-            if one.action != REMOVE:
-                reviewed[at] = self.view_type.parse(one.corrected)
-        decided = {int(cases.rows[at]): made for at, made in every.items()}
-        return replace(self, reviewed=reviewed[self.audited], decided=decided).without(removed)
+        table = review_table(found, self.view_type.parse)
+        if (gold := self.reviewed) is not None:
+            gold = gold.assign(item=self.audited[gold["item"]])
+            table = pd.concat([gold, table]) if len(table) else gold
+        task = self.without(removed)
+        table = table[~table["item"].isin(removed) & table["item"].isin(task.audited)]
+        table = table.assign(item=np.searchsorted(task.audited, table["item"].to_numpy(int)))
+        decided = {int(cases.rows[at]): made for at, made in found.items()}
+        return replace(task, reviewed=table.reset_index(drop=True), decided=decided)
+
+    def corrected(self, given: NDArray[Any]) -> NDArray[Any]:
+        """The values ``given`` in the audit's table, with gold and what people have decided."""
+        if self.reviewed is None:
+            return given
+        values, final = given.copy(), self.reviewed[self.reviewed["status"] == FINAL]
+        values[final["item"].to_numpy(int)] = final["label"].to_numpy()
+        cases = self.cases()[self.audited]
+        for row, one in standing_decisions(self.decided).items():
+            if one.corrected:
+                values[cases.placed(row)] = self.view_type.parse(one.corrected)
+        return values
 
     @classmethod
     @abstractmethod

@@ -55,8 +55,8 @@ class FitResult:
         How many labels the decisions `reviewed`, `changed` and `removed`. None without decisions.
     reviews : int
         How many checked labels or marks taught the model how the others go wrong.
-    one_sided : bool
-        Whether those cover too little of the list to give `noise_range` a ceiling.
+    reviews_needed : int
+        About how many more would give `noise_range` a ceiling; 0 once it has one.
     crowd : Audit or None
         The audit that the model has learned from, if the annotators are known.
     """
@@ -74,7 +74,7 @@ class FitResult:
     copies: Copies | None
     tally: Tally | None
     reviews: int
-    one_sided: bool
+    reviews_needed: int
     crowd: Audit | None
     words: Words
     remarks: list[Line]
@@ -109,7 +109,7 @@ def _fit(task: Task, metric_only: bool) -> FitResult:
         copies=task.copies(audit) if audit and predicts else None,
         tally=tally(task.decided),
         reviews=int(reviewed_cases(audit).sum()) if audit else 0,
-        one_sided=bool(audit and audit.findings.one_sided),
+        reviews_needed=audit.findings.reviews_needed if audit else 0,
         crowd=audit if audit and audit.annotators is not None else None,
         words=task.words,
         remarks=task.remarks(audit) if audit else [],

@@ -21,13 +21,15 @@ class Tally:
     """Labels or marks that were kept or changed."""
     changed: int
     removed: int
+    disputed: int = 0
+    """Those on which people disagree. They are not among the others."""
 
 
 def tally(decided: Decided) -> Tally | None:
     """Of what people have decided."""
     actions = [one.action for one in standing_decisions(decided).values()]
     removed, disputed = actions.count(REMOVE), sum(map(is_disputed, decided.values()))
-    counts = Tally(len(actions) - removed, actions.count(CHANGE), removed)
+    counts = Tally(len(actions) - removed, actions.count(CHANGE), removed, disputed)
     return counts if actions or disputed else None
 
 

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.giveaways import Finder, find_giveaways
 from noisymetric.core.arrays import Ints
+from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import Decisions
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.fingerprints import Fingerprints
+from noisymetric.decisions.standing import binding
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, reviewed_cases
 from noisymetric.io.dataset import Dataset, read_dataset
@@ -31,7 +33,12 @@ from noisymetric.tasks.labels.compare import compare_on_labels
 from noisymetric.tasks.labels.judge import LabelJudge, audit_labels
 from noisymetric.tasks.labels.reading import GIVEAWAY, giveaways_in, label_codes, with_id_groups
 from noisymetric.tasks.labels.suspects import verdict_table, with_rows
-from noisymetric.tasks.labels.targets import label_cases, label_file_target, label_target
+from noisymetric.tasks.labels.targets import (
+    label_cases,
+    label_file_target,
+    label_target,
+    row_fingerprints,
+)
 from noisymetric.tasks.labels.view import LabelView
 from noisymetric.tasks.reviewable import Reviewable, most_suspect_first
 from noisymetric.tasks.view import View
@@ -48,6 +55,7 @@ class LabelTask(Reviewable):
 
     labels: NDArray[Any]
     """As the file has them. In ``data``, a removed row has none."""
+    fingerprints: Fingerprints
 
     @classmethod
     def claims(cls, table: Path, options: Options) -> bool:
@@ -86,7 +94,8 @@ class LabelTask(Reviewable):
         )
         if data.labels is None:
             raise ValueError(f"{table} needs a subfolder for each class, or --label-file.")
-        return cls(options, data, data.labels)
+        prints = row_fingerprints(data.sheet, data.label_name, data.id_name, data.labels)
+        return cls(options, data, data.labels, prints)
 
     def _finder(self) -> Finder:
         return partial(find_giveaways, label_codes(self.data))
@@ -117,6 +126,7 @@ class LabelTask(Reviewable):
 
     def _shared(self, names: ClassNames, metric: Any) -> dict[str, Any]:
         _log.info("Auditing with %s", self.method.name)
+        reviews = self.reviewed
         keep = [one.strip() for given in self.options.keep_columns for one in given.split(",")]
         return {
             "metric": metric,
@@ -124,11 +134,17 @@ class LabelTask(Reviewable):
             "keep_columns": "*" if self.data.kinds else keep,
             "random_state": self.options.seed,
             "groups": self.data.groups_at(slice(None)),
-            "reviewed": None if self.reviewed is None else names.with_gaps(self.reviewed),
+            "reviewed": None
+            if reviews is None
+            else reviews.assign(label=names.typed(self._answers)),
         }
 
+    @property
+    def _answers(self) -> NDArray[Any]:
+        return np.empty(0, object) if self.reviewed is None else self.reviewed["label"].to_numpy()
+
     def _class_names(self) -> ClassNames:
-        return ClassNames.of(self.data.y, () if self.reviewed is None else self.reviewed)
+        return ClassNames.of(self.data.y, self._answers)
 
     def audit(self) -> Audit:
         return self._audit(self._class_names().as_text(), self.method.build(self.options.seed))
@@ -137,7 +153,10 @@ class LabelTask(Reviewable):
         view, data = self.view_type(audit, self.data.X, None), self.data
         table = with_rows(self._verdicts(audit), data, view, self.shown(view))
         if self.reviewed is not None:
-            table["reviewed"] = table.index.isin([*self.decided, *data.rows[reviewed_cases(audit)]])
+            decided = [row for row, made in self.decided.items() if binding(made)]
+            looked_at = table.index.isin([*decided, *data.rows[reviewed_cases(audit)]])
+            table["reviewed"] = looked_at & table.index.isin(data.rows)
+        table["content"] = [*map(self.fingerprints.text, table.index.tolist())]
         return most_suspect_first(table)
 
     def _verdicts(self, audit: Audit) -> pd.DataFrame:
@@ -146,9 +165,7 @@ class LabelTask(Reviewable):
     def _corrected(self) -> Dataset:
         """With the checked labels in the place of the given ones."""
         labels = np.array(self.data.labels)
-        if self.reviewed is not None:
-            checked = pd.notna(self.reviewed)
-            labels[self.data.rows[checked]] = self.reviewed[checked]
+        labels[self.data.rows] = self.corrected(self.data.y)
         return replace(self.data, labels=labels)
 
     def _audit_for_distance(self, names: ClassNames) -> Audit | None:
@@ -189,7 +206,7 @@ class LabelTask(Reviewable):
         sheet, id_name = self.data.sheet, self.data.id_name
         if id_name is None and decisions is not None and decisions.headings:
             id_name = sheet.match(decisions.headings[0])
-        return label_cases(sheet, id_name, self.labels)
+        return label_cases(sheet, id_name, self.labels, self.fingerprints, self.options)
 
     @property
     def audited(self) -> Ints:
@@ -206,7 +223,7 @@ class LabelTask(Reviewable):
 
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
-        sheet = read_sheet(table, options.encoding, options.sheet)
+        sheet = read_sheet(table, options.encoding, options.sheet, options.features)
         if options.label_file is None:
             return label_target(sheet, options, decisions)
         return label_file_target(sheet, options.label_file, options, decisions)

@@ -10,11 +10,11 @@ import pandas as pd
 
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
-from noisymetric.decisions.file import PAIR, Decision, Decisions
+from noisymetric.decisions.file import FINAL, MODEL, PAIR, Decision, Decisions
 from noisymetric.decisions.fingerprints import Fingerprints, NotFoundError
 from noisymetric.decisions.hashing import parts_of
 from noisymetric.decisions.matching import lost, match
-from noisymetric.decisions.standing import standing
+from noisymetric.decisions.standing import review_table, standing
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, build_audit
 from noisymetric.io.dataset import Dataset
@@ -115,10 +115,16 @@ class ProposalTask(PairTask):
         decided, pairs = match(Decisions(PAIR, entries), cases), data.positions(found)
         # The mark is what stands, or else the newest answer.
         marks = {at: (standing(made) or made[-1]).corrected for at, made in decided.items()}
-        kept = np.array([at for at in marks if marks[at] and pairs[at].min() >= 0], int)
+        kept = np.array([at for at in sorted(marks) if marks[at] and pairs[at].min() >= 0], int)
         same = np.array([marks[at] == "same" for at in kept], bool)
         marked = MarkedPairs(pairs[kept], same, kept, "", None, bool(data.id_name))
-        return cls(options, data, marked, True, decided=decided, reviewed=same.astype(object))
+        reviews = review_table(dict(enumerate(decided[at] for at in kept)), cls.view_type.parse)
+        # Where it stands, a review is the mark itself, and no second opinion on it.
+        sure = np.array([standing(decided[at]) is not None for at in kept], bool)
+        item = reviews["item"].to_numpy(int)
+        agrees = sure[item] & (reviews["label"] == same[item]) & (reviews["status"] != MODEL)
+        reviews.loc[agrees, "status"] = FINAL
+        return cls(options, data, marked, True, decided=decided, reviewed=reviews)
 
     def audit(self) -> Audit:
         return super().audit() if self.proposer is None else build_audit(self.proposer, None)

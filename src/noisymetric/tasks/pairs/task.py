@@ -145,9 +145,7 @@ class PairTask(Reviewable):
     def fit(self, metric_only: bool) -> Fitted:
         """Only the methods that audit learn from reviews and annotators. Another gets the
         corrected marks, or the annotators' consensus."""
-        marked, seed, similar = self.marked, self.options.seed, self.marked.similar
-        if self.reviewed is not None:
-            similar = np.where(pd.notna(self.reviewed), self.reviewed, similar).astype(bool)
+        marked, seed, similar = self.marked, self.options.seed, self.corrected(self.marked.similar)
         marks, audits = (
             (self.data.X, marked.pairs, similar, seed),
             self.method.name == self.default_method,
@@ -193,8 +191,7 @@ class PairTask(Reviewable):
         return self.marked.lines
 
     def without(self, removed: Ints) -> Self:
-        assert self.reviewed is not None
-        return replace(self, removed=removed, reviewed=np.delete(self.reviewed, removed))
+        return replace(self, removed=removed)
 
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:

@@ -40,6 +40,8 @@ class Voted:
     """Its labels are the majority."""
     crowd: Observations
     """On the rows of ``X``."""
+    content: Sheet
+    """What tells the items apart, whichever features are used."""
     gold: NDArray[Any] | None = None
     """The known true label of each of those, or None."""
     rejected: int = 0
@@ -163,4 +165,4 @@ def with_votes(
     crowd = read_votes(table, len(data.rows))
     labels = np.full(data.sheet.n_rows, "", object)
     labels[data.rows] = np.append(crowd.classes, "")[crowd.majority]
-    return Voted(replace(data, labels=labels), crowd, rejected=int(rejected.sum()))
+    return Voted(replace(data, labels=labels), crowd, data.sheet, rejected=int(rejected.sum()))

@@ -100,4 +100,6 @@ def as_items(
     lines = None if sheet.lines is None else sheet.lines[rows]
     merged = replace(sheet, columns=columns, n_rows=len(rows), lines=lines, short_rows=short)
     X = None if sheet.matrix is None else sheet.matrix[rows]
+    if (main := sheet.main_matrix) is not None:
+        merged = replace(merged, main_matrix=lambda: main()[rows])
     return Items(replace(merged, matrix=X), id, item, left_out)

@@ -14,7 +14,7 @@ from noisymetric.io.sheet import Sheet
 from noisymetric.options import Options
 from noisymetric.tasks.votes.cells import Voted, check_wide_ids, find_items, with_gold, with_votes
 from noisymetric.tasks.votes.columns import VoteColumns, find_vote_columns
-from noisymetric.tasks.votes.items import as_items
+from noisymetric.tasks.votes.items import FIRST_ROW, as_items
 
 
 def _without(sheet: Sheet, names: Collection[str | None]) -> Sheet:
@@ -99,17 +99,13 @@ class VoteReader:
     def _wide(self, sheet: Sheet, columns: VoteColumns) -> Voted:
         if columns.item is not None:
             check_wide_ids(sheet, columns.item)
+        # Without ids, the votes are part of what an item is known by.
+        content = self._without_gold(_without(sheet, columns.labels if columns.item else ()))
         ignored = self._named(sheet, "--ignore")
         columns = replace(columns, labels=[name for name in columns.labels if name not in ignored])
         data = self._items(sheet, self._without_gold(_without(sheet, columns.labels)), columns.item)
-        return with_votes(
-            data,
-            sheet,
-            columns,
-            np.arange(sheet.n_rows),
-            bool(self.options.annotator),
-            self.options,
-        )
+        items, told = np.arange(sheet.n_rows), bool(self.options.annotator)
+        return replace(with_votes(data, sheet, columns, items, told, self.options), content=content)
 
     def _long(self, sheet: Sheet, columns: VoteColumns, only_votes: bool) -> tuple[Voted, Ints]:
         """With each row's item. A file of ``only_votes`` has no features but those named."""
@@ -121,8 +117,13 @@ class VoteReader:
             *filter(None, [self.options.group and sheet.find(self.options.group, "--group")]),
         ]
         others = set(sheet.columns) - {*columns.of_votes, columns.item, *asked_for}
-        used = _without(sheet, others) if only_votes and columns.item else self._without_gold(sheet)
+        only_ids = only_votes and columns.item
+        used = _without(sheet, others) if only_ids else self._without_gold(sheet)
         merged = as_items(used, columns, content, asked_for)
         data = self._items(sheet, merged.sheet, merged.id)
         data = replace(data, left_out=data.left_out | merged.left_out)
-        return with_votes(data, sheet, columns, merged.item, True, self.options), merged.item
+        voted = with_votes(data, sheet, columns, merged.item, True, self.options)
+        content_of = _without(
+            data.sheet, {FIRST_ROW, *(asked_for if only_ids else ())} - {columns.item}
+        )
+        return replace(voted, content=content_of), merged.item

@@ -10,11 +10,14 @@ import pandas as pd
 
 from noisymetric.columns.giveaways import Finder
 from noisymetric.core.arrays import Ints
-from noisymetric.decisions.file import Decisions
-from noisymetric.decisions.matching import Cases
+from noisymetric.decisions.cases import Cases
+from noisymetric.decisions.file import FINAL, MODEL, Decisions
+from noisymetric.decisions.fingerprints import Fingerprints
+from noisymetric.decisions.hashing import parts_of
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
 from noisymetric.io.features import expand_names
+from noisymetric.io.sheet import INDEX_NAMES
 from noisymetric.options import Options
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.vote_tables import check_balance
@@ -24,6 +27,7 @@ from noisymetric.tasks.labels.class_names import ClassNames
 from noisymetric.tasks.labels.task import LabelTask
 from noisymetric.tasks.labels.view import LabelView
 from noisymetric.tasks.reviewable import FEATURES, READING, command
+from noisymetric.tasks.votes.final import FinalLabels
 from noisymetric.tasks.votes.giveaways import find_in_votes
 from noisymetric.tasks.votes.judge import VoteJudge, audit_votes
 from noisymetric.tasks.votes.reading import VoteReader
@@ -61,6 +65,8 @@ class VoteTask(LabelTask):
 
     crowd: Observations
     rejected: int
+    bare: bool
+    """Whether the items have nothing but their ids."""
 
     @classmethod
     def claims(cls, table: Path, options: Options) -> bool:
@@ -81,9 +87,16 @@ class VoteTask(LabelTask):
                 f"{error} --show takes the items' own columns, and no votes: those are listed "
                 "anyway, as 'tally'."
             ) from error
-        return cls(
-            options, voted.data, voted.data.labels, voted.crowd, voted.rejected, reviewed=voted.gold
-        )
+        data, content, gold = voted.data, voted.content, None
+        if voted.gold is not None:
+            item = np.flatnonzero(pd.notna(voted.gold))
+            said = {"reviewer": "", "label": voted.gold[item], "status": FINAL, "drawn": True}
+            gold = pd.DataFrame({"item": item, **said})
+        prints = Fingerprints(partial(parts_of, content, id=data.id_name), content.n_rows)
+        others = set(content.columns) - {data.id_name, *INDEX_NAMES}
+        bare = not (others or content.main_matrix or content.files)
+        parts = voted.data.labels, prints, voted.crowd, voted.rejected, bare
+        return cls(options, data, *parts, reviewed=gold)
 
     def _finder(self) -> Finder:
         return partial(find_in_votes, self.crowd)
@@ -93,7 +106,7 @@ class VoteTask(LabelTask):
         return replace(super().contents, classes=self.crowd.n_classes, label_noun="vote")
 
     def _class_names(self) -> ClassNames:
-        return ClassNames.of(self.crowd.classes, () if self.reviewed is None else self.reviewed)
+        return ClassNames.of(self.crowd.classes, self._answers)
 
     def _audit(self, names: ClassNames, metric: Any) -> Audit:
         crowd = self.crowd.recoded(*np.unique(names.typed(self.crowd.classes), return_inverse=True))
@@ -142,20 +155,51 @@ class VoteTask(LabelTask):
         return lines
 
     def cases(self, decisions: Decisions | None = None) -> Cases:
-        return replace(super().cases(decisions), derived=True)
+        classes = [*self.crowd.classes, *self._answers]
+        return replace(super().cases(decisions), derived=True, bare=self.bare, more_classes=classes)
 
     def without(self, removed: Ints) -> Self:
-        crowd = self.crowd[~np.isin(self.data.rows[self.crowd.item], removed)]
-        return replace(super().without(removed), crowd=crowd)
+        """They are dropped, since an item without votes would get a label from its features."""
+        data, stays = self.data, ~np.isin(self.data.rows, removed)
+        if stays.all():
+            return self
+        crowd, table = self.crowd[stays[self.crowd.item]], data.table
+        item = (np.cumsum(stays) - 1)[crowd.item]
+        table = table and table.take(np.flatnonzero(stays))
+        return replace(
+            self,
+            data=replace(data, X=data.X[stays], rows=data.rows[stays], table=table),
+            crowd=replace(crowd, item=item, majority=self.crowd.majority[stays]),
+        )
+
+    def _consensus(self) -> pd.DataFrame:
+        table = (audit := self.audit()).table
+        label, basis = (
+            self.view(audit).spell(table["likeliest"]),
+            table["label_from"].to_numpy(object, True),
+        )
+        if self.reviewed is not None:  # those that a person has decided are named later
+            basis[self.reviewed["item"].to_numpy(int)] = "gold"
+        columns = {
+            "label": label,
+            "label_from": basis,
+            "confidence": table["confidence"].to_numpy(),
+        }
+        return pd.DataFrame(columns, self.data.rows)
 
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
-        raise ValueError(
-            "Votes stay as they were given. To get each item's label with the decisions in it, run "
-            "audit with --decisions, and take its column 'likeliest'."
+        """A model's answers play no part in the consensus."""
+        people = [one for one in decisions.entries if one.status != MODEL]
+        task = cls.open(table, options, replace(decisions, entries=people))
+        cases = task.cases(decisions)
+        return FinalLabels(
+            task.data.sheet, "", cases, decided=task.decided, consensus=task._consensus
         )
 
     def next_step(self, decisions: Path) -> tuple[str, str]:
-        flags = self.options.as_flags(*self.takes, *READING, *FEATURES)
-        words = self.data.sheet.path, *flags, "--decisions", decisions, "-o", "consensus.csv"
-        return "To write each item's label, as 'likeliest'", command("audit", *words)
+        flags = self.options.as_flags(
+            *self.takes, *READING, *FEATURES, "keep_columns", "method", "seed"
+        )
+        words = self.data.sheet.path, decisions, *flags, "-o", "final-labels.csv"
+        return "To write each item's final label", command("apply", *words)
