@@ -1,4 +1,4 @@
-"""What reviews earn on the six real tasks, with the true labels as the reviewer."""
+"""What reviews earn on real mistakes, with the true labels as reviewers, who may slip."""
 
 import shutil
 import signal
@@ -6,13 +6,15 @@ import subprocess
 import sys
 import time
 from copy import copy
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from common import SEED, as_table, means, run_all, side_by_side
+import rules
+from common import SEED, as_table, data_file, means, run_all, side_by_side
 from peers import Cleanlab
 from real_noise import REAL, SEEDS, load, seconds
 from scipy.stats import binomtest
@@ -20,12 +22,16 @@ from sklearn.metrics import f1_score
 
 import noisymetric as nm
 
-STEPS, REPORTED = [0, 50, 100, 150, 200, 400, 800], 200
+ROUND, REPORTED = 50, 200
 SHOWN = [50, REPORTED, 800]
+MIXTRAL = "semeval mixtral"
 DRAWS = 5
 """Runs of reviews for each audit. Which rows come up is chance, and it moves every figure."""
-OURS, PEER, RANDOM = "noisymetric", "cleanlab", "a random sample"
-SLIPS, TOP = "noisymetric, 5% of the reviews wrong", "noisymetric, reviewing only the top"
+OURS, PEER, RANDOM = "one trusted reviewer", "cleanlab", "a random sample"
+SLIPS, TOP = "two reviewers who slip on 5%", "reviewing only the top"
+NAMED = "one named reviewer who is always right"
+POOR = "the trusted one, and 2,000 answers that are 70% right"
+ECHO = "the trusted one, and 2,000 answers of a model of the given labels"
 MEASURES = ["F1", "Accuracy", "Error of the rate", "The interval holds", "Its width"]
 
 
@@ -39,22 +45,50 @@ def rate_scores(wrong, rate, low=None, high=None):
     return scores
 
 
-def ours(audit, true, wrong, test, method, seed, steps):
-    rng, reviewed, c = np.random.default_rng(seed), np.full(len(true), np.nan), true.max() + 1
-    for n in steps:
-        count = n - np.isfinite(reviewed).sum()
-        if method == TOP:
-            rows = np.argsort(np.where(np.isnan(reviewed), -audit.table["p_wrong"], 1))[:count]
-        else:
-            rows = audit.next_to_review(count, random_state=rng)
-        slips = (method == SLIPS) & (rng.random(count) < 0.05)
-        reviewed[rows] = (true[rows] + slips * rng.integers(1, c, count)) % c
-        audit = audit.review(reviewed)
-        scores = {
-            "F1": f1_score(wrong, audit.table["suspect"]),
-            "Accuracy": audit.model.score(*test),
-        }
-        yield method, n, scores | rate_scores(wrong, audit.noise_rate, *audit.noise_range)
+def answers(name, rows, true, slips, rng, **more):
+    c = true.max() + 1
+    labels = (true[rows] + (rng.random(len(rows)) < slips) * rng.integers(1, c, len(rows))) % c
+    return pd.DataFrame({"item": rows, "reviewer": name, "label": labels, **more})
+
+
+def in_rounds(audit, true, names, slips, rng):
+    """Second looks come out of the budget, and go to the other reviewer if there is one."""
+    table, turn = None, {}
+    for _ in range(REPORTED // ROUND):
+        rows = audit.next_to_review(ROUND, random_state=rng)
+        turn |= {row: (turn.get(row, at) + 1) % len(names) for at, row in enumerate(rows)}
+        who = [names[turn[row]] for row in rows]
+        table = pd.concat([table, answers(who, rows, true, slips, rng)])
+        audit = replace(audit, findings=audit.judge.judge(table)[1])  # no classifier is needed yet
+    return table
+
+
+def plans(audit, true, draw, rng):
+    """Each way to review: its name, its number of reviews and their table."""
+    rows, many = audit.next_to_review(800, random_state=rng), rng.permutation(len(true))[:2000]
+    trusted = answers("ana", rows, true, 0, rng, status="final")
+    for n in [REPORTED] if draw else SHOWN:
+        yield OURS, n, trusted[:n]
+    yield SLIPS, REPORTED, in_rounds(audit, true, ["ana", "bo"], 0.05, rng)
+    yield POOR, REPORTED, pd.concat([trusted[:REPORTED], answers("llm", many, true, 0.3, rng)])
+    if not draw:
+        echo = answers("llm", many, audit.judge.unreviewed.evidence.predicted, 0, rng)
+        yield ECHO, REPORTED, pd.concat([trusted[:REPORTED], echo])
+        yield NAMED, REPORTED, in_rounds(audit, true, ["ana"], 0, rng)
+        top = np.argsort(-audit.table["p_wrong"].to_numpy())[:REPORTED]
+        yield TOP, REPORTED, answers("ana", top, true, 0, rng, status="final")
+
+
+def ours(audit, true, wrong, test, seed):
+    for draw in range(DRAWS):
+        for method, n, table in plans(audit, true, draw, np.random.default_rng((seed, draw))):
+            # Training the classifier again takes most of the time, and changes no verdict.
+            after = None if draw else audit.review(table)
+            found = after.findings if after else audit.judge.judge(table)[1]
+            scores = {"F1": f1_score(wrong, found.suspect)}
+            if after:
+                scores["Accuracy"] = after.model.score(*test)
+            yield method, n, scores | rate_scores(wrong, found.p_wrong.mean(), *found.noise_range)
 
 
 def with_corrections(peer, rows, true, wrong, test):
@@ -82,30 +116,37 @@ def theirs(X, given, true, test):
         yield RANDOM, n, found | rate_scores(wrong, wrong[rows].mean(), *interval)
 
 
+def load_task(task):
+    if task != MIXTRAL:
+        return load(task)
+    X, _, true, *test = rules.load("semeval")
+    table = pd.read_csv(data_file("rules/semeval.csv.gz")).query("split == 'train'")
+    return X, true, table["mixtral"].to_numpy(), *test
+
+
 def trial(task, seed):
-    X, true, given, *test = load(task)
-    audit = nm.audit_labels(X, given, random_state=seed)
-    few = STEPS[: STEPS.index(REPORTED) + 1]
-    plans = [(OURS, draw, few if draw else STEPS) for draw in range(DRAWS)]
-    runs = [
-        ours(audit, true, given != true, test, method, (seed, draw), steps)
-        for method, draw, steps in [*plans, (SLIPS, 0, few), (TOP, 0, few)]
-    ]
+    X, true, given, *test = load_task(task)
+    runs = [ours(nm.audit_labels(X, given, random_state=seed), true, given != true, test, seed)]
     runs += [theirs(X, given, true, test)] * (seed == SEED)
     for method, n, scores in (row for run in runs for row in run):
         yield {"task": task, "method": method, "reviews": n, **scores}
 
 
 def accuracy():
-    results = run_all(trial, product(REAL, SEEDS))
-    last = results[results["reviews"] == REPORTED]
-    summary = 100 * last.groupby("method")[MEASURES].mean().loc[[OURS, PEER, RANDOM, SLIPS, TOP]]
-    both = results[results["method"].isin([OURS, PEER]) & results["reviews"].isin(SHOWN)]
-    counts = side_by_side(both, "reviews", {name: name for name in MEASURES[:3]})
-    by_task = means(last, "task", "method", "F1")[[PEER, OURS]]
+    load_task(MIXTRAL)  # once, to fill the cache of vectors
+    results = run_all(trial, product([*REAL, MIXTRAL], SEEDS))
+    last, six = results[results["reviews"] == REPORTED], results[results["task"] != MIXTRAL]
+    finding = six[six["reviews"] == REPORTED].groupby("method")[MEASURES[:2]].mean()
+    summary = 100 * finding.join(last.groupby("method")[MEASURES[2:]].mean())
+    both = six[six["method"].isin([OURS, PEER]) & six["reviews"].isin(SHOWN)]
+    named = {OURS: "noisymetric"}
+    counts = side_by_side(both.replace(named), "reviews", {name: name for name in MEASURES[:3]})
+    ranges = 100 * results[results["method"] == OURS].groupby("reviews")[MEASURES[3:]].mean()
+    by_task = means(last, "task", "method", "F1")[[PEER, OURS, POOR]]
+    by_task = by_task.rename(columns=named | {POOR: "with the 2,000 answers"})
     return {
-        "after 200": as_table(summary),
-        "counts": as_table(counts.drop(REPORTED).rename("{} reviews".format)),
+        "after 200": as_table(summary.loc[[OURS, NAMED, SLIPS, POOR, ECHO, TOP, PEER, RANDOM]]),
+        "counts": as_table(counts.join(ranges).drop(REPORTED).rename("{} reviews".format)),
         "tasks": as_table(by_task.add_prefix("F1: ")),
     }
 

@@ -23,7 +23,7 @@ import pages
 
 ACCURACY = {
     "real-noise": ("real_noise:accuracy", "cleanlab"),
-    "reviews": ("reviews:accuracy", "cleanlab"),
+    "reviews": ("reviews:accuracy", "cleanlab", "transformers"),
     "crowds": ("crowds:accuracy", "cleanlab", "crowd-kit"),
     "rules": ("rules:accuracy", "snorkel", "transformers"),
     "safeguards": ("safeguards:accuracy", "transformers"),

@@ -93,7 +93,7 @@ def from_reviews(n: int, needed: int) -> str:
     if needed:
         return (
             f"The reviews so far ({n:,}) give no ceiling: they are too few, or cover only the top "
-            f"of the list, some of the labels, or mistakes alone. About {needed:,} more will, if "
+            f"of the list, some of the labels, or mistakes alone. About {needed:,} more should, if "
             "they are drawn at random by noisymetric review or next_to_review."
         )
     return f"That is a 90% interval, from {count(n, 'review')}. More will narrow it."

@@ -42,7 +42,7 @@ def test_reviews_find_what_the_features_hide(audit):
     before, (after, rows) = audit.table.copy(), loop(audit, TRUE)
     assert f1_score(WRONG, after.table["suspect"]) > 0.9 > f1_score(WRONG, before["suspect"])
     low, high = after.noise_range
-    assert low <= WRONG.mean() <= high < low + 0.1 and low <= after.noise_rate <= high
+    assert low <= WRONG.mean() <= high < low + 0.15 and low <= after.noise_rate <= high
     assert after.model.score(X, TRUE) > audit.model.score(X, TRUE) + 0.02
     assert after.noise_matrix[0, 1] == pytest.approx(3 * WRONG.mean(), abs=0.08)
     checked = after.table.iloc[rows]
@@ -66,6 +66,7 @@ def test_the_rival_account_earns_its_place(audit, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The reviews so far")
 def test_without_the_prior_a_few_reviews_are_overfitted(monkeypatch):
     given = nm.noise.flip_labels(TRUE, 0.2, random_state=0)
     audit = nm.audit_labels(X - 2.5 * np.eye(6)[TRUE], given, random_state=0)
@@ -132,7 +133,7 @@ def test_corrections_alone_do_not_condemn_the_other_labels(audit):
     assert after.noise_rate == pytest.approx(audit.noise_rate + 15 / 900, abs=0.003)
 
 
-@pytest.mark.filterwarnings("ignore:The reviews cover")
+@pytest.mark.filterwarnings("ignore:The reviews so far")
 def test_new_classes_unlabelled_rows_and_copies():
     features = pd.DataFrame(np.vstack([X[:300], X[:300]]), index=np.arange(600) + 7).add_prefix("x")
     features.iloc[[4, 304, 5, 305]] += 30

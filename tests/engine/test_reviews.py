@@ -1,22 +1,26 @@
 """The steps by which reviews correct an audit, each against a slow and obvious version."""
 
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import pytest
-import scipy.sparse
 from hypothesis import given as for_all
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
-from scipy.special import expit, softmax
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
 
 from noisymetric.engine.findings import ClassFindings
-from noisymetric.engine.reviews import choosing, clusters, correction, rejudging
+from noisymetric.engine.reviews import choosing, clusters, correction, interval, nearby, rejudging
 from noisymetric.engine.reviews import evidence as evidence_module
+from noisymetric.engine.reviews.answers import Answers
 from noisymetric.engine.reviews.evidence import choose_candidates, gather_evidence
-from noisymetric.noise.labels import ScorePrior
+from noisymetric.engine.reviews.weighing import Weighing
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
 from noisymetric.supervision.labels import Labels
-from noisymetric.supervision.reviews import Reviews
+from noisymetric.supervision.reviews import check_reviewed_labels
 
 
 def made_up(n, c, seed=0):
@@ -27,50 +31,63 @@ def made_up(n, c, seed=0):
     return gather_evidence(np.arange(n), given, chosen, rng.random(chosen.proba.shape))
 
 
-def rejudged(evidence, reviews):
+def judge_of(p_wrong):
+    item = np.arange(len(p_wrong))
+    return SimpleNamespace(item=item, first_doubt=p_wrong, strata=choosing.strata_of(p_wrong, item))
+
+
+def doubt(evidence):
+    return 1 - softmax(evidence.scores[:, :, 0], axis=1)[:, 0]
+
+
+def rejudged(evidence, c, reviewed):
     given = evidence.candidates[:, 0]
+    reviews = check_reviewed_labels(reviewed, np.arange(c), len(given))
     first = ClassFindings(reviews.classes, given, Posterior.certain(given), (0, 1))
-    return rejudging.rejudge(first, evidence, reviews)
+    return rejudging.rejudge(first, Weighing(evidence, reviews), judge_of(doubt(evidence)).strata)
 
 
-def test_the_gradient_and_the_information_are_the_likelihoods_derivatives():
-    evidence, rng = made_up(30, 3), np.random.default_rng(1)
-    A = correction.design(evidence, np.arange(30))
-    parameters, possible = (
-        rng.normal(size=A.shape[1]) / 2,
-        np.eye(3, dtype=bool)[rng.integers(3, size=30)],
-    )
+@pytest.mark.parametrize("c", [3, 9])
+def test_the_likelihood_is_a_sum_over_classes_and_the_gradients_are_its_derivatives(c):
+    evidence, rng = made_up(12, c), np.random.default_rng(1)
+    table = pd.DataFrame({"item": np.arange(30) % 12, "label": rng.integers(c, size=30)})
+    table = table.assign(reviewer=rng.integers(3, size=30), status=["final"] * 3 + [""] * 27)
+    answers = Answers.of(evidence, check_reviewed_labels(table, np.arange(c), 12))
+    A, heard = correction.design(evidence, answers.items), np.arange(12) != 5
+    parameters = rng.normal(size=A.shape[1] + 13) / 2
+    for function in (
+        lambda p: correction.log_likelihood(p, A, answers, heard),
+        lambda p: correction.log_prior(p, np.arange(1.0, A.shape[1] + 1), answers),
+    ):
+        slope = approx_fprime(parameters, lambda p, f=function: f(p)[0])
+        np.testing.assert_allclose(function(parameters)[1], slope, atol=1e-3)
 
-    def part(which):
-        return lambda p: correction.review_log_likelihood(p, A, possible)[which]
+    fit, slow = correction.Correction.unpacked(parameters, A.shape[1]), 0.0
+    for i in np.flatnonzero(heard):
+        proba, own = fit.proba(evidence)[i], evidence.candidates[i]
+        prior, named = np.zeros(c), list(table["label"][table["item"] == i])
+        prior[named] = fit.outside * (1 - proba[0]) / max(c - 6, 1)
+        prior[own] = proba * np.where(np.arange(len(own)), 1 - fit.outside, 1)
+        favoured = own[evidence.scores[i, :, 2].argmax()]
+        for one in table[table["item"] == i].itertuples():
+            w, right = fit.ways[one.reviewer], np.arange(c) == one.label
+            guess = w[1] / c + w[2] * (one.label == own[0]) + w[3] * (one.label == favoured)
+            prior *= right if one.status else w[0] * right + guess
+        slow += np.log(prior.sum())
+    assert correction.log_likelihood(parameters, A, answers, heard)[0] == pytest.approx(slow, 1e-5)
 
-    curvature = -approx_fprime(parameters, part(1))
-    np.testing.assert_allclose(correction.information(parameters, A, 3), curvature, atol=1e-4)
-    possible[:5] = [False, True, True]
-    np.testing.assert_allclose(part(1)(parameters), approx_fprime(parameters, part(0)), atol=1e-4)
-    slow = softmax((A @ parameters).reshape(30, 3), axis=1)
-    assert part(0)(parameters) == pytest.approx(np.log((slow * possible).sum(axis=1)).sum())
-    fitted = correction.Correction(parameters, A, possible, None)
-    np.testing.assert_allclose(fitted.proba(evidence), slow, atol=1e-5)
 
-
-def test_draws_follow_a_posterior_that_is_far_from_gaussian(monkeypatch):
-    A, possible = (
-        scipy.sparse.csr_array(np.tile([[12.0], [0]], (20, 1))),
-        np.tile([True, False], (20, 1)),
-    )
-    fitted = correction.Correction(np.ones(1), A, possible, ScorePrior(np.ones(1), np.eye(1)))
-    grid = np.linspace(-4, 6, 5001)
-    density = expit(12 * grid) ** 20 * np.exp(-((grid - 1) ** 2) / 2)
-    exact = np.interp([0.05, 0.5, 0.95], np.cumsum(density) / density.sum(), grid)
-
-    def error():
-        draws = fitted.draws(4000, np.random.default_rng(0))
-        return np.abs(np.quantile(draws, [0.05, 0.5, 0.95]) - exact).max()
-
-    assert error() < 0.08
-    monkeypatch.setattr(correction, "METROPOLIS_STEPS", 0)
-    assert error() > 0.5
+def test_nearby_surprises_are_kernel_ridge_that_leaves_each_item_out():
+    rng = np.random.default_rng(0)
+    X, items, surprises = rng.normal(size=(30, 4)), np.arange(0, 30, 3), rng.normal(size=(10, 3))
+    places = nearby.Places(X, lambda rows: rows, np.arange(30), np.zeros(4))
+    fast = nearby.nearby_surprises(places, np.tile([2, 0], (30, 1)), items, surprises)
+    K, slow = np.exp(3 * (normalize(X) @ normalize(X).T - 1)), []
+    for row in range(30):
+        at = items[items != row]
+        weights = np.linalg.solve(K[np.ix_(at, at)] + np.eye(len(at)), surprises[items != row])
+        slow.append((K[row, at] @ weights)[[2, 0]])
+    np.testing.assert_allclose(fast, 0.6 * np.array(slow) / np.std(slow), atol=1e-6)
 
 
 def test_fitting_clusters_is_gaussian_em(monkeypatch):
@@ -105,37 +122,51 @@ def test_cells_of_the_noise_matrix():
 def test_many_classes_get_a_bounded_model_and_a_truth_outside_it_still_teaches():
     evidence = made_up(2000, 60)
     assert evidence.cells.max() == evidence_module.MOST_CELLS
-    truth = np.full(2000, -1)
+    truth = np.full(2000, np.nan)
     truth[:100] = [min(set(range(60)) - set(row)) for row in evidence.candidates[:100]]
     truth[0] = evidence.candidates[0, 0]
-    result = rejudged(evidence, Reviews(np.arange(60), np.arange(60), truth))
+    result = rejudged(evidence, 60, truth)
     assert result.posterior.likeliest()[:100].tolist() == truth[:100].tolist()
     assert result.p_wrong[100:].mean() > 0.9
 
 
+def share_held(rate, runs, slips=0.0, count=150):
+    """Of the intervals, where the audit's doubt says nothing of which labels are wrong."""
+    evidence, rng, held = made_up(1500, 4), np.random.default_rng(0), []
+    wrong, judge = rng.random(1500) < rate, judge_of(doubt(evidence))
+    true = evidence.candidates[np.arange(1500), 1 * wrong]
+    for _ in range(runs):
+        rows = choosing.draw(judge, np.zeros(1500, bool), count, rng)
+        said = (true[rows] + (rng.random(count) < slips) * rng.integers(1, 4, count)) % 4
+        table = pd.DataFrame({"item": rows, "reviewer": "ana", "label": said})
+        found = rejudged(evidence, 4, table.assign(status="" if slips else "final"))
+        held.append(found.noise_range[0] <= wrong.mean() <= found.noise_range[1] < 1)
+    return np.mean(held)
+
+
 @pytest.mark.slow
-def test_the_interval_holds_nine_times_in_ten_where_the_model_is_true():
-    evidence, rng, held = made_up(600, 3), np.random.default_rng(0), []
-    A = correction.design(evidence, np.arange(600))
-    prior = correction.correction_prior(3, A.shape[1])
-    for parameters in rng.multivariate_normal(prior.mean, np.linalg.inv(prior.precision), 100):
-        place = ((A @ parameters).reshape(600, 3) + rng.gumbel(size=(600, 3))).argmax(axis=1)
-        truth = np.where(rng.random(600) < 0.1, evidence.candidates[np.arange(600), place], -1)
-        reviews = Reviews(np.arange(3), np.arange(3), truth)
-        low, high = rejudged(evidence, reviews).noise_range
-        held.append(low <= np.mean(place > 0) <= high)
-    assert 0.83 <= np.mean(held) <= 0.97
+@pytest.mark.parametrize(("rate", "slips"), [(0.3, 0), (0.02, 0), (0.2, 0.05)])
+def test_the_interval_holds_however_wrong_the_audit_is(rate, slips):
+    assert share_held(rate, 30, slips) >= 0.8
 
 
-@for_all(st.lists(st.floats(0, 1), max_size=60), st.integers(0, 80))
-def test_choosing_never_repeats_and_takes_all_that_it_can(p_wrong, count):
-    chosen = choosing.choose(np.array(p_wrong), count, np.random.default_rng(0))
-    assert len(set(chosen)) == len(chosen) == min(count, len(p_wrong))
+@pytest.mark.parametrize(("name", "value", "rate"), [("FAINT", 0.2, 0), ("PRIOR", 0.001, 0.025)])
+def test_each_end_of_the_interval_needs_its_own_prior(monkeypatch, name, value, rate):
+    held = share_held(rate, 10, count=50)
+    monkeypatch.setattr(interval, name, value)
+    assert share_held(rate, 10, count=50) < 0.85 < held
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_every_start_of_a_draw_is_a_fair_sample(seed):
-    p_wrong = np.where(np.arange(10_000) % 10 == 0, 0.99, 0.0)
-    chosen = choosing.choose(p_wrong, 100, np.random.default_rng(seed))
-    assert np.abs(np.cumsum(p_wrong[chosen] > 0) - np.arange(1, 101) * 10 / 19).max() < 2.5
-    assert choosing.covers_the_list(p_wrong, np.isin(np.arange(10_000), chosen[:10]))
+@for_all(st.lists(st.floats(0, 1), min_size=1, max_size=60), st.integers(0, 80))
+def test_drawing_never_repeats_and_takes_all_that_it_can(p_wrong, count):
+    closed = np.arange(len(p_wrong)) % 5 == 4
+    chosen = choosing.draw(judge_of(np.array(p_wrong)), closed, count, np.random.default_rng(0))
+    assert len(set(chosen)) == len(chosen) == min(count, np.sum(~closed))
+    assert not closed[chosen].any()
+
+
+def test_every_start_of_a_draw_is_a_fair_sample():
+    judge = judge_of(np.where(np.arange(11_000) % 11 == 0, 0.99, 0.0))
+    assert np.bincount(judge.strata).tolist() == [2000] * 5 + [200] * 5
+    chosen = choosing.draw(judge, np.zeros(11_000, bool), 100, np.random.default_rng(0))
+    assert (np.sort(judge.strata[chosen].reshape(10, 10)) == np.arange(10)).all()

@@ -82,6 +82,18 @@ class Dataset(Encoded):
         in_X[self.rows] = np.arange(len(self.rows))
         return in_X[rows]
 
+    def refuse_if_ids(self, other: Sheet, rows: Ints) -> None:
+        """Another file's numbers were read as these positions. They may as well be ids."""
+        numbers = np.unique(rows[rows >= 0])
+        for name in (name for name, why in self.left_out.items() if why == ROW_ID):
+            found = [*map(RowIndex(self.sheet, name).candidates, map(str, numbers))]
+            if all(found) and found != numbers[:, None].tolist():
+                raise ValueError(
+                    f"The numbers in {other.path} may be row positions in {self.sheet.path}, or "
+                    f"the ids in its column {name!r}. Say which: --id {name} for ids, or --ignore "
+                    f"{name} for positions."
+                )
+
     def row_names(self) -> tuple[str, NDArray[Any]]:
         """A heading and a name for each row of the file: its id, or its position from 0."""
         if self.id_name is None:

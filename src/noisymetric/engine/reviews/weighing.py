@@ -67,8 +67,9 @@ class Weighing:
         """The items that teach. Corrections alone were probably picked for being wrong, and would
         condemn every label."""
         item, heard = self.first.item[self.careful.case], np.zeros(len(self.label), bool)
-        heard[item] = np.any(self.careful.value == self.label[item])
-        return heard & np.isin(np.arange(len(heard)), self.first.labelled)
+        labelled = np.isin(item, self.first.labelled)
+        heard[item[labelled]] = np.any(labelled & (self.careful.value == self.label[item]))
+        return heard
 
     def _hearsay(self) -> Floats:
         """For every item's candidates, the log likelihood of the other answers."""

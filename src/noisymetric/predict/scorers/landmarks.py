@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Floats, Ints, squared_norms
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.rows import spread_sample
 from noisymetric.noise.posterior import Posterior
@@ -10,6 +10,7 @@ from noisymetric.noise.posterior import Posterior
 LEAST_MEMBERS = 3
 DRAWN_SPREAD = 0.5
 """Of the drawn landmarks, against that of the rows. It came nearest to a kernel on every row."""
+_SEED_ROWS = 12
 
 
 def cluster_centres(rows: Floats, count: int) -> Floats:
@@ -38,11 +39,14 @@ def _means(rows: Floats, cluster: Ints) -> tuple[Floats, Ints]:
 
 def choose_landmarks(rows: Floats, count: int) -> Floats:
     """Means of rows, which are too few to span every direction; and for the rest, draws
-    from a Gaussian, which give away only the rows' covariance."""
+    from a Gaussian, which say only roughly how the rows vary."""
     count, mean = min(count, len(rows) * 2 // 3), rows.mean(axis=0)
     centres = cluster_centres(rows, min(count, len(rows) // 2 + 1))
     variances, axes = np.linalg.eigh((rows - mean).T @ (rows - mean) / len(rows))
     # The symmetric root, which depends on no choice of axes or of their signs.
     root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
-    normal = np.random.default_rng(0).standard_normal((count - len(centres), len(mean)), np.float32)
+    # Known draws would give the covariance away exactly, and with it any row that alone has a
+    # value in some column. So the seed is what no file holds: where the outermost rows lie.
+    rng = np.random.default_rng(np.argsort(-squared_norms(rows - mean), kind="stable")[:_SEED_ROWS])
+    normal = rng.standard_normal((count - len(centres), len(mean)), np.float32)
     return np.vstack([centres, mean + DRAWN_SPREAD * normal @ root])

@@ -128,6 +128,8 @@ def read_pairs(path: Path, data: Dataset, options: Options) -> MarkedPairs:
     sheet, index = open_links(path, data.index, options, is_pair)
     *names, mark = columns = choose_columns(sheet, index.candidates, annotator, options.label)
     ends = np.column_stack([index.require(sheet, name, "pairs", drop) for name in names])
+    if index.id_name is None:
+        data.refuse_if_ids(sheet, ends)
     texts, codes = distinct_text(sheet.columns[mark]())
     marks = np.array([_MARKS.get(text.casefold(), _NO_MARK) for text in texts])[codes]
     problem = "is not a mark. Use 1/0, +1/-1, yes/no, true/false or same/different"

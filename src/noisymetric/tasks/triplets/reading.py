@@ -84,6 +84,8 @@ def read_triplets(path: Path, data: Dataset, options: Options) -> Triplets:
     if not graded:
         _refuse_grades(sheet, columns)
     ends = np.column_stack([index.require(sheet, name, "triplets", drop) for name in columns])
+    if index.id_name is None:
+        data.refuse_if_ids(sheet, ends)
     repeats = has_repeat(ends) & (ends >= 0).all(axis=1) & (not graded)
     if repeats.any() and not drop:
         raise ValueError(

@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.columns.cells import distinct_text, fold, is_gap, quote
-from noisymetric.columns.kinds import ROW_ID
 from noisymetric.core.arrays import Bools, Ints
 from noisymetric.core.warn import warn
 from noisymetric.io.dataset import Dataset
@@ -74,8 +73,8 @@ def find_items(sheet: Sheet, columns: VoteColumns, data: Dataset, by_id: bool, d
             f"{index.unknown('votes')}{more}. --missing drop leaves such votes out."
         )
     warn_of_votes("An unknown item is left out", unknown, lambda row: sheet.place(row, name))
-    if not by_id and (ids := [n for n, why in data.left_out.items() if why == ROW_ID]):
-        warn(f"{sheet.path}: items are read as row positions. For ids, pass --id {ids[0]}.")
+    if not by_id:
+        data.refuse_if_ids(sheet, found)
     return found
 
 
