@@ -90,6 +90,8 @@ def wrong_count(noise_range: tuple[float, float], n: int) -> str:
 
 
 def from_reviews(n: int, needed: int) -> str:
+    if not n:
+        return f"A model's answers give no ceiling. About {needed:,} reviews by people should."
     if needed:
         return (
             f"The reviews so far ({n:,}) give no ceiling: they are too few, or cover only the top "

@@ -111,10 +111,27 @@ def test_rows_that_were_picked_do_not_bias_the_interval(audit, ana):
     assert audit.review(pd.concat([ana, picked.assign(drawn=True)])).noise_range[0] > WRONG.mean()
 
 
-def test_reviews_nearby_earn_their_place(audit, ana, monkeypatch):
-    with_them = f1(audit.review(ana))
+def test_reviews_find_the_errors_in_their_own_corner(monkeypatch):
+    corner = np.c_[X, 4 * np.eye(8)[np.arange(N) // 4 % 8]]
+    given = np.where(np.arange(N) // 4 % 8 == 2 * TRUE, (TRUE + 1) % 4, TRUE)
+    audit = nm.audit_labels(corner, given, random_state=0)
+    table = said("ana", audit.next_to_review(120, random_state=0))
+
+    def score():
+        return f1_score(given != TRUE, audit.review(table).table["suspect"])
+
+    with_them = score()
     monkeypatch.setattr(nearby, "SPREAD", 0)
-    assert with_them > f1(audit.review(ana)) + 0.01
+    assert with_them > score() + 0.03
+
+
+def test_a_slip_or_two_do_not_overturn_a_crowd():
+    audit = nm.audit_votes(None, np.c_[GIVEN % 2, GIVEN % 2, TRUE % 2])
+    rows = np.flatnonzero(~WRONG)
+    for count, overturned in (2, False), (12, True):
+        with pytest.warns(UserWarning, match="no ceiling"):
+            after = audit.review(said("ana", rows[:count], 1 - TRUE % 2, status="final"))
+        assert (np.mean(after.table["likeliest"] == TRUE % 2) < 0.5) == overturned
 
 
 def test_votes_pairs_and_triplets_take_reviewers():

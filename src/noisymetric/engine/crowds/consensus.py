@@ -27,6 +27,9 @@ FULL_STEPS = 4
 end only follows chance."""
 UNSEEN_ECHO = 2.0
 """How far the echo discounts the odds: once for the votes, and again if scorers learned them."""
+SLIP, ALL_WRONG = 0.05, 1e-4
+"""The chance that a gold class is wrong, and that a majority is wrong throughout. So it takes
+three gold items or more to overturn a crowd."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +134,7 @@ def from_votes(
     crowd: Observations, gold: Ints | None = None, balance: Floats | None = None
 ) -> Consensus:
     """EM starts from the majority. That may be wrong throughout, so it also starts from the gold
-    items alone, and the account that predicts those better is kept."""
+    items alone, and the account that is likelier given those is kept."""
     gold = np.full(crowd.n_items, UNREVIEWED) if gold is None else gold
     start, known = (
         Consensus.start(crowd, gold, balance),
@@ -141,4 +144,8 @@ def from_votes(
         return settle(start)
     taught = start.noise.refit(crowd, start.with_gold(np.zeros_like(start.prior)))
     accounts = settle(start), settle(replace(start, noise=taught))
-    return max(accounts, key=lambda one: np.log(one.calibrated[known].of(gold[known])).sum())
+    usual, other = (
+        np.log(one.calibrated[known].of(gold[known]) + SLIP / crowd.n_classes).sum()
+        for one in accounts
+    )
+    return accounts[bool(other + np.log(ALL_WRONG) > usual)]
