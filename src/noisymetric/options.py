@@ -209,19 +209,3 @@ class Options(ColumnOptions):
             if name not in ("keep_columns", "show", "keep_case", "method", "seed")
         ]
         return [name for name in names if getattr(self, name) not in (None, ())]
-
-
-Unlisted = Annotated[T, Parameter(show=False)]
-
-
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class ApplyOptions(Options):
-    """Its help leaves out what apply has no use for. That is still parsed, to get an answer."""
-
-    votes: Unlisted[Path | None] = None
-    triplets: Unlisted[Path | None] = None
-    abstain: Unlisted[Annotated[str | None, Parameter(allow_leading_hyphen=True)]] = None
-    class_balance: Unlisted[Names] = ()
-    gold: Unlisted[str | None] = None
-    show: Unlisted[Names] = ()

@@ -257,7 +257,15 @@ def test_pairs_by_id(run):
     assert listed[["first", "second"]].to_numpy().tolist() == pairs[listed["row"]].tolist()
     assert flipped[listed["row"][:90]].mean() > 0.9
     assert (listed["given"] != listed["suggested"])[listed["suspect"]].all()
-    assert list(listed) == ["row", "first", "second", *COLUMNS, "first_row", "second_row"]
+    assert list(listed) == [
+        "row",
+        "first",
+        "second",
+        *COLUMNS,
+        "first_row",
+        "second_row",
+        "content",
+    ]
     assert (listed["likeliest"] == listed["given"]).equals(listed["p_wrong"] < 0.5)
 
 

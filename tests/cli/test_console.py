@@ -37,9 +37,3 @@ def test_progress_shows_the_log_as_plain_text(monkeypatch):
 def test_notices_are_single_lines_shown_once(monkeypatch, capsys):
     run_as_a_command(monkeypatch, "Reading", *["two\nlines \x1b[31m"] * 2)
     assert capsys.readouterr().err == "Note: two lines \\x1b[31m\n"
-
-
-def test_the_help_of_apply_lists_no_flag_that_it_refuses(capsys):
-    assert main(["apply", "--help"]) == 0
-    flags = {line.split()[1] for line in capsys.readouterr().out.splitlines() if "--" in line[:4]}
-    assert "--pairs" in flags and flags.isdisjoint({"--votes", "--triplets", "--gold", "--abstain"})

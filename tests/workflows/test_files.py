@@ -32,7 +32,7 @@ def test_keywords_are_the_commands_flags(name, capsys):
     function, flags = getattr(workflows, name), flags_of(name.partition("_")[0], capsys)
     own = inspect.signature(function).parameters
     files = {key: "absent.csv" for key, p in own.items() if p.kind is p.POSITIONAL_OR_KEYWORD}
-    files |= {"output": "out.csv"} if "output" in own else {}
+    files |= {key: "out.csv" for key in ("output", "reviewer") if key in own}
     values = {"ignore": "a", "features": "a", "annotator": "a", "encoding": "utf-8", "seed": 0}
     keywords = {key for key, p in own.items() if p.kind is p.KEYWORD_ONLY} - {"ready"}
     for key in flags_of("audit", capsys) - own.keys():

@@ -7,7 +7,7 @@ from noisymetric import workflows
 from noisymetric.cli.noise import add_decisions
 from noisymetric.cli.options import Json, Output
 from noisymetric.cli.summary import Summary
-from noisymetric.options import ApplyOptions
+from noisymetric.options import Options
 from noisymetric.wording import count
 
 
@@ -19,7 +19,7 @@ def apply(
     accept: float | None = None,
     log: Path | None = None,
     json: Json = False,
-    options: ApplyOptions = ApplyOptions(),
+    options: Options = Options(),
 ) -> None:
     """Write a copy of a file in which the decided labels are corrected. The input is not touched.
 
