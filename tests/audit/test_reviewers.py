@@ -120,7 +120,7 @@ def test_reviews_find_the_errors_in_their_own_corner(monkeypatch):
     def score():
         return f1_score(given != TRUE, audit.review(table).table["suspect"])
 
-    with_them = score()
+    assert (with_them := score()) > 0.9  # and not taken for slips, though the audit was sure
     monkeypatch.setattr(nearby, "SPREAD", 0)
     assert with_them > score() + 0.03
 

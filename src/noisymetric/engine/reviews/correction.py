@@ -109,14 +109,24 @@ def fit_correction(
     each = np.bincount(answers.reviewer, minlength=len(answers.prior)).repeat(4)
     sharpness = precision + A.power(2).T @ (proba * (1 - proba))
     unit = np.r_[sharpness, 1 + len(heard) / 50, 1 + each / 50] ** -0.5
-    unit[: A.shape[1] + 1] *= not trust_audit
+    of_audit = np.arange(len(unit)) <= A.shape[1]
 
-    def loss(step: Floats) -> tuple[float, Floats]:
-        value, gradient = log_likelihood(start + unit * step, A, answers, heard)
-        prior, pull = log_prior(start + unit * step, precision, answers)
-        return -value - prior, -unit * (gradient + pull)
+    def climb(origin: Floats, free: Bools | bool) -> tuple[float, Floats]:
+        def loss(step: Floats) -> tuple[float, Floats]:
+            value, gradient = log_likelihood(origin + free * unit * step, A, answers, heard)
+            prior, pull = log_prior(origin + free * unit * step, precision, answers)
+            return -value - prior, -unit * free * (gradient + pull)
 
-    solution = minimize(loss, np.zeros(len(unit)), _MAX_ITER, 1e-8)
-    if not solution.converged:
-        warn_not_converged("The fit to the reviews", solution.n_iter, _MAX_ITER)
-    return Correction.unpacked(start + unit * solution.x, A.shape[1])
+        solution = minimize(loss, np.zeros(len(unit)), _MAX_ITER, 1e-8)
+        if not solution.converged:
+            warn_not_converged("The fit to the reviews", solution.n_iter, _MAX_ITER)
+        return solution.value, origin + free * unit * solution.x
+
+    peaks = [climb(start, ~of_audit if trust_audit else True)]
+    if len(answers.slot) and not trust_audit:
+        # An audit that is sure and wrong takes every change for a slip, and never learns from one.
+        # So the search also starts from reviewers who never slip.
+        flawless = start.copy()
+        flawless[A.shape[1] + 1 :: 4] += 20
+        peaks.append(climb(np.where(of_audit, climb(flawless, of_audit)[1], start), True))
+    return Correction.unpacked(min(peaks, key=lambda peak: peak[0])[1], A.shape[1])
