@@ -1,9 +1,10 @@
 import os
-import shutil
 import string
+from contextlib import ExitStack
 from pathlib import Path
 from uuid import uuid4
 
+import browsers
 import internals
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ settings.load_profile("quick")
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"browser", "data_dir"} & set(item.fixturenames):
+        if {"browser", "driver", "data_dir"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -57,11 +58,26 @@ def data_dir():
 
 @pytest.fixture(scope="module")
 def browser():
+    """Chromium through Playwright, which can also play a phone and watch the network."""
     playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("needs chromium on PATH")
-    offline = ["background-networking", "component-update", "sync", "quic"]
-    arguments = [*(f"--disable-{name}" for name in offline), "--no-first-run"]
+    chromium = browsers.program("chromium", "chromium-browser")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=arguments)
+        yield driver.chromium.launch(executable_path=chromium, args=browsers.OFFLINE)
+
+
+@pytest.fixture(scope="session", params=browsers.BROWSERS)
+def driver(request):
+    with browsers.launched(request.param) as driver:
+        yield driver
+
+
+@pytest.fixture
+def open_tab(driver):
+    """Opens an address in each browser in turn. An error in the page's script fails the test."""
+    with ExitStack() as stack:
+
+        def open_tab(address):
+            stack.callback((tab := browsers.Tab(driver, address)).close)
+            return tab
+
+        yield open_tab

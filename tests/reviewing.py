@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from unittest.mock import patch
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 import uvicorn
 
@@ -23,39 +24,61 @@ def item_of(state):
     return state["case"]["items"][0]
 
 
+def choice(corrected, status=""):
+    return {"corrected": corrected or "", "status": status}
+
+
 class Review:
+    """One tab."""
+
     result = None
     """What the function or the command returned, once the review has stopped."""
 
-    def __init__(self, address):
-        parts = urlsplit(address)
+    def __init__(self, address, tab=None):
+        parts, self.tab, self._own = urlsplit(address), tab or uuid4().hex, {}
         self.address, self.port, self.query = address, parts.port, f"?{parts.query}"
 
     def request(self, path, body=None, **headers):
         """The status and the bytes of the answer. ``path`` goes as it is, with no token added."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         try:
-            method, sent = ("GET", None) if body is None else ("POST", json.dumps(body))
-            connection.request(method, path, sent, headers)
+            sent = body if isinstance(body, bytes | None) else json.dumps(body)
+            connection.request("GET" if body is None else "POST", path, sent, headers)
             answer = connection.getresponse()
             return answer.status, answer.read()
         finally:
             connection.close()
 
-    def ask(self, step, body=None, status=200):
+    def ask(self, step, status=200, **entries):
+        body = {"tab": self.tab, "worst": False} | entries
         found, answer = self.request(f"/{step}{self.query}", body)
         assert found == status, answer
         return json.loads(answer)
 
     def next(self, worst=False):
-        return self.ask("next", {"worst": worst})
+        return self.ask("next", worst=worst)
 
-    def decide(self, at, corrected, worst=False, status=200):
-        """None removes the case."""
-        return self.ask("decide", {"at": at, "corrected": corrected, "worst": worst}, status)
+    def put(self, at, wanted, seen, **more):
+        usual = {"suggested": "", "drawn": True, "stay": False}
+        return self.ask("put", at=at, wanted=wanted, seen=seen, **usual | more)
 
-    def undo(self, at, corrected=None):
-        return self.ask("undo", {"at": at, "corrected": corrected})
+    def choose(self, state, corrected, worst=False):
+        """As a button on the case that ``state`` shows. None removes the case."""
+        item, asked = item_of(state), state["asked"]
+        wanted = self._own[item["at"]] = choice(corrected, asked["status"])
+        about = {"suggested": item["suggested"], "drawn": asked["drawn"], "worst": worst}
+        return self.put(item["at"], wanted, asked["own"], **about)
+
+    def decide(self, at, corrected, **more):
+        """Any case, whether it is shown or not."""
+        state = self.put(at, choice(corrected), self._own.get(at), **more)
+        if not state["problem"]:
+            self._own[at] = choice(corrected)
+        return state
+
+    def undo(self, at):
+        """Take back this tab's decision, and show the case."""
+        return self.put(at, None, self._own.pop(at, None), stay=True)
 
     def figures(self):
         """Once they have learned from every decision."""
@@ -68,8 +91,8 @@ class Review:
     def answer(self, count, truth, pause=0.0):
         """Decide ``count`` cases by ``truth(item)``, and let the model learn after each."""
         for _ in range(count):
-            item = item_of(self.next())
-            self.decide(item["at"], truth(item))
+            state = self.next()
+            self.choose(state, truth(item_of(state)))
             self.figures()
             time.sleep(pause)
 

@@ -1,144 +1,213 @@
-"""Deciding in the static report, in a real browser."""
+"""Where the static report keeps its decisions, in each browser."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from reference.songs import NAMES, PAIRS, SONGS, TRUE
+from browsers import until
+from page_data import data_of
+from reference.crowds import annotator, vote
+from reference.songs import NAMES, PAIRS, SONGS, TRUE, X
 
 import noisymetric as nm
+from noisymetric import report as reports
 from noisymetric.workflows import audit_file
+
+BARE = SONGS.drop(columns="clip")
+BY_LABEL = BARE.sort_values(["genre", "a"]).reset_index(drop=True)
+pytestmark = pytest.mark.filterwarnings("ignore:The reviews")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def written(table=SONGS, name="t", **options):
+    table.to_csv(f"{name}.csv", index=False)
+    usual = {"label": "genre", "id": "clip" if "clip" in table else None}
+    audit_file(f"{name}.csv", html=f"{name}.html", **usual | options)
+    return Path(f"{name}.html").resolve().as_uri()
 
 
 @pytest.fixture
-def tabs(browser, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def visit(open_tab):
+    def visit(address):
+        (tab := open_tab(address)).set("#order", "row")
+        tab.click("#start")
+        return tab
+
+    return visit
+
+
+def downloaded(tab, *button):
+    return nm.read_table(tab.download(*button))
+
+
+def focused(tab):
+    return tab.run("return document.activeElement.ariaLabel")
+
+
+def test_decisions_follow_their_rows_through_a_sort_and_belong_to_one_table(visit):
+    (tab := visit(written(BARE))).press("k a r")
+    wanted = nm.apply_decisions(BARE, tab.download(), label="genre")
+    tab.go(written(BY_LABEL))
+    fixed = nm.apply_decisions(BY_LABEL, tab.download(), label="genre")
+    assert fixed.sort_values("a").to_numpy().tolist() == wanted.sort_values("a").to_numpy().tolist()
+    moved = [f"row {BY_LABEL['a'].tolist().index(BARE['a'][row])}" for row in (0, 10, 20)]
+    assert set(tab.texts(".decided h3 > :first-child")) == set(moved) and not tab.texts("#strays")
+
+    # The same name, positions and labels, but other rows.
+    tab.go(written(BY_LABEL.assign(a=BY_LABEL["a"] + 0.5)))
+    assert not tab.texts(".decided") and "3 earlier decisions" in tab.text("#stale")
+    assert "about other rows" in tab.upload("decisions.csv")
+    assert len(downloaded(tab, "#rescue")) == 3
+
+
+def test_decisions_from_python_follow_their_rows_too(visit):
+    def from_python(table):
+        audit = nm.audit_labels(features := table[[*"abc"]], table["genre"], random_state=0)
+        reports.write_report(audit, features, "r.html")
+        return Path("r.html").resolve().as_uri()
+
+    (tab := visit(from_python(BARE))).press("s r a")
+    fixed = nm.apply_decisions(BARE, tab.download(), label="genre")
+    assert 10 not in fixed.index and fixed["genre"][20] == NAMES[TRUE[20]]
+    tab.go(from_python(BY_LABEL))
+    again = nm.apply_decisions(BY_LABEL, tab.download(), label="genre")
+    assert again.sort_values("a")["genre"].tolist() == fixed.sort_values("a")["genre"].tolist()
+
+
+@pytest.mark.parametrize("table", [SONGS, BARE], ids=["ids", "positions"])
+def test_what_the_last_release_stored_is_taken_where_it_fits(visit, table):
+    def store():
+        for row in (0, 10, 20):
+            one = {"names": [f"@u{row}"] * ("clip" in table), "row": row, "suggested": ""}
+            one |= {"given": SONGS["genre"][row], "action": "remove", "corrected": ""}
+            key = f"noisymetric {data_of('t.html')['scope']} {row}"
+            tab.run("localStorage.setItem(...arguments)", key, json.dumps(one))
+
+    tab = visit(written(table))
+    store()
+    tab.go()
+    tab.go(written(turned := table[::-1]))
+    assert {*table.index} - {*nm.apply_decisions(turned, tab.download(), label="genre").index} == {
+        0,
+        10,
+        20,
+    }
+    tab.run("localStorage.clear()")
+    store()
+    tab.go()
+    assert len(tab.texts(".decided")) == 3 * ("clip" in table) == 3 - 3 * len(tab.texts("#strays"))
+
+
+def test_the_newest_decision_wins_between_the_browser_and_the_file(visit):
+    (tab := visit(written())).press("k k k")
+    old = tab.download().rename("old.csv")
+    tab.press("u u r")
+    tab.go(written(decisions=old))
+    assert downloaded(tab)["decision"].tolist() == ["keep", "remove"]
+    assert tab.upload(old).startswith("Imported 1 decision.")
+
+    later = nm.read_table(old).assign(decision="remove", corrected="", time="2999-01-01T00:00:00Z")
+    later.to_csv("later.csv", index=False)
+    tab.go(written(decisions="later.csv"))
+    assert downloaded(tab)["decision"].tolist() == ["remove"] * 3
+    tab.press("h @u20 ENTER k")  # it is no suspect now
+    assert downloaded(tab)["decision"].tolist() == ["remove", "remove", "keep"]
+
+
+def test_two_tabs_lose_nothing_and_each_keeps_its_focus_and_its_steps(visit):
+    first, second = visit(address := written()), visit(address)
+    second.press("s s s s r")
+    first.wait("#download", "1 decision")
+    first.press("k k")
+    second.wait("#download", "3 decisions")
+    assert (focused(first), focused(second)) == ("@u20", "@u50")
+    second.press("u")
+    first.wait("#download", "2 decisions")
+    assert downloaded(first)["clip"].tolist() == ["@u0", "@u10"] and focused(first) == "@u20"
+    second.press("h ENTER r")
+    until(lambda: first.texts(".outcome")[1] == "removed")
+    first.press("u")
+    assert "another tab" in first.text("#problem")
+    assert downloaded(first)["decision"].tolist() == ["keep", "remove"]
+
+
+def test_each_decision_names_its_reviewer_and_an_import_keeps_the_others(visit):
+    (tab := visit(written(SONGS.assign(clip="same")))).press("k")
+    tab.set("#reviewer", " ann ")
+    tab.press("a")
+    first = downloaded(tab)
+    assert first["reviewer"].tolist() == ["ann"] * 2 and set(first["drawn"]) == {"no"}
+    theirs = first.assign(reviewer="bob", decision="remove", corrected="", drawn="yes")
+    pd.concat([theirs, theirs[:1].assign(content="other")]).to_csv("bob.csv", index=False)
+    assert "Imported 2 decisions. Left out 1" in tab.upload("bob.csv")
+    assert "no column" in tab.upload("t.csv")
+    assert tab.texts(".card .said") == ["bob: removed"] * 2
+    both = downloaded(tab)
+    assert sorted(both["reviewer"] + both["drawn"]) == ["annno"] * 2 + ["bobyes"] * 2
+
+
+def test_the_annotators_come_worst_first_and_sort(open_tab):
+    votes = vote(TRUE, [annotator(share, 3) for share in (0.9, 0.5, 0.8, 0.7)], 4)
+    reports.write_report(nm.audit_votes(X, votes), X, "r.html")
+    tab = open_tab(Path("r.html").resolve().as_uri())
+    names = tab.texts("#people td:first-child")
+    assert [name[-1] for name in names] == [*"1320"]
+    for wanted in (sorted(names), sorted(names)[::-1]):
+        tab.click("#people th button")
+        assert tab.texts("#people td:first-child") == wanted
+
+
+@pytest.fixture
+def page(browser):
     with browser.new_context() as context:
         problems = []
         context.on("weberror", lambda error: problems.append(error.error))
-        yield context
+        yield context.new_page()
     assert not problems
 
 
-def report(tabs, table=SONGS, name="t", **options):
-    table.to_csv(f"{name}.csv", index=False)
-    audit_file(f"{name}.csv", html=f"{name}.html", **{"label": "genre", "id": "clip", **options})
-    return another(tabs, name)
-
-
-def another(tabs, name="t"):
-    page = tabs.new_page()
-    page.goto(Path(f"{name}.html").resolve().as_uri())
-    page.select_option("#order", "row")
+def test_blocked_storage_is_announced_and_the_download_still_serves(page):
+    page.add_init_script("Object.defineProperty(window, 'localStorage', {get() { throw Error() }})")
+    page.goto(written())
+    assert page.locator("#unstored").is_visible()
     page.click("#start")
-    return page
-
-
-def press(page, keys):
-    for key in keys.split():
-        page.keyboard.press(key)
-
-
-def downloaded(page):
+    page.keyboard.type("kar")
     with page.expect_download() as download:
         page.click("#download")
     download.value.save_as("decisions.csv")
-    return nm.read_table("decisions.csv")
-
-
-def test_every_kind_of_decision_reaches_the_corrected_table(tabs):
-    page = report(tabs)
-    press(page, "k a ArrowDown PageDown r c j Enter c x Enter ArrowDown Enter s a u")
-    assert page.locator(".outcome").count() == 5 and page.evaluate("window.hacked") is None
-    looks = page.locator(".outcome").evaluate_all("l => l.map(e => getComputedStyle(e).background)")
-    assert len(set(looks)) == 3
-    assert set(downloaded(page)["source"]) == {"t.csv"}
-    fixed = nm.apply_decisions(SONGS, "decisions.csv", label="genre")["genre"]
-    assert fixed[[0, 10, 30, 50]].tolist() == [
-        NAMES[1],
-        NAMES[TRUE[10]],
-        "jazz",
-        SONGS["genre"][50],
-    ]
-    assert 20 not in fixed.index and fixed[40] == NAMES[1]
-    assert "apply t.csv decisions.csv --label genre --id clip" in page.inner_text("#suspects")
-
-
-def test_a_new_class_takes_a_deliberate_choice(tabs):
-    page = report(tabs)
-    press(page, "c f o l k Enter")
-    assert page.locator("#picker").is_visible()
-    press(page, "ArrowDown Enter c f Enter")
-    assert downloaded(page)["corrected"].tolist() == ["folk", "folk"]
-
-
-def test_decisions_outlive_a_new_audit_but_belong_to_one_file(tabs):
-    press(report(tabs), "k a r")
-    mended = SONGS.assign(genre=SONGS["genre"].mask(SONGS.index == 10, NAMES[TRUE[10]]))
-    page = report(tabs, mended.iloc[::-1], seed=1)
-    assert sorted(downloaded(page)["clip"]) == ["@u0", "@u20"]
-    assert "1 earlier decision" in page.inner_text("#stale")
-    assert report(tabs, name="twin").inner_text("#download") == "Download 0 decisions"
-
-
-def test_two_tabs_lose_nothing(tabs):
-    first, second = report(tabs), another(tabs)
-    press(first, "k k k")
-    press(second, "s s s s r")
-    first.wait_for_selector("#download:has-text('4 decisions')")
-    first.reload()
-    assert len(downloaded(first)) == 4
-
-
-def test_blocked_storage_is_announced_and_a_download_can_be_imported(tabs):
-    tabs.add_init_script("Object.defineProperty(window, 'localStorage', {get() { throw Error() }})")
-    page = report(tabs)
-    assert page.locator("#unstored").is_visible()
-    press(page, "k a r")
-    before = downloaded(page)
-    with Path("decisions.csv").open("a") as file:
-        file.write("nobody,jazz,,keep,jazz,3,t.csv\n")
-    page = another(tabs)
+    assert len(nm.apply_decisions(SONGS, "decisions.csv", label="genre")) == 239
+    page.reload()
     page.set_input_files("#file", "decisions.csv")
-    page.wait_for_selector("#imported:has-text('Imported 3 decisions. Left out 1')")
-    pd.testing.assert_frame_equal(downloaded(page), before)
-    page.set_input_files("#file", "t.csv")
-    page.wait_for_selector("#imported:has-text('no column')")
+    page.wait_for_selector("#imported:has-text('Imported 3 decisions.')")
 
 
-@pytest.mark.filterwarnings("ignore:The reviews cover")
-def test_an_audits_own_decisions_are_downloaded_with_the_new_ones(tabs):
-    Path("d.csv").write_text(f"clip,given,decision\n@u0,{NAMES[1]},remove\n@u2,jazz,keep\n")
-    page = report(tabs, decisions="d.csv")
-    press(page, "a")
-    assert downloaded(page)["clip"].tolist() == ["@u0", "@u2", "@u10"]
-
-
-def test_rows_with_one_id_stay_apart(tabs):
-    page = report(tabs, table := SONGS.assign(clip="same"))
-    press(page, "s r")
-    assert downloaded(page)["row"].tolist() == [10]
-    assert 10 not in nm.apply_decisions(table, "decisions.csv", label="genre").index
-
-
-def test_pairs_name_their_line_and_the_focus_stays_in_sight(tabs):
+def test_pairs_name_their_line_and_the_focus_stays_in_sight(page):
     PAIRS.to_csv("p.csv", index=False)
-    page = report(tabs, label=None, pairs="p.csv", ignore=["genre"])
+    page.goto(written(label=None, pairs="p.csv", ignore=["genre"]))
+    page.select_option("#order", "row")
+    page.click("#start")
     assert "line 2 of p.csv" in page.inner_text(".card h3")
     assert "a: " in page.inner_text(".card .near")
-    press(page, "a")
+    page.keyboard.press("a")
+    page.focus("#next")
     for keys in ("Enter", "Shift+Tab", "Tab Tab Tab Tab Tab Tab Tab"):
-        if keys == "Enter":
-            page.focus("#next")
-        press(page, keys)
+        for key in keys.split():
+            page.keyboard.press(key)
         box, bar = page.locator(":focus").bounding_box(), page.locator(".bar").bounding_box()
         assert 0 <= box["y"] <= bar["y"] - box["height"]
-    downloaded(page)
+    with page.expect_download() as download:
+        page.click("#download")
+    download.value.save_as("decisions.csv")
     assert nm.apply_decisions(PAIRS, "decisions.csv")["match"][0] != PAIRS["match"][0]
 
 
-def test_the_list_follows_its_controls_after_going_back(tabs):
-    page = report(tabs)
+def test_the_list_follows_its_controls_after_going_back(page):
+    page.goto(written())
     page.select_option("#given", label="jazz")
     page.goto("about:blank")
     page.go_back()

@@ -1,21 +1,22 @@
-"""The review server and its page. Every request goes to a server that the test has started."""
+"""The review server. Every request goes to a server that the test has started."""
 
 import csv
-import os
+import getpass
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from PIL import Image
 from reference.crowds import annotator, vote
 from reference.songs import NAMES, PAIRS, SAME, SONGS, TRUE, X
-from reviewing import Review, item_of, reviewing
+from reviewing import Review, choice, item_of, reviewing
 
 import noisymetric as nm
+from noisymetric.review import claims
 
 FILE = Path("t.decisions.csv")
 LABELS = {"label": "genre", "id": "clip"}
@@ -29,95 +30,21 @@ def folder(tmp_path, monkeypatch):
     PAIRS.to_csv("p.csv", index=False)
 
 
-def served(options=LABELS, table="t.csv"):
-    return reviewing(table, decisions=FILE, **options)
+def served(options=LABELS, table="t.csv", **more):
+    return reviewing(table, decisions=FILE, **options, **more)
 
 
 def at_of(state):
     return item_of(state)["at"]
 
 
-def on_disk():
+def lines():
     with FILE.open(encoding="utf-8-sig", newline="") as file:
-        return [(int(line["row"]), line["decision"]) for line in csv.DictReader(file)]
+        return list(csv.DictReader(file))
 
 
-@pytest.fixture
-def visit(browser):
-    problems = []
-    with ExitStack() as stack:
-        context = stack.enter_context(browser.new_context())
-        context.on("weberror", lambda error: problems.append(error.error))
-
-        def visit(options, tabs=1):
-            review = stack.enter_context(served(options))
-            pages = [context.new_page() for _ in range(tabs)]
-            for page in pages:
-                page.goto(review.address)
-                page.wait_for_selector(".card")
-            return pages
-
-        yield visit
-    assert not problems
-
-
-def shown(page):
-    return page.inner_text(".card h3 bdi")
-
-
-def step(page, *keys):
-    """Press the keys, and wait for another case. It returns the row that was shown."""
-    name = shown(page)
-    for key in keys:
-        page.keyboard.press(key)
-    page.wait_for_selector(f".card:not([aria-label='{name}'])")
-    return int(name[2:]) if name[2:].isdigit() else name
-
-
-def test_each_key_is_on_the_disk_when_the_page_moves_on(visit):
-    (page,) = visit(LABELS)
-    rows = [step(page, "k"), step(page, "a"), step(page, "r")]
-    assert on_disk() == list(zip(rows, ["keep", "change", "remove"], strict=True))
-    skipped = step(page, "s")
-    step(page, "u")
-    assert shown(page) == f"@u{skipped}"
-    step(page, "u")
-    assert shown(page) == f"@u{rows[2]}" and len(on_disk()) == 2
-    step(page, "c", *"folk", "ArrowDown", "Enter")
-    assert nm.apply_decisions(SONGS, FILE, label="genre")["genre"][rows[2]] == "folk"
-    name = shown(page)
-    page.reload()
-    assert shown(page) == name and page.inner_text("#hits") == "2 of the last 3"
-    page.wait_for_selector("#basis:has-text('3')")
-    step(page, "u")
-    assert len(on_disk()) == 2 and page.evaluate("window.hacked") is None
-    for width in (340, 780, 1900):
-        page.set_viewport_size({"width": width, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-
-def test_a_second_tab_cannot_overwrite_and_a_failed_write_is_not_confirmed(visit, monkeypatch):
-    first, second = visit(LABELS, tabs=2)
-    row = step(first, "k")
-    step(second, "r")
-    assert "another tab" in second.inner_text("#problem") and on_disk() == [(row, "keep")]
-
-    def full(*_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", full)
-    name = shown(second)
-    second.keyboard.press("a")
-    second.wait_for_selector("#problem:has-text('Not saved.'):has-text('No space')")
-    assert shown(second) == name and second.inner_text("#done").startswith("1 ")
-    assert on_disk() == [(row, "keep")]
-
-
-def test_pairs_are_reviewed_too(visit):
-    (page,) = visit(MARKS)
-    step(page, "c", "a")
-    ((row, _),) = on_disk()
-    assert nm.apply_decisions(PAIRS, FILE)["match"][row] != PAIRS["match"][row]
+def on_disk():
+    return [(int(line["row"]), line["decision"]) for line in lines()]
 
 
 @pytest.mark.parametrize(
@@ -130,16 +57,16 @@ def test_the_most_suspect_first_and_then_all_the_rest(options, truth):
     with served(options) as review:
         state, stale = review.next(worst=True), []
         for _ in range(20):
-            state = review.decide(at := at_of(state), truth[at], worst=True)
+            state = review.choose(state, truth[at_of(state)], worst=True)
             stale.append(state["figures"]["stale"])
         # An answer does not wait for the model, though the model may happen to be quicker.
         assert state["figures"]["hits"] == 20 and sum(stale) > 10
         assert "only the top" in review.figures()["basis"]
         while state["case"]:
-            state = review.decide(at := at_of(state), truth[at])
+            state = review.choose(state, truth[at_of(state)])
         figures = review.figures()
-    assert (figures["remaining"], figures["share"]) == ("0", "about 10%")
-    assert (review.result.remaining, review.result.noise_range) == ((0, 0), (0.1, 0.1))
+    assert figures["remaining"] == "0" and review.result.remaining == (0, 0)
+    assert review.result.noise_range == pytest.approx((0.1, 0.1), abs=0.01)
     changed = sorted(row for row, decision in on_disk() if decision == "change")
     assert changed == list(range(0, len(truth), 10))
 
@@ -149,7 +76,7 @@ def test_copies_of_a_corrected_row_come_up_too_and_removed_rows_do_not_remain():
     with served({"label": "genre"}) as review:
         state = review.decide(0, None)
         while state["case"]:
-            state = review.decide(at := at_of(state), NAMES[TRUE[at % 60]])
+            state = review.choose(state, NAMES[TRUE[at_of(state) % 60]])
         assert len(on_disk()) == 54 + 12 and review.figures()["remaining"] == "0"
 
 
@@ -163,28 +90,169 @@ def test_votes_are_reviewed_with_their_annotators_and_gold_items_are_not():
             at = at_of(state)
             assert TRUE[at] != 0
             assert sum(group["count"] for group in item_of(state)["voters"]) == 3
-            state = review.decide(at, NAMES[TRUE[at]])
+            state = review.choose(state, NAMES[TRUE[at]])
         after = review.figures()
     assert int(after["remaining"].split()[-1]) < int(before["remaining"].split()[-1])
-    assert "120 reviews" in after["basis"]
+    assert f"{80 + after['reviewed']} reviews" in after["basis"]
     assert "audit t.csv --votes v.csv --gold gold --id clip" in review.result.next_command
 
 
-def test_undoing_does_not_take_back_what_another_tab_decided_since():
+def test_one_answer_gives_no_ceiling_but_says_how_many_would():
     with served() as review:
-        review.decide(2, None)
-        assert "another tab" in review.undo(2, "jazz")["problem"]
-    assert on_disk() == [(2, "remove")]
+        review.answer(1, lambda item: item["given"])
+        figures = review.figures()
+    assert figures["share"].startswith("at least") and 10 < figures["needed"] < 100
 
 
-def test_two_servers_share_the_file_and_one_that_does_not_fit_is_left_alone():
-    with served() as one, served() as other:
-        one.decide(3, None)
-        other.decide(4, None)
-        assert on_disk() == [(3, "remove"), (4, "remove")]
-        FILE.write_text(text := "clip,given,decision,why\n@u2,jazz,keep,I like it\n")
-        assert "would not keep: 'why'" in one.decide(5, None, status=400)["problem"]
-    assert FILE.read_text() == text
+def test_tabs_and_servers_get_different_cases_and_a_reload_the_same():
+    with served(reviewer="ann") as one, served(reviewer="bob") as other:
+        tabs = [one, Review(one.address), other, Review(other.address)]
+        states = [tab.next() for tab in tabs]
+        assert len({*map(at_of, states)}) == 4
+        assert [at_of(tab.next()) for tab in tabs] == [*map(at_of, states)]
+        for _ in range(5):
+            states = [t.choose(s, NAMES[TRUE[at_of(s)]]) for t, s in zip(tabs, states, strict=True)]
+    assert len(lines()) == 20 and {line["reviewer"] for line in lines()} == {"ann", "bob"}
+    assert not list(Path().glob(".*"))
+
+
+def test_a_claim_lapses(monkeypatch):
+    with served() as review:
+        at = at_of(review.next())
+        monkeypatch.setattr(claims, "LIFE", 0.0)
+        assert at_of(Review(review.address).next()) == at
+
+
+def test_nobody_undoes_or_overwrites_what_another_decided():
+    with served(reviewer="ann") as ann, served(reviewer="bob") as bob:
+        ann.decide(2, None)
+        second = Review(ann.address)
+        assert "another tab" in second.decide(2, "jazz")["problem"]
+        assert "another tab" in second.put(2, None, choice("jazz"))["problem"]
+        bob.decide(2, "jazz")
+        bob.undo(2)
+    assert [(line["reviewer"], line["decision"]) for line in lines()] == [("ann", "remove")]
+
+
+def slipped(review):
+    """It makes some true reviews, and then one that is plainly wrong. It returns that case."""
+    review.answer(20, lambda item: NAMES[TRUE[item["at"]]])
+    at = next(at for at in range(1, 240, 10) if at not in dict(on_disk()))
+    review.decide(at, NAMES[(TRUE[at] + 1) % 3])
+    review.figures()
+    return at
+
+
+def asked_again(review, count):
+    """The second looks among so many cases, which get true answers, by their place."""
+    found, state = {}, review.next()
+    for place in range(count):
+        if state["asked"]["why"] == "again":
+            found[place] = state
+        state = review.choose(state, NAMES[TRUE[at_of(state)]])
+    return found
+
+
+def test_a_surprise_is_asked_of_someone_else_and_a_disagreement_is_settled():
+    with served(reviewer="ann") as ann, served(reviewer="bob") as bob:
+        bob.next()
+        at = slipped(ann)
+        assert not asked_again(ann, 15)
+        bob.figures()
+        (state,) = [one for one in asked_again(bob, 9).values() if at_of(one) == at]
+        assert not state["asked"]["others"] and item_of(state)["p"] < 0.05
+        ((first, second),) = ann.ask("history")["disputes"]
+        assert (first["reviewer"], second["reviewer"], first["at"]) == ("ann", "bob", at)
+        assert {name for name, _ in ann.figures()["reviewers"]} == {"ann", "bob"}
+        state = bob.choose(bob.ask("show", at=at, settle=True), NAMES[TRUE[at]])
+        assert not state["figures"]["disputed"]
+    made = [
+        (one["reviewer"], one["status"], one["drawn"]) for one in lines() if one["row"] == str(at)
+    ]
+    assert made == [("ann", "", "yes"), ("bob", "final", "yes")]
+
+
+def test_a_reviewer_who_is_alone_is_asked_again_later():
+    with served() as review:
+        at = slipped(review)
+        (place,) = [k for k, state in asked_again(review, 20).items() if at_of(state) == at]
+    (line,) = [one for one in lines() if one["row"] == str(at)]
+    assert place >= 8 and (line["decision"], line["status"]) == ("keep", "twice")
+    assert line["reviewer"] == getpass.getuser()
+
+
+def test_at_most_one_case_in_three_is_a_second_look():
+    with served(reviewer="ann") as ann:
+        ann.answer(40, lambda item: NAMES[TRUE[item["at"]]])
+        for at in {*range(1, 120, 10)} - {*dict(on_disk())}:
+            ann.decide(at, NAMES[(TRUE[at] + 1 + at // 10 % 2) % 3])
+    with served(reviewer="bob") as bob:
+        places = list(asked_again(bob, 18))
+    assert len(places) > 2 and min(np.diff(places)) >= 3
+
+
+def test_a_models_answers_are_only_read_and_leave_their_rows_open():
+    answers = {"given": SONGS["genre"], "corrected": NAMES[TRUE], "status": "model"}
+    SONGS[["clip"]].assign(**answers, reviewer="llm").to_csv("m.csv", index=False)
+    before = Path("m.csv").read_bytes()
+    with reviewing("t.csv", decisions=[FILE, "m.csv"], **LABELS) as review:
+        state = review.next(worst=True)
+        assert state["figures"]["reviewed"] == 0 and state["asked"]["why"] == "new"
+        review.choose(state, None, worst=True)
+    assert [line["drawn"] for line in lines()] == ["no"] and Path("m.csv").read_bytes() == before
+    assert f"{FILE} m.csv" in review.result.next_command
+    with pytest.raises(ValueError, match="'llm' is a model"):
+        nm.workflows.review_file("t.csv", decisions=[FILE, "m.csv"], reviewer="llm", **LABELS)
+
+
+def test_a_review_resumes_after_rows_are_added_and_sorted():
+    table = SONGS.drop(columns="clip")
+    table[:200].to_csv("t.csv", index=False)
+    with served({"label": "genre"}) as review:
+        review.decide(3, None)
+    table[::-1].to_csv("t.csv", index=False)
+    with served({"label": "genre"}) as review:
+        assert [one["at"] for one in review.ask("history")["own"]] == [236]
+
+
+def test_a_card_has_the_columns_that_were_used_or_asked_for_and_no_others():
+    more = {f"{name}_cm": X[:, 0] + k for k, name in enumerate("defgh")}
+    SONGS.assign(**more, mail="a@b.invalid", note="seen").to_csv("t.csv", index=False)
+    with served(LABELS | {"ignore": ["mail", "note"], "show": ["note"]}) as review:
+        case, page = review.next()["case"], review.request("/" + review.query)[1].decode()
+    (cells,) = case["whole"].values()
+    assert len(cells) == 9 and cells[0] == "seen" and "b.invalid" not in page + str(case)
+
+
+@pytest.mark.parametrize("name", ["t.npz", "t.parquet"])
+def test_a_typed_column_takes_only_what_it_can_hold(name):
+    labels = (TRUE + 1).astype(np.int8)
+    np.savez("t.npz", X=X, genre=labels)
+    SONGS[[*"abc"]].assign(genre=labels).to_parquet("t.parquet")
+    with served({"label": "genre"}, name) as review:
+        for typed in ("folk", "n/a", "2.5", "300"):
+            review.decide(0, typed, status=400)
+        for at, typed in enumerate(["2.0", "02", "02", "7"]):
+            review.decide(at, typed)
+    assert [line["corrected"] for line in lines()] == ["2", "2", "2", "7"]
+    nm.workflows.apply_file(name, FILE, label="genre", output=f"new-{name}")
+
+
+def test_a_folder_takes_only_what_can_name_a_folder(toy_models):
+    for at in range(30):
+        Path("pets", name := ["cat", "dog"][at % 2]).mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 8), (200 * (at % 2), at, 0)).save(f"pets/{name}/{at}.png")
+    with served({"picture_model": "toy"}, "pets") as review:
+        for typed in ("cat/dog", ".fox", "con"):
+            assert "folder" in review.decide(0, typed, status=400)["problem"]
+        review.decide(0, "fox")
+    nm.workflows.apply_file("pets", FILE, output="new")
+    assert len(list(Path("new/fox").iterdir())) == 1
+
+
+def test_an_error_in_the_server_shows_its_cause():
+    with served() as review, patch.object(claims.Claims, "read", side_effect=KeyError("cause")):
+        assert "KeyError('cause')" in review.ask("next", status=500)["problem"]
 
 
 def test_only_the_page_itself_is_answered_and_only_pictures_are_served():
@@ -192,18 +260,22 @@ def test_only_the_page_itself_is_answered_and_only_pictures_are_served():
     Image.new("RGBA", (9, 9)).save("clear.png")
     np.savez("t.npz", X=X, genre=TRUE, path=["deep.tif", "clear.png", "t.csv", *["none.png"] * 237])
     with served({"label": "genre"}, "t.npz") as review:
-        request, good, body = review.request, review.query, {"at": 0, "corrected": None}
-        for path in ("/", "/figures", "/picture/0"):
+        request, good = review.request, review.query
+        body = {"tab": "", "at": 0, "wanted": choice(None), "seen": None, "suggested": ""}
+        body |= dict.fromkeys(["worst", "drawn", "stay"], False)
+        for path in ("/", "/picture/0"):
             assert request(path + good)[0] == 200
             assert request(path)[0] == request(path + "?token=%C3%A9")[0] == 403
             assert request(path + good, Host=f"elsewhere.invalid:{review.port}")[0] == 403
         for origin in ("http://elsewhere.invalid", "null", "http://127.0.0.1:1"):
-            assert request("/decide" + good, body, Origin=origin)[0] == 403
+            assert request("/put" + good, body, Origin=origin)[0] == 403
         for path in ("/t.csv", "/picture/2", "/picture/3", "/picture/240", "/picture/../t.csv"):
             assert request(path + good)[0] == 404
-        for bad in ({"at": -1}, {"at": "0"}, {"corrected": " "}, {"corrected": "a\0"}):
-            assert request("/decide" + good, body | bad)[0] == 400
-        assert request("/decide" + good, [1])[0] == 400 and not FILE.exists()
+        choices = choice(" "), choice("a\0"), choice("1", "model"), choice([["1"]]), [1]
+        for bad in ({"at": -1}, {"at": "0"}, {"at": True}, *({"wanted": one} for one in choices)):
+            assert request("/put" + good, body | bad)[0] == 400
+        assert request("/put" + good, [1])[0] == 400 and not FILE.exists()
+        assert request("/put" + good, b"[" * 40_000 + b"]" * 40_000)[0] == 400
         for row, grey in [(0, 117), (1, 255)]:
             Path("got.jpg").write_bytes(request(f"/picture/{row}{good}")[1])
             assert np.mean(Image.open("got.jpg")) == pytest.approx(grey, abs=2)

@@ -27,7 +27,7 @@ class NumberFindings:
     alternative: np.ndarray
     reviewed: np.ndarray | None
     classes = np.empty(0)
-    reliable, one_sided, noise_range = True, False, (0.0, 1.0)
+    reliable, noise_range, reviews_needed, second_looks = True, (0.0, 1.0), 0, np.empty(0, int)
 
     def columns(self):
         wrong = np.abs(self.given - self.alternative) > 50
@@ -55,11 +55,11 @@ class NumberJudge(Judge):
         self.said = Observations(np.zeros(1), values, self.item, 0 * codes, codes, codes)
 
     def judge(self, reviewed):
-        checked = None if reviewed is None else pd.notna(reviewed)
         expected = np.round(self.x * np.median(self.given / self.x)).astype(int)
-        if checked is not None:
-            expected[checked] = reviewed[checked]
-        return None, NumberFindings(self.given, expected, checked)
+        if reviewed is None:
+            return None, NumberFindings(self.given, expected, None)
+        expected[reviewed["item"]] = reviewed["label"]
+        return None, NumberFindings(self.given, expected, np.isin(self.item, reviewed["item"]))
 
     def learn(self, fit, found):
         return None, found

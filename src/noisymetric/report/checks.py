@@ -21,7 +21,7 @@ def _sums(texts: Iterable[str]) -> str:
 
 def checks(cases: Cases, needed: Collection[int]) -> dict[str, str]:
     """Of each case's names and label, with and without its content. Of very many cases, only those
-    in the ``needed`` rows of the file are known. ``rows`` is empty if they are 0, 1, 2 and so on."""
+    in the ``needed`` rows of the file are known. ``rows`` is empty if none is left out."""
     if len(cases.rows) > MAX_CHECKED:
         cases = cases[np.flatnonzero(np.isin(cases.rows, list(needed)))]
     named = list(map("\n".join, zip(*cases.names, cases.given, strict=True)))

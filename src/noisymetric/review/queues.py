@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from noisymetric.core.arrays import Bools
-from noisymetric.engine.reviews import choosing
+from noisymetric.engine.reviews.choosing import draw, open_rows
 from noisymetric.report.cards import cards
 from noisymetric.report.source import Source
 from noisymetric.review.estimate import Estimate, estimate
@@ -85,12 +85,10 @@ class Queues:
     def _filled(self, worst: bool) -> dict[int, Card]:
         now, judge = self.estimate, self._view.audit.judge
         if worst:
-            return self._cards(
-                now, choosing.open_rows(now.view.p_wrong, judge.item, self._closed())[:READY]
-            )
+            return self._cards(now, open_rows(now.view.p_wrong, judge.item, self._closed())[:READY])
         if len(drawn := [*filter(self._is_wanted, self._drawn)]) < READY:
             closed = self._closed() | np.isin(judge.item, judge.item[drawn])
-            drawn += choosing.draw(judge, closed, DRAWN, self._rng).tolist()
+            drawn += draw(judge, closed, DRAWN, self._rng).tolist()
         self._drawn = drawn
         return self._cards(now, drawn[:READY])
 

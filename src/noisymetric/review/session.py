@@ -226,7 +226,7 @@ class Session:
     def resume(self, tab: str, worst: bool, doubted: bool) -> State:
         """At the end: go on with the ``doubted`` decisions, or else with the skipped cases."""
         with self._turn():
-            self._tab(tab).wants_doubted = doubted
+            self._tab(tab).wants_doubted, self._tab(tab).new_cases = doubted, 0
             if not doubted:
                 self.queues.skipped = {}
             return self._state(tab, worst)

@@ -156,7 +156,7 @@ class Reviewable(Task):
         task = cls.open(table, options, decisions)
         return task.view(task.audit()), task.cases().rows[task.audited]
 
-    def next_step(self, decisions: Path) -> tuple[str, str]:
+    def next_step(self, *decisions: Path) -> tuple[str, str]:
         """What to do with the decisions: a purpose and a command."""
         table = self.data.sheet.path
         original = self.corrected_file(table, self.options)
@@ -165,4 +165,5 @@ class Reviewable(Task):
         flags = self.options.as_flags(
             *(name for name in self.takes if name not in _FOR_AUDITS), *READING
         )
-        return "To write a corrected copy", command("apply", table, decisions, *flags, "-o", output)
+        words = table, *decisions, *flags, "-o", output
+        return "To write a corrected copy", command("apply", *words)

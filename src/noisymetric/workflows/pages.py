@@ -35,7 +35,7 @@ def _fields(data: Dataset, shown: Excerpt) -> Fields:
     return Fields({name: data.sheet.columns[name]() for name in names}, data.rows)
 
 
-def page_source(task: Reviewable, view: View, decisions: Path) -> Source:
+def page_source(task: Reviewable, view: View, *decisions: Path) -> Source:
     data, (heading, ids), cases = task.data, task.row_names(), task.cases()
     corrected = task.corrected_file(data.sheet.path, task.options)
     scope = str(corrected.resolve()), data.sheet.name, data.label_name or task.options.label
@@ -52,6 +52,6 @@ def page_source(task: Reviewable, view: View, decisions: Path) -> Source:
         naming=_naming(task, view, corrected),
         n_features=len(data.kinds),
         decided=task.decided,
-        commands=[task.next_step(decisions)],
+        commands=[task.next_step(*decisions)],
         guessed=task.guessed,
     )

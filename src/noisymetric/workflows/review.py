@@ -75,7 +75,7 @@ def _session(task: Reviewable, path: Path, others: list[Path], reviewer: str) ->
     ledger = Ledger(path, cases, task.data.id_name, options.encoding, others)
     view = task.view(task.audit())
     _log.info("Choosing the first cases")
-    source = replace(page_source(task, view, path), cases=cases)
+    source = replace(page_source(task, view, path, *others), cases=cases)
     return Session(view, source, ledger, reviewer, secrets.token_urlsafe(24), options.seed)
 
 
@@ -139,7 +139,7 @@ def review_file(
     sheet = "" if chosen.sheet is None else re.sub(r"\W+", "-", fold(chosen.sheet)) + "."
     usual = beside(kind.corrected_file(table, chosen), f"{sheet}decisions")
     (path, *others), name = as_paths(decisions) or [usual], _reviewer(reviewer)
-    private = check_outputs([path], [table, *chosen.files, *others])
+    private = check_outputs([path], [table, *chosen.files, *others], keeps_decisions=True)
     check_suffix(path, (".csv",))
 
     def announce(address: str) -> None:
@@ -153,7 +153,7 @@ def review_file(
         session = _session(task := kind.read(table, chosen), path, others, name)
         serve(session, listener, announce)
     last = estimate(session.view, session.ledger.decided)
-    counts, command = tally(last.decided), task.next_step(path)[1]
+    counts, command = tally(last.decided), task.next_step(path, *others)[1]
     return ReviewResult(
         path, counts, last.share, last.remaining, last.basis, command, task.words.noun, task.words
     )

@@ -90,6 +90,7 @@ function wholeRows(item, known) {
     const table = element("table", {}, ...(held ? data.fields.map(line) : []));
     details.append(table, ...(item.whole ? [] : [cut]));
   }, { once: true });
+  details.ontoggle = () => details.open && details.scrollIntoView({ block: "nearest" });
   return [details];
 }
 
@@ -139,7 +140,13 @@ function sides(item, known) {
   return [box("sides", ...around)];
 }
 
-byId("zoom").onclick = () => byId("zoom").close();
+// WebKit leaves the focus inside a closed dialog, unless something else had it before.
+function closeDialog(dialog) {
+  dialog.close();
+  if (dialog.contains(document.activeElement)) document.activeElement.blur();
+}
+for (const dialog of document.querySelectorAll("dialog")) dialog.oncancel = () => closeDialog(dialog);
+byId("zoom").onclick = () => closeDialog(byId("zoom"));
 
 // The card
 

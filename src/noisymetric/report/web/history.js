@@ -64,7 +64,7 @@ function showList(title, entries, open) {
   const lines = entries.map((one) => {
     const parts = [element("b", { dir: "auto" }, nameOf(one)), " ", small(one.text ?? ""), ...one.said];
     const onclick = () => {
-      byId("lists").close();
+      closeDialog(byId("lists"));
       open(one);
     };
     return element("li", {}, element("button", { onclick }, ...parts));
@@ -90,7 +90,7 @@ byId("find").onkeydown = (event) => {
   event.preventDefault();
   byId("entries").querySelector("li:not([hidden]) button")?.click();
 };
-byId("close").onclick = () => byId("lists").close();
+byId("close").onclick = () => closeDialog(byId("lists"));
 byId("tools").prepend(
   Object.assign(action("u", "Undo", () => travel(true)), { id: "undo" }),
   Object.assign(action("y", "Redo", () => travel(false)), { id: "redo" }),

@@ -34,7 +34,7 @@ function showMatches() {
   say("refused", !found.length && refused);
   const options = choices.map(([name, text], at) => {
     const onclick = () => {
-      byId("picker").close();
+      closeDialog(byId("picker"));
       picking.done(name);
     };
     return element("li", { id: `match-${at}`, role: "option", dir: "auto", onclick }, text);
@@ -68,4 +68,4 @@ byId("typed").onkeydown = (event) => {
   if (step) highlight(Math.max(0, Math.min(picking.at + step, options.length - 1)));
   else options[picking.at]?.click();
 };
-byId("cancel").onclick = () => byId("picker").close();
+byId("cancel").onclick = () => closeDialog(byId("picker"));

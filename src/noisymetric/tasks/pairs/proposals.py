@@ -144,7 +144,8 @@ class ProposalTask(PairTask):
     ) -> tuple[View, Ints]:
         raise ValueError("--accept needs the features: give their table, and the pairs by --pairs.")
 
-    def next_step(self, decisions: Path) -> tuple[str, str]:
+    def next_step(self, *decisions: Path) -> tuple[str, str]:
         flags = self.options.as_flags(*READING, *FEATURES, *self.takes)
-        words = self.data.sheet.path, *flags, "--decisions", decisions, "-o", "matcher.npz"
+        files = [word for path in decisions for word in ("--decisions", path)]
+        words = self.data.sheet.path, *flags, *files, "-o", "matcher.npz"
         return "To fit a matcher", command("fit", *words)

@@ -197,9 +197,9 @@ class VoteTask(LabelTask):
             task.data.sheet, "", cases, decided=task.decided, consensus=task._consensus
         )
 
-    def next_step(self, decisions: Path) -> tuple[str, str]:
+    def next_step(self, *decisions: Path) -> tuple[str, str]:
         flags = self.options.as_flags(
             *self.takes, *READING, *FEATURES, "keep_columns", "method", "seed"
         )
-        words = self.data.sheet.path, decisions, *flags, "-o", "final-labels.csv"
+        words = self.data.sheet.path, *decisions, *flags, "-o", "final-labels.csv"
         return "To write each item's final label", command("apply", *words)
