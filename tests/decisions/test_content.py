@@ -104,7 +104,9 @@ ODD = TABLE.assign(
 def test_a_table_in_memory_has_the_fingerprints_of_its_file(read):
     ODD.to_csv("t.csv", index=False)
     decide(CHOSEN, label="genre", features="a,b,c")
-    fixed = nm.apply_decisions(read("t.csv"), pd.read_csv("d.csv"), label="genre")
+    made = pd.read_csv("d.csv").assign(reviewer="ann")
+    made = made[["content", "reviewer", "given", "corrected", "decision", "row"]]
+    fixed = nm.apply_decisions(read("t.csv"), made, label="genre")
     assert sorted(np.array(fixed["clip"])[np.array(fixed["genre"]) == "new"]) == [*CHOSEN + 1]
 
 

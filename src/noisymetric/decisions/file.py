@@ -99,7 +99,7 @@ class Layout:
             raise ValueError(f"{where} is not a file of decisions: it has no column {absent[0]!r}.")
         leading = keys[: keys.index("given")] if "row" in keys else keys
         # An older file may head its ids with a name that has a meaning now.
-        old = keys[:1] if keys[0] != "reviewer" else []
+        old = keys[:1] if "reviewer" not in keys or keys[0] in keys[1:] else []
         before = [k for k in leading if k and k not in (_OF_CASE if k in old else COLUMNS)]
         if fold(id_name or "") == "row" == keys[0] and not before and "source" not in keys:
             before = ["row"]
