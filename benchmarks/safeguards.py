@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import matching
 import numpy as np
 import pandas as pd
+import real_noise
 import rules
 from common import SEED, as_table, data_file, means, run_all
 from sklearn.datasets import load_breast_cancer, load_digits
@@ -134,6 +135,14 @@ def hidden(seed):
     yield from edited_texts(seed)
 
 
+PEOPLE = {
+    "Music, by the majority": "music_genre majority",
+    "Music, by one annotator": "music_genre single",
+    "LabelMe's visual words, by the majority": "labelme majority",
+    "LabelMe's visual words, by one annotator": "labelme single",
+}
+
+
 def floor(case):
     if case.startswith("Product"):
         records = matching.load("products")[0]
@@ -142,6 +151,9 @@ def floor(case):
         pairs, marks = votes[["id1", "id2"]].to_numpy() - 1, votes["answer"].to_numpy()
         audit = nm.audit_pairs(records, pairs, marks, annotators=votes["worker"], random_state=SEED)
         wrong = marks != votes["truth"].to_numpy()
+    elif case in PEOPLE:
+        X, true, given, *_ = real_noise.load(PEOPLE[case])
+        audit, wrong = nm.audit_labels(X, given, random_state=SEED), given != true
     else:
         X, votes, true, *_ = rules.load(case.split(",")[0].lower())
         if case.endswith("rules"):
@@ -154,7 +166,7 @@ def floor(case):
 
 
 def accuracy():
-    tasks = ["SemEval, by Mixtral", "SemEval, by rules", "TREC, by rules"]
+    tasks = ["SemEval, by Mixtral", "SemEval, by rules", "TREC, by rules", *PEOPLE]
     floors = run_all(floor, product([*tasks, "Product pairs, open", "Product pairs, qualified"]))
     worst = {"Wrong labels": "max", "Put right": "min", "Right labels changed": "max"}
     accepted = run_all(accepting, product(CASES, SEEDS)).groupby("case", sort=False).agg(worst)
