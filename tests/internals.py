@@ -15,6 +15,8 @@ HOMES = {
     "rows_compared": "tasks.labels.compare:MAX_ROWS",
     "suspects_listed": "report.page:MAX_LISTED",
     "suspects_pictured": "report.page:MAX_PICTURED",
+    "room_for_whole_rows": "report.page:WHOLE_ROWS",
+    "rows_checked": "report.checks:MAX_CHECKED",
     "features_in_memory": "studies.reid_data:_IN_MEMORY",
     "demo_splits": "workflows.demo:SPLITS",
     "trees": "predict.scorers.forest:TREES",

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import internals
 import pandas as pd
 import pytest
 from browsers import until
@@ -49,9 +50,10 @@ def focused(tab):
     return tab.run("return document.activeElement.ariaLabel")
 
 
-def test_decisions_follow_their_rows_through_a_sort_and_belong_to_one_table(visit):
+def test_decisions_follow_their_rows_through_a_sort_and_belong_to_one_table(visit, monkeypatch):
     (tab := visit(written(BARE))).press("k a r")
     wanted = nm.apply_decisions(BARE, tab.download(), label="genre")
+    internals.replace(monkeypatch, rows_checked=100)
     tab.go(written(BY_LABEL))
     fixed = nm.apply_decisions(BY_LABEL, tab.download(), label="genre")
     assert fixed.sort_values("a").to_numpy().tolist() == wanted.sort_values("a").to_numpy().tolist()
@@ -115,7 +117,7 @@ def test_the_newest_decision_wins_between_the_browser_and_the_file(visit):
     later.to_csv("later.csv", index=False)
     tab.go(written(decisions="later.csv"))
     assert downloaded(tab)["decision"].tolist() == ["remove"] * 3
-    tab.press("h @u20 ENTER k")  # it is no suspect now
+    tab.press("h u20 ENTER k")  # it is no suspect now
     assert downloaded(tab)["decision"].tolist() == ["remove", "remove", "keep"]
 
 

@@ -58,7 +58,7 @@ def test_the_list_sorts_filters_and_keeps_text_as_text(visit, audit):
         "#estimate"
     )
     assert "Only reviews give a ceiling" in page.inner_text("header")
-    assert not page.locator("#copies").count()
+    assert not page.locator("#copies").count() and "low end" not in page.inner_text("body")
     assert page.inner_text("#position") == "1 to 25 of 30"
     page.select_option("#order", "row")
     assert column(page, NAME) == IDS[:250:10]
@@ -244,3 +244,14 @@ def test_a_tables_text_is_shown_as_text_with_that_of_the_neighbours(visit):
     assert first.locator(".near").count() == 5 and page.evaluate("window.hacked") is None
     page.fill("#filter", "boats")
     assert page.locator(".card").count() == 10
+
+
+def test_whole_rows_are_bounded_and_say_where_they_are_cut(visit, monkeypatch):
+    internals.replace(monkeypatch, room_for_whole_rows=(2000, 1100))
+    words = np.array(["apples and pears ", "boats on the sea ", "cars in the road "])[TRUE]
+    table = pd.DataFrame({"note": [f"{w * 70}{i}" for i, w in enumerate(words)], "x": X[:, 0]})
+    page = visit(nm.audit_labels(table, GIVEN, random_state=0), table)
+    for place, length in ((0, 1100), (2, None)):
+        (whole := page.locator(".whole").nth(place)).locator("summary").click()
+        assert next(map(len, whole.locator("td").all_inner_texts()), None) == length
+        assert "no room for all of it" in whole.inner_text()

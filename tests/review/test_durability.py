@@ -21,7 +21,7 @@ ROUNDS, STEPS = 4, 30
 
 
 class Person:
-    """``confirmed`` is the model: what the server has said is saved, by the row's place in TABLE."""
+    """``confirmed`` is the model: what the server has said is saved, by row of TABLE."""
 
     def __init__(self, name, seed):
         self.name, self.rng, self.process = name, np.random.default_rng(seed), None

@@ -77,8 +77,9 @@ def decided(tab, column="decision"):
 def reopen(tab, name):
     tab.press("h")
     tab.wait("#entries li")
+    entries = "[...document.querySelectorAll('#entries b')]"
     tab.run(
-        "[...document.querySelectorAll('#entries b')].find(b => b.innerText == arguments[0]).click()",
+        f"{entries}.find(b => b.innerText == arguments[0]).click()",
         name,
     )
     until(lambda: shown(tab) == name)

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 from reference.crowds import annotator, vote
 from reference.songs import NAMES, PAIRS, SAME, SONGS, TRUE, X
-from reviewing import Review, choice, item_of, reviewing
+from reviewing import Review, choice, item_of, reviewing, reviewing_by_command
 
 import noisymetric as nm
 from noisymetric.review import claims
@@ -94,7 +94,7 @@ def test_votes_are_reviewed_with_their_annotators_and_gold_items_are_not():
         after = review.figures()
     assert int(after["remaining"].split()[-1]) < int(before["remaining"].split()[-1])
     assert f"{80 + after['reviewed']} reviews" in after["basis"]
-    assert "audit t.csv --votes v.csv --gold gold --id clip" in review.result.next_command
+    assert f"apply t.csv {FILE} --votes v.csv --gold gold --id clip" in review.result.next_command
 
 
 def test_one_answer_gives_no_ceiling_but_says_how_many_would():
@@ -191,16 +191,17 @@ def test_at_most_one_case_in_three_is_a_second_look():
     assert len(places) > 2 and min(np.diff(places)) >= 3
 
 
-def test_a_models_answers_are_only_read_and_leave_their_rows_open():
+def test_a_models_answers_are_only_read_and_leave_their_rows_open(capsys):
     answers = {"given": SONGS["genre"], "corrected": NAMES[TRUE], "status": "model"}
     SONGS[["clip"]].assign(**answers, reviewer="llm").to_csv("m.csv", index=False)
     before = Path("m.csv").read_bytes()
-    with reviewing("t.csv", decisions=[FILE, "m.csv"], **LABELS) as review:
+    words = f"review t.csv --decisions {FILE} --decisions m.csv --label genre --reviewer al"
+    with reviewing_by_command([*words.split(), "--id", "clip"]) as review:
         state = review.next(worst=True)
         assert state["figures"]["reviewed"] == 0 and state["asked"]["why"] == "new"
         review.choose(state, None, worst=True)
     assert [line["drawn"] for line in lines()] == ["no"] and Path("m.csv").read_bytes() == before
-    assert f"{FILE} m.csv" in review.result.next_command
+    assert f"{FILE} m.csv" in capsys.readouterr().out and lines()[0]["reviewer"] == "al"
     with pytest.raises(ValueError, match="'llm' is a model"):
         nm.workflows.review_file("t.csv", decisions=[FILE, "m.csv"], reviewer="llm", **LABELS)
 

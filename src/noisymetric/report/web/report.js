@@ -51,8 +51,9 @@ function redraw() {
 
 function focusCard(at) {
   const target = byId("list").children[at];
-  target?.focus({ preventScroll: true });
+  // In this order: just after a dialog has closed, WebKit focuses only what it has laid out.
   target?.scrollIntoView({ block: target.offsetHeight > innerHeight / 2 ? "start" : "nearest" });
+  target?.focus({ preventScroll: true });
 }
 
 function clearFilters() {

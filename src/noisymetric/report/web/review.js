@@ -7,6 +7,7 @@ const NOTES = {
 };
 let state = null;
 let busy = false;
+let refreshing = null;
 
 async function ask(path, entries) {
   const body = JSON.stringify({ ...entries, tab: tab.id, worst: byId("worst").checked });
@@ -45,7 +46,7 @@ function pollIn(delay) {
       if (pollIn.failed) say("problem", "");
       pollIn.failed = false;
       showFigures(reply);
-      if (!state.case) await request("next", {}, true);
+      if (!state.case) await (refreshing = request("next", {}, true));
     } catch (error) {
       if (byId("problem").hidden) say("problem", (pollIn.failed = error.message));
       pollIn(3000);
@@ -81,6 +82,7 @@ function fail(error, lead = "") {
 
 // One request at a time: a key that is pressed meanwhile would judge a case not yet seen.
 async function request(path, entries, quietly = false) {
+  if (!quietly) await refreshing;
   if (busy) return;
   busy = true;
   const pressed = document.activeElement.closest(".card [data-key]")?.dataset.key;
