@@ -5,6 +5,7 @@ import getpass
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,7 +17,8 @@ from reference.songs import NAMES, PAIRS, SAME, SONGS, TRUE, X
 from reviewing import Review, choice, item_of, reviewing, reviewing_by_command
 
 import noisymetric as nm
-from noisymetric.review import claims
+from noisymetric.review import claims, queues
+from noisymetric.review.estimate import estimate
 
 FILE = Path("t.decisions.csv")
 LABELS = {"label": "genre", "id": "clip"}
@@ -181,14 +183,16 @@ def test_a_reviewer_who_is_alone_is_asked_again_later():
     assert line["reviewer"] == getpass.getuser()
 
 
-def test_at_most_one_case_in_three_is_a_second_look():
+def test_at_most_one_case_in_three_is_a_second_look(monkeypatch):
+    def doubting_all(view, decided):
+        return replace(estimate(view, decided), second_looks=list(decided))
+
+    monkeypatch.setattr(queues, "estimate", doubting_all)
     with served(reviewer="ann") as ann:
-        ann.answer(40, lambda item: NAMES[TRUE[item["at"]]])
-        for at in {*range(1, 120, 10)} - {*dict(on_disk())}:
-            ann.decide(at, NAMES[(TRUE[at] + 1 + at // 10 % 2) % 3])
+        for at in range(12):
+            ann.decide(at, NAMES[TRUE[at]])
     with served(reviewer="bob") as bob:
-        places = list(asked_again(bob, 18))
-    assert len(places) > 2 and min(np.diff(places)) >= 3
+        assert list(asked_again(bob, 12)) == [2, 5, 8, 11]
 
 
 def test_a_models_answers_are_only_read_and_leave_their_rows_open(capsys):
