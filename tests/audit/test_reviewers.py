@@ -134,6 +134,31 @@ def test_a_slip_or_two_do_not_overturn_a_crowd():
         assert (np.mean(after.table["likeliest"] == TRUE % 2) < 0.5) == overturned
 
 
+def test_many_people_with_few_answers_each_are_judged_as_a_team():
+    given, rng = flip_labels(TRUE, 0.1, random_state=3), np.random.default_rng(0)
+    easy, table = nm.audit_labels(X + 3 * np.eye(6)[TRUE], given, random_state=0), None
+    for _ in range(3):
+        rows, sloppy = (
+            easy.next_to_review(200, random_state=rng),
+            flip_labels(TRUE, 0.15, random_state=rng),
+        )
+        easy = easy.review(
+            table := pd.concat([table, said(rng.integers(60, size=200), rows, sloppy)])
+        )
+    assert easy.noise_range[0] <= np.mean(given != TRUE) <= easy.noise_range[1] < 0.17
+
+
+def test_picked_rows_give_a_ceiling_once_few_are_left(audit):
+    after = audit.review(said("ana", np.arange(N - 12), drawn=False, status="final"))
+    assert after.noise_range[0] <= WRONG.mean() <= after.noise_range[1] <= WRONG.mean() + 0.011
+
+
+def test_a_model_adds_no_class(audit, ana):
+    junk = said("llm", np.arange(5), TRUE + 7, status="model")
+    with pytest.warns(UserWarning, match="Passed over 5 of a model's answers, such as 7"):
+        assert len(audit.review(pd.concat([ana, junk])).classes) == 4
+
+
 def test_votes_pairs_and_triplets_take_reviewers():
     rng = np.random.default_rng(0)
     votes = np.column_stack([flip_labels(TRUE, 0.3, random_state=seed) for seed in range(3)])
@@ -145,7 +170,7 @@ def test_votes_pairs_and_triplets_take_reviewers():
         (nm.audit_pairs(X, pairs, same ^ (rng.random(600) < 0.15), random_state=0), same),
         (nm.audit_triplets(X, triplets, random_state=0), right),
     ]:
-        rows = audit.next_to_review(100, random_state=0)
+        rows = audit.next_to_review(150, random_state=0)
         after = audit.review(pd.concat([said("ana", rows, true), said("bo", rows[:50], true)]))
         low, high = after.noise_range
         assert low <= np.mean(audit.table["given"] != true) <= high < low + 0.2

@@ -219,3 +219,52 @@ def test_a_position_alone_is_not_trusted_once_rows_have_moved():
         nm.apply_decisions(
             TABLE.iloc[[*range(30), *range(59, 29, -1)]], ["d.csv", "old.csv"], label="genre"
         )
+
+
+def test_another_table_of_the_same_few_values_is_refused_and_added_rows_are_not():
+    def table(seed, n):
+        cells = np.random.default_rng(seed).integers(3, size=(n, 3))
+        return pd.DataFrame(
+            {
+                "a": cells[:, 0],
+                "b": cells[:, 1],
+                "genre": "g" + pd.Series(cells[:, 2] // 2 + cells[:, 0]).astype(str),
+            }
+        )
+
+    table(0, 100).to_csv("t.csv", index=False)
+    decide(CHOSEN, label="genre")
+    grown = applied(pd.concat([table(0, 100), table(1, 300)]))
+    assert np.flatnonzero(grown["genre"] == "new").tolist() == CHOSEN.tolist()
+    with pytest.raises(ValueError, match="may be another data set"):
+        applied(table(1, 900))
+
+
+@pytest.mark.parametrize("ending", [" 10:30", "T10:30:00+02:00", " 00:00"])
+def test_a_time_that_pandas_respells_is_the_same(ending):
+    table = TABLE.assign(at=[f"2020-01-{1 + i % 28:02}{ending}" for i in range(60)])
+    table.to_csv("t.csv", index=False)
+    decide(CHOSEN, label="genre")
+    assert changed(applied(table.assign(at=pd.to_datetime(table["at"])))) == changed(applied(table))
+
+
+@pytest.mark.parametrize("place", [3, None])
+def test_a_list_with_notes_is_not_replaced(place):
+    TABLE.to_csv("t.csv", index=False)
+    listed = audit_file("t.csv", label="genre").table.drop(columns="content")
+    listed.insert(place or listed.shape[1], "mine", "pop?")
+    listed.to_csv("s.csv", index=False)
+    with pytest.raises(ValueError, match="holds decisions or notes"):
+        audit_file("t.csv", label="genre", output="s.csv")
+
+
+def test_a_model_cannot_take_a_persons_name_and_alone_changes_nothing():
+    TABLE.to_csv("t.csv", index=False)
+    listed = decide(CHOSEN, label="genre")
+    listed.assign(decision="keep", reviewer="ann").to_csv("d.csv", index=False)
+    cases = export_cases("t.csv", label="genre", reviewer="ann", count=9).table
+    cases.assign(corrected="pop").to_csv("m.csv", index=False)
+    with pytest.raises(ValueError, match="'ann' is a person in some decisions and a model"):
+        apply_file("t.csv", ["d.csv", "m.csv"], output="o.csv", label="genre")
+    with pytest.warns(UserWarning, match="answers on 9 rows change nothing"):
+        assert not len(apply_file("t.csv", "m.csv", output="o.csv", label="genre").changes)

@@ -33,6 +33,10 @@ def _parse(text: str) -> tuple[int, Hashes, int, int]:
     return int(found[1], 16), cells, int(found[3] or 1), int(found[4] or 1)
 
 
+def copies_in(text: str) -> int:
+    return _parse(text)[3]
+
+
 def _added(keys: list[int], surplus: int) -> Sequence[int] | None:
     """The columns whose keys add up to ``surplus``: any number side by side, or any two."""
     starts: dict[int, int] = {}

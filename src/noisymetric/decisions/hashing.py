@@ -21,7 +21,7 @@ from noisymetric.io.sheet import INDEX_NAMES, Sheet
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.(\d*?)0*)?(?:Z|\+00:00)?")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:\.(\d*?)0*)?(Z|[-+][\d:]+)?")
 
 
 def digest(text: str | bytes) -> int:
@@ -49,7 +49,9 @@ def _of_numbers(values: NDArray[Any]) -> Hashes:
 def _of_text(text: str) -> int:
     text = " ".join(text.split()).lstrip("'")
     if moment := _MOMENT.fullmatch(text):
-        text = f"{moment[1]} {moment[2]}.{moment[3] or ''}".removesuffix(" 00:00:00.")
+        day, minute, second, fraction, zone = moment.groups("")
+        text = f"{day} {minute}{second or ':00'}.{fraction}".removesuffix(" 00:00:00.")
+        text += "" if zone in ("Z", "+00:00") else zone
     return 0 if is_gap(text) else digest(text)
 
 

@@ -7,7 +7,7 @@ from noisymetric.columns.cells import quote
 from noisymetric.core.warn import warn
 from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import CHANGE, KEEP, MODEL, PAIR, REMOVE, Decision, Decisions
-from noisymetric.decisions.fingerprints import NotFoundError
+from noisymetric.decisions.fingerprints import NotFoundError, copies_in
 from noisymetric.decisions.standing import Decided
 from noisymetric.wording import count
 
@@ -23,8 +23,8 @@ def _described(one: Decision) -> str:
 def lost(one: Decision, why: NotFoundError, table: str) -> ValueError:
     return ValueError(
         f"{one.place}: in {table}, {_described(one)} {why}. Use the file that was reviewed, or "
-        "delete that decision. If the row is there, empty the decision's 'content', and check that "
-        "its id or its 'row' names the row."
+        "delete that decision. If the row was only edited, copy its 'content' from a new list of "
+        "suspects into the decision."
     )
 
 
@@ -39,6 +39,8 @@ class Located:
     """Whether it shows that rows are not where they were."""
     restated: Decision | None
     """If one case fits: in the table's present names and spelling."""
+    among_others: bool
+    """Whether its row has moved, and has gained copies that it cannot be told from."""
 
 
 class Matcher:
@@ -67,7 +69,8 @@ class Matcher:
         fitting = found if found is not None else cases.named(one.names) if one.names else placed
         moved = one.row is not None and bool(fitting) and set(placed).isdisjoint(fitting)
         restated = self._restated(one, fitting[0]) if len(fitting) == 1 else None
-        return Located(one, fitting, found is not None, moved, restated)
+        grown = found and copies_in(cases.content(found[0])) > copies_in(one.content)
+        return Located(one, fitting, found is not None, moved, restated, moved and bool(grown))
 
     def _restated(self, one: Decision, at: int) -> Decision:
         cases, given, now = self.cases, self.cases.spelled(one.given), self.cases.given[at]
@@ -143,8 +146,20 @@ class Matcher:
             made = found.restated or self._restated(found.read, at)
             # An empty label that was kept says nothing.
             settled.append((at, made) if made.corrected or made.action == REMOVE else None)
+        self._check_copies(located)
         self._check_source(located)
         return settled
+
+    def _check_copies(self, located: Sequence[Located]) -> None:
+        """Where rows have few values, any large table holds copies of those that were reviewed."""
+        cases, odd = self.cases, [one.read for one in located if one.among_others]
+        renamed = cases.source and any(one.source not in ("", cases.source) for one in odd)
+        if len(odd) > (0 if renamed or cases.derived else len(located) / 3):
+            raise ValueError(
+                f"{odd[0].place}: {len(odd):,} of the {len(located):,} reviewed rows have moved, "
+                f"and have more exact copies in {self._table} than they had. It may be another "
+                "data set. Use the file that was reviewed."
+            )
 
     def _check_source(self, located: Sequence[Located]) -> None:
         cases = self.cases
@@ -173,6 +188,12 @@ class Matcher:
         for _, one in made:
             if one.corrected not in known and one.status != MODEL:
                 new.setdefault(cases.key(one.corrected), one.corrected)
+        roles = {(one.reviewer, one.status == MODEL) for _, one in made}
+        if both := [name for name, is_model in roles if is_model and (name, False) in roles]:
+            raise ValueError(
+                f"The reviewer {both[0]!r} is a person in some decisions and a model in others. "
+                "Give the model a name of its own."
+            )
         newest: dict[tuple[int, str], Decision] = {}
         for at, one in made:
             if one.corrected not in known:

@@ -11,15 +11,24 @@ from noisymetric.io.formats import WRITERS, format_of, read_sheet
 from noisymetric.io.formats.grid import SAMPLE_ROWS
 from noisymetric.io.formats.text import TEXT, text_rows
 
+VERDICTS = ["given", "suggested", "p_wrong", "suspect", "likeliest", "confidence"]
+"""The columns that every list takes from the audit's table."""
+_LAST = ("neighbour_3", "second_row", "reviewed", "content")
+
 
 def _to_fill_in(header: Sequence[str]) -> list[int]:
-    """The columns of decisions, and any that were added after the last of a list of suspects. Our
-    own log of changes has none."""
+    """The columns of decisions, and any that were added to a list of suspects: among its verdicts,
+    or at its end. Our own log of changes has none."""
     keys = [fold(name.removeprefix(codecs.BOM_UTF8.decode("latin-1"))) for name in header]
     if "given" not in keys or "decided_by" in keys:
         return []
-    last = keys.index("content") if {"content", "p_wrong"} <= {*keys} else len(keys)
-    return [at for at, key in enumerate(keys) if key in ("decision", "corrected") or at > last]
+    typed = [at for at, key in enumerate(keys) if key in ("decision", "corrected")]
+    if not set(VERDICTS) <= set(keys):
+        return typed
+    verdicts = range(keys.index(VERDICTS[0]), keys.index(VERDICTS[-1]))
+    last = max((at for at, key in enumerate(keys) if key in _LAST), default=len(keys))
+    inserted = [at for at in verdicts if keys[at] not in VERDICTS]
+    return [*typed, *inserted, *range(last + 1, len(keys))]
 
 
 def _in_lines(lines: Iterator[list[str]]) -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Bools, Ints, to_numpy
+from noisymetric.core.warn import warn
 from noisymetric.supervision.kinds import check_comparable
 from noisymetric.supervision.labels import encode_labels
 from noisymetric.supervision.observations import Observations
@@ -56,7 +57,7 @@ class Reviews:
         truth[item[cases]] = self.truth[cases]
         return truth
 
-    def __getitem__(self, answers: Bools) -> "Reviews":
+    def __getitem__(self, answers: Bools | Ints) -> "Reviews":
         names = "case", "value", "reviewer", "final", "by_model", "drawn"
         return replace(self, **{name: getattr(self, name)[answers] for name in names})
 
@@ -147,7 +148,15 @@ def _reviews(
 
 def check_reviewed_labels(reviewed: Any, classes: NDArray[Any], n_rows: int) -> Reviews | None:
     """None if no row is reviewed."""
-    if reviewed is None or not len(answers := _answers(reviewed, n_rows, "row")):
+    if reviewed is None:
+        return None
+    answers = _answers(reviewed, n_rows, "row")
+    by_model = answers["status"] == MODEL
+    allowed = [*classes.tolist(), *answers["label"][~by_model]]
+    if (junk := by_model & ~answers["label"].isin(allowed)).any():
+        first = answers["label"][junk].tolist()[0]
+        warn(f"Passed over {junk.sum():,} of a model's answers, such as {first!r}: no such class.")
+    if not len(answers := answers[~junk]):
         return None
     entries = _entries(answers)
     if entries.dtype == bool and classes.dtype != bool:

@@ -34,8 +34,6 @@ READING = ("id", "sheet", "encoding", "keep_case")
 FEATURES = ("features", "ignore", "kinds", "text_model", "picture_model", "missing", "decimal")
 """The options that a next command needs in order to find the same rows, and the same features."""
 _FOR_AUDITS = ("group", "source", "proba")
-VERDICTS = ["given", "suggested", "p_wrong", "suspect", "likeliest", "confidence"]
-"""The columns that every list takes from the audit's table."""
 NEIGHBOUR_CHARACTERS = 200
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from noisymetric.core.files import atomic_path
 from noisymetric.core.validation import check_number
+from noisymetric.core.warn import warn
 from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import KEEP, Decision
 from noisymetric.decisions.matching import match
@@ -18,7 +19,7 @@ from noisymetric.engine.accepting import HeldBack, safe_corrections
 from noisymetric.io.write import write_table
 from noisymetric.options import Options
 from noisymetric.tasks import choose_task, task_to_correct
-from noisymetric.wording import Words
+from noisymetric.wording import Words, count
 from noisymetric.workflows.paths import TABLES, File, beside, check_outputs, check_suffix
 from noisymetric.workflows.shared import Tally, as_paths, read_all, tally
 
@@ -132,6 +133,9 @@ def apply_file(
     decided = match(read, target.cases)
     made, confidence, held_back = standing_decisions(decided), dict[int, float](), list[HeldBack]()
     warn_of_disputes(decided, kind.words.case)
+    if accept is None and (answered := sum(not binding(said) for said in decided.values())):
+        cases = count(answered, kind.words.case)
+        warn(f"A model's answers on {cases} change nothing. --accept takes the weighed result.")
     if accept is not None:
         view, rows = kind.audit_target(table, chosen, read, target)
         safe, held_back = safe_corrections(view.audit, accept)

@@ -4,7 +4,7 @@ A reviewer either knows an item's class, or guesses: any class, the given label,
 the features favour. Each reviewer has their own shares of these four ways (after Hovy et al. 2013).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -60,6 +60,10 @@ class Answers:
         heard, priors = ~reviews.final, np.tile(prior, (len(reviews.said.sources), 1))
         each = (row * classes.shape[1] + slot)[heard], reviewer[heard], guesses[heard]
         return cls(items, classes, possible, K, max(c - K, 1), *each, priors)
+
+    def as_one(self) -> "Answers":
+        """As if one reviewer had given them all."""
+        return replace(self, reviewer=0 * self.reviewer, prior=np.array([CAREFUL]))
 
     @property
     def row(self) -> Ints:

@@ -2,7 +2,7 @@
 
 Each stratum has its own share of wrong labels, of which only its drawn items tell. The audit's
 model says no more than which class a wrong label would have. Gibbs sampling allows for the
-reviewers' slips: it draws the shares, the reviewed items' classes and the reviewers' skill in turn.
+reviewers' slips: it draws the shares, the reviewed items' classes and their team's skill in turn.
 """
 
 from collections.abc import Iterator
@@ -55,23 +55,19 @@ def _gibbs(
     chains = int(np.clip(CELLS // max(answers.classes.size, 1), 2, MOST_CHAINS))
     slots = answers.spread(proba, fit.outside)[:, :, None]
     doubt = slots[:, 1 : answers.n_candidates].sum(axis=1) / (1 - fit.outside)
-    knows = np.tile(fit.ways[:, :1], chains)
-    guess = (answers.guessed(fit.ways).sum(axis=1) / (1 - fit.ways[answers.reviewer, 0]))[:, None]
-    by_reviewer = answers.reviewer == np.arange(len(knows))[:, None]
+    knows, (skilled, *careless) = np.full(chains, fit.ways[0, 0]), answers.prior[0]
+    guess = answers.guessed(fit.ways).sum(axis=1, keepdims=True) / (1 - fit.ways[0, 0])
     first = np.arange(slots.shape[1])[:, None] == 0
-    chance = np.tile(doubt, chains)
+    chance = np.tile(doubt.clip(max=1), chains)
     for step in range(STEPS):
-        known, guessed = knows[answers.reviewer], (1 - knows[answers.reviewer]) * guess
+        guessed = (1 - knows) * guess
         prior = np.where(first, 1 - chance[:, None], slots * (chance / doubt)[:, None])
-        joint = np.log(prior + 1e-300) + answers.log_likelihood(known, guessed)
+        joint = np.log(prior + 1e-300) + answers.log_likelihood(knows[None], guessed)
         edges = np.cumsum(np.exp(joint - joint.max(axis=1, keepdims=True)), axis=1)
         true = np.sum(edges <= rng.random(edges[:, -1:].shape) * edges[:, -1:], axis=1)
         right = true[answers.row] == (answers.slot % slots.shape[1])[:, None]
-        knew = right & (rng.random(right.shape) * (known + guessed) < known)
-        knows = rng.beta(
-            answers.prior[:, :1] + by_reviewer @ (1.0 * knew),
-            answers.prior[:, 1:].sum(axis=1, keepdims=True) + by_reviewer @ (1.0 - knew),
-        ).clip(max=1 - 1e-9)
+        knew = np.sum(right & (rng.random(right.shape) * (knows + guessed) < knows), axis=0)
+        knows = rng.beta(skilled + knew, sum(careless) + len(right) - knew).clip(max=1 - 1e-9)
         wrong = 1.0 * (true > 0)
         errors, others = (sample.by_stratum(part * drawn) for part in (wrong, 1 - wrong))
         shares = rng.beta(start + errors, PRIOR + others)

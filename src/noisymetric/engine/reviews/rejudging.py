@@ -1,6 +1,5 @@
 """Every label judged again in the light of the reviews, with an interval for the share wrong."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,8 +19,11 @@ from noisymetric.supervision.labels import UNLABELLED
 from noisymetric.supervision.reviews import UNREVIEWED, Reviews
 from noisymetric.wording import from_reviews
 
-SURPRISING = 0.1
+IN_DOUBT = 0.1
 """An answer that is this likely to be wrong is asked again."""
+TESTS = 10
+"""So are this many that surprise the unreviewed audit, even once they are believed. Nothing else
+tells a reviewer who slips at random from an audit that errs at random."""
 MOST_LOOKS = 3
 
 
@@ -71,12 +73,8 @@ def _sample(weighing: Weighing, given: Ints, strata: Ints, fair: bool) -> tuple[
     """What careful people said of the items with a label; and how many labels are wrong even if
     every item's is right, as some of the marks on one pair may be."""
     item, said = weighing.first.item, weighing.careful
-    people = said[counted := strata[item[said.case]] >= 0]
-    answers = replace(
-        Answers.of(weighing.first, people),
-        reviewer=said.said.source[counted & ~said.final],
-        prior=weighing.answers.prior,
-    )
+    people = said[strata[item[said.case]] >= 0]
+    answers = Answers.of(weighing.first, people).as_one()
     known, agree = given != UNLABELLED, given == weighing.label[item]
     stake = np.bincount(item, known * (2.0 * agree - 1)).astype(float)
     first = np.unique(item[people.case], return_index=True)[1]
@@ -91,15 +89,20 @@ def _sample(weighing: Weighing, given: Ints, strata: Ints, fair: bool) -> tuple[
     return Sample(answers, stratum, drawn, stake[answers.items], late, sums), np.sum(known & ~agree)
 
 
-def _second_looks(reviews: Reviews, item: Ints, posterior: Posterior, truth: Ints) -> Ints:
+def _second_looks(weighing: Weighing, posterior: Posterior, truth: Ints) -> Ints:
     """For each item that people have answered on, the case to ask again if all of them may well be
     wrong. The most doubtful come first."""
+    reviews, first = weighing.reviews, weighing.first
     people = reviews[~reviews.by_model & (truth[reviews.case] == UNREVIEWED)]
-    right = posterior[people.case].of(people.value)
-    cases = people.case[order := np.argsort(-right, kind="stable")]
-    _, best, looks = np.unique(item[cases], return_index=True, return_counts=True)
-    again = (right[order][best] <= 1 - SURPRISING) & (looks < MOST_LOOKS)
-    return np.asarray(cases[np.sort(best[again])[::-1]])
+    people = people[np.argsort(-posterior[people.case].of(people.value), kind="stable")]
+    item, best, looks = np.unique(first.item[people.case], return_index=True, return_counts=True)
+    case, value = people.case[best], people.value[best]
+    again = (posterior[case].of(value) <= 1 - IN_DOUBT) & (looks < MOST_LOOKS)
+    before = Posterior(reviews.moved[first.candidates[item]], softmax(first.scores[item, :, 0], 1))
+    surprising = before.of(value) < IN_DOUBT
+    untested = max(TESTS - int(np.sum(surprising & (looks > 1))), 0)
+    again[np.flatnonzero(surprising & (looks == 1))[:untested]] = True
+    return np.asarray(people.case[np.sort(best[again])[::-1]])
 
 
 def rejudge(first: ClassFindings, weighing: Weighing, strata: Ints) -> ClassFindings:
@@ -123,17 +126,19 @@ def rejudge(first: ClassFindings, weighing: Weighing, strata: Ints) -> ClassFind
     known, checked = given != UNLABELLED, np.isin(item, item[reviewed])
     wrong, n = posterior.against(given)[known], int(known.sum())
     sample, anyway = _sample(weighing, given, strata, bool(heard.any()) and not len(apart))
-    low, high = anyway + interval(sample, weighing.correction, proba[sample.answers.items])
+    low, high = anyway + interval(sample, weighing.as_team, proba[sample.answers.items])
     if np.all(truth[known] != UNREVIEWED):
         low = high = wrong.sum()
-    if high - low <= USEFUL_WIDTH * n and (sample.drawn.any() or checked[known].all()):
+    if not sample.drawn.any():  # then any of the others may be wrong
+        high = max(high, wrong[checked[known]].sum() + np.sum(~checked[known]))
+    if high - low <= USEFUL_WIDTH * n:
         needed, total = 0, np.round(wrong.sum(), 3)
         shares = float(np.floor(min(low, total)) / n), float(np.ceil(max(high, total)) / n)
     else:
         floor = min(first.noise_range[0], noise_floor(wrong, n)[0])
         shares = max(floor, float(np.floor(wrong[checked[known]].sum()) / n)), 1.0
         doubt = by_item[sample.answers.items].against(weighing.label[sample.answers.items])
-        needed = reviews_needed(sample, doubt, n)
+        needed = min(reviews_needed(sample, doubt, n), max(int(np.sum(~checked[known])), 1))
     return ClassFindings(
         reviews.classes,
         given,
@@ -144,5 +149,5 @@ def rejudge(first: ClassFindings, weighing: Weighing, strata: Ints) -> ClassFind
         settled=np.isin(item, answers.items) | (~known & np.isin(item, item[reviews.case])),
         reviews=reviews,
         reviews_needed=needed,
-        second_looks=_second_looks(reviews, item, posterior, truth),
+        second_looks=_second_looks(weighing, posterior, truth),
     )

@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.rows import spread_sample
-from noisymetric.engine.reviews.answers import ANYONE, Answers
+from noisymetric.engine.reviews.answers import ANYONE, CAREFUL, Answers
 from noisymetric.engine.reviews.correction import Correction, fit_correction
 from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.engine.reviews.nearby import MOST_ITEMS, nearby_surprises
@@ -93,14 +93,27 @@ class Weighing:
             return evidence
         items, c = items[spread_sample(len(items), MOST_ITEMS)], len(said.classes)
         candidates = said.moved[evidence.candidates]
-        answered = (evidence.item[said.case] == items[:, None]) @ np.eye(c)[said.value]
+        said = said[np.isin(evidence.item[said.case], items)]
+        cells = items.searchsorted(evidence.item[said.case]) * c + said.value
+        answered = np.bincount(cells, minlength=len(items) * c).reshape(-1, c)
         expected = Posterior(candidates[items], softmax(evidence.scores[items, :, 0], axis=1))
         surprises = answered / answered.sum(axis=1, keepdims=True) - expected.dense(c)
         return evidence.with_score(nearby_surprises(evidence.places, candidates, items, surprises))
 
     @cached_property
+    def as_team(self) -> Correction:
+        """With one skill for all careful people, which a few answers each are enough to show."""
+        return fit_correction(self.evidence, self.answers.as_one(), self.heard[self.answers.items])
+
+    @cached_property
     def correction(self) -> Correction:
-        return fit_correction(self.evidence, self.answers, self.heard[self.answers.items])
+        """With a skill for each, which starts from the team's."""
+        if (people := len(self.answers.prior)) < 2 or not len(self.answers.slot):
+            return replace(self.as_team, ways=np.tile(self.as_team.ways, (people, 1)))
+        answers = replace(
+            self.answers, prior=np.tile(sum(CAREFUL) * self.as_team.ways, (people, 1))
+        )
+        return fit_correction(self.evidence, answers, self.heard[answers.items])
 
     def with_trust(self) -> Reviews:
         """With skilled people's answers as final where they agree."""

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from noisymetric.columns.excerpt import SHOWN_CHARACTERS, Excerpt, clipped
 from noisymetric.columns.kinds import PICTURE
 from noisymetric.decisions.file import COLUMNS, id_heading
+from noisymetric.decisions.typed import VERDICTS
 from noisymetric.engine.audit import Audit
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.write import free_heading, name_rows
 from noisymetric.tasks.labels.view import LabelView
-from noisymetric.tasks.reviewable import NEIGHBOUR_CHARACTERS, VERDICTS
+from noisymetric.tasks.reviewable import NEIGHBOUR_CHARACTERS
 
 NEIGHBOURS, WITH_NEIGHBOURS = 3, 1000
 """How many neighbours are listed, and for how many of the first suspects."""

@@ -14,6 +14,7 @@ from noisymetric.core.arrays import Ints
 from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import PAIR, Decisions
 from noisymetric.decisions.targets import Target
+from noisymetric.decisions.typed import VERDICTS
 from noisymetric.engine.audit import Audit, build_audit, reviewed_cases
 from noisymetric.io.formats import read_sheet
 from noisymetric.io.sheet import Sheet
@@ -31,7 +32,6 @@ from noisymetric.tasks.pairs.targets import pair_columns_target, pair_target
 from noisymetric.tasks.pairs.view import PairView
 from noisymetric.tasks.reviewable import (
     NEIGHBOUR_CHARACTERS,
-    VERDICTS,
     Reviewable,
     most_suspect_first,
 )

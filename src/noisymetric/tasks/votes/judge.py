@@ -131,10 +131,13 @@ class VoteJudge(ClassJudge[Consensus]):
     def more_columns(self, fit: Consensus, found: ClassFindings) -> dict[str, NDArray[Any]]:
         unvoted = "class shares" if self._features is None else "features"
         basis = np.where(self.said.sizes > 0, "votes", unvoted)
+        if found.reviewed is not None:
+            by_model = np.where(found.settled, "model", basis)
+            basis = np.where(found.settled & found.reviewed, "review", by_model)
         return {
             "votes": self.said.sizes,
             "needs_vote": need_of_a_vote(fit, found.posterior),
-            "label_from": np.where(found.settled, "review", basis),
+            "label_from": basis,
         }
 
     def source_table(
