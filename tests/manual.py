@@ -25,11 +25,11 @@ REVIEWS, PAUSE = 40, 0.05
 """The pause, in seconds, lets the server draw its next cases, so that each run sees the same."""
 ANNOUNCEMENT = re.compile(r"^(Review at|Each decision is saved) .*\n", re.M)
 PICTURES = {
-    "spreadsheet": ("report.html", "#estimate"),
-    "texts": ("report.html", "#list"),
-    "pictures": ("report.html", "#list"),
-    "crowds": ("report.html", "#annotators"),
-    "matching": ("report.html", "#list"),
+    "spreadsheet": "#estimate",
+    "texts": "#list",
+    "pictures": "#list",
+    "crowds": "#annotators",
+    "matching": "#list",
 }
 
 write_files = runpy.run_path(str(ROOT / "examples" / "make_files.py"))["write_all"]
@@ -76,25 +76,35 @@ def with_output(page, truth):
     return BLOCK.sub(refreshed, page.read_text("utf-8"))
 
 
-def take_picture(name):
+def photograph(name, address, part):
+    """From the top of that ``part`` of the page."""
     from PIL import Image
     from playwright.sync_api import sync_playwright
 
-    (file, part), path = PICTURES[name], ROOT / "docs" / "figures" / f"{name}.png"
+    path = ROOT / "docs" / "figures" / f"{name}.png"
     with sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.set_viewport_size({"width": 1000, "height": 900})
-        page.goto(Path(file).resolve().as_uri())
+        page.goto(address, wait_until="networkidle")
         top = max(page.locator(part).bounding_box()["y"] - 12, 0) * (part != "#estimate")
         area = {"x": 0, "y": top, "width": 1000, "height": 620}
         page.screenshot(path=path, full_page=True, clip=area)
     Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
 
 
+def take_pictures(name, truth):
+    if name in PICTURES:
+        photograph(name, Path("report.html").resolve().as_uri(), PICTURES[name])
+    if name == "pictures":
+        with reviewing_by_command(["review", "digits", "--reviewer", "ana"]) as review:
+            review.answer(REVIEWS, lambda case: truth[case["names"][0]], PAUSE)
+            photograph("review-page", review.address, "main")
+
+
 if __name__ == "__main__":
     for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
         if "```console" in page.read_text("utf-8"):
             with TemporaryDirectory() as folder, chdir(folder):
-                page.write_text(with_output(page, write_files(Path(folder))), "utf-8")
-                if page.stem in PICTURES:
-                    take_picture(page.stem)
+                truth = write_files(Path(folder))
+                page.write_text(with_output(page, truth), "utf-8")
+                take_pictures(page.stem, truth)
