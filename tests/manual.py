@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reviewing import reviewing_by_command
+from sklearn.datasets import load_digits
 
 from noisymetric.cli import main
 
@@ -24,6 +25,7 @@ BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.S | re.M)
 REVIEWS, PAUSE = 40, 0.05
 """The pause, in seconds, lets the server draw its next cases, so that each run sees the same."""
 ANNOUNCEMENT = re.compile(r"^(Review at|Each decision is saved) .*\n", re.M)
+DIGITS = [["zero", "one", "two"][k % 3] for k in load_digits().target]
 PICTURES = {
     "spreadsheet": "#estimate",
     "texts": "#list",
@@ -92,12 +94,12 @@ def photograph(name, address, part):
     Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
 
 
-def take_pictures(name, truth):
+def take_pictures(name):
     if name in PICTURES:
         photograph(name, Path("report.html").resolve().as_uri(), PICTURES[name])
     if name == "pictures":
         with reviewing_by_command(["review", "digits", "--reviewer", "ana"]) as review:
-            review.answer(REVIEWS, lambda case: truth[case["names"][0]], PAUSE)
+            review.answer(REVIEWS, lambda case: DIGITS[int(Path(case["names"][0]).stem)], PAUSE)
             photograph("review-page", review.address, "main")
 
 
@@ -107,4 +109,4 @@ if __name__ == "__main__":
             with TemporaryDirectory() as folder, chdir(folder):
                 truth = write_files(Path(folder))
                 page.write_text(with_output(page, truth), "utf-8")
-                take_pictures(page.stem, truth)
+                take_pictures(page.stem)

@@ -98,7 +98,7 @@ def from_reviews(n: int, needed: int) -> str:
             f"of the list, some of the labels, or mistakes alone. About {needed:,} more should, if "
             "they are drawn at random by noisymetric review or next_to_review."
         )
-    return f"That is a 90% interval, from {count(n, 'review')}. More will narrow it."
+    return f"That is a 90% interval, from {count(n, 'review')}."
 
 
 def many_removals(removed: int, decided: int) -> str | None:

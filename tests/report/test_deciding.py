@@ -138,6 +138,26 @@ def test_two_tabs_lose_nothing_and_each_keeps_its_focus_and_its_steps(visit):
     assert downloaded(first)["decision"].tolist() == ["keep", "remove"]
 
 
+def test_an_older_report_that_is_still_open_leaves_the_storage_alone(visit):
+    (old := visit(written(BARE))).press("k a r")
+    new = visit(written(BY_LABEL))
+    new.run("window.events = 0; addEventListener('storage', () => window.events++)")
+    old.run("reload()")
+    new.press("r")
+    assert len(downloaded(new)) >= 3 and new.run("return window.events") == 0
+
+
+def test_a_second_reviewer_goes_through_a_decided_list_and_is_told_of_disagreements(visit):
+    tab, count = visit(written()), len(data_of("t.html")["items"])
+    for name, key in ("ann", "a"), ("bo", "k"):
+        tab.set("#reviewer", name)
+        tab.click("#start")
+        tab.press(" ".join(key * count))
+    assert len(downloaded(tab)) == 2 * count and f"disagree on {count} cases" in tab.text(
+        "#verdict"
+    )
+
+
 def test_each_decision_names_its_reviewer_and_an_import_keeps_the_others(visit):
     (tab := visit(written(SONGS.assign(clip="same")))).press("k")
     tab.set("#reviewer", " ann ")

@@ -166,7 +166,9 @@ def test_a_surprise_is_asked_of_someone_else_and_a_disagreement_is_settled():
         ((first, second),) = ann.ask("history")["disputes"]
         assert (first["reviewer"], second["reviewer"], first["at"]) == ("ann", "bob", at)
         assert {name for name, _ in ann.figures()["reviewers"]} == {"ann", "bob"}
+        late = ann.ask("show", at=at, settle=True)
         state = bob.choose(bob.ask("show", at=at, settle=True), NAMES[TRUE[at]])
+        assert "has resolved" in ann.choose(late, NAMES[TRUE[at] - 1])["problem"]
         assert not state["figures"]["disputed"]
     made = [
         (one["reviewer"], one["status"], one["drawn"]) for one in lines() if one["row"] == str(at)

@@ -71,6 +71,7 @@ def cards(
     """The cases ``listed``, of which the first ``n_pictured`` get pictures."""
     items, cases = view.evidence(listed, n_pictured if source.pictures else 0), source.cases
     judged, named, large, small = set[int](), set[int](), set[int](), set[int]()
+    labelled = set[int]()
     for at, item in zip(listed.tolist(), items, strict=True):
         row, line = int(cases.rows[at]), None if source.lines is None else int(source.lines[at])
         item.update(
@@ -86,6 +87,8 @@ def cards(
         )
         own = item.get("ends", [at])
         judged.update(own)
+        if "near" in item:  # then rows are cases, whose labels a decision may change
+            labelled.update((row for row, *_ in item["near"]), *item.get("like", []))
         named.update(own, (row for row, *_ in item.get("near", [])), *item.get("around", []))
         if "like" in item:
             large.update(own)
@@ -100,6 +103,7 @@ def cards(
         }
     return {
         "items": items,
+        "fileRows": {at: int(cases.rows[at]) for at in sorted(labelled)},
         "ids": {row: str(source.ids[row]) for row in sorted(named | small)},
         "rows": lines,
         "whole": _whole_rows(items, source, lines, room),

@@ -118,6 +118,11 @@ class Queues:
         cases = filter(self.progress.may_be_asked_again, self._blind)
         return [at for at in cases if not self.is_skipped(at)]
 
+    def still_skipped(self) -> int:
+        """How many skipped cases would come up again."""
+        again = set(filter(self.progress.may_be_asked_again, self._blind))
+        return sum(self.progress.is_open(at) or at in again for at in self.skipped.values())
+
     def _renew(self) -> None:
         for worst in (False, True):
             if self.waiting(worst) <= READY - RENEW:

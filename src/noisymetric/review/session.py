@@ -42,6 +42,9 @@ class Asked:
     why: str
     worst: bool = False
 
+    def is_settling(self, at: int) -> bool:
+        return self.at == at and self.why == SETTLE
+
 
 @dataclass
 class Tab:
@@ -147,9 +150,10 @@ class Session:
 
     def _figures(self) -> State:
         counts, now, failure = self._progress.counts(), self.queues.estimate, self.queues.failure
+        unknown = "not known yet" * (now.share == (0, 1))
         figures = {
-            "remaining": wording.count_range(now.remaining, now.share[1] < 1),
-            "share": wording.share_range(now.share),
+            "remaining": unknown or wording.count_range(now.remaining, now.share[1] < 1),
+            "share": unknown or wording.share_range(now.share),
             "basis": failure or now.basis,
             "needed": now.needed,
             "reviewers": now.reviewers,
@@ -183,7 +187,7 @@ class Session:
             state["asked"] = self._about(asked)
         else:
             state["end"] = {
-                "skipped": sum(map(self._progress.is_open, queues.skipped.values())),
+                "skipped": queues.still_skipped(),
                 "elsewhere": queues.waiting(worst),
                 "doubted": len(queues.doubted()),
             }
@@ -272,6 +276,8 @@ class Session:
                 problem = (
                     f"You have decided that case in another tab since, and that stands: {now}."
                 )
+            elif own.asked and own.asked.is_settling(at) and at not in self._progress.disputed:
+                problem = "Someone else has resolved that disagreement since, and that stands."
             elif wanted != seen:
                 problem = self._write(at, wanted, suggested, drawn)
             elif not stay and (

@@ -36,6 +36,7 @@ function fromCsv(text) {
   );
   const spellings = new Map(classes.map((name) => [plain(name), name]));
   const spelled = (label) => (classes.includes(label) ? label : (spellings.get(plain(label)) ?? label));
+  if (missing === "decision" && place("status") >= 0) throw new Error("a model’s answers go to audit, with --decisions");
   if (missing) throw new Error(`it has no column “${missing}”`);
   return rows
     .filter((row) => row[place("decision")])

@@ -88,7 +88,8 @@ byId("find").oninput = () => {
 byId("find").onkeydown = (event) => {
   if (event.key !== "Enter" || event.isComposing) return;
   event.preventDefault();
-  byId("entries").querySelector("li:not([hidden]) button")?.click();
+  const found = [...byId("entries").querySelectorAll("li:not([hidden]) button")];
+  (found.find((one) => folded(one.firstChild.textContent) === folded(byId("find").value)) ?? found[0])?.click();
 };
 byId("close").onclick = () => closeDialog(byId("lists"));
 byId("tools").prepend(

@@ -4,7 +4,6 @@ const PAGE_SIZE = 25;
 const NAME_KEY = "noisymetric reviewer";
 const { items } = data;
 const view = { page: 0, shown: [] };
-const rowOfCase = new Map([...data.decided, ...items].map(({ at, row }) => [at, row]));
 let reviewer = tab.reviewer ?? withStorage((storage) => storage.getItem(NAME_KEY)) ?? "";
 let unsaved = false;
 
@@ -14,12 +13,13 @@ const ownOn = (row) => decisionsOn(row).find((one) => one.reviewer === reviewer)
 const addedClasses = () => allDecisions().map((one) => one.corrected).filter(Boolean);
 
 // The newest settlement, or what all people say.
-function labelNow(at) {
-  const made = byPeople(rowOfCase.get(at));
+function labelOn(row) {
+  const made = byPeople(row);
   const settled = made.filter((one) => one.status === "final").sort((a, b) => timeOf(b) - timeOf(a))[0];
   const labels = new Set((settled ? [settled] : made).map((one) => one.corrected));
   return labels.size === 1 ? [...labels][0] : undefined;
 }
+const labelNow = (at) => labelOn(data.fileRows[at]);
 const known = { ...data, labelNow };
 
 const looksOf = (item) =>
@@ -74,15 +74,17 @@ function open(one) {
 
 function finish() {
   const left = items.filter((item) => !isDecided(item)).length;
-  byId("verdict").textContent = left ? "That is the end of the list." : "The list is done: every case on it is decided.";
+  const disputed = items.filter((item) => isDecided(item) && labelOn(item.row) === undefined).length;
+  const open = disputed ? ` Reviewers disagree on ${counted(disputed, "case")}, which apply leaves alone until noisymetric review settles them.` : "";
+  byId("verdict").textContent = left || disputed ? `That is the end of the list.${open}` : "The list is done: every case on it is decided.";
   say("skipped", left && `Go through the ${counted(left, "undecided case")}`);
   byId("finished").hidden = false;
   byId("finished").focus();
 }
 
-function advance(row) {
+function advance(row, wasOpen) {
   const at = view.shown.findIndex((item) => item.row === row);
-  if (items.every(isDecided)) finish();
+  if (wasOpen && items.every(isDecided)) finish();
   else if (at + 1 < view.shown.length) focusCard(at + 1);
   else if (byId("next").disabled) finish();
   else turn(1);
@@ -95,6 +97,7 @@ function put(step, wanted, seen, stay) {
   const item = step.content ? located([step])[0] : step;
   const held = item && newest(item, reviewer);
   const fits = Boolean(item) && alike(held?.action && held, seen);
+  const wasOpen = fits && !isDecided(item);
   say("problem", !fits && `${nameOf(step)} has changed in another tab or a new audit, and that stands.`);
   if (fits && !alike(wanted, seen)) {
     const decision = wanted && { ...wanted, action: actionOf(item.given, wanted.corrected) };
@@ -104,7 +107,7 @@ function put(step, wanted, seen, stay) {
   }
   redraw();
   if (item && (stay || !view.shown.some(({ row }) => row === item.row))) open(item);
-  if (fits && !stay) advance(item.row);
+  if (fits && !stay) advance(item.row, wasOpen);
   return fits;
 }
 
@@ -205,8 +208,8 @@ async function importFile(file) {
   redraw();
 }
 
-function reload() {
-  loadDecisions();
+function reload(refile = false) {
+  loadDecisions(refile);
   redraw();
 }
 
@@ -244,7 +247,7 @@ byId("skipped").onclick = () => {
 // An import in another tab sends an event for each line.
 addEventListener("storage", () => {
   clearTimeout(reload.timer);
-  reload.timer = setTimeout(reload, 50);
+  reload.timer = setTimeout(() => reload(), 50);
 });
 // After Back, a browser fills the controls in again without telling the script.
 addEventListener("pageshow", () =>
@@ -254,5 +257,5 @@ addEventListener("pageshow", () =>
   }),
 );
 addEventListener("beforeunload", (event) => unstored.size && unsaved && event.preventDefault());
-reload();
+reload(true);
 show();

@@ -92,7 +92,7 @@ function newest(item, reviewer) {
   return recordOf(item.row, reviewer);
 }
 
-function loadDecisions() {
+function loadDecisions(refile) {
   const entries = withStorage((storage) => {
     const keys = Object.keys(storage).filter((key) => key.startsWith(PREFIX));
     return keys.map((key) => [key, JSON.parse(storage.getItem(key))]);
@@ -103,8 +103,9 @@ function loadDecisions() {
   const found = located(kept.map(([, one]) => one));
   records.clear();
   found.filter(Boolean).forEach(hold);
-  // A record is filed anew once its row has moved, or its content is known.
-  kept.forEach(([key], at) => {
+  // A record is filed anew once its row has moved, or its content is known. Only a page that is
+  // being opened does that: two open reports of one table would take turns, and undo each other.
+  (refile ? kept : []).forEach(([key], at) => {
     const one = found[at];
     if (!one || key === keyOf(one) || !store(recordOf(one.row, one.reviewer))) return;
     if (key !== keyOf(recordOf(one.row, one.reviewer))) withStorage((storage) => storage.removeItem(key));
