@@ -86,8 +86,11 @@ def photograph(name, address, part):
     path = ROOT / "docs" / "figures" / f"{name}.png"
     with sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_viewport_size({"width": 1000, "height": 900})
+        page.set_viewport_size({"width": 1000, "height": 620})
         page.goto(address, wait_until="networkidle")
+        if page.locator("#worst").count():
+            page.check("#worst")
+            page.wait_for_timeout(1000)
         top = max(page.locator(part).bounding_box()["y"] - 12, 0) * (part != "#estimate")
         area = {"x": 0, "y": top, "width": 1000, "height": 620}
         page.screenshot(path=path, full_page=True, clip=area)
@@ -99,7 +102,7 @@ def take_pictures(name):
         photograph(name, Path("report.html").resolve().as_uri(), PICTURES[name])
     if name == "pictures":
         with reviewing_by_command(["review", "digits", "--reviewer", "ana"]) as review:
-            review.answer(REVIEWS, lambda case: DIGITS[int(Path(case["names"][0]).stem)], PAUSE)
+            review.answer(20, lambda case: DIGITS[int(Path(case["names"][0]).stem)], PAUSE)
             photograph("review-page", review.address, "main")
 
 
