@@ -150,7 +150,7 @@ def test_embeddings_and_files_of_labels():
         apply_file("t.npy", "d.csv", output="o.csv", **beside)
 
 
-def test_a_picture_is_known_by_its_bytes(monkeypatch):
+def test_a_picture_is_known_by_its_bytes(monkeypatch, toy_models):
     def pixels(pictures):
         return np.array([np.ravel(picture.convert("L"))[:4] for picture in pictures], "f4")
 
