@@ -121,7 +121,8 @@ def load_task(task):
         return load(task)
     X, _, true, *test = rules.load("semeval")
     table = pd.read_csv(data_file("rules/semeval.csv.gz")).query("split == 'train'")
-    return X, true, table["mixtral"].to_numpy(), *test
+    known = table["mixtral"].notna().to_numpy()
+    return X[known], true[known], table["mixtral"][known].to_numpy(int), *test
 
 
 def trial(task, seed):
