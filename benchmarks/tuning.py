@@ -1,6 +1,6 @@
 """Training an encoder on noisy labels and clicks, beside pytorch-metric-learning's losses.
 
-The peers run in `tune`'s own loop, for as many epochs, and on the rows that it holds out too.
+The peers run in `tune`'s own loop, for as many steps, and on the rows that it holds out too.
 """
 
 import copy
@@ -29,7 +29,7 @@ SEEDS = range(SEED, SEED + 3)
 PLAIN, CLEANLAB, ALONE, TUNE = "SupCon", "SupCon after cleanlab", "`RobustNCALoss` alone", "`tune`"
 TOGETHER, SCALE = 2, 10
 """SupCon's texts of a class, and the in-batch loss's scale. Those and `tune`'s learning rate served
-the peers best on the odd classes of BANKING77's training split."""
+the peers best on training texts of BANKING77."""
 NOISY, CLEAN, NEWS, CLINC = "BANKING77, 30% wrong", "BANKING77, clean", "NoisyAG", "CLINC"
 CLICKS = "Clicks"
 NEWS_TEXTS = 1500
@@ -91,6 +91,8 @@ def load(task, seed):
     if name == "banking77":
         with np.load(data_file("text/banking77.npz")) as data:
             y, truth = data["y_train_true"].astype(int), data["y_test"]
+        by_name = np.unique(train["label"].groupby(y).first(), return_inverse=True)[1]
+        y, truth = by_name[y], by_name[truth]
         test, even = test.assign(truth=truth), y % 2 == 0
         given = flip_labels(y[even] // 2, 0.3 * (task == NOISY), random_state=seed)
         tests = {task: test[truth % 2 == 0]}

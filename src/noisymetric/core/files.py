@@ -40,10 +40,14 @@ def restrict(path: Path) -> None:
         path.chmod(mode)
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
+def _in_a_folder(path: str | os.PathLike[str]) -> Path:
+    if not (target := Path(path).resolve()).parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    return target
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    target = _in_a_folder(path)
     if target.exists() and not target.is_file():
         raise OSError(f"Cannot write {path}: it is a folder or a device, not a file.")
 
@@ -85,9 +89,7 @@ def atomic_path(path: str | os.PathLike[str], name: str | None = None) -> Iterat
 
 
 def check_new_folder(path: str | os.PathLike[str]) -> None:
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    target = _in_a_folder(path)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise FileExistsError(f"{path} is already there. Choose another name, or delete it.")
     if target == Path.cwd():

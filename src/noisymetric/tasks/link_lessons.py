@@ -109,6 +109,7 @@ def teach_pairs(
     return Lesson(
         MatchDrill(triplets, match, match_graph(own, 1.0 * ~differs, len(U))),
         queries,
+        len(np.unique(pairs[valid, 0])),
         audit,
         float(np.mean(p_wrong > 0.5)),
         lambda adapter: adapter.fit_pairs(U, judged, np.append(said[taught], marks[n:])),
@@ -141,6 +142,7 @@ def teach_triplets(
     return Lesson(
         MatchDrill(own, right, matches),
         queries,
+        len(np.unique(triplets[valid, 0])),
         audit,
         float(np.mean(p_wrong > 0.5)),
         lambda adapter: adapter.fit_triplets(U, own, who),

@@ -72,7 +72,7 @@ def tune(
     reviewed : array or table, optional
         What people have checked of the labels, marks or triplets: see `Audit.review`.
     epochs : float
-        How many times to go through the training data.
+        The length of the training, in passes over all the data. Held-out rows count toward it.
     batch_size : int
         About how many texts each step learns from.
     learning_rate : float, optional

@@ -38,6 +38,8 @@ class Drill(Protocol):
 class Lesson:
     drill: Drill
     queries: Queries
+    could_ask: int
+    """From how many rows the queries were held out."""
     audit: Audit
     """Of what is learned from. No held-out answer has informed it."""
     doubted: float

@@ -131,7 +131,9 @@ def tune_encoder(model: Any, texts: list[str], teach: Teach, settings: Settings)
     U = _vectors(raw, texts, np.arange(len(texts)))
     lesson = teach(U, usable, rng)
     queries, rate = lesson.queries, settings.learning_rate or usual_rate(raw)
-    schedule = Schedule.of(lesson.drill, settings.epochs, settings.batch_size, rate, rng)
+    # Holding queries out is not to shorten the training.
+    epochs = settings.epochs / (1 - len(queries.rows) / lesson.could_ask)
+    schedule = Schedule.of(lesson.drill, epochs, settings.batch_size, rate, rng)
     plan = float(settings.epochs), settings.batch_size, rate
     key = joblib.hash((texts, lesson.said, queries.rows, plan, _weights_sample(raw)))
     tuned = copy.deepcopy(raw)

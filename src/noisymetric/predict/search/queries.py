@@ -86,7 +86,7 @@ class Queries:
         worth = 1 / np.log2(np.arange(depth) + 2)
         score = np.take_along_axis(relevance, found, axis=1) @ worth
         best = np.interp(total, np.arange(depth + 1), np.append(0, worth.cumsum()))
-        return np.asarray(score[total > 0.5] / best[total > 0.5])
+        return np.asarray(score[self.answerable] / best[self.answerable])
 
 
 def gain_and_error(scores: Floats, baseline: Floats) -> tuple[float, float]:

@@ -42,6 +42,7 @@ def teach_labels(
     return Lesson(
         ClassDrill(of_a_class, found.posterior[of_a_class], len(found.classes)),
         Queries.by_class(asked, asked, said, together),
+        int(distinct.sum()),
         audit,
         float(np.mean(found.p_wrong[rows] > 0.5)),
         lambda adapter: adapter.fit(U[rows], said[rows]),
