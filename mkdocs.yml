@@ -26,12 +26,12 @@ plugins:
 nav:
   - Start: index.md
   - Jobs: [spreadsheet.md, texts.md, pictures.md, tags.md, numbers.md, ratings.md, data-sets.md, hugging-face.md, compare-models.md, check.md,
-           crowds.md, rules.md, matching.md, search.md, tuning.md, papers.md, tutorial.md]
+           crowds.md, rules.md, matching.md, duplicates.md, search.md, tuning.md, papers.md, tutorial.md]
   - Reference:
       [command-line.md, review.md, decisions.md, reviewers.md, file-formats.md, columns.md,
        model-files.md, limits.md, glossary.md, api.md]
   - Methods:
-      [choosing.md, classifier.md, latent-kissme.md, robust-nca.md, re-kissme.md, losses.md, comparison-methods.md,
+      [choosing.md, classifier.md, latent-kissme.md, robust-nca.md, re-kissme.md, matcher.md, losses.md, comparison-methods.md,
        from-metric-learn.md, re-identification.md]
   - Results:
       [results-real-noise.md, results-reviews.md, results-crowds.md, results-rules.md,

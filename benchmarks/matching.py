@@ -1,8 +1,8 @@
-"""Matching records from noisy marks, beside the votes alone, a logistic regression and Splink."""
+"""Matching records from noisy marks, beside the votes alone and other matchers."""
 
-import logging
 from itertools import product
 
+import match_peers
 import numpy as np
 import pandas as pd
 from common import SEED, as_table, data_file, means, run_all
@@ -22,6 +22,27 @@ def load(name):
     table = pd.read_csv(data_file(f"pairs/{TABLES[name]}.csv"))
     second = (table["source"] != table["source"][0]).to_numpy()
     return table.drop(columns=["id", "source", "entity"]), second, table["entity"].to_numpy()
+
+
+def cut(second, entity, share, rng):
+    """The rows that stay, so that about this ``share`` of those that had a partner keep it. Of the
+    other entities, half stay in each table."""
+    luck, both = rng.random(entity.max() + 1)[entity], share / (2 - share)
+    return np.flatnonzero((luck < both) | ((luck > (1 + both) / 2) == second))
+
+
+def scores(links, second, entity):
+    """Without ``second``, any two records may match."""
+    links, sizes = np.asarray(links, int).reshape(-1, 2), np.bincount(entity)
+    right, total, smaller = np.equal(*entity[links.T]).sum(), sizes @ (sizes - 1) // 2, len(entity)
+    if second is not None:
+        total, smaller = pd.crosstab(entity, second).prod(axis=1).sum(), np.bincount(second).min()
+    return {
+        "Precision": right / len(links) if len(links) else 1.0,
+        "Recall": right / max(total, 1),
+        "F1": 2 * right / max(len(links) + total, 1),
+        "Links": len(links) / smaller,
+    }
 
 
 def votes_trial(run):
@@ -63,7 +84,7 @@ def five_nearest(records, second):
     return np.column_stack([left.repeat(5), right[found.ravel()]])
 
 
-def logistic(records, near, pairs, marks):
+def logistic(records, pairs, marks):
     """On each field's trigram cosine, with the penalty chosen by cross-validation."""
     fields = [trigrams(records[name]) for name in records]
 
@@ -71,89 +92,46 @@ def logistic(records, near, pairs, marks):
         return np.hstack([np.asarray(V[some[:, 0]].multiply(V[some[:, 1]]).sum(1)) for V in fields])
 
     model = LogisticRegressionCV(scoring="neg_log_loss").fit(cosines(pairs), marks)
-    return near[model.predict(cosines(near))]
 
+    def link(rows, second):
+        near = five_nearest(records.iloc[rows], second)
+        return near[model.predict(cosines(rows[near]))]
 
-def splink(records, second, near, pairs, marks):
-    """Fellegi-Sunter on the same candidates, with m from the marked matches. Its threshold, and
-    whether to keep only mutual best matches, are those that best agree with the marks."""
-    import splink
-    import splink.comparison_library as compare
-
-    logging.disable()
-    texts = records.astype(object).where(records.notna(), None).map(lambda c: c and str(c).lower())
-    table, keys = texts.assign(unique_id=range(len(texts))), [[] for _ in second]
-    for key, ends in enumerate(near):
-        for row in ends:
-            keys[row].append(key)
-    table["candidates"], comparisons = keys, []
-    for name in records:
-        words = texts[name].str.replace(r"[^\w\s]", "", regex=True).str.split()
-        table[f"{name}_words"] = words.map(
-            lambda w: sorted(set(w)) if isinstance(w, list) else None
-        )
-        left, right = f'"{name}_words_l"', f'"{name}_words_r"'
-        overlap = f"len(list_intersect({left}, {right})) / least(len({left}), len({right}))"
-        levels = [{"sql_condition": f"{left} IS NULL OR {right} IS NULL", "is_null_level": True}]
-        levels += [{"sql_condition": f"{overlap} >= {share}"} for share in (1, 0.8, 0.6, 0.4, 0.2)]
-        comparisons.append(compare.CustomComparison([*levels, {"sql_condition": "ELSE"}], name))
-    settings = splink.SettingsCreator(
-        "link_only",
-        comparisons,
-        [splink.block_on("candidates", arrays_to_explode=["candidates"])],
-        probability_two_random_records_match=1 / second.sum(),
-    )
-    database = splink.DuckDBAPI()
-    sides = [
-        database.register(table[second == side], dataset_display_name=n)
-        for side, n in enumerate("ab")
-    ]
-    linker = splink.Linker(sides, settings)
-    linker.training.estimate_u_using_random_sampling(1e6, seed=1)
-    labels = pd.DataFrame(pairs[marks], columns=["unique_id_l", "unique_id_r"])
-    labels = labels.assign(source_dataset_l="a", source_dataset_r="b")
-    linker.training.estimate_m_from_pairwise_labels(
-        database.register(labels, table_name="marks").physical_name
-    )
-    scores = linker.inference.predict().as_pandas_dataframe()
-    weight = scores.set_index(["unique_id_l", "unique_id_r"])["match_weight"]
-    mutual = (weight == weight.groupby(level=0).transform("max")) & (
-        weight == weight.groupby(level=1).transform("max")
-    )
-    rules = [
-        (weight > cut) & kept
-        for cut in weight.quantile(np.arange(50) / 50)
-        for kept in (True, mutual)
-    ]
-    best = max(rules, key=lambda rule: np.mean(rule.loc[[*map(tuple, pairs)]].to_numpy() == marks))
-    return np.array(weight.index[best].tolist())
+    return link
 
 
 def linking_trial(name, seed):
+    """All learn from the full tables. Each then links those, and the same tables cut down."""
     (records, second, entity), rng = load(name), np.random.default_rng(seed)
-    near, total = five_nearest(records, second), pd.crosstab(entity, second).prod(axis=1).sum()
-
-    def is_match(pairs):
-        return entity[pairs[:, 0]] == entity[pairs[:, 1]]
+    near = five_nearest(records, second)
+    pairs = near[rng.choice(len(near), 2000, replace=False)]
+    truth = np.equal(*entity[pairs.T])
+    marks = truth ^ (rng.random(2000) < 0.15)
 
     def matcher(pairs, marks):
-        model = nm.Matcher(random_state=seed).fit_pairs(records, pairs, marks, sources=second)
-        return model, model.match(records, second)[["first", "second"]].to_numpy()
+        return nm.Matcher(random_state=seed).fit_pairs(records, pairs, marks, sources=second)
 
-    pairs = near[rng.choice(len(near), 2000, replace=False)]
-    marks = is_match(pairs) ^ (rng.random(2000) < 0.15)
-    model, matches = matcher(pairs, marks)
-    groups = pd.DataFrame({"row": range(len(second)), "entity": model.cluster(records, second)})
-    found = {
-        "Logistic regression": logistic(records, near, pairs, marks),
-        "Splink": splink(records, second, near, pairs, marks),
-        "`Matcher.match`": matches,
-        "`Matcher.cluster`": groups[~second].merge(groups[second], on="entity")[["row_x", "row_y"]],
-        "`match`, from only 60 marks, all right": matcher(pairs[:60], is_match(pairs[:60]))[1],
+    def by_match(model):
+        return lambda rows, side: model.match(records.iloc[rows], side)[["first", "second"]]
+
+    def by_cluster(rows, side):
+        groups = pd.DataFrame({"entity": model.cluster(records.iloc[rows], side)}).reset_index()
+        return groups[~side].merge(groups[side], on="entity")[["index_x", "index_y"]]
+
+    model, given = matcher(pairs, marks), (records, second, pairs, marks)
+    methods = {
+        "Logistic regression": logistic(records, pairs, marks),
+        "Splink": match_peers.splink(*given, five_nearest),
+        "dedupe": match_peers.dedupe(*given, seed),
+        "`Matcher.match`": by_match(model),
+        "`Matcher.cluster`": by_cluster,
+        "`match`, from only 60 marks, all right": by_match(matcher(pairs[:60], truth[:60])),
     }
-    for method, links in found.items():
-        f1 = 2 * is_match(np.asarray(links)).sum() / (len(links) + total)
-        yield {"set": name, "method": method, "f1": f1}
+    for share in (1, 0.25, 0):
+        rows = cut(second, entity, share, rng)
+        for method, link in methods.items():
+            found = scores(link(rows, second[rows]), second[rows], entity[rows])
+            yield {"set": name, "share": share, "method": method, **found}
 
 
 def product_votes():
@@ -163,4 +141,13 @@ def product_votes():
 
 def linking():
     results = run_all(linking_trial, product(TABLES, SEEDS))
-    return {"F1": as_table(means(results, "method", "set", "f1"))}
+
+    def table(share, measure):
+        return means(results[results["share"] == share], "method", "set", measure)
+
+    quarter = [table(0.25, one).add_suffix(f": {one}") for one in ("Precision", "F1")]
+    return {
+        "F1": as_table(table(1, "F1")),
+        "quarter": as_table(pd.concat(quarter, axis=1)),
+        "none": as_table(table(0, "Links")),
+    }

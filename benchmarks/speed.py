@@ -57,7 +57,9 @@ def beside_metric_learn(name, splits=5):
 
 def shared_learners():
     names = ("RCA", "MMC", "SDML", "LSML", "SCML", "MLKR")
-    return {"fits": {name: beside_metric_learn(name) for name in names}}
+    quick = [side + name for name in ("RCA", "SDML", "LSML") for side in ("metric-learn ", "")]
+    larger = measure({name: ("wide_table", name, 50_000) for name in quick})["fits"]
+    return {"fits": {name: beside_metric_learn(name) for name in names}, "larger": larger}
 
 
 def large():

@@ -137,6 +137,15 @@ def small_tables(method, splits):
     }
 
 
+def wide_table(method, n):
+    X, y = gaussian_classes(n, 128, 30, 0.7)
+    X_test, y_test = gaussian_classes(TEST_ROWS, 128, 30, 0.7, seed=1)
+    X, X_test = map(StandardScaler().fit(X).transform, (X, X_test))
+    model = build(method)
+    seconds = timed(lambda: model.fit(X, y), 1 if "metric-learn LSML" in method else 3)[0]
+    return seconds, knn(model, X, y, X_test, y_test)
+
+
 def noisy_labels(method, n, d, c, gap, modes=1):
     from noisymetric.noise import flip_labels
 

@@ -147,7 +147,9 @@ def write_products(folder, rng):
     others = np.round(prices[20:] * rng.lognormal(0, 0.3, 120))
     east = [(*row, price, "east") for row, price in zip(east, others, strict=True)]
     table = pd.DataFrame(west + east, columns=["sku", "name", "price", "shop"])
-    for name, rows in {"products": table, "west": table[:120], "east": table[120:]}.items():
+    supplier = table[120:].drop(columns="shop").rename(columns={"name": "title"})
+    files = {"products": table, "west": table[:120], "east": table[120:], "supplier": supplier}
+    for name, rows in files.items():
         rows.to_csv(folder / f"{name}.csv", index=False)
     alike = [(a, b) for a in range(120) for b in range(20, 140) if goods[a] == goods[b]]
     alike = [(a, b) for a, b in alike if brands[a] == brands[b]]
@@ -156,7 +158,32 @@ def write_products(folder, rng):
         for a, b in rng.permutation(alike)[:250]
     ]
     pd.DataFrame(marks, columns=["left", "right", "mark"]).to_csv(folder / "marks.csv", index=False)
-    return {(f"w{k}", f"e{k}"): "same" for k in range(140)}
+    ends = [(f"w{k}", f"e{k}") for k in range(140)]
+    return dict.fromkeys([*ends, *((f"left:{a}", f"right:{b}") for a, b in ends)], "same")
+
+
+def write_customers(folder, rng):
+    """Of 300 made-up customers, 60 are there again, as someone else would have typed them."""
+    sounds = [a + b for a in "bdklmnrstv" for b in "aeiou"]
+    first, last = (
+        ["".join(name).title() for name in rng.choice(sounds, (40, 2))],
+        rng.choice(sounds, (300, 3)),
+    )
+    born = pd.to_datetime(rng.integers(-7000, 12_000, 300), unit="D")
+    table = pd.DataFrame({"name": [f"{rng.choice(first)} {''.join(one).title()}" for one in last]})
+    table = table.assign(
+        born=born.strftime("%Y-%m-%d"), zip=[f"0{k}" for k in rng.integers(2100, 2160, 300)]
+    )
+    table["phone"] = [f"({k}) 555-01{k % 97:02}" for k in rng.integers(201, 990, 300)]
+    again = table[:60].assign(born=born[:60].strftime("%Y%m%d"), zip=table["zip"].str[1:])
+    again["name"] = [
+        name[:at] + name[at + 1 :]
+        for name, at in zip(again["name"], rng.integers(1, 14, 60), strict=True)
+    ]
+    again["phone"] = again["phone"].str.replace(r"\D", "", regex=True).mask(rng.random(60) < 0.3)
+    both = pd.concat([table, again]).assign(number=[f"c{k}" for k in range(360)])
+    both[["number", *table]].to_csv(folder / "customers.csv", index=False)
+    return {(f"c{k}", f"c{k + 300}"): "same" for k in range(60)}
 
 
 def write_figures(folder, rng):
@@ -210,11 +237,11 @@ def write_houses(folder, rng):
 
 
 def write_all(folder):
-    """It returns each wine's true label, by id and by position, and the products that match."""
+    """It returns each wine's true label, by id and by position, and the records that match."""
     folder.mkdir(parents=True, exist_ok=True)
     writers = [write_wines, write_tickets, write_requests]
     writers += [write_digits, write_products, write_figures, write_patients]
-    writers += [write_tagged, write_houses]
+    writers += [write_tagged, write_houses, write_customers]
     truths = [write(folder, np.random.default_rng(0)) or {} for write in writers]
     return {name: label for truth in truths for name, label in truth.items()}
 

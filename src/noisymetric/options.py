@@ -19,6 +19,7 @@ T = TypeVar("T")
 Evidence = Annotated[T, Parameter(group=Group("What to learn from", sort_key=1))]
 Reading = Annotated[T, Parameter(group=Group("Reading files", sort_key=2))]
 Columns = Annotated[T, Parameter(group=Group("Text, pictures and other columns", sort_key=3))]
+Matching = Annotated[T, Parameter(group=Group("Matching records", sort_key=4))]
 Names = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Flag = Annotated[bool, Parameter(show_default=False)]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
@@ -125,7 +126,36 @@ class ColumnOptions(ReadOptions):
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Options(ColumnOptions):
+class RecordOptions(ReadOptions):
+    """Also which records may match (see docs/matching.md).
+
+    Parameters
+    ----------
+    match
+        The rows are records, and the job is to find those of the same thing.
+    other
+        A second file of records, to match with the first. review, fit and match also take it as
+        the next argument.
+    columns
+        With two files: LEFT=RIGHT pairs two columns whose names differ. It may be repeated.
+    source
+        With one file: a column that says where each record comes from. Records of one source never
+        match.
+    duplicates_in
+        The sources whose records may also match each other: left, right or both for two files, or
+        values of --source.
+    """
+
+    match: Matching[Flag] = False
+    other: Matching[Path | None] = None
+    columns: Matching[Names] = ()
+    source: Matching[str | None] = None
+    duplicates_in: Matching[Names] = ()
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Options(RecordOptions, ColumnOptions):
     """Also what to learn from, and how.
 
     Parameters
@@ -165,9 +195,8 @@ class Options(ColumnOptions):
     split
         A column that says which split each row is in, such as train or test. By default, a folder's
         splits, or a column called split.
-    source
-        For matching records: a column that says where each comes from. Records of one source never
-        match.
+    matcher
+        For review: a matcher that fit wrote, whose doubtful links are to be checked.
     proba
         Class probabilities from a model of your own, as more evidence: a column for each class.
         Each row's must come from a model that was not trained on that row.
@@ -200,7 +229,7 @@ class Options(ColumnOptions):
     gold: Evidence[str | None] = None
     group: Evidence[str | None] = None
     split: Evidence[str | None] = None
-    source: Evidence[str | None] = None
+    matcher: Matching[Path | None] = None
     proba: Evidence[Path | None] = None
     keep_columns: Columns[Names] = ()
     show: Columns[Names] = ()
@@ -239,4 +268,4 @@ class Options(ColumnOptions):
             for name in own
             if name not in ("keep_columns", "show", "keep_case", "method", "seed")
         ]
-        return [name for name in names if getattr(self, name) not in (None, ())]
+        return [name for name in names if getattr(self, name) not in (None, (), False)]

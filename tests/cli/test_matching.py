@@ -58,7 +58,7 @@ def test_records_with_text_get_a_matcher(run):
 
     assert "--entities" in run("match model.npz t.csv --entities --pairs m.csv -o out.csv", 1)
     assert "match" in run("predict model.npz t.csv -o out.csv", 1)
-    Path("bad.csv").write_text("a,b\np1,p151\np2,p3\n")
+    Path("bad.csv").write_text("a,b\np1,p151\np2,p300\n")
     assert "row 3" in run("match model.npz west.csv east.csv --id sku --pairs bad.csv -o o.csv", 1)
 
 

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -37,9 +38,12 @@ def test_a_released_encoder_still_reads_its_table():
         )
 
 
-def test_a_released_matcher_still_finds_its_matches():
-    folder = SAVED / "v2-matcher"
-    found = nm.load(folder / "model.npz").match(pd.read_csv(folder / "records.csv"), threshold=0.01)
+@pytest.mark.parametrize("name", ["v2-matcher", "v2-matcher-reviewed"])
+def test_a_released_matcher_still_finds_its_matches(name):
+    folder = SAVED / name
+    model, records = nm.load(folder / "model.npz"), pd.read_csv(folder / "records.csv")
+    with pytest.warns(UserWarning, match="Fit it again") if name == "v2-matcher" else nullcontext():
+        found = model.match(records, threshold=0.01)
     pd.testing.assert_frame_equal(
         *(
             t.sort_values(["first", "second"], ignore_index=True)

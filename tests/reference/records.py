@@ -42,3 +42,22 @@ def f1(found, entity):
     found = np.asarray(found, int)
     right = np.sum(entity[found[:, 0]] == entity[found[:, 1]])
     return 2 * right / (len(found) + len(entity) - len(set(entity)))
+
+
+def people(n, copies, seed):
+    """Each person up to so many times, with a slip in one field of ten."""
+    rng = np.random.default_rng(seed)
+    words = np.array(["".join(rng.choice(list("abdeiklmnorstu"), 6)) for _ in range(60)])
+    entity = np.arange(n).repeat(rng.integers(1, copies + 1, n))
+    cells = rng.choice(words, (n, 6))[entity]
+    cells = np.where(rng.random(cells.shape) < 0.1, rng.choice(words, cells.shape), cells)
+    return pd.DataFrame(cells, columns=list("abcdef")), entity
+
+
+def families(n=300, seed=0):
+    """As `products`, but all have a partner, and they come in families of look-alikes."""
+    rng = np.random.default_rng(seed)
+    words = np.array(["".join(rng.choice(list("abcdefghiklmnoprstu"), 6)) for _ in range(400)])
+    names = np.hstack([rng.choice(words, (n // 5, 4)).repeat(5, axis=0), rng.choice(words, (n, 3))])
+    both = [" ".join(name[rng.random(7) >= slips]) for slips in (0, 0.25) for name in names]
+    return pd.DataFrame({"name": both}), np.repeat(["west", "east"], n), np.tile(range(n), 2)

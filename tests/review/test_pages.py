@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browsers import until
+from reference.records import products
 from reference.songs import NAMES, PAIRS, SONGS, TRUE, WRONG
 from reviewing import reviewing
 
@@ -243,6 +244,24 @@ def test_a_disagreement_shows_who_said_what_and_is_settled(visit, tmp_path):
 
 def test_pairs_are_reviewed_too(visit):
     PAIRS.to_csv("p.csv", index=False)
-    step(visit("review", label=None, pairs="p.csv", ignore=["genre"]), "w c a")
+    tab = visit("review", label=None, pairs="p.csv", ignore=["genre"])
+    step(tab, "w c a " + {"same": "n", "different": "y"}[tab.text(".verdict .given")])
     (row,) = pd.read_csv(FILE)["row"]
     assert np.flatnonzero(nm.apply_decisions(PAIRS, FILE)["match"] != PAIRS["match"]) == [row]
+
+
+def test_records_are_lined_up_and_the_buttons_stay(visit):
+    records = products(40)[0].assign(zip="02368", note="<b>x</b>")
+    records.loc[40:, "zip"] = "02369"
+    tab = visit(
+        "review", records.assign(shop=np.arange(80) // 40), label=None, id=None, source="shop"
+    )
+    for key in "yny":
+        assert [text.split()[-1] for text in tab.texts(".actions button")] == [
+            *("Same", "Different", "Skip")
+        ]
+        assert {"02368", "02369", "<b>x</b>"} <= {*tab.texts(".lined td")}
+        assert {"8", "9"} <= {*tab.texts(".lined mark")}
+        step(tab, key)
+    assert pd.read_csv(FILE)["corrected"].tolist() == ["same", "different", "same"]
+    until(lambda: "after 27 more reviews" in tab.text("#advice"))

@@ -13,7 +13,7 @@ from noisymetric.cli.noise import (
     add_noise,
     leave_verdict_to_summary,
 )
-from noisymetric.cli.options import Decisions, Json, Output
+from noisymetric.cli.options import Decisions, Json, Output, with_second
 from noisymetric.cli.summary import Summary
 from noisymetric.learners.catalog import ADAPTER, MATCHER, METHODS
 from noisymetric.options import Flag, Options
@@ -95,6 +95,7 @@ def _add_method(summary: Summary, result: "FitResult", seed: int) -> None:
 
 def fit(
     table: Path,
+    second: Path | None = None,
     /,
     *,
     output: Output,
@@ -110,6 +111,8 @@ def fit(
     table
         A CSV, Excel, Parquet, .npy or .npz file with one row per item; or a folder or archive of
         pictures, with a subfolder for each class.
+    second
+        A second file of records, to match with the first.
     output
         The model file to write, such as model.npz.
     metric_only
@@ -117,7 +120,11 @@ def fit(
     """
     leave_verdict_to_summary(json)
     result = workflows.fit_file(
-        table, output=output, decisions=decisions, metric_only=metric_only, **vars(options)
+        table,
+        output=output,
+        decisions=decisions,
+        metric_only=metric_only,
+        **with_second(options, second),
     )
     summary, contents = Summary(), result.contents
     _add_estimate(summary, result)

@@ -5,13 +5,14 @@ from pathlib import Path
 from noisymetric import wording, workflows
 from noisymetric.cli.console import announce
 from noisymetric.cli.noise import add_decisions
-from noisymetric.cli.options import Json
+from noisymetric.cli.options import Json, with_second
 from noisymetric.cli.summary import Summary
 from noisymetric.options import Flag, Names, Options
 
 
 def review(
     table: Path | None = None,
+    second: Path | None = None,
     /,
     *,
     decisions: list[Path] | None = None,
@@ -29,6 +30,8 @@ def review(
     ----------
     table
         The file or folder, as for audit.
+    second
+        A second file of records, to match with the first.
     decisions
         The CSV file that keeps the decisions. If it exists, the review goes on from there. By
         default it lies beside the input, as NAME.decisions.csv. Repeat it for further files, such
@@ -58,18 +61,26 @@ def review(
         port=port,
         no_browser=no_browser,
         ready=ready,
-        **vars(options),
+        **with_second(options, second),
     )
     summary, noun = Summary(), result.noun
-    summary.facts.update(noise_range=result.noise_range, remaining=result.remaining)
+    if result.outcome is None:
+        summary.facts.update(noise_range=result.noise_range, remaining=result.remaining)
     add_decisions(summary, result.tally, result.words)
     if result.tally is None:
         summary.add("Reviewed", "nothing yet")
     else:
-        left = wording.count_range(result.remaining, result.noise_range[1] < 1)
-        shares = wording.share_range(result.noise_range)
-        summary.add("Noise", f"{shares} of the {noun}s are wrong; {left} are still to be found")
-        summary.explain(result.basis)
+        if (outcome := result.outcome) is not None:
+            figures = "; ".join(f"{name.lower()}: {text}" for name, text in outcome.figures.items())
+            summary.add("Result", figures, **outcome.facts)
+            summary.explain(outcome.advice)
+            for text, _ in outcome.contradictions:
+                summary.explain(f"Decisions contradict each other: {text}.")
+        else:
+            left = wording.count_range(result.remaining, result.noise_range[1] < 1)
+            shares = wording.share_range(result.noise_range)
+            summary.add("Noise", f"{shares} of the {noun}s are wrong; {left} are still to be found")
+            summary.explain(result.basis)
         summary.add_output(result.decisions, "the decisions", key="decisions")
         comparing = f"noisymetric compare with the same flags, and --decisions {result.decisions}"
         summary.add("Next", comparing if predictions else result.next_command)

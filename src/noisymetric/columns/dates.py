@@ -24,6 +24,8 @@ _NAMED = re.compile(
     rf"|{_MONTH}[-/\s]+{_DAY}[-/,\s]+{_YEAR}|\d{{4}}[-/\s]{_MONTH}[-/\s]\d\d?){_TIME}",
     re.I,
 )
+COMPACT = re.compile(r"(?:1[89]|20)\d\d(?:0[1-9]|1[012])(?:0[1-9]|[12]\d|3[01])")
+"""As 19840307. It is read among dates, but a column of nothing else may as well be numbers."""
 _WITH_UNITS = re.compile(r"^(\d{4})[年년.]\s?(\d\d?)[月월.]\s?(\d\d?)[日일.]")
 _DAYS = np.array([365.2425, 7.0, 1.0])
 
@@ -62,10 +64,10 @@ def day_comes_first(cells: Cells, otherwise: bool | None) -> bool | None:
     return otherwise
 
 
-def _days(texts: list[str], day_first: bool) -> Floats:
+def days_of(texts: list[str], day_first: bool) -> Floats:
     """Days since 1970, or NaN. pandas would apply ``dayfirst`` to 2024-01-02 as well."""
     texts, days = list(map(_without_units, texts)), np.full(len(texts), np.nan)
-    for forms, first in (([_YEAR_FIRST, _NAMED], False), ([_IN_DOUBT], day_first)):
+    for forms, first in (([_YEAR_FIRST, _NAMED, COMPACT], False), ([_IN_DOUBT], day_first)):
         at = [i for i, text in enumerate(texts) if any(form.fullmatch(text) for form in forms)]
         # pandas warns of each date whose order it had to turn round.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -91,7 +93,7 @@ class DateCoder:
         if told not in (None, day_first):
             first, kind = ("day", "date-dmy") if day_first else ("month", "date-mdy")
             raise ValueError(f"its dates have the {first} first. Give its kind as {kind}")
-        days = _days(distinct_text(cells)[0], bool(day_first))
+        days = days_of(distinct_text(cells)[0], bool(day_first))
         if not len(days := np.unique(days[np.isfinite(days)])):
             raise TooLittleDataError("it holds no date")
         repeats = np.ptp(days) > _DAYS
@@ -100,7 +102,7 @@ class DateCoder:
 
     def __call__(self, cells: Cells) -> Floats:
         texts, codes = distinct_text(cells)
-        days = _days(texts, bool(day_comes_first(cells, self.day_first)))
+        days = days_of(texts, bool(day_comes_first(cells, self.day_first)))
         if unread := [
             t for t, day in zip(texts, days, strict=True) if day != day and not is_gap(t)
         ]:

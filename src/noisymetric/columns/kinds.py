@@ -75,7 +75,7 @@ def _words(text: str) -> float:
     return len(text.split()) + sum(unicodedata.east_asian_width(c) == "W" for c in text[:40]) / 2
 
 
-def _most(test: Callable[[str], object], texts: list[str], share: float = 0.5) -> bool:
+def most(test: Callable[[str], object], texts: list[str], share: float = 0.5) -> bool:
     sample = [texts[at] for at in spread_sample(len(texts), _SAMPLE_ROWS)]
     return sum(bool(test(text)) for text in sample) > share * len(sample)
 
@@ -85,11 +85,11 @@ def word_kind(name: str, cells: Cells, exists: Callable[[str], bool]) -> str:
     if holds_stored(cells):
         return PICTURE
     texts = [text for text in as_text(cells) if not is_gap(text)]
-    if _most(is_vector, texts):
+    if most(is_vector, texts):
         return VECTOR
-    if _most(lambda text: is_picture_name(text) and exists(text), texts):
+    if most(lambda text: is_picture_name(text) and exists(text), texts):
         return PICTURE
-    if _most(looks_like_date, texts):
+    if most(looks_like_date, texts):
         return DATE
     values = sorted(set(map(fold, set(texts))))
     if set(values) <= TRUTH.keys():
@@ -97,9 +97,9 @@ def word_kind(name: str, cells: Cells, exists: Callable[[str], bool]) -> str:
     if _ID_NAME.fullmatch(name):
         return ROW_ID
     if 2 * len(values) <= len(texts) or len(values) == 1:
-        long = len(values) > FEW_VALUES and _most(lambda v: _words(v) >= SENTENCE_WORDS, values)
+        long = len(values) > FEW_VALUES and most(lambda v: _words(v) >= SENTENCE_WORDS, values)
         return TEXT if long else CATEGORY
-    if _most(is_picture_name, values) or _most(_CODE.fullmatch, values, 0.9):
+    if most(is_picture_name, values) or most(_CODE.fullmatch, values, 0.9):
         return ROW_ID if len(values) > 0.9 * len(texts) else CATEGORY
     return TEXT
 
@@ -109,7 +109,7 @@ def may_be_id(name: str, kind: str | None, cells: Cells) -> bool:
     if kind != CATEGORY:
         return kind == ROW_ID or bool(_ID_NAME.fullmatch(name))
     values = sorted(set(as_text(cells)))
-    return len(values) > FEW_VALUES and _most(_CODE.fullmatch, values, 0.9)
+    return len(values) > FEW_VALUES and most(_CODE.fullmatch, values, 0.9)
 
 
 def holds_codes(name: str, cells: Cells) -> bool:

@@ -29,7 +29,7 @@ from noisymetric.io.formats.pictures import LABEL, PATH
 from noisymetric.io.gaps import close_gaps
 from noisymetric.io.labels import class_reader
 from noisymetric.io.roles import find_split, labels_and_groups, own_columns
-from noisymetric.io.row_index import RowIndex
+from noisymetric.io.row_index import RowIndex, rows_by_id
 from noisymetric.io.sheet import Sheet
 from noisymetric.io.values import Given, Reader
 from noisymetric.learners.base import Columns, Learner
@@ -97,10 +97,13 @@ class Dataset(Encoded):
 
     def refuse_if_ids(self, other: Sheet, rows: Ints) -> None:
         """Another file's numbers were read as these positions. They may as well be ids."""
-        numbers = np.unique(rows[rows >= 0])
+        used = np.unique(rows[rows >= 0])
+        second = self.sheet.sides[0].table.n_rows if self.sheet.sides else self.sheet.n_rows
+        numbers = np.where(used < second, used, used - second)
         for name in (name for name, why in self.left_out.items() if why == ROW_ID):
-            found = [*map(RowIndex(self.sheet, name).candidates, map(str, numbers))]
-            if all(found) and found != numbers[:, None].tolist():
+            by_id = rows_by_id(self.sheet.text(name))
+            found = [by_id.get(str(number), []) for number in numbers]
+            if all(found) and any(row not in one for row, one in zip(used, found, strict=True)):
                 raise ValueError(
                     f"The numbers in {other.path} may be row positions in {self.sheet.path}, or "
                     f"the ids in its column {name!r}. Say which: --id {name} for ids, or --ignore "
@@ -109,9 +112,7 @@ class Dataset(Encoded):
 
     def row_names(self) -> tuple[str, NDArray[Any]]:
         """A heading and a name for each row of the file: its id, or its position from 0."""
-        if self.id_name is None:
-            return "row", np.arange(self.sheet.n_rows)
-        return self.id_name, np.array(self.sheet.text(self.id_name), dtype=object)
+        return "row" if self.id_name is None else self.id_name, self.index.names
 
     def record_in(self, model: Learner) -> None:
         """Let a model that was fitted on ``X`` take rows like the file's."""

@@ -63,11 +63,14 @@ def expand_names(sheet: Sheet, patterns: Sequence[str], flag: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def expand_kinds(sheet: Sheet, kinds: Mapping[str, str]) -> dict[str, str]:
+def expand_kinds(
+    sheet: Sheet, kinds: Mapping[str, str], known: Sequence[str] = KINDS
+) -> dict[str, str]:
     """``kinds`` by the sheet's own names."""
     for pattern, kind in kinds.items():
-        if kind not in KINDS:
-            raise ValueError(f"--as {pattern}={kind}: the kinds are {', '.join(KINDS)}.")
+        if kind not in known:
+            listed = ", ".join(dict.fromkeys(known))
+            raise ValueError(f"--as {pattern}={kind}: the kinds are {listed}.")
     keys = [key for key in kinds if not (key in sheet.vectors and kinds[key] == VECTOR)]
     return {name: kinds[key] for key in keys for name in expand_names(sheet, [key], "--as")}
 

@@ -34,7 +34,7 @@ def open_links(
 
     ``is_data`` is given the first row, and a test of whether a cell may name a row.
     """
-    by_id = options.id is not None or index.table.files is not None
+    by_id = options.id is not None or index.table.files is not None or bool(index.table.sides)
     positions = index if by_id else RowIndex(index.table, None)
 
     def names_row(cell: str) -> bool:

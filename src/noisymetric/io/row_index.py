@@ -1,10 +1,12 @@
 """The one way in which a cell of any file finds a row of a table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from noisymetric.columns.cells import distinct_text, is_number, parse_number, quote
 from noisymetric.core.arrays import Ints
@@ -53,6 +55,21 @@ class RowIndex:
 
     table: Sheet
     id_name: str | None
+    side: int | None = None
+    """Of two files: the one that a bare id is in. Without it, either."""
+
+    @cached_property
+    def ends(self) -> tuple["RowIndex", "RowIndex"]:
+        """For the two columns of a file of pairs. Where two files share ids, the first column is of
+        the left one, and the second of the right."""
+        sides = self.table.sides
+        if not sides or (sides[0].ids and set(sides[0]._by_id).isdisjoint(sides[1]._by_id)):
+            return self, self
+        return replace(self, side=0), replace(self, side=1)
+
+    @property
+    def names(self) -> NDArray[Any]:
+        return np.array(self.ids, object) if self.id_name else np.arange(self.table.n_rows)
 
     @cached_property
     def ids(self) -> list[str]:
@@ -64,6 +81,9 @@ class RowIndex:
 
     def candidates(self, cell: str) -> list[int]:
         """Every row that ``cell`` may name."""
+        if (sides := self.table.sides) and cell not in self._by_id:
+            asked = (0, 1) if self.side is None else (self.side,)
+            return [r + k * sides[0].table.n_rows for k in asked for r in sides[k].candidates(cell)]
         if self.id_name:
             return self._by_id.get(cell, []) if cell else []
         value = parse_number(cell, "point") if is_number(cell) else -1.0
@@ -88,6 +108,9 @@ class RowIndex:
 
     def unknown(self, what: str) -> str:
         """Why a cell of the file of ``what`` names no row."""
+        if sides := self.table.sides:
+            asked = sides if self.side is None else [sides[self.side]]
+            return ", and ".join(dict.fromkeys(side.unknown(what) for side in asked))
         if self.id_name:
             return f"is not in the column {self.id_name!r} of {self.table.path}"
         return (
@@ -100,6 +123,10 @@ class RowIndex:
         rows = self.find(sheet, name)
         sheet.refuse_cells(name, rows < 0, self.unknown(what), drop)
         return rows
+
+    def require_pairs(self, sheet: Sheet, names: Iterable[str], drop: bool) -> Ints:
+        each = zip(self.ends, names, strict=True)
+        return np.column_stack([end.require(sheet, name, "pairs", drop) for end, name in each])
 
     def rows_in(self, other: Sheet) -> Ints:
         """Each row's place in a file that has a row for each, or −1: by id if both have that

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,11 @@ from noisymetric.core.arrays import Bools, Ints
 from noisymetric.core.warn import warn
 from noisymetric.datasets.listing import Member, Stored
 
+if TYPE_CHECKING:
+    from noisymetric.io.row_index import RowIndex
+
 MAX_COLUMNS = 100_000
+SIDES = ("left", "right")
 
 
 def unnamed(position: int) -> str:
@@ -81,6 +86,12 @@ class Sheet:
     """The column that says which of those splits each row is from."""
     row_word: str = "row"
     """What ``lines`` count."""
+    sides: Sequence["RowIndex"] = ()
+    """The two files of records that it joins, if it does."""
+
+    @property
+    def title(self) -> str:
+        return self.path.name
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:
@@ -107,8 +118,11 @@ class Sheet:
             hint = f"It has {quote(self.columns)}." if self.columns else "It has no named columns."
         raise ValueError(f"{self.path} has no column {name!r}, which {asked_by} names. {hint}")
 
+    def as_typed(self, name: str) -> Cells:
+        return self.columns[name]()
+
     def text(self, name: str) -> list[str]:
-        return as_text(self.columns[name]())
+        return as_text(self.as_typed(name))
 
     def class_numbers(self, name: str) -> dict[str, int]:
         """What a column stores for each class, unless a class's name could be taken for that."""
@@ -164,6 +178,14 @@ class Sheet:
                     f"{self.place(row, name)}: the cell is empty. Mend the file, or pass --missing "
                     "drop."
                 )
+
+
+def joined_cells(cells: Sequence[Cells]) -> Cells:
+    if all(isinstance(one, list) for one in cells):
+        return list(chain(*cells))
+    if len({one.dtype if isinstance(one, np.ndarray) else None for one in cells}) == 1:
+        return np.concatenate(cells)
+    return np.concatenate([np.array(one, object) for one in cells])
 
 
 def column_names(place: str, header: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ from noisymetric.core.sparse import Projection
 from noisymetric.engine.values.numbers import Cues, NumberModel
 from noisymetric.engine.values.tags import TagModel
 from noisymetric.learners.learned_space import LearnedSpace
+from noisymetric.learners.matching.binding import Remembered
 from noisymetric.learners.matching.evidence import Scale
 from noisymetric.learners.matching.fields import TextField
 from noisymetric.learners.matching.training import MatchWeights
@@ -71,4 +72,5 @@ PARTS: dict[str, type] = {
     "text-field": TextField,
     "similarity-scale": Scale,
     "match-weights": MatchWeights,
+    "reviewed-pairs": Remembered,
 }

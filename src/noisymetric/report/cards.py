@@ -24,7 +24,9 @@ def settings(view: View, source: Source) -> dict[str, Any]:
     return {
         "takesNewValues": view.takes_new_values,
         "value": view.words.value,
-        "givenWord": "Guess" if source.guessed else view.words.given,
+        "givenWord": view.words.given,
+        "guessed": source.guessed,
+        "nShown": len(source.shown.columns) if source.shown else 0,
         "idHeading": source.id_heading,
         "classes": view.choices,
         "naming": source.naming.for_script(),

@@ -15,7 +15,7 @@ from noisymetric.decisions.standing import (
 )
 from noisymetric.engine.findings import Findings
 from noisymetric.supervision.reviews import as_table
-from noisymetric.tasks.view import View
+from noisymetric.tasks.view import Outcome, View
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Estimate:
     second_looks: list[int]
     reviewers: list[tuple[str, float]]
     """Each with its accuracy, once there are two to compare."""
+    outcome: Outcome | None
+    """If there is one, it says more than the figures above."""
 
 
 def _findings(view: View, decided: Decided) -> Findings:
@@ -65,4 +67,5 @@ def estimate(view: View, decided: Decided) -> Estimate:
     table = view.audit.judge.reviewers(found)
     reviewers = [] if table is None or len(table) < 2 else [*table["accuracy"].items()]
     looks = found.second_looks.tolist()
-    return Estimate(decided, now, share, (low, high), basis, found.reviews_needed, looks, reviewers)
+    figures = share, (low, high), basis, found.reviews_needed
+    return Estimate(decided, now, *figures, looks, reviewers, now.outcome)

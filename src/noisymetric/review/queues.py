@@ -94,8 +94,8 @@ class Queues:
         now, judge = self.estimate, self._view.audit.judge
         if worst:
             return self._cards(now, open_rows(now.view.urgency, judge.item, self._closed())[:READY])
-        if self.chosen is not None:
-            return self._cards(now, self.chosen[~self._closed()[self.chosen]][:READY])
+        if (listed := now.view.order if self.chosen is None else self.chosen) is not None:
+            return self._cards(now, listed[~self._closed()[listed]][:READY])
         if len(drawn := [*filter(self._is_wanted, self._drawn)]) < READY:
             closed = self._closed() | np.isin(judge.item, judge.item[drawn])
             drawn += draw(judge, closed, DRAWN, self._rng).tolist()

@@ -168,6 +168,7 @@ class Session:
             "basis": failure or now.basis,
             "needed": now.needed,
             "reviewers": now.reviewers,
+            "outcome": now.outcome and vars(now.outcome) | {"failure": failure},
             "stale": now.decided is not self.ledger.decided and not failure,
         }
         return {"figures": figures | counts}

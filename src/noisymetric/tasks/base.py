@@ -27,10 +27,11 @@ from noisymetric.wording import Line, Words
 NOTHING_TO_LEARN = (
     "Say what to learn from: --label COLUMN or --pairs FILE; for a crowd, --votes FILE; or "
     "--tags or --number COLUMN. To match records without any marks, start with review "
-    "--method matcher."
+    "--match."
 )
 _OUT_OF_PLACE = {
     "source": "--source serves the matching of records, so it needs --pairs.",
+    "other": "A second file of records serves matching, so it takes --pairs or no labels at all.",
     "order": "--order goes with one grade a row: --label COLUMN, without votes.",
     "gold": "--gold goes with votes on items: --votes FILE or --annotator COLUMN.",
     "proba": (

@@ -42,6 +42,8 @@ class Contents:
     """The rows in each."""
     label_noun: str = "label"
     group_noun: str = "group"
+    other: Path | None = None
+    """A second file of records."""
     counts: list[Line] = field(default_factory=list)
     """What its `line` says in the place of the classes."""
     more: list[Line] = field(default_factory=list)
@@ -92,6 +94,5 @@ class Contents:
         if self.splits:
             parts.append(f"{count(len(self.splits), 'split')} by {self.split_name!r}")
             facts.update(split_column=self.split_name, split_rows=self.splits)
-        return Line(
-            "Read", f"{self.path}: {', '.join(parts)}", {**facts, "left_out": self.left_out}
-        )
+        read = f"{self.path} and {self.other}" if self.other else self.path
+        return Line("Read", f"{read}: {', '.join(parts)}", {**facts, "left_out": self.left_out})

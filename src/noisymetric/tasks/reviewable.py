@@ -34,7 +34,7 @@ from noisymetric.wording import many_removals
 READING = ("id", "sheet", "encoding", "keep_case")
 FEATURES = ("features", "ignore", "kinds", "text_model", "picture_model", "missing", "decimal")
 """The options that a next command needs in order to find the same rows, and the same features."""
-_FOR_AUDITS = ("group", "source", "proba", "order")
+_FOR_AUDITS = ("group", "source", "duplicates_in", "match", "proba", "order")
 NEIGHBOUR_CHARACTERS = 200
 
 

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -23,6 +24,19 @@ EXAMPLES = 3
 """How many rows stand beside a case for comparison."""
 MAX_NAMED_VOTERS = 8
 GRADES_NOTE = "Where grades overlap, the chances are too high, so few near misses are listed."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a review has reached, where it makes a result and does not mend given values."""
+
+    figures: dict[str, str]
+    facts: dict[str, Any]
+    """The same for scripts."""
+    advice: str
+    done: bool
+    contradictions: list[tuple[str, list[int]]]
+    """Each in words, with its cases."""
 
 
 class View(ABC):
@@ -164,6 +178,15 @@ class View(ABC):
     def urgency(self) -> Floats:
         """By which cases are listed: where mistakes have a size, the expected size."""
         return self.p_wrong if self.off_by is None else self.off_by
+
+    @property
+    def order(self) -> Ints | None:
+        """In which to review the cases now. None leaves that to a draw that measures the noise."""
+        return None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return None
 
     def most_suspect(self, limit: int) -> Ints:
         """The first ``limit`` suspects that are still to be checked, most suspect first."""

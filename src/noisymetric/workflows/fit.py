@@ -117,6 +117,7 @@ def _fit(task: Task, metric_only: bool) -> FitResult:
 
 def fit_file(
     table: File,
+    other: File | None = None,
     *,
     output: File | None = None,
     decisions: File | Sequence[File] | None = None,
@@ -131,6 +132,8 @@ def fit_file(
     ----------
     table : path
         A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
+    other : path, optional
+        A second file of records, to match with the first.
     output : path, optional
         The model file to write, such as `model.npz`.
     decisions : path or list of paths, optional
@@ -157,7 +160,8 @@ def fit_file(
     >>> result.method, result.serves
     ('latent-kissme', ('transform', 'search'))
     """
-    chosen, files = Options(**options), as_paths(decisions)
+    chosen = Options(**options, other=None if other is None else Path(other))
+    files = as_paths(decisions)
     kind = choose_task(Path(table), chosen)
     private = check_outputs([output], [table, *chosen.files, *files])
     check_suffix(output, (".npz",))

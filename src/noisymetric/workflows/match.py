@@ -1,33 +1,26 @@
 """Matching the records of one file or two, with a saved matcher."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from noisymetric.columns.cells import fold
-from noisymetric.columns.excerpt import Excerpt
-from noisymetric.columns.frames import Table
-from noisymetric.core.arrays import Ints
 from noisymetric.core.validation import check_number
-from noisymetric.core.warn import warn
-from noisymetric.io.features import expand_names
-from noisymetric.io.formats import check_readable, read_sheet
-from noisymetric.io.records import read_records
-from noisymetric.io.row_index import RowIndex
-from noisymetric.io.sheet import Sheet, unnamed
-from noisymetric.io.write import name_rows, write_table
-from noisymetric.learners.matching.matcher import Matcher
-from noisymetric.learners.matching.records import with_fields
-from noisymetric.learners.persistence import load
-from noisymetric.options import ReadOptions
+from noisymetric.io.records import RecordFiles
+from noisymetric.io.write import write_table
+from noisymetric.learners.matching.linking import NO_PAIRS, link_records
+from noisymetric.options import RecordOptions
+from noisymetric.tasks.pairs.listing import Listing
+from noisymetric.tasks.pairs.matching import ToMatch, load_matcher
+from noisymetric.tasks.reviewable import command
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
+from noisymetric.workflows.shared import as_paths, read_all
 
-_SHOWN_CHARACTERS = 200
+DOUBTFUL = 0.9
+"""An entity with less confidence is worth a review."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,100 +31,28 @@ class MatchResult:
     ----------
     table : DataFrame
         What `output` holds: pairs of records, `first` and `second`, with their `probability`. With
-        `entities`, each record with the number of its group, `entity`.
+        `entities`, each record with the number of its group, `entity`. With `merge`, the entities.
     records : tuple of int
         How many records each file has.
     matches : int
         How many pairs are above the threshold, or how many groups have several records.
+    share : float
+        The estimated share of the records that have a partner.
+    reviewed : int
+        How many reviewed pairs bind the result, from the model or from `decisions`.
+    doubtful : int
+        How many entities have a confidence below 0.9.
+    review_command : str
+        The command line that offers those for review.
     """
 
     table: pd.DataFrame
     records: tuple[int, ...]
     matches: int
-
-
-@dataclass(frozen=True)
-class _Side:
-    sheet: Sheet
-    id_name: str | None
-    table: Table
-    rows: Ints
-
-    @classmethod
-    def read(cls, path: File, kinds: Mapping[str, str], reading: ReadOptions) -> Self:
-        sheet = read_sheet(Path(path), reading.encoding, reading.sheet)
-        wanted = expand_names(sheet, reading.features, "--features") or sheet.columns
-        unused = {*sheet.columns} - {*wanted}
-        unused |= {*expand_names(sheet, reading.ignore, "--ignore")}
-        used = {name: kind for name, kind in kinds.items() if sheet.match(name) not in unused}
-        if not used:
-            raise ValueError("--ignore and --features leave none of the model's columns.")
-        table, rows = read_records(sheet, used, reading.missing, reading.decimal)
-        table = with_fields(table, kinds, f"The records of {path}")
-        return cls(sheet, reading.id and sheet.find(reading.id, "--id"), table, rows)
-
-    @property
-    def names(self) -> NDArray[Any]:
-        if not self.id_name:
-            return self.rows
-        return np.array(self.sheet.text(self.id_name), object)[self.rows]
-
-    def sources(self, column: str) -> list[str]:
-        name = self.sheet.find(column, "--source")
-        cells = np.array(self.sheet.text(name), object)[self.rows].tolist()
-        if "" in cells:
-            raise ValueError(f"{self.sheet.place(self.rows[cells.index('')], name)}: no source.")
-        return [*map(fold, cells)]
-
-    def find(self, pairs: Sheet, name: str, drop: bool) -> Ints:
-        """The record that each cell names; −1 for an empty cell or a dropped record."""
-        found = RowIndex(self.sheet, self.id_name).require(pairs, name, "pairs", drop)
-        return np.where(np.isin(found, self.rows), np.searchsorted(self.rows, found), -1)
-
-
-def _stacked(sides: list[_Side]) -> Table:
-    def column(name: str) -> Any:
-        parts = (side.table.columns[name] for side in sides)
-        return np.concatenate([np.array(p, object) if isinstance(p, list) else p for p in parts])
-
-    def place(row: int, name: str) -> str:
-        side, first = (sides[0], 0) if row < len(sides[0].rows) else (sides[1], len(sides[0].rows))
-        return side.table.place(row - first, name)
-
-    return Table({name: column(name) for name in sides[0].table.columns}, {}, place)
-
-
-def _given_pairs(path: Path, sides: list[_Side], reading: ReadOptions) -> Ints:
-    """The first two columns. With two files, they name a record of each."""
-    finders = [RowIndex(side.sheet, side.id_name).candidates for side in (sides[0], sides[-1])]
-
-    def is_data(row: list[str]) -> bool:
-        return all(find(cell) for find, cell in zip(finders, row, strict=False))
-
-    sheet = read_sheet(path, reading.encoding, is_data=is_data)
-    names = [name for name in sheet.columns if name != unnamed(0)]
-    names = ["first", "second"] if {"first", "second"} <= set(names) else names
-    if len(names) < 2:
-        raise ValueError(f"{path} must have two columns that name records.")
-    if len(names) > 2:
-        warn(f"{path}: took {names[0]!r} and {names[1]!r} as the pair.")
-    drop = reading.drop
-    ends = np.column_stack([sides[at].find(sheet, names[:2][at], drop) for at in (0, -1)])
-    if not (kept := (ends >= 0).all(axis=1)).all():
-        warn(
-            f"{path}: left out {np.sum(~kept):,} of {len(ends):,} pairs, which have an empty cell "
-            "or a dropped record."
-        )
-    return np.asarray(ends[kept] + [0, len(sides[0].rows) * (len(sides) - 1)])
-
-
-def _load_matcher(path: File, device: str | None) -> Matcher:
-    check_readable(Path(path))
-    if not isinstance(model := load(path), Matcher):
-        raise ValueError(f"{path} holds no matcher. Fit one with --pairs FILE --method matcher.")
-    if model.metric_ is not None and model.metric_.encoder_ is not None:
-        model.metric_.encoder_.set_params(device=device)
-    return model
+    share: float
+    reviewed: int
+    doubtful: int
+    review_command: str
 
 
 def match_files(
@@ -141,8 +62,9 @@ def match_files(
     *,
     output: File | None = None,
     entities: bool = False,
+    merge: bool = False,
     pairs: File | None = None,
-    source: str | None = None,
+    decisions: File | Sequence[File] | None = None,
     threshold: float = 0.5,
     **options: Any,
 ) -> MatchResult:
@@ -157,20 +79,22 @@ def match_files(
     table : path
         The records.
     other : path, optional
-        More records, to match with those of `table`. Records of one file then never match.
+        More records, to match with those of `table`. Records of one file then never match,
+        unless `duplicates_in` names it.
     output : path, optional
         The table to write: `.csv`, `.tsv`, `.jsonl`, `.xlsx` or `.parquet`.
     entities : bool
         Give each record a number that it shares with its matches, instead of listing pairs.
+    merge : bool
+        Give one row for each entity instead, with the record that each value is from.
     pairs : path, optional
         Score only these pairs: a file whose first two columns hold ids or row positions.
-    source : str, optional
-        With one file: the column that says where each record comes from. Records of one source
-        never match.
+    decisions : path or list of paths, optional
+        Those of a review of these records. They bind, like any that the model was fitted with.
     threshold : float
-        List the pairs whose probability is above this.
+        A match must have a probability above this.
     **options
-        Its flags on reading files, such as `id` and `device`.
+        Its other flags, such as `id`, `source`, `columns` and `duplicates_in`.
 
     Returns
     -------
@@ -192,52 +116,34 @@ def match_files(
     >>> sorted(result.table[["first", "second"]].to_numpy().tolist())
     [[0, 0], [1, 1], [2, 2]]
     """
-    reading = ReadOptions(**options)
+    chosen = RecordOptions(**options, other=None if other is None else Path(other))
     check_number("--threshold", threshold, 0, 1)
-    if entities and (pairs is not None or threshold != 0.5):
-        raise ValueError("--entities groups all records, so it takes no --pairs or --threshold.")
-    if other is not None and source is not None:
-        raise ValueError("Two files are two sources already. Leave out --source.")
-    private = check_outputs([output], [model, table, other, pairs])
+    if entities + merge + (pairs is not None) > 1:
+        raise ValueError("--entities, --merge and --pairs each give another table. Choose one.")
+    private = check_outputs([output], [model, table, other, pairs, *(files := as_paths(decisions))])
     check_suffix(output, TABLES)
-    matcher = _load_matcher(model, reading.device)
-    sides = [
-        _Side.read(path, matcher.kinds_, reading) for path in (table, other) if path is not None
-    ]
-    records, sizes = _stacked(sides), tuple(len(side.rows) for side in sides)
-    names, side_of = np.concatenate([s.names for s in sides]), np.repeat(range(len(sides)), sizes)
-    sources = side_of if other is not None else sides[0].sources(source) if source else None
-    shown = Excerpt.of(records, matcher.kinds_, None)
-
-    def contents(rows: Any) -> list[str]:
-        return [shown.line(row, _SHOWN_CHARACTERS) for row in rows]
-
-    if entities:
-        entity = matcher.cluster(records, sources)
-        frame = pd.DataFrame({"entity": entity, "size": np.bincount(entity)[entity]})
-        if other is not None:
-            frame["file"] = np.array([str(table), str(other)], object)[side_of]
-        frame["record"] = contents(range(len(entity)))
-        frame = name_rows(frame, sides[0].id_name or "row", names)
-        frame = frame.sort_values("entity", kind="stable")
-        count = np.sum(np.bincount(entity) > 1)
+    matcher = load_matcher(model, chosen.device)
+    read = ToMatch.read(RecordFiles.read(Path(table), chosen, matcher.kinds_), matcher, chosen)
+    listing = Listing(read, matcher.kinds_)
+    asked = NO_PAIRS if pairs is None else read.given_pairs(Path(pairs), chosen)
+    reviewed = read.reviewed(read_all(files, chosen)) if files else None
+    linkage = link_records(matcher, read.table, *read.sources, reviewed, asked, listing.full_names)
+    groups = (grouped := linkage.entities(threshold)).drop_duplicates("entity")
+    if entities or merge:
+        frame = listing.merged(grouped) if merge else listing.entities(grouped)
+        matches = np.sum(groups["size"] > 1)
     else:
         if pairs is None:
-            found = matcher.match(records, sources, threshold=threshold)
-            ends, proba = found[["first", "second"]].to_numpy(), found["probability"].to_numpy()
+            found = linkage.matches(threshold)
+            asked, proba = found[["first", "second"]].to_numpy(), found["probability"].to_numpy()
         else:
-            ends = _given_pairs(Path(pairs), sides, reading)
-            proba = matcher.predict_pair_proba(records, ends, sources)
-        columns = {
-            "first": names[ends[:, 0]],
-            "second": names[ends[:, 1]],
-            "probability": proba.round(6),
-            "first_row": contents(ends[:, 0]),
-            "second_row": contents(ends[:, 1]),
-        }
-        frame = pd.DataFrame(columns)
-        count = np.sum(proba > threshold)
+            proba = linkage.of_asked(asked)
+        frame, matches = listing.pairs(asked, proba), np.sum(proba > threshold)
     if output is not None:
         with private:
             write_table(frame, output)
-    return MatchResult(frame, sizes, int(count))
+    flags = chosen.as_flags(*(name for name in vars(chosen) if name not in ("other", "match")))
+    flags += [word for path in files for word in ("--decisions", str(path))]
+    review = command("review", table, *[other] * bool(other), "--matcher", model, *flags)
+    counts = len(linkage.binding.same), int(np.sum(groups["confidence"] < DOUBTFUL))
+    return MatchResult(frame, listing.sizes, int(matches), linkage.share, *counts, review)

@@ -41,7 +41,7 @@ def _naming(task: Reviewable, view: View, cases: Cases, corrected: Path) -> Nami
 def _fields(data: Dataset, shown: Excerpt) -> Fields:
     """The columns that were asked for or used, and no others."""
     names = [name for name in [*shown.columns, *readable(data.kinds)] if name in data.sheet.columns]
-    return Fields({name: data.sheet.columns[name]() for name in names}, data.rows)
+    return Fields({name: data.sheet.as_typed(name) for name in names}, data.rows)
 
 
 def page_source(task: Reviewable, view: View, *decisions: Path) -> Source:
@@ -49,7 +49,7 @@ def page_source(task: Reviewable, view: View, *decisions: Path) -> Source:
     corrected = task.corrected_file(data.sheet.path, task.options)
     scope = str(corrected.resolve()), data.sheet.name, data.label_name or task.options.judged
     return Source(
-        title=data.sheet.path.name,
+        title=data.sheet.title,
         id_heading=heading,
         ids=ids,
         cases=cases[task.audited],

@@ -22,6 +22,7 @@ from noisymetric.tasks import choose_task, reviewable, table_path
 from noisymetric.tasks.models import Contest, Splits
 from noisymetric.tasks.predictions import Predictions
 from noisymetric.tasks.reviewable import Reviewable
+from noisymetric.tasks.view import Outcome
 from noisymetric.wording import Words
 from noisymetric.workflows.pages import page_source
 from noisymetric.workflows.paths import File, beside, check_outputs, check_suffix
@@ -50,6 +51,9 @@ class ReviewResult:
         The command line that puts the decisions to use.
     noun : str
         What was judged, such as `"label"` or `"mark"`.
+    outcome : Outcome or None
+        After a review of proposed matches, in the place of the ranges above: `advice`, and `facts`
+        with the number of `matches`, intervals for their `precision` and `recall`, and `done`.
     """
 
     decisions: Path
@@ -60,6 +64,7 @@ class ReviewResult:
     next_command: str
     noun: str
     words: Words
+    outcome: Outcome | None
 
 
 def _reviewer(name: str | None) -> str:
@@ -96,6 +101,7 @@ def _session(
 
 def review_file(
     table: File | None = None,
+    other: File | None = None,
     *,
     decisions: File | Sequence[File] | None = None,
     reviewer: str | None = None,
@@ -116,6 +122,8 @@ def review_file(
     table : path
         A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
         With `votes` it may be left out.
+    other : path, optional
+        A second file of records, to match with the first.
     decisions : path or list of paths, optional
         The CSV file that keeps the decisions. If it exists, the review goes on from there. By
         default it lies beside the input, as `NAME.decisions.csv`. Further files are only read.
@@ -152,7 +160,7 @@ def review_file(
     >>> result.decisions.name
     'pets.decisions.csv'
     """
-    chosen = Options(**options)
+    chosen = Options(**options, other=None if other is None else Path(other))
     kind = reviewable(choose_task(table := table_path(table, chosen), chosen))
     kind.check_audit(chosen)
     sheet = "" if chosen.sheet is None else re.sub(r"\W+", "-", fold(chosen.sheet)) + "."
@@ -177,6 +185,5 @@ def review_file(
         serve(session, listener, announce)
     last = estimate(session.view, session.ledger.decided)
     counts, command = tally(last.decided), task.next_step(path, *others)[1]
-    return ReviewResult(
-        path, counts, last.share, last.remaining, last.basis, command, task.words.noun, task.words
-    )
+    figures = last.share, last.remaining, last.basis
+    return ReviewResult(path, counts, *figures, command, task.words.noun, task.words, last.outcome)

@@ -11,7 +11,7 @@ from typing import Any
 from noisymetric.core.errors import NoVerdictWarning
 from noisymetric.decisions.file import CHANGE, REMOVE, Decisions, read_decisions, together
 from noisymetric.decisions.standing import Decided, is_disputed, standing_decisions
-from noisymetric.options import Options
+from noisymetric.options import ReadOptions
 from noisymetric.workflows.paths import File
 
 
@@ -37,7 +37,7 @@ def as_paths(files: File | Sequence[File] | None) -> list[Path]:
     return [*map(Path, [files] if isinstance(files, str | os.PathLike) else files or ())]
 
 
-def read_all(files: Sequence[Path], options: Options) -> Decisions:
+def read_all(files: Sequence[Path], options: ReadOptions) -> Decisions:
     return together([read_decisions(path, options.encoding, options.id) for path in files])
 
 

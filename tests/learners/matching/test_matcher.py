@@ -86,15 +86,16 @@ def test_a_record_matches_itself_and_none_of_its_source(model):
 
 def test_two_records_alone_are_still_judged(model):
     rows = np.flatnonzero(NEW_ENTITY == 40)
-    assert len(links(model, NEW.iloc[rows], None)) == 1
-    assert len(links(model, NEW.iloc[[40, 41]], None)) == 0
-    assert model.cluster(NEW[:1]).tolist() == [0]
+    assert len(links(model, NEW.iloc[rows], [0, 1])) == 1
+    assert len(links(model, NEW.iloc[[40, 41]], [0, 1])) == 0
+    with pytest.warns(UserWarning, match="Give the sources"):
+        assert model.cluster(NEW[:1]).tolist() == [0]
 
 
 def test_polars_and_a_saved_model_give_the_same(model, tmp_path):
     model.save(tmp_path / "model.npz")
     table = pl.DataFrame(NEW.to_dict("list"))
-    pd.testing.assert_frame_equal(nm.load(tmp_path / "model.npz").match(table), model.match(NEW))
+    pd.testing.assert_frame_equal(links(nm.load(tmp_path / "model.npz"), table), links(model))
 
 
 @pytest.mark.parametrize(
@@ -118,22 +119,3 @@ def test_it_must_be_fitted_and_find_its_columns(model):
         nm.Matcher().match(NEW)
     with pytest.raises(ValueError, match="none of the model's columns"):
         model.match(NEW.add_prefix("other_"))
-
-
-def people(n, copies, seed):
-    """Each person up to so many times, with a slip in one field of ten."""
-    rng = np.random.default_rng(seed)
-    words = np.array(["".join(rng.choice(list("abdeiklmnorstu"), 6)) for _ in range(60)])
-    entity = np.arange(n).repeat(rng.integers(1, copies + 1, n))
-    cells = rng.choice(words, (n, 6))[entity]
-    cells = np.where(rng.random(cells.shape) < 0.1, rng.choice(words, cells.shape), cells)
-    return pd.DataFrame(cells, columns=list("abcdef")), entity
-
-
-def test_a_matcher_of_many_duplicates_is_wary_in_a_table_without_any():
-    records, entity = people(200, 4, 0)
-    rng, rows = np.random.default_rng(0), np.arange(len(entity) - 1)
-    pairs = np.vstack([np.c_[rows, rows + 1][::3], rng.choice(rows, (200, 2), replace=False)])
-    found = fit(records, pairs, np.equal(*entity[pairs.T]), sources=None)
-    with pytest.warns(UserWarning, match="many may be false"):
-        assert len(found.match(people(200, 1, 1)[0])) < 80

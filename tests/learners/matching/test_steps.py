@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from reference.records import products
 
 from noisymetric.learners.matching import candidates
+from noisymetric.learners.matching.binding import Binding
 from noisymetric.learners.matching.competitors import best_competitors, usual_runner_up
-from noisymetric.learners.matching.entities import group_records
+from noisymetric.learners.matching.entities import Entities
 from noisymetric.learners.matching.fields import TextField, Texts, equal_values
+from noisymetric.learners.matching.sources import Sources
 from noisymetric.learners.matching.training import shift_to_candidates
 
 
@@ -52,7 +54,7 @@ def test_candidates_hold_the_matches_and_grow_with_the_records(budget, monkeypat
     monkeypatch.setattr(candidates, "BUDGET", budget)
     records, shops, entity = products(400)
     search, sources = candidates.by_text([Texts.of([*records["name"]])]), 1 * (shops == "east")
-    found = candidates.find_candidates([search], sources, 800)
+    found = candidates.find_candidates([search], Sources.of(sources, None, 800), np.arange(800))
     assert len(found) <= 800 * candidates.NEIGHBOURS
     assert np.not_equal(*sources[found.T]).all()
     assert np.equal(*entity[found.T]).sum() > (0.97 if budget > 60 else 0.85) * 320
@@ -60,7 +62,12 @@ def test_candidates_hold_the_matches_and_grow_with_the_records(budget, monkeypat
 
 def test_every_two_sources_are_searched():
     sources, search = np.arange(5), candidates.by_text([Texts.of(["same words"] * 5)])
-    assert len(candidates.find_candidates([search], sources, 5)) == 10
+    assert len(candidates.find_candidates([search], Sources.of(sources, None, 5), sources)) == 10
+
+
+def group_records(pairs, proba, sources, n):
+    start = Entities(Sources.of(sources, None, n), np.zeros(n, bool), Binding.of(None, n))
+    return start.group(pairs, proba)[0]
 
 
 def test_one_bad_link_does_not_chain_two_groups():

@@ -11,6 +11,7 @@ import scipy.sparse
 from reference.records import marks, products
 from reference.tables import mixed_table
 
+from noisymetric import audit_pairs
 from noisymetric.columns.column import Column
 from noisymetric.columns.pretrained import PretrainedCoder
 from noisymetric.core.archive import VERSION
@@ -19,7 +20,6 @@ from noisymetric.learners.catalog import (
     ADAPTER,
     CLASSIFIER,
     LEARNERS,
-    MATCHER,
     MLKR,
     REGRESSOR,
     TAGGER,
@@ -48,10 +48,14 @@ def write_table_model():
 
 
 def write_matcher():
-    folder, (records, _, entity) = HERE / f"v{VERSION}-matcher", products(20)
+    """Its first mark is reviewed, as what it is not."""
+    folder, (records, _, entity) = HERE / f"v{VERSION}-matcher-reviewed", products(20)
     folder.mkdir(exist_ok=True)
+    records = records.assign(zip=2000 + entity, sold=20200101 + entity)
     records.to_csv(folder / "records.csv", index=False)
-    model = MATCHER.build(0).fit_pairs(records, *marks(records, entity)[:2])
+    pairs, given, truth = marks(records, entity)
+    reviewed = [not truth[0]] + [None] * (len(pairs) - 1)
+    model = audit_pairs(records, pairs, given, reviewed=reviewed, random_state=0).model
     model.save(folder / "model.npz")
     model.match(records, threshold=0.01).to_csv(folder / "matches.csv", index=False)
 

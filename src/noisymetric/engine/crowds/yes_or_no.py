@@ -34,12 +34,14 @@ def noisy_log_likelihood(
     return float(value), weights * (expit(z + odds) - expit(z))
 
 
-def fit_noisy_logistic(F: Floats, odds: Floats, prior: ScorePrior, start: Floats) -> Floats:
-    """The likeliest weights, for ``z = F @ weights``."""
+def fit_noisy_logistic(
+    F: Floats, odds: Floats, prior: ScorePrior, start: Floats, offset: Floats | float = 0.0
+) -> Floats:
+    """The likeliest weights, for ``z = F @ weights + offset``."""
     unit = (prior.precision.diagonal() + np.sum(F**2, axis=0) / 16) ** -0.5
 
     def loss(scaled: Floats) -> tuple[float, Floats]:
-        value, by_z = noisy_log_likelihood(F @ (unit * scaled), odds)
+        value, by_z = noisy_log_likelihood(F @ (unit * scaled) + offset, odds)
         penalty, pull = prior.penalty(unit * scaled)
         return penalty - value + np.maximum(odds, 0).sum(), unit * (pull - by_z @ F)
 
@@ -104,13 +106,9 @@ class _LogOdds:
         return rounds >= ROUNDS
 
 
-def weigh_votes(
-    crowd: Observations, gold: Ints, fit: Callable[[Floats], Floats], count_votes: bool = True
-) -> YesOrNo:
-    """``fit`` is as for `_LogOdds`. Without ``count_votes``, only ``gold`` is learned from."""
-    votes: Floats = np.zeros(crowd.n_items)
-    if count_votes:
-        votes = _vote_odds(alternate(from_votes(crowd, gold), _LogOdds(fit), has_settled))
+def weigh_votes(crowd: Observations, gold: Ints, fit: Callable[[Floats], Floats]) -> YesOrNo:
+    """``fit`` is as for `_LogOdds`."""
+    votes = _vote_odds(alternate(from_votes(crowd, gold), _LogOdds(fit), has_settled))
     return YesOrNo(fit(_with_gold(votes, gold)), votes, gold)
 
 

@@ -20,7 +20,7 @@ from noisymetric.io.formats.format import Edits, Format, Request, check_new_fold
 from noisymetric.io.formats.json_lines import JSON
 from noisymetric.io.formats.parquet import PARQUET
 from noisymetric.io.formats.text import TEXT
-from noisymetric.io.sheet import Sheet
+from noisymetric.io.sheet import Sheet, joined_cells
 
 _SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}.*")
 _ORDER = {"train": 0, "validation": 1, "test": 2}
@@ -119,11 +119,7 @@ def split_files(folder: Path) -> dict[Path, str]:
 def _joined(parts: list[Sheet], name: str) -> Cells:
     """A column is empty in the files that lack it."""
     cells = [p.columns[name]() if name in p.columns else np.full(p.n_rows, None) for p in parts]
-    if all(isinstance(one, list) for one in cells):
-        return list(chain(*cells))
-    if len({one.dtype if isinstance(one, np.ndarray) else None for one in cells}) == 1:
-        return np.concatenate(cells)
-    return np.concatenate([np.array(one, object) for one in cells])
+    return joined_cells(cells)
 
 
 def _read(folder: Path, request: Request) -> Sheet:

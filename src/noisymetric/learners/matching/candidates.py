@@ -14,6 +14,7 @@ from noisymetric.core.blocks import map_jobs
 from noisymetric.core.neighbors import nearest
 from noisymetric.core.scatter import distinct_pairs
 from noisymetric.learners.matching.fields import Texts, weighted
+from noisymetric.learners.matching.sources import Sources
 
 NEIGHBOURS = 8
 BUDGET = 20_000
@@ -70,17 +71,18 @@ def by_distance(embedding: Floats) -> Search:
     return search
 
 
-def _sides(sources: Ints | None, n: int) -> Iterator[tuple[Ints, Ints, int]]:
+def _sides(sources: Sources, rows: Ints) -> Iterator[tuple[Ints, Ints, int]]:
     """Any two sources differ in some bit of their codes, so each bit gives two sides to search."""
-    if sources is None:
-        yield np.arange(n), np.arange(n), NEIGHBOURS + 1
-        return
-    for bit in range(int(sources.max()).bit_length()):
-        one, other = (np.flatnonzero((sources >> bit) & 1 == side) for side in (0, 1))
+    codes = sources.codes[rows]
+    for source in np.flatnonzero(~sources.once):
+        yield rows[codes == source], rows[codes == source], NEIGHBOURS + 1
+    for bit in range(int(codes.max()).bit_length()):
+        one, other = (rows[(codes >> bit) & 1 == side] for side in (0, 1))
         yield from ((one, other, NEIGHBOURS), (other, one, NEIGHBOURS))
 
 
-def find_candidates(searches: list[Search], sources: Ints | None, n: int) -> Ints:
-    found = [search(*side) for search in searches for side in _sides(sources, n)]
+def find_candidates(searches: list[Search], sources: Sources, rows: Ints) -> Ints:
+    """Among these ``rows``."""
+    found = [search(*side) for search in searches for side in _sides(sources, rows)]
     pairs = np.vstack([np.empty((0, 2), np.int64), *found])
-    return distinct_pairs(pairs[pairs[:, 0] != pairs[:, 1]], n)[0]
+    return distinct_pairs(pairs[pairs[:, 0] != pairs[:, 1]], len(sources.codes))[0]

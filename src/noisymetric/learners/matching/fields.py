@@ -118,14 +118,16 @@ def _cosines(vectors: scipy.sparse.csr_array, ends: Ints) -> Floats:
     return np.concatenate(list(map_jobs(of_block, starts)))[inverse]
 
 
-def equal_values(cells: Cells, kind: str, pairs: Ints) -> Floats:
-    """Whether each pair has one number, date or truth value, however it is spelled; NaN if either
-    field is empty."""
+def values_of(cells: Cells, kind: str) -> Floats:
+    """Numbers, dates or truth values, however they are spelled; NaN for a gap."""
     if kind.startswith(DATE):
-        values = DateCoder(0.0, 1.0, np.empty(0), day_first=kind != "date-mdy")(cells)[:, 0]
-    else:
-        values = as_numbers(truth_as_digits(cells)).read("point")
-    first, second = values[pairs.T]
+        return DateCoder(0.0, 1.0, np.empty(0), day_first=kind != "date-mdy")(cells)[:, 0]
+    return as_numbers(truth_as_digits(cells)).read("point")
+
+
+def equal_values(cells: Cells, kind: str, pairs: Ints) -> Floats:
+    """Whether each pair has one value; NaN if either field is empty."""
+    first, second = values_of(cells, kind)[pairs.T]
     return np.where(np.isnan(first + second), np.float32(np.nan), first == second)
 
 

@@ -1,64 +1,35 @@
-"""The estimator that matches records. docs/matching.md describes the method."""
+"""The estimator that matches records. docs/matcher.md describes the method."""
 
-import copy
-import logging
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
 from noisymetric.columns.frames import Table
 from noisymetric.core.arrays import Floats, Ints
-from noisymetric.core.errors import TooLittleDataError
-from noisymetric.core.validation import Seed, check_number, check_rng
-from noisymetric.core.warn import warn
-from noisymetric.engine.crowds.yes_or_no import YesOrNo
-from noisymetric.learners.matching.distance import Distances
-from noisymetric.learners.matching.entities import group_records
-from noisymetric.learners.matching.evidence import DISTANCE, Records, Scored, Similarity, closeness
+from noisymetric.core.validation import Seed
+from noisymetric.learners.matching.binding import Remembered
+from noisymetric.learners.matching.evidence import Scale
 from noisymetric.learners.matching.fields import TextField
-from noisymetric.learners.matching.records import Roles, check_sources, field_kinds, with_fields
-from noisymetric.learners.matching.training import MarkedFeatures, MatchWeights, before_any_mark
+from noisymetric.learners.matching.fitting import fit_weights, measure_marked
+from noisymetric.learners.matching.linking import link_records
+from noisymetric.learners.matching.merging import merge_records
+from noisymetric.learners.matching.training import MatchWeights
 from noisymetric.learners.persistence import Saveable
 from noisymetric.learners.robust.re_kissme import ReKISSME
 from noisymetric.learners.table_encoder import TableEncoder
-from noisymetric.supervision.marks import Marks
-from noisymetric.supervision.pairs import Votes, check_marked_pairs, check_pairs, merge_votes
+from noisymetric.supervision.pairs import check_pairs
 from noisymetric.supervision.reviews import UNREVIEWED
-
-logger = logging.getLogger(__name__)
-
-PROPOSALS_A_RECORD = 2
-_NO_PAIRS = np.empty((0, 2), np.int64)
-
-
-def _settled(pairs: Ints, sources: Ints | None) -> Ints:
-    """1 for a record with itself, 0 for two records of one source, and otherwise −1."""
-    apart = np.zeros(len(pairs), bool) if sources is None else np.equal(*sources[pairs.T])
-    return np.where(pairs[:, 0] == pairs[:, 1], 1, apart - 1)
-
-
-def _warn_if_weak(scores: Floats, typical: float) -> None:
-    """Half of all true matches should reach the ``typical`` score. It warns far below that."""
-    passing, strong = int(np.sum(scores > 0)), int(np.sum(scores >= typical))
-    if passing > 6 * strong + 10:
-        warn(
-            f"Only {strong:,} of the {passing:,} likely matches are as clear as a typical marked "
-            "one, so many may be false. These records may have fewer matches, or more gaps, than "
-            "those that the matcher learned from. Check some, or fit on marks of these."
-        )
 
 
 class Matcher(Saveable):
     """Decide which records describe the same thing, from marked pairs that are partly wrong.
 
-    It weighs how alike two records are in each column, and whether either has a better partner. So
-    a pair's probability depends on the other records that come with it: match whole tables, not a
-    few rows at a time. See `docs/matching.md`.
+    It weighs how alike two records are in each column, and whether either has a better partner,
+    and it finds what share of the records have one at all. So a pair's probability depends on the
+    records that come with it: match whole tables, not a few rows at a time. See `docs/matching.md`.
 
     Parameters
     ----------
@@ -66,7 +37,7 @@ class Matcher(Saveable):
         A pretrained model, on the Hugging Face hub or in a folder, that compares texts by their
         meaning. They are always compared by their spelling too.
     picture_model, kinds, device
-        How columns are read, as for `TableEncoder`.
+        How columns are read, as for `TableEncoder`. A kind may also be "postcode" or "phone".
     random_state : int or generator, optional
         The seed. The same one gives the same result.
 
@@ -103,9 +74,20 @@ class Matcher(Saveable):
     _libraries = ("device",)
     """For its pretrained models."""
     pair_proba_: Floats
+    kinds_: dict[str, str]
+    fields_: dict[str, TextField]
+    coded_: Sequence[str] = ()
+    """The columns of dates, postcodes and phone numbers. Earlier releases knew none."""
+    had_sources_ = False
+    metric_: ReKISSME | None
+    scales_: list[Scale]
     weights_: MatchWeights
+    reviewed_: Remembered | None = None
     noise_rate_: float
-    _saved = ("kinds_", "fields_", "metric_", "scales_", "weights_", "noise_rate_")
+    _saved = (
+        *("kinds_", "fields_", "coded_", "metric_", "scales_", "weights_"),
+        *("had_sources_", "reviewed_", "noise_rate_"),
+    )
 
     def __init__(
         self,
@@ -128,60 +110,15 @@ class Matcher(Saveable):
     def _saved_params(self) -> dict[str, Any]:
         return self._encoder(self.kinds)._saved_params() | {"random_state": self.random_state}
 
-    def _records(self, table: Table, sources: Any) -> Records:
-        roles = Roles.of(self.kinds_, self.text_model is not None)
-        return Records(with_fields(table, self.kinds_), roles, check_sources(sources, table.n_rows))
-
-    def _start_fit(self, records: Any, sources: Any) -> Records:
-        table = Table.of(records)
-        self.__dict__.pop("weights_", None)
-        self.kinds_ = field_kinds(table, self._encoder(self.kinds)._chosen_kinds())
-        read = self._records(table, sources)
-        self.fields_ = {name: TextField.of(texts) for name, texts in read.texts.items()}
-        self.metric_: ReKISSME | None = None
-        return read
-
-    def _learn_distance(self, records: Records, votes: Votes) -> Distances | None:
-        if not (names := records.roles.measured):
-            return None
-        encoder = self._encoder({name: self.kinds_[name] for name in names})
-        try:
-            found = Distances.learn(encoder, records.table, votes, check_rng(self.random_state))
-        except TooLittleDataError as error:
-            if not records.roles.texts:
-                raise
-            warn(f"No distance is learned on the columns that are not text. {error}")
-            return None
-        self.metric_ = found.metric
-        return found
-
-    def _similarities(
-        self, records: Records, scored: Scored, embedding: Floats | None
-    ) -> Iterator[Similarity]:
-        logger.info("Comparing %s pairs of records", f"{len(scored.pairs):,}")
-        yield from records.similarities(self.fields_, scored.pairs)
-        if embedding is not None:
-            yield DISTANCE, "learned", closeness(embedding, scored.pairs)
-
-    def _measure(
-        self, records: Records, scored: Scored, distances: Distances | None
-    ) -> tuple[Floats, list[str]]:
-        """The features of all ``scored`` pairs, and the field of each similarity."""
-        self.scales_, fields, rows = [], [], []
-        for field, _, values in self._similarities(
-            records, scored, distances.embedding if distances else None
-        ):
-            if distances is not None and field == DISTANCE:
-                values[scored.asked] = distances.held_out
-            self.scales_.append(scored.scale_of(values))
-            rows.append(scored.features(values, self.scales_[-1]))
-            fields.append(field)
-        if not rows:
-            raise ValueError("The records have nothing to compare: their fields are empty.")
-        return np.vstack([*rows, np.ones(len(scored.pairs), np.float32)]), fields
-
     def fit_pairs(
-        self, records: Any, pairs: Any, similar: Any, annotators: Any = None, sources: Any = None
+        self,
+        records: Any,
+        pairs: Any,
+        similar: Any,
+        annotators: Any = None,
+        sources: Any = None,
+        *,
+        duplicates_in: Any = None,
     ) -> Self:
         """Learn from pairs of records that are marked as matches or not. `fit` is the same.
 
@@ -198,59 +135,32 @@ class Matcher(Saveable):
             Who gave each mark. Each person then gets error rates of their own.
         sources : array of shape (n,), optional
             Where each record comes from. Records of one source never match each other.
+        duplicates_in : list, optional
+            The sources that may list a thing more than once. Their records may match each other.
 
         Returns
         -------
         self
             The fitted model.
         """
-        measured = measure_marked(self, records, pairs, similar, annotators, sources)
-        gold = np.full(measured.marks.said.n_items, UNREVIEWED)
-        self.__dict__.update(vars(fit_weights(self, measured, gold)[0]))
+        marked = measure_marked(self, records, pairs, similar, annotators, sources, duplicates_in)
+        unreviewed = np.full(len(marked.pairs), UNREVIEWED)
+        fitted = fit_weights(self, marked, marked.fit_marks(unreviewed), unreviewed)
+        self.__dict__.update(vars(fitted))
         return self
 
     fit = fit_pairs
     """scikit-learn takes only what has this name for an estimator."""
 
-    def _score(
-        self, records: Any, sources: Any, asked: Any = None
-    ) -> tuple[Records, Scored, Floats]:
-        check_is_fitted(self)
-        read = self._records(Table.of(records), sources)
-        asked = _NO_PAIRS if asked is None else check_pairs(asked, read.table.n_rows)
-        embedding = None if self.metric_ is None else self.metric_.transform(read.table)
-        scored, weights = read.scored(asked, embedding), self.weights_.first.astype(np.float32)
-        z = np.full(len(scored.pairs), weights[-1])
-        found = self._similarities(read, scored, embedding)
-        for at, (scale, (*_, values)) in enumerate(zip(self.scales_, found, strict=True)):
-            z += weights[4 * at : 4 * at + 4] @ scored.features(values, scale)
-        scores = scored.against_competitors(z) @ self.weights_.second
-        if not len(asked):
-            _warn_if_weak(scores, self.weights_.typical)
-        settled = _settled(scored.pairs, read.sources)
-        return read, scored, np.where(settled < 0, expit(scores), settled)
-
-    def predict_pair_proba(self, records: Any, pairs: Any, sources: Any = None) -> Floats:
-        """The probability that each of some pairs of records is a match.
-
-        Parameters
-        ----------
-        records : pandas or polars table
-            All the records, with the columns that the matcher was fitted on.
-        pairs : integer array of shape (m, 2)
-            The two records of each pair, as row positions from 0.
-        sources : array of shape (n,), optional
-            Where each record comes from. Records of one source never match each other.
-
-        Returns
-        -------
-        array of shape (m,)
-            A probability for each pair.
-        """
-        _, scored, proba = self._score(records, sources, pairs)
-        return proba[scored.asked]
-
-    def match(self, records: Any, sources: Any = None, *, threshold: float = 0.5) -> pd.DataFrame:
+    def match(
+        self,
+        records: Any,
+        sources: Any = None,
+        *,
+        threshold: float = 0.5,
+        duplicates_in: Any = None,
+        reviewed: Any = None,
+    ) -> pd.DataFrame:
         """Find the pairs that match. Each record is compared only with the few most like it.
 
         Parameters
@@ -260,38 +170,105 @@ class Matcher(Saveable):
         sources : array of shape (n,), optional
             Where each record comes from. Records of one source never match each other.
         threshold : float
-            List the pairs whose probability is above this.
+            A match must have a probability above this.
+        duplicates_in : list, optional
+            The sources that may list a thing more than once. Their records may match each other.
+        reviewed : array of shape (k, 3), optional
+            Checked pairs: two row positions, and True for "same". These are never contradicted.
+            Nor are those that the matcher has from `Audit.review`, wherever both records occur.
 
         Returns
         -------
         DataFrame
             The row positions `first` and `second` and their `probability`, the likeliest first.
         """
-        check_number("threshold", threshold, 0, 1)
-        _, scored, proba = self._score(records, sources)
-        kept = np.argsort(-proba, kind="stable")[: np.sum(proba > threshold)]
-        first, second = scored.pairs[kept].T
-        return pd.DataFrame({"first": first, "second": second, "probability": proba[kept]})
+        return link_records(self, records, sources, duplicates_in, reviewed).matches(threshold)
 
-    def cluster(self, records: Any, sources: Any = None) -> Ints:
-        """Group the records that describe the same thing.
+    def predict_pair_proba(
+        self,
+        records: Any,
+        pairs: Any,
+        sources: Any = None,
+        *,
+        duplicates_in: Any = None,
+        reviewed: Any = None,
+    ) -> Floats:
+        """The probability that each of some pairs of records is a match.
+
+        Parameters
+        ----------
+        records, sources, duplicates_in, reviewed
+            As for `match`.
+        pairs : integer array of shape (m, 2)
+            The two records of each pair, as row positions from 0.
+
+        Returns
+        -------
+        array of shape (m,)
+            A probability for each pair.
+        """
+        check_is_fitted(self)
+        asked = check_pairs(pairs, (table := Table.of(records)).n_rows)
+        return link_records(self, table, sources, duplicates_in, reviewed, asked).of_asked(asked)
+
+    def entities(
+        self,
+        records: Any,
+        sources: Any = None,
+        *,
+        threshold: float = 0.5,
+        duplicates_in: Any = None,
+        reviewed: Any = None,
+    ) -> pd.DataFrame:
+        """Group the records that describe the same thing, and say how sure each group is.
 
         Two groups are joined only if their records match on average.
 
         Parameters
         ----------
-        records : pandas or polars table
-            All the records, with the columns that the matcher was fitted on.
-        sources : array of shape (n,), optional
-            Where each record comes from. Records of one source never match each other.
+        records, sources, threshold, duplicates_in, reviewed
+            As for `match`.
+
+        Returns
+        -------
+        DataFrame
+            For each record: its `entity`, a number that it shares with the others of its group;
+            that group's `size`; and its `confidence`, which is the probability of the least sure
+            choice that made it.
+        """
+        return link_records(self, records, sources, duplicates_in, reviewed).entities(threshold)
+
+    def cluster(self, records: Any, sources: Any = None, **options: Any) -> Ints:
+        """The column `entity` of `entities`, as an array.
+
+        Parameters
+        ----------
+        records, sources, **options
+            As for `match`.
 
         Returns
         -------
         integer array of shape (n,)
             A number for each record, which it shares with the others of its group.
         """
-        read, scored, proba = self._score(records, sources)
-        return group_records(scored.pairs, proba, read.sources, scored.n)
+        return np.array(self.entities(records, sources, **options)["entity"])
+
+    def merge(self, records: Any, sources: Any = None, **options: Any) -> pd.DataFrame:
+        """Make one row of each entity. Each column gets its commonest value, or the first of those.
+
+        Parameters
+        ----------
+        records, sources, **options
+            As for `match`.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `entities`; the positions of the entity's `records`; each column of the
+            table; and for each such `NAME`, the record that its value is from as `NAME_from`.
+        """
+        found = self.entities(table := Table.of(records), sources, **options)
+        return merge_records(table.columns, found, np.arange(len(found)))
 
     def transform(self, records: Any) -> Floats:
         """The records' coordinates under `metric_`, which ignores how texts are spelled.
@@ -305,45 +282,3 @@ class Matcher(Saveable):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "weights_" in vars(self)
-
-
-def measure_marked(
-    model: Matcher, records: Any, pairs: Any, similar: Any, annotators: Any, sources: Any
-) -> MarkedFeatures:
-    """Start to fit ``model``: all but its weights."""
-    read = model._start_fit(records, sources)
-    pairs, same = check_marked_pairs(pairs, similar, read.table.n_rows)
-    votes = merge_votes(pairs, same, read.table.n_rows)
-    marks = Marks.of(votes.position, same.astype(np.intp), annotators, "pair")
-    if (barred := same & (_settled(pairs, read.sources) == 0)).any():
-        warn(
-            f"Pair {barred.argmax()} (counting from 0) is marked as a match, but its records "
-            f"have one source. Such marks count as wrong; there are {barred.sum():,}."
-        )
-    distances = model._learn_distance(read, votes)
-    scored = read.scored(votes.pairs, distances.embedding if distances else None)
-    features, fields = model._measure(read, scored, distances)
-    settled = _settled(votes.pairs, read.sources)
-    return MarkedFeatures(scored, features, fields, marks, settled)
-
-
-def measure_proposals(model: Matcher, records: Any, sources: Any) -> MarkedFeatures:
-    """Without any mark: the likeliest candidates, each with a guess in the place of a mark."""
-    read = model._start_fit(records, sources)
-    if not (read.roles.texts and len((scored := read.scored(_NO_PAIRS, None)).pairs)):
-        raise ValueError("No two records have any text in common, so no pair can be proposed.")
-    features, fields = model._measure(read, scored, None)
-    z = before_any_mark(scored, features, fields)
-    asked = np.sort(np.argsort(-z, kind="stable")[: PROPOSALS_A_RECORD * scored.n])
-    marks = Marks.of(np.arange(len(asked)), (z[asked] > 0).astype(np.intp), None, "pair")
-    free = np.full(len(asked), -1)
-    return MarkedFeatures(replace(scored, asked=asked), features, fields, marks, free, False)
-
-
-def fit_weights(started: Matcher, measured: MarkedFeatures, gold: Ints) -> tuple[Matcher, YesOrNo]:
-    """A copy with weights. ``gold`` holds the reviewed mark of each distinct pair."""
-    model = copy.copy(started)
-    model.weights_, found = measured.fit(gold)
-    model.pair_proba_ = found.proba[measured.marks.item]
-    model.noise_rate_ = float(np.abs(model.pair_proba_ - measured.marks.given).mean())
-    return model, found

@@ -18,7 +18,9 @@
 //   compare(a, b)   the order of two values
 //   parts(item, decide, { start, added })
 //                   of a card: the text of `keep`, the `suggestion`, the buttons to `accept` it and for
-//                   an `other` value, and any `panel` above those. `start` is the value so far.
+//                   an `other` value, and any `panel` above those. `start` is the value so far. Fixed
+//                   `choices` may take the place of all those buttons.
+//   linedUp(item, known)  if it has one: the case's rows as a table
 "use strict";
 
 const byId = (id) => document.getElementById(id);
@@ -78,12 +80,13 @@ function strip(known, kind, caption, rows) {
 }
 
 function content(item, known) {
+  const table = control.linedUp?.(item, known);
   const rows = rowsOf(item).map((row) => [
     ...(item.like ? [picture(known, row)] : []),
-    ...rowText(known, row, "own"),
+    ...(table ? [] : rowText(known, row, "own")),
   ]);
   const shown = rows.filter((parts) => parts.length).map((parts) => box("", ...parts));
-  return shown.length ? [box("content", ...shown)] : [];
+  return shown.length || table ? [box("content", ...shown, table ?? "")] : [];
 }
 
 // Every column in full, with the rows of a pair side by side.
@@ -172,7 +175,7 @@ function action(key, text, onclick, className = "") {
 const suggests = (item) => small(item.p < 0.5 ? "If not, then " : "Suggested ");
 
 function outcome({ action, given, corrected, status }) {
-  const said = action === "remove" ? "removed" : action === "keep" ? `kept as ${control.shown(given)}` : `changed to ${control.shown(corrected)}`;
+  const said = action === "remove" ? "removed" : data.guessed ? corrected : action === "keep" ? `kept as ${control.shown(given)}` : `changed to ${control.shown(corrected)}`;
   return said + ({ final: ", for good", model: " (a model’s answer)" }[status] ?? "");
 }
 
@@ -186,18 +189,23 @@ function card(item, known, { own, hidden, others, status, note, added }) {
   const decide = (corrected) => step(item, { corrected, status }, own);
   const shown = own && !hidden;
   const named = new Set(others.map((one) => one.corrected).filter((name) => name && ![given, suggested].includes(name)));
-  const { keep, suggestion, accept, other, panel = [] } = control.parts(item, decide, { start: (shown && own.corrected) || given, added });
+  const { keep, suggestion, accept, other, choices, panel = [] } = control.parts(item, decide, { start: (shown && own.corrected) || given, added });
   const buttons = [
-    action("k", keep, () => decide(given), "keep"),
-    ...(suggested && suggested !== given ? [accept] : []),
-    ...[...named].map((name) => element("button", { className: "change", onclick: () => decide(name) }, control.shown(name))),
-    ...other,
-    action("r", item.stray ? "Remove, as suggested" : "Remove", () => decide(""), "remove"),
+    ...(choices ?? [
+      action("k", keep, () => decide(given), "keep"),
+      ...(suggested && suggested !== given ? [accept] : []),
+      ...[...named].map((name) => element("button", { className: "change", onclick: () => decide(name) }, control.shown(name))),
+      ...other,
+    ]),
+    ...(data.guessed ? [] : [action("r", item.stray ? "Remove, as suggested" : "Remove", () => decide(""), "remove")]),
     action("s", "Skip", () => step(item, own, own)),
     ...(shown ? [action("x", "Take back", () => step(item, null, own, true))] : []),
   ];
   const verdict = box("verdict", box("", small(`${data.givenWord} `), chip("given", control.shown(given))));
-  if ("p" in item) {
+  if (data.guessed) {
+    const chance = percent(given === "same" ? 1 - item.p : item.p);
+    verdict.replaceChildren(box("", small("Chance of a match "), element("b", {}, chance)));
+  } else if ("p" in item) {
     verdict.append(
       item.stray
         ? box("", small("Suggested "), element("b", {}, "remove it"), small(": it seems to be of no class"))
@@ -210,7 +218,7 @@ function card(item, known, { own, hidden, others, status, note, added }) {
   if (shown) heading.append(element("bdi", { className: "outcome" }, outcome(own)));
   if (note) heading.append(box("note", note));
   verdict.append(...others.map(whoSaid));
-  const remark = item.remark ? [element("p", {}, item.remark)] : [];
+  const remark = item.remark && !data.guessed ? [element("p", {}, item.remark)] : [];
   return element(
     "article",
     { className: shown ? `card decided ${own.action}` : "card", tabIndex: -1, ariaLabel: nameOf(item) },

@@ -21,14 +21,32 @@ async function ask(path, entries) {
   return reply;
 }
 
-function showFigures({ figures }) {
-  const { remaining, share, hits, recent, reviewed, found, basis, stale, needed, disputed, reviewers } = figures;
+function showOutcome({ figures, advice, done, contradictions, failure }, reviewed) {
+  const tile = ([name, text]) => box("", element("dt", {}, name), element("dd", {}, text));
+  byId("figures").replaceChildren(...Object.entries({ ...figures, Reviewed: grouped(reviewed) }).map(tile));
+  say("advice", failure || advice);
+  byId("enough").hidden = !done || !state.case;
+  const shown = JSON.stringify(contradictions);
+  if (shown === showOutcome.shown) return;
+  showOutcome.shown = shown;
+  const opener = (at, k) => element("button", { onclick: () => page.open({ at }) }, `Decision ${k + 1}`);
+  const warning = ([text, cases]) => box("warning controls", `These contradict each other: ${text}.`, ...cases.map(opener));
+  byId("contradictions").replaceChildren(...contradictions.map(warning));
+}
+
+function showNoise({ remaining, share, hits, recent, reviewed, found, basis, needed }) {
   byId("remaining").textContent = remaining;
   byId("share").textContent = share;
   byId("hits").textContent = recent ? `${hits} of the last ${recent}` : "–";
   byId("done").textContent = `${grouped(reviewed)} (${grouped(found)} wrong)`;
   byId("basis").textContent = basis;
   say("needed", needed && `About ${counted(needed, "more review")} will give these figures a ceiling.`);
+}
+
+function showFigures({ figures }) {
+  const { outcome, reviewed, stale, disputed, reviewers } = figures;
+  if (outcome) showOutcome(outcome, reviewed);
+  else showNoise(figures);
   const accuracies = reviewers.map(([name, accuracy]) => `\u2068${name}\u2069 ${percent(accuracy)}`);
   say("reviewers", reviewers.length && `Estimated accuracy: ${accuracies.join(", ")}.`);
   byId("disputes").hidden = !disputed;

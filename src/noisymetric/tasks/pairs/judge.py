@@ -18,14 +18,16 @@ from noisymetric.engine.findings import ClassFindings
 from noisymetric.engine.judge import index_of
 from noisymetric.engine.reviews.evidence import DEPTH
 from noisymetric.learners.base import as_numbers, start_fit
-from noisymetric.learners.matching.matcher import Matcher, fit_weights, measure_marked
+from noisymetric.learners.matching.binding import Binding
+from noisymetric.learners.matching.fitting import fit_weights, measure_marked
+from noisymetric.learners.matching.matcher import Matcher
 from noisymetric.learners.matching.records import has_text
 from noisymetric.learners.matching.training import MarkedFeatures
 from noisymetric.learners.robust.re_kissme import ReKISSME, refit_to_truth
 from noisymetric.noise.marks import vote_log_odds
 from noisymetric.supervision.marks import Marks
 from noisymetric.supervision.pairs import check_marked_pairs, merge_votes
-from noisymetric.supervision.reviews import MARK_WORDS, UNREVIEWED
+from noisymetric.supervision.reviews import MARK_WORDS, UNREVIEWED, Reviews, gold_of
 from noisymetric.tasks.marks import MarkFit, MarkJudge
 from noisymetric.wording import Words, weak_features
 
@@ -90,31 +92,53 @@ class DistanceJudge(PairJudge):
         return refit_to_truth(self._model, self._X, self._pairs, self.given == 1, same), found
 
 
-class RecordJudge(PairJudge):
-    """The features speak through a matcher, which has ``measured`` the records."""
+def standing_marks(reviews: Reviews | None, item: Ints, n_items: int) -> Ints:
+    """Each pair's final answer, or else the one on which all people agree."""
+    final = gold_of(reviews, item, n_items)
+    if reviews is None:
+        return final
+    people = reviews[~reviews.by_model]
+    no, yes = (np.bincount(item[people.case], people.value == k, n_items) > 0 for k in (0, 1))
+    return np.where((final == UNREVIEWED) & (no != yes), yes, final)
 
-    def __init__(self, started: Matcher, measured: MarkedFeatures, index: pd.Index | None) -> None:
-        super().__init__(measured.marks, index)
-        self._started, self._measured = started, measured
+
+class RecordJudge(PairJudge):
+    """The features speak through a matcher, which has measured the records."""
+
+    def __init__(self, started: Matcher, marked: MarkedFeatures, index: pd.Index | None) -> None:
+        super().__init__(marked.marks, index)
+        self._started, self._marked_pairs = started, marked
 
     def weigh(self, gold: Ints) -> MarkFit:
-        return fit_weights(self._started, self._measured, gold)
+        return self._marked_pairs.fit_marks(gold)
+
+    def learn(self, fit: MarkFit, found: ClassFindings) -> tuple[Any, ClassFindings]:
+        return fit_weights(self._started, self._marked_pairs, fit, self._standing(found)), found
+
+    def _standing(self, found: ClassFindings) -> Ints:
+        return standing_marks(found.reviews, self.item, self.said.n_items)
+
+    def binding(self, found: ClassFindings) -> Binding:
+        return self._marked_pairs.binding(self._standing(found))
 
     def odds_without(self, marks: Bools) -> Floats:
         """The log odds of a match for these ``marks``' pairs, from a fit that ignores them."""
         unheard = np.bincount(self.item, marks) > 0
-        found = self._measured.fit(np.full(len(unheard), UNREVIEWED), unheard)[1]
+        found = self._marked_pairs.fit_marks(np.full(len(unheard), UNREVIEWED), unheard)[1]
         return found.features[self.item[marks]]
 
     @cached_property
     def _ranked(self) -> Ints:
         """Each scored pair both ways round: by its first record, and then the most alike first."""
-        pairs, weights = self._measured.scored.pairs, self.unreviewed[0].weights_.first
-        both, z = np.vstack([pairs, pairs[:, ::-1]]), weights.astype("f4") @ self._measured.features
+        measured = self._marked_pairs.measured
+        pairs, z = measured.scored.pairs, measured.scores(self.unreviewed[0])
+        pairs, z = pairs[two := np.not_equal(*pairs.T)], z[two]
+        both = np.vstack([pairs, pairs[:, ::-1]])
         return np.asarray(both[np.lexsort((-np.tile(z, 2), both[:, 0]))])
 
     def most_alike(self, row: int, k: int) -> list[int]:
         """Up to ``k`` of the records that the matcher has compared with ``row``."""
+        row = int(self._marked_pairs.measured.scored.original[row])
         start = bisect_left(self._ranked[:, 0], row)
         return [other for own, other in self._ranked[start : start + k].tolist() if own == row]
 
@@ -128,6 +152,7 @@ def audit_pairs(
     annotators: Any = None,
     reviewed: Any = None,
     sources: Any = None,
+    duplicates_in: Any = None,
 ) -> Audit:
     """Find the same/different marks that are probably wrong.
 
@@ -150,6 +175,8 @@ def audit_pairs(
         The checked true mark of some pairs, and None or NaN for the others: see `Audit.review`.
     sources : array of shape (n,), optional
         Where each record comes from. Records of one source never match each other.
+    duplicates_in : list, optional
+        The sources that may list a thing more than once. Their records may match each other.
 
     Returns
     -------
@@ -172,9 +199,9 @@ def audit_pairs(
     3
     """
     X = take_roles(X, None)[0]
-    if sources is not None or has_text(X):
+    if sources is not None or duplicates_in is not None or has_text(X):
         matcher = Matcher(random_state=random_state)
-        measured = measure_marked(matcher, X, pairs, similar, annotators, sources)
+        measured = measure_marked(matcher, X, pairs, similar, annotators, sources, duplicates_in)
         return build_audit(RecordJudge(matcher, measured, index_of(pairs)), reviewed)
     model = ReKISSME(random_state=random_state)
     return build_audit(DistanceJudge(model, X, pairs, similar, annotators, reviewed), reviewed)

@@ -10,65 +10,61 @@ import pandas as pd
 
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
-from noisymetric.decisions.file import FINAL, MODEL, PAIR, Decision, Decisions
-from noisymetric.decisions.fingerprints import Fingerprints, NotFoundError
+from noisymetric.decisions.file import FINAL, MODEL, Decisions
+from noisymetric.decisions.fingerprints import Fingerprints
 from noisymetric.decisions.hashing import parts_of
-from noisymetric.decisions.matching import lost, match
 from noisymetric.decisions.standing import review_table, standing
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, build_audit
-from noisymetric.io.dataset import Dataset
 from noisymetric.io.formats import holds_pictures
 from noisymetric.learners.catalog import MATCHER
 from noisymetric.learners.devices import check_device
-from noisymetric.learners.matching.matcher import measure_proposals
+from noisymetric.learners.matching.binding import Binding
+from noisymetric.learners.matching.fitting import measure, measure_decided, start_fit
+from noisymetric.learners.matching.linking import NO_PAIRS, as_records, measure_again
 from noisymetric.options import Options
 from noisymetric.tasks.base import NOTHING_TO_LEARN
+from noisymetric.tasks.pairs.decided import decided_pairs
 from noisymetric.tasks.pairs.judge import RecordJudge
-from noisymetric.tasks.pairs.reading import MarkedPairs, pair_cases
-from noisymetric.tasks.pairs.records import asks_for_matcher, for_matcher, read_ends
+from noisymetric.tasks.pairs.matching import ToMatch, load_matcher
+from noisymetric.tasks.pairs.proposing import ProposalJudge, ProposalView
+from noisymetric.tasks.pairs.reading import MarkedPairs
+from noisymetric.tasks.pairs.records import OF_RECORDS, Ends, asks_for_matcher
 from noisymetric.tasks.pairs.targets import lone_pair_target
 from noisymetric.tasks.pairs.task import PairTask
 from noisymetric.tasks.reviewable import FEATURES, READING, command
 from noisymetric.tasks.view import View
 
+_TO_MATCH = ("id", "sheet", "encoding", "missing", "decimal", "source", "columns", "duplicates_in")
 
-def _ends(entries: list[Decision], data: Dataset) -> Ints:
-    """The two rows of the file that each decision is about."""
-    index, ends = data.index, []
-    prints = Fingerprints(partial(parts_of, data.sheet, id=data.id_name), data.sheet.n_rows)
-    for one in entries:
-        named = [index.candidates(name) for name in one.names]
-        if one.content:
-            try:
-                alike = [rows.tolist() for rows in prints.ends(one.content)]
-            except NotFoundError as why:
-                raise lost(one, why, data.sheet.path.name) from None
-            # Exact copies are told apart by their names, as long as those still fit.
-            if not all(len(n) == 1 and n[0] in rows for n, rows in zip(named, alike, strict=True)):
-                named = [alike[0][:1], alike[1][-1:]]
-        for name, rows in zip(one.names, named, strict=True):
-            if len(rows) != 1:
-                problem = f"names {len(rows)} rows" if rows else index.unknown("decisions")
-                raise ValueError(f"{one.place}: {name!r} {problem}.")
-        ends.append([*named[0], *named[1]])
-    return np.array(ends, int).reshape(-1, 2)
+
+def _proposer(ends: Ends, options: Options) -> ProposalJudge:
+    if options.matcher is None:
+        matcher, *records = ends.for_matcher(options)
+        measured = measure(matcher, start_fit(matcher, *records), NO_PAIRS, None)
+        return ProposalJudge(matcher, measured, Binding.of(None, 0))
+    assert ends.files is not None
+    matcher = load_matcher(options.matcher, options.device).set_params(random_state=options.seed)
+    read = ToMatch.read(ends.files, matcher, options)
+    if not np.array_equal(read.rows, ends.data.rows):
+        raise ValueError("--missing drop leaves other rows for the matcher. Pass --features too.")
+    return ProposalJudge(
+        matcher, *measure_again(matcher, as_records(matcher, read.table, *read.sources))
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class ProposalTask(PairTask):
-    takes = ("source",)
+    takes = (*OF_RECORDS, "matcher")
     guessed = True
 
-    proposer: RecordJudge | None = field(default=None, kw_only=True)
+    proposer: ProposalJudge | None = field(default=None, kw_only=True)
 
     @classmethod
     def claims(cls, table: Path, options: Options) -> bool:
         """Unless a matcher is asked for, a folder has labels of its own."""
         blank = set(options.evidence) <= set(cls.takes)
-        return blank and (
-            not holds_pictures(table) or asks_for_matcher(options) or bool(options.source)
-        )
+        return blank and (not holds_pictures(table) or asks_for_matcher(options))
 
     @classmethod
     def check(cls, options: Options) -> None:
@@ -82,40 +78,35 @@ class ProposalTask(PairTask):
     @classmethod
     def read(cls, table: Path, options: Options) -> Self:
         """For a first review: the likeliest pairs, each with the matcher's guess as its mark."""
-        data, as_records = read_ends(table, options)
-        if not as_records:
+        data = (ends := Ends.read(table, options)).data
+        if ends.files is None:
             raise ValueError(NOTHING_TO_LEARN)
-        warn("There are no labels or marks, so pairs of records are proposed, each with a guess.")
-        matcher, records, sources = for_matcher(data, options)
-        measured = measure_proposals(matcher, records, sources)
-        pairs, guesses = measured.scored.pairs[measured.scored.asked], measured.marks.given == 1
+        if not asks_for_matcher(options):
+            warn("There are no labels or marks, so pairs of records are proposed, as with --match.")
+        judge = _proposer(ends, options)
+        pairs, guesses = judge.pairs, judge.given == 1
         rows, by_id = partial(parts_of, data.sheet, id=data.id_name), bool(data.id_name)
         prints = Fingerprints(lambda: [part.at(data.rows[pairs]) for part in rows()], len(pairs))
         every = np.arange(len(pairs))
-        marked = MarkedPairs(pairs, guesses, every, table.name, None, by_id, None, prints)
-        return cls(options, data, marked, True, proposer=RecordJudge(matcher, measured, None))
+        marked = MarkedPairs(pairs, guesses, every, data.sheet.title, None, by_id, None, prints)
+        return cls(options, data, marked, ends, proposer=judge)
 
     @classmethod
     def open(cls, table: Path, options: Options, decisions: Decisions) -> Self:
+        if options.matcher is not None:
+            raise ValueError("--matcher serves a review. Give the decisions to match.")
         if not decisions.of_pairs:
             raise ValueError(NOTHING_TO_LEARN)
         if options.method is not None and not asks_for_matcher(options):
             raise ValueError("Decisions alone fit a matcher. Leave out --method.")
-        data = read_ends(table, replace(options, method=MATCHER.name))[0]
-        # A pair is known by its rows from here on, and people may differ on it.
-        ends = _ends(decisions.entries, data)
-        found, rows = np.unique(ends, axis=0, return_inverse=True)
-        names = data.row_names()[1].astype(str).astype(object)[found.T]
-        entries = [
-            replace(one, names=(*names[:, at],), row=at, source="", content="")
-            for one, at in zip(decisions.entries, rows.ravel().tolist(), strict=True)
-        ]
-        given = np.full(len(found), "same", object)
-        cases = replace(pair_cases("", names, given, np.arange(len(found))), derived=True)
-        decided, pairs = match(Decisions(PAIR, entries), cases), data.positions(found)
+        data = (ends := Ends.read(table, replace(options, match=True))).data
+        found, decided = decided_pairs(decisions, data.index)
+        pairs = data.positions(found)
         # The mark is what stands, or else the newest answer.
         marks = {at: (standing(made) or made[-1]).corrected for at, made in decided.items()}
         kept = np.array([at for at in sorted(marks) if marks[at] and pairs[at].min() >= 0], int)
+        if not len(kept):
+            raise ValueError("No decision says of two records whether they are the same.")
         same = np.array([marks[at] == "same" for at in kept], bool)
         marked = MarkedPairs(pairs[kept], same, kept, "", None, bool(data.id_name))
         reviews = review_table(dict(enumerate(decided[at] for at in kept)), cls.view_type.parse)
@@ -124,10 +115,20 @@ class ProposalTask(PairTask):
         item = reviews["item"].to_numpy(int)
         agrees = sure[item] & (reviews["label"] == same[item]) & (reviews["status"] != MODEL)
         reviews.loc[agrees, "status"] = FINAL
-        return cls(options, data, marked, True, decided=decided, reviewed=reviews)
+        return cls(options, data, marked, ends, decided=decided, reviewed=reviews)
 
     def audit(self) -> Audit:
-        return super().audit() if self.proposer is None else build_audit(self.proposer, None)
+        if self.proposer is not None:
+            return build_audit(self.proposer, None)
+        matcher, *records = self.ends.for_matcher(self.options)
+        marks = self.marked.pairs, self.marked.similar
+        measured = measure_decided(matcher, start_fit(matcher, *records), *marks)
+        return build_audit(RecordJudge(matcher, measured, None), self.reviewed)
+
+    def view(self, audit: Audit) -> View:
+        if self.proposer is None:
+            return super().view(audit)
+        return ProposalView(audit, self.data.X, self.marked.pairs, self.row_names()[1])
 
     def listed(self, audit: Audit) -> pd.DataFrame:
         """Decisions alone serve a fit. An audit would judge them against themselves."""
@@ -145,7 +146,15 @@ class ProposalTask(PairTask):
         raise ValueError("--accept needs the features: give their table, and the pairs by --pairs.")
 
     def next_step(self, *decisions: Path) -> tuple[str, str]:
-        flags = self.options.as_flags(*READING, *FEATURES, *self.takes)
+        options = self.options
+        tables = [path for path in (self.data.sheet.path, options.other) if path is not None]
         files = [word for path in decisions for word in ("--decisions", path)]
-        words = self.data.sheet.path, *flags, *files, "-o", "matcher.npz"
-        return "To fit a matcher", command("fit", *words)
+        flags = options.as_flags(*_TO_MATCH)
+        merging = "--merge", "-o", "merged.csv"
+        if options.matcher is not None:
+            words = *tables, *flags, *options.as_flags("features", "ignore"), *files, *merging
+            return "To merge the records", command("match", options.matcher, *words)
+        more = options.as_flags(*(n for n in (*READING, *FEATURES, "seed") if n not in _TO_MATCH))
+        fit = command("fit", *tables, "--match", *flags, *more, *files, "-o", "matcher.npz")
+        match = command("match", "matcher.npz", *tables, *flags, *merging)
+        return "To fit a matcher and merge the records", f"{fit} && {match}"

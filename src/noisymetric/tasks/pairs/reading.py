@@ -127,8 +127,8 @@ def read_pairs(path: Path, data: Dataset, options: Options) -> MarkedPairs:
     annotator, drop = options.one_annotator, options.drop
     sheet, index = open_links(path, data.index, options, is_pair)
     *names, mark = columns = choose_columns(sheet, index.candidates, annotator, options.label)
-    ends = np.column_stack([index.require(sheet, name, "pairs", drop) for name in names])
-    if index.id_name is None:
+    ends = index.require_pairs(sheet, names, drop)
+    if not (index.table.sides or [index])[0].id_name:
         data.refuse_if_ids(sheet, ends)
     texts, codes = distinct_text(sheet.columns[mark]())
     marks = np.array([_MARKS.get(text.casefold(), _NO_MARK) for text in texts])[codes]

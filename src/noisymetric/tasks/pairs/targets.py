@@ -9,6 +9,7 @@ from noisymetric.columns.cells import fold, is_number
 from noisymetric.decisions.file import Decisions
 from noisymetric.decisions.targets import Target, find_id
 from noisymetric.io.links import open_links, read_links
+from noisymetric.io.records import RecordFiles
 from noisymetric.io.row_index import RowIndex
 from noisymetric.io.sheet import Sheet, unnamed
 from noisymetric.options import Options
@@ -30,14 +31,16 @@ def _pair_target(sheet: Sheet, first: str, second: str, mark: str, by_id: bool) 
     return Target(sheet, mark, pair_cases(sheet.path.name, ends, given, np.arange(sheet.n_rows)))
 
 
-def pair_target(table: Sheet, path: Path, options: Options) -> Target:
+def pair_target(files: RecordFiles, path: Path, options: Options) -> Target:
     """The file of pairs, read just as the audit reads it."""
-    index = RowIndex(table, find_id(table, options.id, Decisions((), [])))
+    index = RowIndex(files.sheet, find_id(files.sheet, files.id_name, Decisions((), [])))
     sheet, index = open_links(path, index, options, is_pair)
     columns = choose_columns(sheet, index.candidates, options.one_annotator, options.label)
     target = _pair_target(sheet, *columns, by_id=index.id_name is not None)
     ends, ids = (
-        np.column_stack([index.find(sheet, end) for end in columns[:2]]),
+        np.column_stack(
+            [end.find(sheet, name) for end, name in zip(index.ends, columns, strict=False)]
+        ),
         np.array(index.ids, object),
     )
     # Decisions name rows as the table does, even where the file of pairs has lost zeros.

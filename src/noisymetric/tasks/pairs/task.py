@@ -16,10 +16,12 @@ from noisymetric.decisions.file import PAIR, Decisions
 from noisymetric.decisions.targets import Target
 from noisymetric.decisions.typed import VERDICTS
 from noisymetric.engine.audit import Audit, build_audit, reviewed_cases
-from noisymetric.io.formats import read_sheet
+from noisymetric.engine.findings import ClassFindings
+from noisymetric.io.records import RecordFiles
 from noisymetric.io.sheet import Sheet
 from noisymetric.learners.catalog import MATCHER, Method
-from noisymetric.learners.matching.matcher import measure_marked
+from noisymetric.learners.matching.fitting import measure_marked
+from noisymetric.learners.matching.linking import warn_of_contradictions
 from noisymetric.options import Options
 from noisymetric.supervision.reviews import MARK_WORDS
 from noisymetric.tasks.base import Fitted
@@ -28,7 +30,7 @@ from noisymetric.tasks.link_lessons import teach_pairs
 from noisymetric.tasks.pairs.compare import compare_matcher, compare_on_pairs
 from noisymetric.tasks.pairs.judge import PairJudge, RecordJudge, audit_pairs
 from noisymetric.tasks.pairs.reading import MarkedPairs, pair_cases, read_pairs
-from noisymetric.tasks.pairs.records import for_matcher, read_ends
+from noisymetric.tasks.pairs.records import OF_RECORDS, Ends
 from noisymetric.tasks.pairs.targets import pair_columns_target, pair_target
 from noisymetric.tasks.pairs.view import PairView
 from noisymetric.tasks.reviewable import (
@@ -50,17 +52,17 @@ _ONE_COLUMN = "Votes on pairs go in --pairs, with one column for --annotator."
 class PairTask(Reviewable):
     words = PairJudge.words
     view_type = PairView
-    takes: ClassVar[tuple[str, ...]] = ("label", "pairs", "annotator", "source")
+    takes: ClassVar[tuple[str, ...]] = ("label", "pairs", "annotator", *OF_RECORDS)
     refusals: ClassVar = {
         "label_file": _NOT_BOTH,
         "votes": _ONE_COLUMN,
+        "matcher": "--matcher serves a review of its links, which takes no --pairs.",
         "group": "--group works with labels, not with --pairs. --ignore leaves a column out.",
     }
     default_method = "re-kissme"
 
     in_file: MarkedPairs
-    as_records: bool
-    """Whether the rows are for a matcher. The ``groups`` of ``data`` are then their sources."""
+    ends: Ends
     removed: Ints | None = field(default=None, kw_only=True)
 
     @classmethod
@@ -91,8 +93,13 @@ class PairTask(Reviewable):
     @classmethod
     def read(cls, table: Path, options: Options) -> Self:
         assert options.pairs is not None
-        data, as_records = read_ends(table, options)
-        return cls(options, data, read_pairs(options.pairs, data, options), as_records)
+        ends = Ends.read(table, options)
+        return cls(options, ends.data, read_pairs(options.pairs, ends.data, options), ends)
+
+    @property
+    def as_records(self) -> bool:
+        """Whether the rows are for a matcher. The ``groups`` of ``data`` are then their sources."""
+        return self.ends.files is not None
 
     @cached_property
     def marked(self) -> MarkedPairs:
@@ -109,14 +116,15 @@ class PairTask(Reviewable):
         text = f"{m:,}, of which {same:,} are marked same and {m - same:,} different"
         line = Line("Pairs", text, {"pairs": m, "marked_same": same})
         read = replace(super().contents, judged=m, pairs=m, more=[line], group_noun="source")
-        return replace(read, recommended_text_model=None) if self.as_records else read
+        of_records = replace(read, recommended_text_model=None, other=self.options.other)
+        return of_records if self.as_records else read
 
     def audit(self) -> Audit:
         marks = self.marked.pairs, self.marked.similar
         annotators, seed = self.marked.annotators, self.options.seed
         if self.as_records:
-            matcher, records, sources = for_matcher(self.data, self.options)
-            measured = measure_marked(matcher, records, *marks, annotators, sources)
+            matcher, records, *sources = self.ends.for_matcher(self.options)
+            measured = measure_marked(matcher, records, *marks, annotators, *sources)
             return build_audit(RecordJudge(matcher, measured, None), self.reviewed)
         _log.info("Auditing with %s", self.default_method)
         return audit_pairs(
@@ -155,6 +163,9 @@ class PairTask(Reviewable):
         if self.as_records:
             audit = self.audit()
             assert isinstance(audit.judge, RecordJudge)
+            assert isinstance(audit.findings, ClassFindings)
+            names = self.row_names()[1]
+            warn_of_contradictions(audit.judge.binding(audit.findings), len(names), names)
             return Fitted(audit.model, audit, partial(compare_matcher, audit.judge, *marks))
         compare = partial(compare_on_pairs, self.method.build(seed), *marks, self.options.device)
         model = self.method.build(seed)
@@ -203,8 +214,7 @@ class PairTask(Reviewable):
     @classmethod
     def target(cls, table: Path, options: Options, decisions: Decisions) -> Target:
         assert options.pairs is not None
-        sheet = read_sheet(table, options.encoding, options.sheet, options.features)
-        return pair_target(sheet, options.pairs, options)
+        return pair_target(RecordFiles.read(table, options), options.pairs, options)
 
     @classmethod
     def table_target(cls, sheet: Sheet, options: Options, decisions: Decisions) -> Target:

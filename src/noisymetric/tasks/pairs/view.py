@@ -27,6 +27,7 @@ MAP_PAIRS = 20_000
 
 
 class PairView(View):
+    control = "pairs"
     map_caption = (
         "A suspect is a pair marked same that lies far apart, or one marked different that lies "
         "close."

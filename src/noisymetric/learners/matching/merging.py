@@ -1,0 +1,48 @@
+"""One row for each entity, with the record that each of its values is from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from noisymetric.columns.cells import Cells, as_text, distinct_text, fold, is_gap
+
+
+def _chosen_rows(cells: Cells, entity: NDArray[Any]) -> NDArray[Any]:
+    """For each entity, the first record with its commonest value. A gap comes last."""
+    texts, codes = distinct_text(cells)
+    value = pd.factorize(np.array([*map(fold, texts)], object))[0][codes]
+    cell = np.unique(entity * len(texts) + value, return_inverse=True)[1]
+    # "None" and "NA" may be names, so they still come before an empty cell.
+    emptiness = np.array([is_gap(text) + (not text) for text in texts])[codes]
+    order = np.lexsort((-np.bincount(cell)[cell], emptiness, entity))
+    return np.asarray(order[np.unique(entity[order], return_index=True)[1]])
+
+
+def merge_records(
+    columns: Mapping[str, Cells], entities: pd.DataFrame, names: NDArray[Any]
+) -> pd.DataFrame:
+    """``entities`` has a row for each record, which is called by one of ``names``."""
+    entity = entities["entity"].to_numpy()
+    merged = {n: c.to_numpy() for n, c in entities.drop_duplicates("entity").items()}
+    members: list[list[str]] = [[] for _ in merged["entity"]]
+    for at, name in zip(entity.tolist(), names.tolist(), strict=True):
+        members[at].append(str(name))
+    merged["records"] = np.array([*map("; ".join, members)], object)
+
+    def free(name: str) -> str:
+        return free(f"{name}_") if name in merged else name
+
+    origins = {}
+    for name, cells in columns.items():
+        rows = _chosen_rows(cells, entity)
+        values = (np.array(cells, object) if isinstance(cells, list) else cells)[rows]
+        merged[name := free(name)] = values
+        origins[name] = np.where(
+            np.array(as_text(values), object) != "", names[rows].astype(object), None
+        )
+    for name, origin in origins.items():
+        merged[free(f"{name}_from")] = origin
+    return pd.DataFrame(merged)

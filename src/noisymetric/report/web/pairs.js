@@ -1,0 +1,48 @@
+// The control for a pair. Same and Different keep their keys and places, whatever the mark is.
+
+// The part of `word` that differs from the most alike of `others`, or all of it if none is alike.
+function differing(word, others) {
+  const own = word.toLowerCase();
+  let best = [0, 0];
+  for (const other of own.length === word.length ? others : []) {
+    const most = Math.min(own.length, other.length);
+    let [head, tail] = [0, 0];
+    while (head < most && own[head] === other[head]) head++;
+    while (head + tail < most && own.at(-1 - tail) === other.at(-1 - tail)) tail++;
+    const alike = 2 * (head + tail) > Math.max(own.length, other.length);
+    if (alike && head + tail < own.length && head + tail > best[0] + best[1]) best = [head, tail];
+  }
+  const end = word.length - best[1];
+  return [word.slice(0, best[0]), element("mark", {}, word.slice(best[0], end)), word.slice(end)];
+}
+
+// `text`, with what `other` lacks marked. Beside an empty field, nothing is.
+function marked(text, other) {
+  const WORD = /([\p{L}\p{M}\p{N}]+)/u;
+  const words = new Set(other.slice(0, 2000).toLowerCase().split(WORD).filter((_, at) => at % 2));
+  const part = (piece, at) => (at % 2 && words.size && !words.has(piece.toLowerCase()) ? differing(piece, words) : piece);
+  return [...text.slice(0, 2000).split(WORD).flatMap(part), text.slice(2000)];
+}
+
+const control = {
+  shown: (value) => value,
+  spelled: knownName,
+  namesIn: (value) => [value],
+  facets: ({ given, suggested }) => ({ given: [given], suggested: [suggested] }),
+  compare: natural,
+  parts(item, decide) {
+    const choice = (key, text, value) => action(key, text, () => decide(value), value === item.given ? "keep" : "change");
+    const choices = [choice("y", "Same", "same"), choice("n", "Different", "different")];
+    for (const button of choices) button.classList.add("answer");
+    return { choices, suggestion: [suggests(item), chip("suggested", item.suggested)] };
+  },
+  linedUp(item, known) {
+    if (!data.nShown || !item.ends.every((row) => row in known.whole)) return undefined;
+    const [left, right] = item.ends.map((row) => known.whole[row]);
+    const cell = (text, other) => element("td", { dir: "auto" }, box("", ...marked(text, other)));
+    const line = (name, at) =>
+      element("tr", {}, element("th", { dir: "auto", scope: "row" }, name), cell(left[at], right[at]), cell(right[at], left[at]));
+    const heads = item.ends.map((row) => element("th", { dir: "auto", scope: "col" }, rowName(known, row)));
+    return element("table", { className: "lined" }, element("tr", {}, element("td", {}), ...heads), ...data.fields.slice(0, data.nShown).map(line));
+  },
+};
