@@ -67,7 +67,7 @@ def splink(records, second, pairs, marks, candidates):
     return link
 
 
-def _start_dedupe(records, second, seed):
+def _start_dedupe(records, second, seed, pairs=(), marks=()):
     """As in its manual's example of linking, which is on these products: long texts are compared as
     text, and all else as strings."""
     import dedupe
@@ -98,8 +98,9 @@ def _start_dedupe(records, second, seed):
         except dedupe.core.BlockingError:
             return []
 
+    linker.mark_pairs(_labelled([(rows[a], rows[b]) for a, b in pairs], marks))
     linker.prepare_training(*sides(np.arange(len(rows)), second))
-    return linker, rows, link
+    return linker, link
 
 
 def _labelled(pairs, marks):
@@ -111,15 +112,14 @@ def _labelled(pairs, marks):
 
 
 def dedupe(records, second, pairs, marks, seed):
-    linker, rows, link = _start_dedupe(records, second, seed)
-    linker.mark_pairs(_labelled([(rows[a], rows[b]) for a, b in pairs], marks))
+    linker, link = _start_dedupe(records, second, seed, pairs, marks)
     linker.train()
     return link
 
 
 def dedupe_by_asking(records, second, entity, reviews, seed):
     """Its links, after true answers to its own questions."""
-    linker, _, link = _start_dedupe(records, second, seed)
+    linker, link = _start_dedupe(records, second, seed)
     for _ in range(reviews):
         one, other = pair = linker.uncertain_pairs()[0]
         linker.mark_pairs(_labelled([pair], [entity[one["row"]] == entity[other["row"]]]))

@@ -35,7 +35,6 @@ PICTURES = {
     "tags": "#list",
     "numbers": "#list",
     "crowds": "#annotators",
-    "matching": "#list",
 }
 
 write_files = runpy.run_path(str(ROOT / "examples" / "make_files.py"))["write_all"]
@@ -104,6 +103,10 @@ def photograph(name, address, part):
 def take_pictures(name):
     if name in PICTURES:
         photograph(name, Path("report.html").resolve().as_uri(), PICTURES[name])
+    if name == "matching":
+        words = "review west.csv supplier.csv --match --id sku --columns name=title --reviewer ana"
+        with reviewing_by_command(words.split()) as review:
+            photograph(name, review.address, "main")
     if name == "pictures":
         with reviewing_by_command(["review", "digits", "--reviewer", "ana"]) as review:
             review.answer(20, lambda case: DIGITS[int(Path(case["names"][0]).stem)], PAUSE)

@@ -215,7 +215,7 @@ def test_pairs_name_their_line_and_the_focus_stays_in_sight(page):
     page.click("#start")
     assert "line 2 of p.csv" in page.inner_text(".card h3")
     assert "a: " in page.inner_text(".card .near")
-    page.keyboard.press("n" if page.inner_text(".card .given") == "same" else "y")
+    page.keyboard.press("2" if page.inner_text(".card .given") == "same" else "1")
     page.focus("#next")
     for keys in ("Enter", "Shift+Tab", "Tab Tab Tab Tab Tab Tab Tab"):
         for key in keys.split():

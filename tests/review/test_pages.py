@@ -245,7 +245,7 @@ def test_a_disagreement_shows_who_said_what_and_is_settled(visit, tmp_path):
 def test_pairs_are_reviewed_too(visit):
     PAIRS.to_csv("p.csv", index=False)
     tab = visit("review", label=None, pairs="p.csv", ignore=["genre"])
-    step(tab, "w c a " + {"same": "n", "different": "y"}[tab.text(".verdict .given")])
+    step(tab, "w c a " + {"same": "2", "different": "1"}[tab.text(".verdict .given")])
     (row,) = pd.read_csv(FILE)["row"]
     assert np.flatnonzero(nm.apply_decisions(PAIRS, FILE)["match"] != PAIRS["match"]) == [row]
 
@@ -256,7 +256,7 @@ def test_records_are_lined_up_and_the_buttons_stay(visit):
     tab = visit(
         "review", records.assign(shop=np.arange(80) // 40), label=None, id=None, source="shop"
     )
-    for key in "yny":
+    for key in "121":
         assert [text.split()[-1] for text in tab.texts(".actions button")] == [
             *("Same", "Different", "Skip")
         ]

@@ -129,12 +129,16 @@ def fit(
     summary, contents = Summary(), result.contents
     _add_estimate(summary, result)
     add_decisions(summary, result.tally, result.words)
+    if contents.answers_only:
+        summary.lines.clear()
     add_crowd(summary, result.crowd, result.remarks)
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)
     summary.recommend_text_model(contents)
     _add_method(summary, result, options.seed)
-    if result.held_out is None:
+    if contents.answers_only:
+        summary.facts["held_out"] = None
+    elif result.held_out is None:
         text = f"no comparison could be made. {result.not_compared}"
         summary.add("Held out", text, held_out=None)
     else:

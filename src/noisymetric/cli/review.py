@@ -71,6 +71,11 @@ def review(
         summary.add("Reviewed", "nothing yet")
     else:
         if (outcome := result.outcome) is not None:
+            tally, summary.lines = result.tally, []
+            disputes = f", and {tally.disputed:,} on which reviewers disagree" * bool(
+                tally.disputed
+            )
+            summary.add("Reviewed", wording.count(tally.reviewed, "pair") + disputes)
             figures = "; ".join(f"{name.lower()}: {text}" for name, text in outcome.figures.items())
             summary.add("Result", figures, **outcome.facts)
             summary.explain(outcome.advice)

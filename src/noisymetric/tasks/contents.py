@@ -42,6 +42,8 @@ class Contents:
     """The rows in each."""
     label_noun: str = "label"
     group_noun: str = "group"
+    answers_only: bool = False
+    """Whether decisions are all that is learned from, so that nothing was given to be wrong."""
     other: Path | None = None
     """A second file of records."""
     counts: list[Line] = field(default_factory=list)

@@ -164,7 +164,8 @@ def review_file(
     kind = reviewable(choose_task(table := table_path(table, chosen), chosen))
     kind.check_audit(chosen)
     sheet = "" if chosen.sheet is None else re.sub(r"\W+", "-", fold(chosen.sheet)) + "."
-    usual = beside(kind.corrected_file(table, chosen), f"{sheet}decisions")
+    second = f"{chosen.other.name.partition('.')[0]}." if chosen.other and kind.guessed else ""
+    usual = beside(kind.corrected_file(table, chosen), f"{second}{sheet}decisions")
     (path, *others), name = as_paths(decisions) or [usual], _reviewer(reviewer)
     models = Predictions.named(predictions, table, chosen)
     inputs = [table, *chosen.files, *others, *models.files]

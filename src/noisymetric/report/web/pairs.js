@@ -16,12 +16,18 @@ function differing(word, others) {
   return [word.slice(0, best[0]), element("mark", {}, word.slice(best[0], end)), word.slice(end)];
 }
 
-// `text`, with what `other` lacks marked. Beside an empty field, nothing is.
+const squeezed = (text) => text.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]/gu, "");
+const WORD = /([\p{L}\p{M}\p{N}]+(?:[-./][\p{L}\p{M}\p{N}]+)*)/u;
+const COMPARED = 2000;
+
+// `text`, with what `other` lacks marked. Case and punctuation do not count, nor does an empty field.
 function marked(text, other) {
-  const WORD = /([\p{L}\p{M}\p{N}]+)/u;
-  const words = new Set(other.slice(0, 2000).toLowerCase().split(WORD).filter((_, at) => at % 2));
-  const part = (piece, at) => (at % 2 && words.size && !words.has(piece.toLowerCase()) ? differing(piece, words) : piece);
-  return [...text.slice(0, 2000).split(WORD).flatMap(part), text.slice(2000)];
+  const words = other.slice(0, COMPARED).toLowerCase().split(WORD).filter((_, at) => at % 2);
+  if (!words.length || (squeezed(text) === squeezed(other) && /[ (]/.test(text + other))) return [text];
+  const known = new Set([squeezed(other), ...words.map(squeezed), ...words.flatMap((word) => word.split(/[-./]/))]);
+  const isKnown = (word) => words.includes(word.toLowerCase()) || (!/^\d+\.\d+$/.test(word) && known.has(squeezed(word)));
+  const part = (piece, at) => (at % 2 && !isKnown(piece) ? differing(piece, words) : piece);
+  return [...text.slice(0, COMPARED).split(WORD).flatMap(part), text.slice(COMPARED)];
 }
 
 const control = {
@@ -32,7 +38,7 @@ const control = {
   compare: natural,
   parts(item, decide) {
     const choice = (key, text, value) => action(key, text, () => decide(value), value === item.given ? "keep" : "change");
-    const choices = [choice("y", "Same", "same"), choice("n", "Different", "different")];
+    const choices = [choice("1", "Same", "same"), choice("2", "Different", "different")];
     for (const button of choices) button.classList.add("answer");
     return { choices, suggestion: [suggests(item), chip("suggested", item.suggested)] };
   },

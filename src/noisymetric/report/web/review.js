@@ -24,7 +24,8 @@ async function ask(path, entries) {
 function showOutcome({ figures, advice, done, contradictions, failure }, reviewed) {
   const tile = ([name, text]) => box("", element("dt", {}, name), element("dd", {}, text));
   byId("figures").replaceChildren(...Object.entries({ ...figures, Reviewed: grouped(reviewed) }).map(tile));
-  say("advice", failure || advice);
+  say("advice", failure || advice + (done ? " The next command is below." : ""));
+  byId("advice").className = done ? "done" : "quiet";
   byId("enough").hidden = !done || !state.case;
   const shown = JSON.stringify(contradictions);
   if (shown === showOutcome.shown) return;

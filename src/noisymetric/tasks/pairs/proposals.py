@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from noisymetric.core.arrays import Ints
+from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.warn import warn
 from noisymetric.decisions.file import FINAL, MODEL, Decisions
 from noisymetric.decisions.fingerprints import Fingerprints
@@ -23,7 +24,8 @@ from noisymetric.learners.matching.binding import Binding
 from noisymetric.learners.matching.fitting import measure, measure_decided, start_fit
 from noisymetric.learners.matching.linking import NO_PAIRS, as_records, measure_again
 from noisymetric.options import Options
-from noisymetric.tasks.base import NOTHING_TO_LEARN
+from noisymetric.tasks.base import NOTHING_TO_LEARN, Fitted
+from noisymetric.tasks.compare import Comparison
 from noisymetric.tasks.pairs.decided import decided_pairs
 from noisymetric.tasks.pairs.judge import RecordJudge
 from noisymetric.tasks.pairs.matching import ToMatch, load_matcher
@@ -129,6 +131,12 @@ class ProposalTask(PairTask):
         if self.proposer is None:
             return super().view(audit)
         return ProposalView(audit, self.data.X, self.marked.pairs, self.row_names()[1])
+
+    def fit(self, metric_only: bool) -> Fitted:
+        def compare() -> Comparison:
+            raise TooLittleDataError("The reviewed pairs are the doubtful ones, and no fair test.")
+
+        return replace(super().fit(metric_only), compare=compare)
 
     def listed(self, audit: Audit) -> pd.DataFrame:
         """Decisions alone serve a fit. An audit would judge them against themselves."""

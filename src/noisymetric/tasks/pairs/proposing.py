@@ -143,6 +143,9 @@ class ProposalView(PairView):
         assert isinstance(audit.judge, ProposalJudge)
         self._judge, self._record_names = audit.judge, record_names
 
+    def place(self, row: int, line: int | None, file: str) -> str:
+        return ""
+
     @property
     def urgency(self) -> Floats:
         return self.findings.doubt

@@ -116,7 +116,9 @@ class PairTask(Reviewable):
         text = f"{m:,}, of which {same:,} are marked same and {m - same:,} different"
         line = Line("Pairs", text, {"pairs": m, "marked_same": same})
         read = replace(super().contents, judged=m, pairs=m, more=[line], group_noun="source")
-        of_records = replace(read, recommended_text_model=None, other=self.options.other)
+        of_records = replace(
+            read, recommended_text_model=None, other=self.options.other, answers_only=self.guessed
+        )
         return of_records if self.as_records else read
 
     def audit(self) -> Audit:
