@@ -159,6 +159,21 @@ def test_what_is_wrong_is_said_before_any_work(run, command, message):
     assert message in run(f"fit {command} --pairs m.csv -o m.npz", 1)
 
 
-def test_a_repeated_id_is_refused_before_the_review(run):
-    pd.concat([RIGHT, RIGHT[:1]]).to_csv("r.csv", index=False)
-    assert "r.csv, row 152, column 'sku'" in run(f"review {FILES} --no-browser", 1)
+def test_one_table_whose_sources_share_ids_is_fitted_after_its_review(run):
+    TABLE.assign(shop=np.arange(300) // 150).to_csv("t.csv", index=False)
+    with reviewing("t.csv", id="id", source="shop") as review:
+        for _ in range(35):
+            review.choose(state := review.next(), true_mark(item_of(state)))
+    for command in review.result.next_command.split(" && "):
+        summary = run(command.removeprefix("noisymetric "))
+    assert (summary["matches"], summary["reviewed"]) == (120, 35)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx", "jsonl"])
+def test_files_of_two_formats_are_merged_into_any(run, suffix):
+    run(f"fit {FILES} --pairs m.csv -o m.npz")
+    RIGHT.assign(stock=range(150)).to_parquet("r.parquet", index=False)
+    run(f"match m.npz {FILES.replace('r.csv', 'r.parquet')} --merge -o out.{suffix}")
+    merged = nm.read_table(f"out.{suffix}")
+    assert merged["price"].astype(float).tolist()[149:151] == TABLE["price"][[149, 270]].tolist()
+    assert len(merged) == 180

@@ -7,11 +7,11 @@ from itertools import chain
 
 import numpy as np
 
-from noisymetric.columns.cells import Cells, as_numbers, quote
-from noisymetric.columns.kinds import NUMBER
+from noisymetric.columns.cells import Cells, as_numbers, is_number, quote
+from noisymetric.columns.kinds import holds_vectors, most
 from noisymetric.datasets.listing import Stored
-from noisymetric.io.features import column_kind, decimal_mark
-from noisymetric.io.row_index import RowIndex, unique_ids
+from noisymetric.io.features import decimal_mark
+from noisymetric.io.row_index import RowIndex
 from noisymetric.io.sheet import SIDES, Sheet, joined_cells
 from noisymetric.io.write import free_heading
 from noisymetric.options import RecordOptions
@@ -80,7 +80,8 @@ def _cells(sheet: Sheet, name: str | None, decimal: str | None) -> Cells:
 
 def _decimal_marks(sheet: Sheet, names: Collection[str], decimal: str | None) -> dict[str, str]:
     """Of the columns of numbers that would not be read right with a decimal point."""
-    numeric = (name for name in names if column_kind(sheet, name) == NUMBER)
+    written = (name for name in names if not holds_vectors(sheet.columns[name]()))
+    numeric = (name for name in written if most(is_number, [*filter(None, sheet.text(name))]))
     columns = {name: as_numbers(sheet.columns[name]()) for name in numeric}
     mark = decimal or decimal_mark(sheet, columns)
     unclear = (n for n, c in columns.items() if c.evident == "comma" or c.ambiguous_row is not None)
@@ -152,13 +153,7 @@ def read_two_files(
             [_cells(s, own.get(name), m.get(own.get(name, ""))) for s, own, m in each]
         )
 
-    labels = [
-        f"{word}:{name}"
-        for word, side in zip(SIDES, sides, strict=True)
-        for name in (
-            unique_ids(side.table, side.id_name) if side.id_name else range(side.table.n_rows)
-        )
-    ]
+    labels = [f"{word}:{n}" for word, side in zip(SIDES, sides, strict=True) for n in side.names]
     id_name, source_name = id or free_heading("record", every), free_heading("file", every)
     sources = [word for word, one in zip(SIDES, sheets, strict=True) for _ in range(one.n_rows)]
     return TwoFiles(

@@ -17,7 +17,7 @@ from noisymetric.columns.dates import (
     days_of,
     looks_like_date,
 )
-from noisymetric.columns.kinds import DATE, most
+from noisymetric.columns.kinds import DATE, holds_vectors, most
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.warn import warn
 
@@ -40,6 +40,8 @@ _EXTENSION, _ZIP_PLUS_FOUR = re.compile(r"(x|ext|#).*", re.I), re.compile(r"(?<=
 
 def code_kind(name: str, cells: Cells) -> str | None:
     """Which of `CODES` a column holds, if any. A postcode is known only by its column's name."""
+    if holds_vectors(cells):
+        return None
     texts = [text for text in as_text(cells) if not is_gap(text)]
     if most(lambda text: looks_like_date(text) or COMPACT.fullmatch(text), texts):
         return DATE

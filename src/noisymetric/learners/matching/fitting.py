@@ -15,7 +15,7 @@ from noisymetric.learners.matching.codes import CODES
 from noisymetric.learners.matching.distance import Distances
 from noisymetric.learners.matching.evidence import DISTANCE, Measured, Scored
 from noisymetric.learners.matching.fields import TextField
-from noisymetric.learners.matching.linking import as_records, similarities
+from noisymetric.learners.matching.linking import records_for, similarities
 from noisymetric.learners.matching.records import Records, field_kinds
 from noisymetric.learners.matching.training import FirstStep, MarkedFeatures, MatchWeights
 from noisymetric.supervision.marks import Marks
@@ -30,7 +30,7 @@ def start_fit(model: "Matcher", records: Any, sources: Any, duplicates_in: Any) 
     model.__dict__.pop("weights_", None)
     model.kinds_ = field_kinds(table, model._encoder(model.kinds)._chosen_kinds())
     model.coded_ = [name for name, kind in model.kinds_.items() if kind in CODES]
-    read = as_records(model, table, sources, duplicates_in)
+    read = records_for(model, table, sources, duplicates_in)
     model.fields_ = {name: TextField.of(texts) for name, texts in read.texts.items()}
     model.metric_, model.reviewed_, model.had_sources_ = None, None, len(read.sources.once) > 1
     return read

@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 NO_PAIRS = np.empty((0, 2), np.int64)
 
 
-def as_records(model: "Matcher", table: Table, sources: Any, duplicates_in: Any) -> Records:
+def records_for(model: "Matcher", table: Table, sources: Any, duplicates_in: Any) -> Records:
     roles = Roles.of(model.kinds_, model.coded_, model.text_model is not None)
     known = Sources.of(sources, duplicates_in, table.n_rows)
     records = Records(with_fields(table, model.kinds_), roles, known)
@@ -98,7 +98,7 @@ def link_records(
 ) -> Linkage:
     """``asked`` are scored besides the candidates. A warning calls the records by ``names``."""
     check_is_fitted(model)
-    records = as_records(model, Table.of(table), sources, duplicates_in)
+    records = records_for(model, Table.of(table), sources, duplicates_in)
     binding, scored, found = _compare(model, records, reviewed, asked)
     warn_of_contradictions(binding, scored.n, names)
     weights = model.weights_.first.astype(np.float32)

@@ -39,10 +39,13 @@ def merge_records(
     for name, cells in columns.items():
         rows = _chosen_rows(cells, entity)
         values = (np.array(cells, object) if isinstance(cells, list) else cells)[rows]
+        texts = np.array(as_text(values), object)
+        if values.dtype == object:
+            # One file may hold numbers where the other has text, and a column has one type.
+            mixed = len({isinstance(value, str) for value in values[texts != ""]}) > 1
+            values = np.where(texts != "", texts if mixed else values, np.array(None))
         merged[name := free(name)] = values
-        origins[name] = np.where(
-            np.array(as_text(values), object) != "", names[rows].astype(object), None
-        )
+        origins[name] = np.where(texts != "", names[rows].astype(object), np.array(None))
     for name, origin in origins.items():
         merged[free(f"{name}_from")] = origin
     return pd.DataFrame(merged)

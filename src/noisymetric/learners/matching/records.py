@@ -42,10 +42,8 @@ def field_kinds(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
     found = find_kinds(table, {n: TEXT if kind in CODES else kind for n, kind in chosen.items()})
     kinds = {}
     for name, cells in table.columns.items():
-        kind = chosen.get(name) or table.kinds.get(name)
-        if not kind and found[name] not in (VECTOR, PICTURE):
-            kind = code_kind(name, cells)
-        if (kind := kind or found[name]) in CODES:
+        kind = chosen.get(name) or table.kinds.get(name) or code_kind(name, cells) or found[name]
+        if kind in CODES:
             kinds[name] = date_kind(cells, kind)
         elif kind in KINDS or holds_codes(name, cells):
             kinds[name] = kind if kind in KINDS else TEXT
@@ -111,6 +109,8 @@ def _hashes(cells: Cells) -> NDArray[np.uint64]:
 
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
         values = np.nan_to_num(cells.astype(float), nan=-np.pi) + 0.0
+    elif pd.api.types.infer_dtype(cells, skipna=False) == "string":
+        values = np.asarray(cells, object)
     else:
         values = np.array([*map(text, cells)], object)
     return np.asarray(pd.util.hash_array(values))

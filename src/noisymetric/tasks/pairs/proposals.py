@@ -22,7 +22,7 @@ from noisymetric.learners.catalog import MATCHER
 from noisymetric.learners.devices import check_device
 from noisymetric.learners.matching.binding import Binding
 from noisymetric.learners.matching.fitting import measure, measure_decided, start_fit
-from noisymetric.learners.matching.linking import NO_PAIRS, as_records, measure_again
+from noisymetric.learners.matching.linking import NO_PAIRS, measure_again, records_for
 from noisymetric.options import Options
 from noisymetric.tasks.base import NOTHING_TO_LEARN, Fitted
 from noisymetric.tasks.compare import Comparison
@@ -51,7 +51,7 @@ def _proposer(ends: Ends, options: Options) -> ProposalJudge:
     if not np.array_equal(read.rows, ends.data.rows):
         raise ValueError("--missing drop leaves other rows for the matcher. Pass --features too.")
     return ProposalJudge(
-        matcher, *measure_again(matcher, as_records(matcher, read.table, *read.sources))
+        matcher, *measure_again(matcher, records_for(matcher, read.table, *read.sources))
     )
 
 

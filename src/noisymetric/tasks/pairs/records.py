@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from noisymetric.columns.cells import quote
 from noisymetric.columns.frames import Table
-from noisymetric.columns.kinds import EMPTY, KINDS, PICTURE, TEXT, VECTOR
+from noisymetric.columns.kinds import EMPTY, KINDS, TEXT
 from noisymetric.core.warn import warn
 from noisymetric.io.dataset import Dataset, read_dataset
 from noisymetric.io.features import column_kind, expand_kinds, expand_names
@@ -58,8 +58,7 @@ class Ends:
             names = [name for name in files.wanted(options) if name != files.id_name]
             _check_unpaired(files, options, names)
             if (texts := record_kinds(sheet, names, chosen, sure)) or sure:
-                plain = (n for n in names if column_kind(sheet, n) not in (PICTURE, VECTOR))
-                found = {n: chosen.get(n) or code_kind(n, sheet.columns[n]()) for n in plain}
+                found = {n: chosen.get(n) or code_kind(n, sheet.columns[n]()) for n in names}
                 codes = {name: kind for name, kind in found.items() if kind and kind in CODES}
             # As text, their cells reach the matcher as they were typed.
             kinds = texts | chosen | dict.fromkeys(codes, TEXT)
