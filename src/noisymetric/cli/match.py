@@ -4,7 +4,7 @@ from pathlib import Path
 
 from noisymetric import workflows
 from noisymetric.cli.answer import check_answer, print_table
-from noisymetric.cli.options import Decisions, Json, OptionalOutput, with_second
+from noisymetric.cli.options import Json, OptionalOutput, with_second
 from noisymetric.cli.summary import Summary
 from noisymetric.options import Flag, RecordOptions
 from noisymetric.wording import count
@@ -20,7 +20,7 @@ def match(
     entities: Flag = False,
     merge: Flag = False,
     pairs: Path | None = None,
-    decisions: Decisions = None,
+    decisions: list[Path] | None = None,
     threshold: float = 0.5,
     json: Json = False,
     options: RecordOptions = RecordOptions(),
@@ -43,6 +43,8 @@ def match(
         Write one row for each entity, with the record that each value is from.
     pairs
         Score only these: a file whose first two columns hold ids or row positions.
+    decisions
+        The decisions of a review of these records, which bind. Repeat it for several files.
     threshold
         A match must have a probability above this.
     """

@@ -26,7 +26,7 @@ def settings(view: View, source: Source) -> dict[str, Any]:
         "value": view.words.value,
         "givenWord": view.words.given,
         "guessed": source.guessed,
-        "nShown": len(source.shown.columns) if source.shown else 0,
+        "shown": list(source.shown.columns) if source.shown else [],
         "idHeading": source.id_heading,
         "classes": view.choices,
         "naming": source.naming.for_script(),

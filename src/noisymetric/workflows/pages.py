@@ -40,7 +40,8 @@ def _naming(task: Reviewable, view: View, cases: Cases, corrected: Path) -> Nami
 
 def _fields(data: Dataset, shown: Excerpt) -> Fields:
     """The columns that were asked for or used, and no others."""
-    names = [name for name in [*shown.columns, *readable(data.kinds)] if name in data.sheet.columns]
+    used = {*shown.columns, *readable(data.kinds)}
+    names = [name for name in data.sheet.columns if name in used]
     return Fields({name: data.sheet.as_typed(name) for name in names}, data.rows)
 
 

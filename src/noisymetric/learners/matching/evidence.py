@@ -144,13 +144,16 @@ class Measured:
     def scores(self, weights: Floats) -> Floats:
         return np.asarray(weights.astype(np.float32) @ self.features)
 
+    def values(self, similarity: int, pairs: Bools | int) -> Floats:
+        own, *_, gap = self.features[4 * similarity : 4 * similarity + 4, pairs]
+        return np.where(gap, np.nan, own + self.scales[similarity].centres[0])
+
     def among(self, stays: Bools, known: Bools) -> "Measured":
         """The ``known`` candidates, as if only the records that ``stays`` marks were there."""
         at = known & self.scored.competes & stays[self.scored.pairs].all(axis=1)
         pairs, found = self.scored.pairs[at], np.ones(at.sum(), bool)
         scored = replace(self.scored, pairs=pairs, is_candidate=found, is_original=stays)
-        each = zip(self.features[:-2:4], self.features[3::4], self.scales, strict=True)
-        values = [np.where(gap[at], np.nan, one[at] + s.centres[0]) for one, gap, s in each]
+        values = [self.values(k, at) for k in range(len(self.fields))]
         return self.of(scored, values, self.fields, self.scales)
 
 

@@ -43,12 +43,13 @@ const control = {
     return { choices, suggestion: [suggests(item), chip("suggested", item.suggested)] };
   },
   linedUp(item, known) {
-    if (!data.nShown || !item.ends.every((row) => row in known.whole)) return undefined;
+    if (!data.shown.length || !item.ends.every((row) => row in known.whole)) return undefined;
     const [left, right] = item.ends.map((row) => known.whole[row]);
-    const cell = (text, other) => element("td", { dir: "auto" }, box("", ...marked(text, other)));
+    const cell = (name, text, other) => element("td", { dir: "auto" }, box("", ...(item.equal?.includes(name) ? [text] : marked(text, other))));
     const line = (name, at) =>
-      element("tr", {}, element("th", { dir: "auto", scope: "row" }, name), cell(left[at], right[at]), cell(right[at], left[at]));
+      element("tr", {}, element("th", { dir: "auto", scope: "row" }, name), cell(name, left[at], right[at]), cell(name, right[at], left[at]));
+    const lines = data.fields.flatMap((name, at) => (data.shown.includes(name) ? [line(name, at)] : []));
     const heads = item.ends.map((row) => element("th", { dir: "auto", scope: "col" }, rowName(known, row)));
-    return element("table", { className: "lined" }, element("tr", {}, element("td", {}), ...heads), ...data.fields.slice(0, data.nShown).map(line));
+    return element("table", { className: "lined" }, element("tr", {}, element("td", {}), ...heads), ...lines);
   },
 };

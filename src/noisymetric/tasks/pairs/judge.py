@@ -127,6 +127,12 @@ class RecordJudge(PairJudge):
         found = self._marked_pairs.fit_marks(np.full(len(unheard), UNREVIEWED), unheard)[1]
         return found.features[self.item[marks]]
 
+    def equal_codes(self, case: int) -> list[str]:
+        """The columns in which a case's records have one date or code, however it is spelled."""
+        measured = self._marked_pairs.measured
+        place, coded = measured.scored.asked[self.item[case]], self._started.coded_
+        return [name for name in coded if measured.values(measured.fields.index(name), place) > 0.5]
+
     @cached_property
     def _ranked(self) -> Ints:
         """Each scored pair both ways round: by its first record, and then the most alike first."""

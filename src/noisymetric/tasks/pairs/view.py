@@ -76,6 +76,8 @@ class PairView(View):
             if different + same > 1 and self.audit.annotators is None:
                 remark += f" Its marks: {same} same, {different} different."
             card = {"ends": self.pairs[at].tolist(), "around": [near[end] for end in own]}
+            if isinstance(judge, RecordJudge):
+                card["equal"] = judge.equal_codes(at)
             pictures = {"like": card["around"]} if len(cards) < n_pictured else {}
             cards.append({**card, **pictures, "remark": remark})
         return cards
