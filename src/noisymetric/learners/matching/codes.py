@@ -38,11 +38,17 @@ _SHAPES = {
 _EXTENSION, _ZIP_PLUS_FOUR = re.compile(r"(x|ext|#).*", re.I), re.compile(r"(?<=\d{5})[- ]?\d{4}$")
 
 
+def _whole(cells: Cells) -> NDArray[Any]:
+    """As texts. A column of digits with a gap has often been saved as floats."""
+    texts = as_text(cells)
+    return np.array([t[:-2] if t[-2:] == ".0" and t[:-2].isdecimal() else t for t in texts], object)
+
+
 def code_kind(name: str, cells: Cells) -> str | None:
     """Which of `CODES` a column holds, if any. A postcode is known only by its column's name."""
     if holds_vectors(cells):
         return None
-    texts = [text for text in as_text(cells) if not is_gap(text)]
+    texts = [text for text in _whole(cells) if not is_gap(text)]
     if most(lambda text: looks_like_date(text) or COMPACT.fullmatch(text), texts):
         return DATE
     for kind, shape in _SHAPES.items():
@@ -64,7 +70,7 @@ def date_kind(cells: Cells, kind: str) -> str:
 
 def _days(cells: Cells, kind: str, sources: Ints) -> Floats:
     """Each source may put the day or the month first."""
-    days, every = np.full(len(sources), np.nan), np.array(as_text(cells), object)
+    days, every = np.full(len(sources), np.nan), np.array(cells, object)
     for rows in pd.RangeIndex(len(sources)).groupby(sources).values():
         try:
             first = day_comes_first(every[rows], DAY_FIRST.get(kind))
@@ -101,7 +107,7 @@ class Codes:
 
     @classmethod
     def of(cls, cells: Cells, kind: str, sources: Ints) -> Self:
-        texts, codes = distinct_text(cells)
+        texts, codes = distinct_text(cells := _whole(cells))
         spelled = np.array(["" if is_gap(t) else _spelled(t, kind) for t in texts], object)[codes]
         if not kind.startswith(DATE):
             return cls(kind, spelled)
