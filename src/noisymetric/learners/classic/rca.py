@@ -141,6 +141,7 @@ class RCA(ChunkletLearner):
     def _solve(self, X: Array, codes: Ints) -> None:
         count = int(codes.max()) + 1
         rows = prepare(X, support=len(codes) - count)
-        _, within = within_chunklets(rows, codes, np.ones(count))
-        _, L = self._whiten(within, total_scatter(rows) / len(codes), len(codes) - count)
+        (means, within), sizes = within_chunklets(rows, codes, np.ones(count)), np.bincount(codes)
+        total = within * sizes[sizes > 1].sum() + (means.T * sizes) @ means
+        _, L = self._whiten(within, total / len(codes), len(codes) - count)
         self._set_metric(rows, resize(L, self.n_components))
