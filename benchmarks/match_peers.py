@@ -11,10 +11,10 @@ def lowered(records):
     return records.astype(object).map(lambda cell: None if pd.isna(cell) else str(cell).lower())
 
 
-def splink(records, second, pairs, marks, candidates):
+def splink(records, second, pairs, marks, candidates, entity):
     """Fellegi-Sunter on the fields' shared words, with u from random pairs and m from the marked
     matches. Its threshold, and whether to keep only mutual best matches, are those that best agree
-    with the marks."""
+    with the marks. For every two tables it is told the true prior, which a user must estimate."""
     import splink
     import splink.comparison_library as compare
 
@@ -47,8 +47,16 @@ def splink(records, second, pairs, marks, candidates):
         return weight, best[0] & best[1]
 
     blocking = [splink.block_on("candidates", arrays_to_explode=["candidates"])]
-    prior = {"probability_two_random_records_match": 1 / second.sum()}
-    settings = splink.SettingsCreator("link_only", comparisons, blocking, **prior)
+
+    def prior(rows, side):
+        matches = pd.crosstab(entity[rows], side).prod(axis=1).sum()
+        return {
+            "probability_two_random_records_match": max(matches, 1) / side.sum() / (~side).sum()
+        }
+
+    settings = splink.SettingsCreator(
+        "link_only", comparisons, blocking, **prior(slice(None), second)
+    )
     full, database = linker(np.arange(len(second)), second, settings)
     full.training.estimate_u_using_random_sampling(1e6, seed=1)
     labels = pd.DataFrame(pairs[marks], columns=["unique_id_l", "unique_id_r"])
@@ -61,7 +69,9 @@ def splink(records, second, pairs, marks, candidates):
     cut, lax = max(rules, key=lambda r: np.mean(((weight > r[0]) & (mutual | r[1])) == marks))
 
     def link(rows, side):
-        weight, mutual = weights(linker(rows, side, full.misc.save_model_to_json())[0])
+        weight, mutual = weights(
+            linker(rows, side, full.misc.save_model_to_json() | prior(rows, side))[0]
+        )
         return weight.index[(weight > cut) & (mutual | lax)].tolist()
 
     return link
@@ -69,7 +79,7 @@ def splink(records, second, pairs, marks, candidates):
 
 def _start_dedupe(records, second, seed, pairs=(), marks=()):
     """As in its manual's example of linking, which is on these products: long texts are compared as
-    text, and all else as strings."""
+    text, short ones as strings too, and a few repeated values exactly."""
     import dedupe
 
     logging.disable()
@@ -79,6 +89,9 @@ def _start_dedupe(records, second, seed, pairs=(), marks=()):
     for name, cells in table.items():
         more = {"has_missing": bool(cells.isna().any())}
         texts = cells.dropna()
+        if texts.nunique() < 50:
+            variables.append(dedupe.variables.Exact(name, **more))
+            continue
         variables.append(dedupe.variables.Text(name, corpus=texts, **more))
         if texts.str.len().mean() < 100:
             variables.append(dedupe.variables.String(name, **more))

@@ -4,7 +4,6 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import match_peers
 import numpy as np
 from common import SEED, as_table, run_all
 from matching import TABLES, cut, load, scores
@@ -16,7 +15,7 @@ from noisymetric.review.session import Choice
 from noisymetric.tasks.pairs.proposals import ProposalTask
 from noisymetric.workflows.review import _session
 
-REVIEWS, BETWEEN_FITS, RUNS, DEDUPE_RUNS = 100, 10, 10, 2
+REVIEWS, BETWEEN_FITS, RUNS = 100, 10, 10
 FULL, QUARTER, POOLED = "two files", "two files, 25% overlap", "as one file"
 
 
@@ -68,9 +67,6 @@ def trial(name, way, seed):
         (pair in listed) != same or (groups[pair[0]] == groups[pair[1]]) != same
         for pair, same in answers.items()
     )
-    if way != POOLED and seed < SEED + DEDUPE_RUNS:
-        links = match_peers.dedupe_by_asking(records, second, entity, REVIEWS, seed)
-        figures["dedupe: F1"] = 100 * scores(links, second, entity)["F1"]
     yield {"set": f"{name}, {way}", **figures}
 
 

@@ -100,13 +100,43 @@ def logistic(records, pairs, marks):
     return link
 
 
-def linking_trial(name, seed):
-    """All learn from the full tables. Each then links those, and the same tables cut down."""
-    (records, second, entity), rng = load(name), np.random.default_rng(seed)
+def marked(second, records, entity, rng):
+    """2,000 look-alike pairs, their true marks, and those with 15% flipped."""
     near = five_nearest(records, second)
     pairs = near[rng.choice(len(near), 2000, replace=False)]
     truth = np.equal(*entity[pairs.T])
-    marks = truth ^ (rng.random(2000) < 0.15)
+    return pairs, truth, truth ^ (rng.random(2000) < 0.15)
+
+
+def dedupe_trial(name, asks):
+    """On the marks and cuts of our first run. It takes minutes."""
+    (records, second, entity), rng = load(name), np.random.default_rng(SEED)
+    pairs, _, marks = marked(second, records, entity, rng)
+    if asks:
+        links = match_peers.dedupe_by_asking(records, second, entity, 100, SEED)
+        yield {
+            "set": name,
+            "row": "From 100 reviews: F1",
+            "value": scores(links, second, entity)["F1"],
+        }
+        return
+    link = match_peers.dedupe(records, second, pairs, marks, SEED)
+    shown = {
+        1: ("full overlap", ["F1"]),
+        0.25: ("25% overlap", ["Precision", "F1"]),
+        0: ("none", ["Links"]),
+    }
+    for share, (title, measures) in shown.items():
+        rows = cut(second, entity, share, rng)
+        found = scores(link(rows, second[rows]), second[rows], entity[rows])
+        for one in measures:
+            yield {"set": name, "row": f"From marks, {title}: {one}", "value": found[one]}
+
+
+def linking_trial(name, seed):
+    """All learn from the full tables. Each then links those, and the same tables cut down."""
+    (records, second, entity), rng = load(name), np.random.default_rng(seed)
+    pairs, truth, marks = marked(second, records, entity, rng)
 
     def matcher(pairs, marks):
         return nm.Matcher(random_state=seed).fit_pairs(records, pairs, marks, sources=second)
@@ -121,8 +151,7 @@ def linking_trial(name, seed):
     model, given = matcher(pairs, marks), (records, second, pairs, marks)
     methods = {
         "Logistic regression": logistic(records, pairs, marks),
-        "Splink": match_peers.splink(*given, five_nearest),
-        "dedupe": match_peers.dedupe(*given, seed),
+        "Splink": match_peers.splink(*given, five_nearest, entity),
         "`Matcher.match`": by_match(model),
         "`Matcher.cluster`": by_cluster,
         "`match`, from only 60 marks, all right": by_match(matcher(pairs[:60], truth[:60])),
@@ -137,6 +166,11 @@ def linking_trial(name, seed):
 def product_votes():
     results = run_all(votes_trial, product(["open", "qualified"]))
     return {"F1": as_table(means(results, "method", "set", "f1"))}
+
+
+def by_dedupe():
+    results = run_all(dedupe_trial, product([*TABLES][::-1], (True, False)))
+    return {"scores": as_table(means(results, "row", "set", "value")[[*TABLES]])}
 
 
 def linking():

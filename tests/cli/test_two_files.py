@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from reference.records import marks, products
-from reviewing import item_of, reviewing
+from reviewing import choice, item_of, reviewing
 
 import noisymetric as nm
 from noisymetric.cli import main
@@ -55,6 +55,7 @@ def test_marks_name_the_ids_of_each_file(run):
     assert summary["share"] == pytest.approx(0.8, abs=0.02)
     assert found["first_row"].str.contains("zip: 02").all()
     assert found["second_row"].str.contains(r"price: \d+,\d").all()
+    assert "share none" in run("match m.npz l.csv r.csv -o out.csv", 1)
     run("match m.npz r.csv l.csv --id id --columns title=name,sku=id -o out.csv")
     assert np.ptp(pd.read_csv("out.csv").eval("first - second")) == 0
 
@@ -109,6 +110,28 @@ def test_the_page_names_decisions_that_contradict_each_other(run):
     assert (text, len(cases)) == ("1 = 0 = 2, but 1 ≠ 2", 3)
 
 
+@pytest.mark.parametrize("more", [{}, {"matcher": "m.npz"}])
+def test_the_page_knows_every_decision_however_it_is_written(run, more):
+    decide((1, 9, "same"), ("right:9", "left:2", "same"), ("left:1", "left:2", "different"))
+    run(f"fit {FILES} --decisions d.csv -o m.npz")
+    with reviewing("l.csv", "r.csv", decisions="d.csv", **OPTIONS, **more) as review:
+        figures = review.figures()
+        ((_, cases),) = figures["outcome"]["contradictions"]
+        assert (figures["reviewed"], len(cases)) == (3, 3)
+        review.put(cases[0], choice("same", "final"), None)
+        assert not review.figures()["outcome"]["contradictions"]
+
+
+def test_exact_copies_keep_their_decisions_after_a_sort(run):
+    left = pd.concat([TABLE[:150], TABLE[30:31].assign(id=999)])
+    left.to_csv("l.csv", index=False)
+    decide((31, 1, "different"), (999, 1, "same"))
+    run(f"fit {FILES} --decisions d.csv -o m.npz")
+    left[::-1].to_csv("l.csv", index=False)
+    run(f"match m.npz {FILES} -o out.csv")
+    assert pd.read_csv("out.csv").query("second == 1")["first"].tolist() == [999]
+
+
 def test_a_fitted_matcher_offers_its_doubts(run):
     run(f"fit {FILES} --pairs m.csv --ignore zip -o m.npz")
     result = nm.workflows.match_files("m.npz", "l.csv", "r.csv", threshold=0, **OPTIONS)
@@ -146,6 +169,7 @@ def test_duplicates_inside_a_file(run):
         ("l.csv r.csv --id id", "r.csv has no column 'id'"),
         ("l.csv r.csv --columns name", "LEFT=RIGHT"),
         ("l.csv r.csv --columns name=titel", "Did you mean 'title'"),
+        ("l.csv r.csv --columns name=title,name=zip", "'name' twice"),
         ("l.csv r.csv --ignore price,zip", "no column in common"),
         ("l.csv l.csv --id name --source zip", "two sources already"),
         ("l.csv r.csv --duplicates-in top", "left, right or both"),

@@ -253,6 +253,7 @@ def test_pairs_are_reviewed_too(visit):
 def test_records_are_lined_up_and_the_buttons_stay(visit):
     records = products(40)[0].assign(zip="02368", note="<b>x</b>")
     records.loc[40:, "zip"] = "02369"
+    records["volts"] = ["1.8 V"] * 40 + ["18 V"] * 40
     records["sold"] = ["19840307"] * 40 + ["7 Mar 1984"] * 40
     tab = visit(
         "review", records.assign(shop=np.arange(80) // 40), label=None, id=None, source="shop"
@@ -262,7 +263,7 @@ def test_records_are_lined_up_and_the_buttons_stay(visit):
             *("Same", "Different", "Skip")
         ]
         assert {"02368", "02369", "<b>x</b>"} <= {*tab.texts(".lined td")}
-        assert {"8", "9"} <= {*tab.texts(".lined mark")}
+        assert {"8", "9", "."} <= {*tab.texts(".lined mark")}
         assert "7 Mar 1984" in tab.texts(".lined td") and "Mar" not in tab.texts(".lined mark")
         step(tab, key)
     assert pd.read_csv(FILE)["corrected"].tolist() == ["same", "different", "same"]

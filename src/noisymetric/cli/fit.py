@@ -130,7 +130,7 @@ def fit(
     _add_estimate(summary, result)
     add_decisions(summary, result.tally, result.words)
     if contents.answers_only:
-        summary.lines.clear()
+        summary.lines = [line for line in summary.lines if line[0] == "Disputed"]
     add_crowd(summary, result.crowd, result.remarks)
     add_copies(summary, result.copies, by_id=contents.id_name is not None)
     summary.add_input(contents)

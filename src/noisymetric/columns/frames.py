@@ -45,6 +45,8 @@ class Table:
     """The kinds that are known already, as from a categorical dtype."""
     place: Callable[[int, str], str] = _place
     """Names a cell, for a message."""
+    ids: NDArray[Any] | None = None
+    """Of the rows, as text, where a file has them. They are no column."""
 
     @property
     def n_rows(self) -> int:

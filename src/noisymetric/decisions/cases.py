@@ -1,6 +1,6 @@
 """The rows of a table, or the pairs of a file, as decisions name them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -34,8 +34,6 @@ class Cases:
     """``given`` is not in the file: it is a majority or a guess, which may change."""
     bare: bool = False
     """The rows hold nothing but their ids, which another data set may have too."""
-    sampled: bool = False
-    """These are a few of many cases, so a decision may well be about another."""
     choices: Mapping[str, str] | None = None
     """If there can be no new value: the value that each spelling in small letters stands for."""
     more_classes: Collection[str] = ()
@@ -45,6 +43,8 @@ class Cases:
     """The classes, if the file stores their positions. Earlier releases named them by those."""
     values: Values | None = None
     """If they are not classes."""
+    finder: Callable[[Decision], list[int]] | None = None
+    """If they are in no file: the case that a decision is about, unless it is none of these."""
 
     def __getitem__(self, at: Ints) -> "Cases":
         names = tuple(column[at] for column in self.names)

@@ -56,8 +56,6 @@ class Matcher:
         try:
             return cases.placed(cases.fingerprints.find(one.content, cases.spelled(one.given)))
         except NotFoundError as why:
-            if cases.sampled:
-                return []
             raise lost(one, why, self._table) from None
 
     def locate(self, one: Decision) -> Located:
@@ -65,6 +63,9 @@ class Matcher:
         if (len(one.names) == 2) != (cases.headings == PAIR):
             kinds = ("pairs", "labels")[:: 1 if len(one.names) == 2 else -1]
             raise ValueError(f"{one.place}: these decisions are about {kinds[0]}, not {kinds[1]}.")
+        if cases.finder is not None:
+            own = cases.finder(one)
+            return Located(one, own, True, False, self._restated(one, *own) if own else None, False)
         found, placed = self._by_content(one), cases.placed(one.row)
         fitting = found if found is not None else cases.named(one.names) if one.names else placed
         moved = one.row is not None and bool(fitting) and set(placed).isdisjoint(fitting)
@@ -148,7 +149,7 @@ class Matcher:
         """The case of each, and the decision restated. None for one that says nothing."""
         moved, settled = any(one.moved for one in located), list[tuple[int, Decision] | None]()
         for found in located:
-            if self.cases.sampled and not found.fitting:
+            if self.cases.finder and not found.fitting:
                 settled.append(None)
                 continue
             at = self._choose(found, moved)

@@ -32,8 +32,7 @@ class RecordFiles:
     """The columns that only one of two files has."""
 
     @classmethod
-    def read(cls, path: Path, options: RecordOptions, known: Collection[str] = ()) -> Self:
-        """``known`` are the names of a model's columns."""
+    def read(cls, path: Path, options: RecordOptions) -> Self:
         named = [word for given in options.duplicates_in for word in given.split(",")]
         sheet = read_sheet(path, options.encoding, options.sheet, options.features)
         if options.other is None:
@@ -47,7 +46,7 @@ class RecordFiles:
         if options.source is not None:
             raise ValueError("Two files are two sources already. Leave out --source.")
         other = read_sheet(options.other, options.encoding, options.sheet, options.features)
-        both, paths = read_two_files(sheet, other, options, known), (path, options.other)
+        both, paths = read_two_files(sheet, other, options), (path, options.other)
         words = {str(one): [side] for side, one in zip(SIDES, paths, strict=True)}
         words |= {side: [side] for side in SIDES} | {"both": [*SIDES]}
         if unknown := [word for word in named if str(Path(word)) not in words]:
@@ -58,6 +57,11 @@ class RecordFiles:
     @property
     def index(self) -> RowIndex:
         return RowIndex(self.sheet, self.id_name)
+
+    def ids(self, rows: Ints) -> NDArray[Any] | None:
+        """As each file has them."""
+        sides = self.sheet.sides or [self.index]
+        return np.concatenate([side.names for side in sides])[rows] if sides[0].id_name else None
 
     def wanted(self, options: RecordOptions) -> list[str]:
         """The columns that the options leave to compare."""

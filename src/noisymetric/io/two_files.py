@@ -36,6 +36,12 @@ class TwoFiles(Sheet):
     def title(self) -> str:
         return " and ".join(side.table.path.name for side in self.sides)
 
+    def match(self, name: str) -> str | None:
+        """A paired column answers to the right file's name too."""
+        own = self.sides[1].table.match(name)
+        paired = (shared for shared, right in self.own_names[1].items() if right == own)
+        return super().match(name) or next(paired, None)
+
     def _locate(self, row: int) -> tuple[int, int]:
         first = self.sides[0].table.n_rows
         return (0, row) if row < first else (1, row - first)
@@ -88,28 +94,23 @@ def _decimal_marks(sheet: Sheet, names: Collection[str], decimal: str | None) ->
     return dict.fromkeys(unclear, mark)
 
 
-def _pair_columns(
-    left: Sheet, right: Sheet, given: Sequence[str], known: Collection[str]
-) -> list[dict[str, str]]:
-    """A pair of columns has the left one's name, unless only the right one's is ``known``."""
-    paired = {}
+def _pair_columns(left: Sheet, right: Sheet, given: Sequence[str]) -> list[dict[str, str]]:
+    """A pair of columns has the left one's name."""
+    paired: dict[str, str] = {}
     for entry in (
         one for text in given for one in (text.split(",") if text.count("=") > 1 else [text])
     ):
         one, sign, other = entry.partition("=")
         if not sign:
             raise ValueError(f"--columns takes LEFT=RIGHT, as in name=title; got {entry!r}.")
-        paired[left.find(one.strip(), "--columns")] = right.find(other.strip(), "--columns")
-    if len({*paired.values()}) < len(paired):
-        raise ValueError(f"--columns pairs a column of {right.path} twice.")
+        one, other = left.find(one.strip(), "--columns"), right.find(other.strip(), "--columns")
+        if one in paired or other in paired.values():
+            raise ValueError(f"--columns pairs {one if one in paired else other!r} twice.")
+        paired[one] = other
     for name in left.columns:
         if name not in paired and (found := right.match(name)) and found not in paired.values():
             paired[name] = found
-    names: list[dict[str, str]] = [{}, {}]
-    for name in left.columns:
-        free = paired.get(name) in known and name not in known and paired[name] not in left.columns
-        names[0][shared := paired[name] if free else name] = name
-        names[1] |= {shared: paired[name]} if name in paired else {}
+    names = [{name: name for name in left.columns}, paired.copy()]
     for name in (name for name in right.columns if name not in paired.values()):
         names[1][free_heading(name, [*names[0], *names[1]])] = name
     return names
@@ -132,13 +133,11 @@ def _ids(left: Sheet, right: Sheet, names: list[dict[str, str]], id: str | None)
     )
 
 
-def read_two_files(
-    left: Sheet, right: Sheet, options: RecordOptions, known: Collection[str] = ()
-) -> TwoFiles:
+def read_two_files(left: Sheet, right: Sheet, options: RecordOptions) -> TwoFiles:
     sheets = left, right
     if unnamed := [str(one.path) for one in sheets if one.matrix is not None]:
         raise ValueError(f"A matcher compares named columns, which {unnamed[0]} lacks.")
-    names = _pair_columns(left, right, options.columns, known)
+    names = _pair_columns(left, right, options.columns)
     id, every = _ids(left, right, names, options.id), [*(names[0] | names[1])]
     sides = [RowIndex(one, id and own[id]) for one, own in zip(sheets, names, strict=True)]
     shared = [name for name in names[0] if name in names[1] and name != id]

@@ -5,13 +5,16 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import cast
 
 from filelock import FileLock, Timeout
 
 from noisymetric.core.files import atomic_path
 from noisymetric.decisions.cases import Cases
 from noisymetric.decisions.file import (
+    CHANGE,
     COLUMNS,
+    KEEP,
     Decision,
     Layout,
     column_names,
@@ -126,6 +129,14 @@ class Ledger:
                 line = line + [""] * (len(header) - len(line))
                 return [defuse(cells[j]) if j in cells else old for j, old in enumerate(line)]
 
+            def completed(line: list[str], made: Decision) -> dict[int, str]:
+                """Only a line without a fingerprint may say "change" for a label that stays."""
+                read = cast(Located, self._located[tuple(line)]).read
+                stays = read.action == CHANGE and self.cases.spelled(read.given) == made.corrected
+                return {places["content"]: made.content} | (
+                    {places["decision"]: KEEP} if stays else {}
+                )
+
             cells = dict.fromkeys(COLUMNS, "") if decision is None else decision.cells()
             new = {places[name]: text for name, text in cells.items() if name in places}
             if decision is not None:
@@ -138,7 +149,7 @@ class Ledger:
                 elif (case, made.reviewer) != (at, reviewer):
                     content = places["content"]
                     has_one = not made.content or any(line[content : content + 1])
-                    lines.append(line if has_one else filled(line, {content: made.content}))
+                    lines.append(line if has_one else filled(line, completed(line, made)))
                 elif not written:
                     lines.append(filled(line, new))
                     written = True

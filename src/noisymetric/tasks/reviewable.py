@@ -2,6 +2,7 @@
 
 import shlex
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -56,6 +57,11 @@ class Reviewable(Task):
     @classmethod
     def open(cls, table: Path, options: Options, decisions: Decisions) -> Self:
         return cls.read(table, options).with_decisions(decisions)
+
+    @classmethod
+    def to_review(cls, table: Path, options: Options, earlier: Callable[[], Decisions]) -> Self:
+        """It learns nothing from the ``earlier`` decisions, but has a case for each."""
+        return cls.read(table, options)
 
     @classmethod
     def corrected_file(cls, table: Path, options: Options) -> Path:

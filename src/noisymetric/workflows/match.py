@@ -123,7 +123,7 @@ def match_files(
     private = check_outputs([output], [model, table, other, pairs, *(files := as_paths(decisions))])
     check_suffix(output, TABLES)
     matcher = load_matcher(model, chosen.device)
-    read = ToMatch.read(RecordFiles.read(Path(table), chosen, matcher.kinds_), matcher, chosen)
+    read = ToMatch.read(RecordFiles.read(Path(table), chosen), matcher, chosen)
     listing = Listing(read, matcher.kinds_)
     asked = NO_PAIRS if pairs is None else read.given_pairs(Path(pairs), chosen)
     reviewed = read.reviewed(read_all(files, chosen)) if files else None

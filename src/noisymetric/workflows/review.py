@@ -8,6 +8,7 @@ import threading
 import webbrowser
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from noisymetric.tasks.view import Outcome
 from noisymetric.wording import Words
 from noisymetric.workflows.pages import page_source
 from noisymetric.workflows.paths import File, beside, check_outputs, check_suffix
-from noisymetric.workflows.shared import Tally, as_paths, tally
+from noisymetric.workflows.shared import Tally, as_paths, read_all, tally
 
 _log = logging.getLogger(__name__)
 
@@ -164,7 +165,9 @@ def review_file(
     kind = reviewable(choose_task(table := table_path(table, chosen), chosen))
     kind.check_audit(chosen)
     sheet = "" if chosen.sheet is None else re.sub(r"\W+", "-", fold(chosen.sheet)) + "."
-    second = f"{chosen.other.name.partition('.')[0]}." if chosen.other and kind.guessed else ""
+    second = (
+        beside(chosen.other, "").name.removesuffix(".csv") if chosen.other and kind.guessed else ""
+    )
     usual = beside(kind.corrected_file(table, chosen), f"{second}{sheet}decisions")
     (path, *others), name = as_paths(decisions) or [usual], _reviewer(reviewer)
     models = Predictions.named(predictions, table, chosen)
@@ -180,7 +183,8 @@ def review_file(
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     with private, listen(port) as listener:
-        task = kind.read(table, models.hidden_from(chosen))
+        begun = [one for one in (path, *others) if one.exists() and one.stat().st_size]
+        task = kind.to_review(table, models.hidden_from(chosen), partial(read_all, begun, chosen))
         by_row = models.read(task.data, chosen.encoding)
         session = _session(task, path, others, name, by_row, score_on)
         serve(session, listener, announce)

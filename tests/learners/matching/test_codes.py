@@ -13,11 +13,26 @@ from noisymetric.learners.matching.codes import Codes, code_kind
     [
         (
             "date-dmy",
-            ["19840307", "1984-03-07", "7 Mar 1984", "March 7th, 1984", "07/03/1984", "19840307.0"],
+            [
+                "19840307",
+                "1984-03-07",
+                "7 Mar 1984",
+                "March 7th, 1984",
+                "07/03/1984",
+                "19840307.0",
+                "1984-03-07T00:00:00+01:00",
+            ],
             ["1984-07-03", "19480307", "19841307"],
             "1985-04-07",
         ),
-        ("postcode", ["02368", 2368, "2368.0", "02368-1234"], ["02386", "02369"], "02777"),
+        (
+            "postcode",
+            ["02368", 2368, "2368.0", "02368-1234", "2368-1234"],
+            ["02386", "02369"],
+            "02777",
+        ),
+        ("date-dmy", ["1954-03-07", "07/03/54", "7 Mar 54"], [], "1954-05-17"),
+        ("phone", ["Fax: 020 7946 0123", "02079460123"], [], "020 7946 9999"),
         ("postcode", ["SW1A 1AA", "sw1a1aa"], ["SW1A 1AB"], "SW2B 1AA"),
         (
             "phone",
@@ -39,7 +54,7 @@ def test_spellings_are_equal_and_slips_are_close(kind, same, close, other):
 def test_each_source_has_its_own_order_of_day_and_month():
     cells = ["07/03/1984", "25/12/1990", "03/07/1984", "12/25/1990"]
     assert Codes.of(cells, "date", np.array([0, 0, 1, 1])).spelled.tolist() == [
-        *["19840307", "19901225"] * 2
+        *["840307", "901225"] * 2
     ]
     with pytest.warns(UserWarning, match="day or the month first"):
         Codes.of(cells[:1], "date", np.zeros(1, int))
@@ -54,6 +69,9 @@ def test_each_source_has_its_own_order_of_day_and_month():
         ("zipper", ["yes", "no"], None),
         ("price", ["02368", "90210"], None),
         ("tel", ["555 0100", "555-0199"], "phone"),
+        ("smartphone_price", ["129900", "209900"], None),
+        ("zipper_length", ["10 cm", "12 cm"], None),
+        ("homePhone2", ["5550100", "5550199"], "phone"),
         ("hotel", ["5550100", "5550199"], None),
         ("contact", ["+49 30 123456", "(030) 654321"], "phone"),
         ("phone", ["Pixel 8", "Galaxy S24"], None),

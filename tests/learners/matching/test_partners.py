@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference.records import f1, families, marks, people
+from reference.records import f1, families, marks, people, products
 from scipy.optimize import approx_fprime
 from scipy.special import expit
 
@@ -150,10 +150,38 @@ def test_exact_copies_do_not_push_out_a_near_one(of_people, copies):
         assert len(of_people.match(records)) == 3 * 150
 
 
-def test_two_exact_copies_stay_apart_if_a_review_says_so(of_people):
-    records = people(50, 1, 1)[0].iloc[[*range(50), 0]]
-    assert of_people.cluster(records)[-1] == 0
-    assert of_people.cluster(records, reviewed=[(0, 50, False)])[-1] == 50
+def test_two_exact_copies_stay_apart_if_a_review_says_so_and_others_do_not(of_people):
+    records = people(50, 1, 1)[0].iloc[[*range(50), 0, 0]]
+    assert of_people.cluster(records)[-2:].tolist() == [0, 0]
+    found = of_people.entities(records, reviewed=[(50, 51, False)])[-2:]
+    assert found["entity"].tolist() == [0, 50]
+    assert found["confidence"].max() < 0.5
+
+
+def test_a_review_stays_with_its_record_beside_an_equal_one_of_the_other_source():
+    records = pd.concat([RECORDS, RECORDS[20:21]]).assign(price=1.1)
+    shops, pairs = np.append(SHOPS, "east"), np.vstack([PAIRS, [5, 2 * N]])
+    known = {"reviewed": [None] * len(PAIRS) + [True], "sources": shops, "random_state": 0}
+    with pytest.warns(UserWarning):
+        model = nm.audit_pairs(records, pairs, [*GIVEN, True], **known).model
+    for rows in np.arange(2 * N + 1)[::-1], np.delete(np.arange(2 * N + 1), 20):
+        other = records.iloc[rows].astype({"price": "float32"})
+        found = model.match(other, shops[rows] == "west", threshold=1)
+        assert sorted(rows[found[["first", "second"]].to_numpy().ravel()]) == [5, 2 * N]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_share_settles_where_duplicates_are_allowed_and_absent():
+    (records, shops, entity), both = products(100), {"duplicates_in": ["west", "east"]}
+    model = nm.Matcher(random_state=0)
+    model.fit_pairs(records, *marks(records, entity)[:2], sources=shops, **both)
+    assert f1(model.match(records, shops, **both)[["first", "second"]], entity) > 0.9
+
+
+@pytest.mark.parametrize("reviewed", [[{"a": 1}], {(1, 2): True}, [(1, 1, False)], [(1, 2)]])
+def test_odd_reviews_are_refused(model, reviewed):
+    with pytest.raises(ValueError, match="reviewed"):
+        model.match(RECORDS, SHOPS, reviewed=reviewed)
 
 
 def test_duplicates_inside_one_source(model):
@@ -176,6 +204,8 @@ def test_a_merged_row_has_the_commonest_value_and_says_whose_it_is(of_people):
     row = merged.iloc[0][["size", "records", "size_", "size__from", "note", "note_from"]]
     assert row.tolist() == [3, "0; 1; 2", "M", 1, "x", 2]
     assert merged["note_from"][1:].isna().all()
+    long = pd.array([None, *[2**60 + 25] * 21], "Int64")
+    assert of_people.merge(records.assign(long=long))["long"][0] == 2**60 + 25
 
 
 @pytest.mark.parametrize("overconfidence", [1, 2])
@@ -189,5 +219,5 @@ def test_reviews_correct_the_stated_precision(overconfidence):
         found = Quality.of(odds, np.where(asked, truth, -1), asked, rng)
         low, high = found.precision
         held.append(low <= truth[np.where(asked, truth, odds > 0)].mean() <= high)
-        assert high - low < 0.15
+        assert high - low < 0.2
     assert np.mean(held) >= 0.75

@@ -1,5 +1,6 @@
 """Reviewed pairs, which bind: "same" is in one entity, and "different" never is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -25,16 +26,21 @@ class Binding:
     @classmethod
     def of(cls, reviewed: Any, n: int) -> Self:
         """From rows of two positions and a mark."""
+        if isinstance(reviewed, Iterable) and not hasattr(reviewed, "shape"):
+            reviewed = np.array([*reviewed], object)
         if reviewed is None or not len(reviewed):
             return cls(np.empty((0, 2), np.int64), np.empty(0, bool))
-        table = pd.DataFrame(reviewed if isinstance(reviewed, list) else to_numpy(reviewed))
+        table = pd.DataFrame(to_numpy(reviewed))
         if table.shape[1] != 3:
             raise ValueError(
                 "reviewed must have three columns: the positions of two records, and whether they "
                 f"are the same. Its shape is {table.shape}."
             )
         pairs = check_pairs(table.iloc[:, :2].infer_objects().to_numpy(), n)
-        return cls(pairs, decode_marks(table[2].infer_objects().to_numpy(), len(pairs)))
+        same = decode_marks(table[2].infer_objects().to_numpy(), len(pairs))
+        if (alone := np.equal(*pairs.T) & ~same).any():
+            raise ValueError(f"reviewed says that record {pairs[alone][0, 0]} differs from itself.")
+        return cls(pairs, same)
 
     def before(self, newer: "Binding", n: int) -> "Binding":
         """With the ``newer`` decisions in the place of these, on the pairs that both have."""
@@ -68,6 +74,19 @@ class Remembered:
     same: Bools
 
     def among(self, keys: NDArray[np.uint64]) -> Binding:
-        rows = pd.Index(keys).get_indexer(pd.Index(self.keys.ravel())).reshape(-1, 2)
-        found = (rows >= 0).all(axis=1)
-        return Binding(rows[found], self.same[found])
+        """Among records of equal content, a pair is the one that lies across sources if it did,
+        and then the one that has kept most of its ids and sources."""
+        columns, ends = ["content", "source", "own"], []
+        rows = pd.DataFrame(keys, columns=columns).reset_index(names="row")
+        for end in (0, 1):
+            wanted = pd.DataFrame(self.keys[:, end], columns=columns).reset_index(names="pair")
+            first = wanted[["pair", "content"]].merge(rows.drop_duplicates(columns[:2]))
+            own = wanted[["pair", "content", "own"]].merge(rows.drop_duplicates(columns))
+            ends.append(pd.concat([first, own])[["pair", "row"]].drop_duplicates())
+        found = ends[0].merge(ends[1], on="pair").query("row_x != row_y").to_numpy(np.int64)
+        then, now = self.keys[found[:, 0]], keys[found[:, 1:]]
+        kept = np.sum(then == now, axis=1)
+        fits = np.equal(*then[..., 1].T) == np.equal(*now[..., 1].T)
+        found = found[np.lexsort((-kept[:, 1], -kept[:, 2], ~fits))]
+        found = found[np.unique(found[:, 0], return_index=True)[1]]
+        return Binding(found[:, 1:], self.same[found[:, 0]])

@@ -28,14 +28,17 @@ PHONE_DIGITS, LOCAL_DIGITS = 9, 7
 """The last digits of a number that stay without its country's prefix, and without its area's."""
 _WIDTH = 12
 _NAMES = {
-    POSTCODE: re.compile(r"zip|post(al)?[\W_]*code|postal|postleitzahl|(?<![a-z])plz", re.I),
-    PHONE: re.compile(r"phone|telefon|mobile|(?<![a-z])(tel|fax)(?![a-z])", re.I),
+    POSTCODE: re.compile(r"\b(zip ?(code)?|post(al)? ?code|postal|postleitzahl|plz)\b"),
+    PHONE: re.compile(r"\b((tele|cell)?phone ?(number)?|telefon\w*|mobile|tel|fax)\b"),
 }
+_BETWEEN_WORDS = re.compile(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])")
 _SHAPES = {
     POSTCODE: re.compile(r"(?=.*\d)[a-z\d -]{3,10}", re.I),
     PHONE: re.compile(r"\+?([\s()./-]*\d){6,15}(\s*(x|ext\.?|#)\s*\d+)?", re.I),
 }
-_EXTENSION, _ZIP_PLUS_FOUR = re.compile(r"(x|ext|#).*", re.I), re.compile(r"(?<=\d{5})[- ]?\d{4}$")
+_EXTENSION = re.compile(r"(?<=\d)\W*(x|ext|#).*", re.I)
+_ZIP_PLUS_FOUR = re.compile(r"^(\d{5}(?=\d{4}$)|\d{4,5}(?=[- ]\d{4}$)).*")
+_ZONE = re.compile(r"(:\d\d(?:[.,]\d+)?)\s*(?:z|utc|gmt|[-+]\d\d:?\d*)$", re.I)
 
 
 def _whole(cells: Cells) -> NDArray[Any]:
@@ -52,7 +55,7 @@ def code_kind(name: str, cells: Cells) -> str | None:
     if most(lambda text: looks_like_date(text) or COMPACT.fullmatch(text), texts):
         return DATE
     for kind, shape in _SHAPES.items():
-        named = _NAMES[kind].search(name)
+        named = _NAMES[kind].search(_BETWEEN_WORDS.sub(" ", name).lower())
         evident = kind == PHONE and most(re.compile(r"\+\d+[ -]|\(\d+\)").match, texts)
         if (named or evident) and most(shape.fullmatch, texts):
             return kind
@@ -69,7 +72,7 @@ def date_kind(cells: Cells, kind: str) -> str:
 
 
 def _days(cells: Cells, kind: str, sources: Ints) -> Floats:
-    """Each source may put the day or the month first."""
+    """By the local clock. Each source may put the day or the month first."""
     days, every = np.full(len(sources), np.nan), np.array(cells, object)
     for rows in pd.RangeIndex(len(sources)).groupby(sources).values():
         try:
@@ -78,16 +81,16 @@ def _days(cells: Cells, kind: str, sources: Ints) -> Floats:
             warn(f"{error}, and is read with the day first. Its kind may be given as date-mdy.")
             first = True
         texts, codes = distinct_text(every[rows])
-        days[rows] = days_of(texts, bool(first))[codes]
+        days[rows] = days_of([_ZONE.sub(r"\1", text) for text in texts], bool(first))[codes]
     return days
 
 
 def _spelled(text: str, kind: str) -> str:
     if kind == POSTCODE:  # a spreadsheet drops its leading zeros
-        return re.sub(r"[^a-z\d]", "", _ZIP_PLUS_FOUR.sub("", text.lower())).lstrip("0")
+        return re.sub(r"[^a-z\d]", "", _ZIP_PLUS_FOUR.sub(r"\1", text.lower())).lstrip("0")
     if kind == PHONE:
         return re.sub(r"\D", "", _EXTENSION.sub("", text)).lstrip("0")[-PHONE_DIGITS:]
-    return re.sub(r"\D", "", text)
+    return re.sub(r"\D", "", text)[-6:]
 
 
 def _is_slip(first: Ints, second: Ints) -> Ints:
@@ -101,7 +104,7 @@ def _is_slip(first: Ints, second: Ints) -> Ints:
 class Codes:
     kind: str
     spelled: NDArray[Any]
-    """Empty for a gap. A date is YYYYMMDD or, if there is no such day, its digits."""
+    """Empty for a gap. A date is YYMMDD, as some files lack the century; if invalid, digits."""
     dates: Cells | None = None
     """In ISO spelling, with their times."""
 
@@ -114,13 +117,13 @@ class Codes:
         known = np.isfinite(days := _days(cells, kind, sources))
         dates = np.full(len(days), None)
         dates[known] = np.rint(days[known] * 86400).astype("datetime64[s]").astype(str)
-        spelled[known] = [text[:10].replace("-", "") for text in dates[known]]
+        spelled[known] = [text[2:10].replace("-", "") for text in dates[known]]
         return cls(kind, spelled, dates)
 
     def _loosely(self, text: str) -> str:
         """Without the area's prefix, or the order of day and month."""
         if self.dates is not None:
-            return text[:4] + "".join(sorted([text[4:6], text[6:]]))
+            return text[:2] + "".join(sorted([text[2:4], text[4:]]))
         return text[-LOCAL_DIGITS:] if self.kind == PHONE else text
 
     def similarities(self, pairs: Ints) -> Iterator[tuple[str, Floats]]:

@@ -96,8 +96,10 @@ class Scored:
         return self.partners.log_odds(np.where(self.barred, -CERTAIN, scores), find_prior)
 
     def spread(self, of_asked: Floats) -> Floats:
-        """Evidence on the pairs that were asked for, as evidence on all."""
-        return np.bincount(self.asked, of_asked, len(self.pairs)).astype(float)
+        """Evidence on the pairs that were asked for, as evidence on all. What is said of two exact
+        copies does not hold for the others."""
+        total = np.bincount(self.asked, of_asked, len(self.pairs))
+        return np.where(np.equal(*self.pairs.T), 0.0, total)
 
     def _with_margins(self, values: Floats, least: float, by_source: bool = True) -> Floats:
         """(3, pairs): the values, and their lead over the better and the worse competitor."""

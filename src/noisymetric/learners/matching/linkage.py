@@ -59,7 +59,8 @@ class Linkage:
         found = pd.concat([found, reviewed]).drop_duplicates(["first", "second"])
         pairs = found[["first", "second"]].to_numpy()
         found["probability"] = self.bind(pairs, found["probability"].to_numpy())
-        found = found[(found["probability"] > threshold) & (found["first"] != found["second"])]
+        bound = self.bind(pairs, np.zeros(len(pairs))) == 1
+        found = found[(bound | (found["probability"] > threshold)) & np.not_equal(*pairs.T)]
         order, rising = ["probability", "first", "second"], [False, True, True]
         return found.sort_values(order, ascending=rising, ignore_index=True)
 

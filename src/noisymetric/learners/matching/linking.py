@@ -32,7 +32,7 @@ def records_for(model: "Matcher", table: Table, sources: Any, duplicates_in: Any
     known = Sources.of(sources, duplicates_in, table.n_rows)
     records = Records(with_fields(table, model.kinds_), roles, known)
     copies = (records.first_copy != np.arange(table.n_rows)) & known.once[known.codes]
-    if copies.any():
+    if copies.any() and model.kinds_.keys() <= table.columns.keys():
         warn(
             f"{count(int(copies.sum()), 'record')} cannot be told from an earlier one of the same "
             "source, so a partner of either is in doubt. If they are duplicates, say which source "
@@ -78,11 +78,11 @@ def _compare(
     return binding, scored, similarities(model, records, scored, embedding)
 
 
-def measure_again(model: "Matcher", records: Records) -> tuple[Measured, Binding]:
+def measure_again(model: "Matcher", records: Records, asked: Ints) -> tuple[Measured, Binding]:
     """For a review of a fitted ``model``'s result."""
     if model.weights_.second is not None:
         raise ValueError("This matcher is from an earlier release. Fit it again, to review it.")
-    binding, scored, found = _compare(model, records, None, NO_PAIRS)
+    binding, scored, found = _compare(model, records, None, asked)
     fields, _, values = zip(*found, strict=True)
     return Measured.of(scored, [*values], [*fields], model.scales_), binding
 

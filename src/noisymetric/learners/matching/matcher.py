@@ -268,7 +268,9 @@ class Matcher(Saveable):
             table; and for each such `NAME`, the record that its value is from as `NAME_from`.
         """
         found = self.entities(table := Table.of(records), sources, **options)
-        return merge_records(table.columns, found, np.arange(len(found)))
+        frame = records.to_pandas() if hasattr(records, "to_pandas") else records
+        given = frame if isinstance(frame, pd.DataFrame) else None
+        return merge_records(table.columns, found, np.arange(len(found)), given)
 
     def transform(self, records: Any) -> Floats:
         """The records' coordinates under `metric_`, which ignores how texts are spelled.

@@ -22,11 +22,17 @@ def _chosen_rows(cells: Cells, entity: NDArray[Any]) -> NDArray[Any]:
 
 
 def merge_records(
-    columns: Mapping[str, Cells], entities: pd.DataFrame, names: NDArray[Any]
+    columns: Mapping[str, Cells],
+    entities: pd.DataFrame,
+    names: NDArray[Any],
+    given: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """``entities`` has a row for each record, which is called by one of ``names``."""
+    """``entities`` has a row for each record, which is called by one of ``names``. The values
+    are taken from the frame that was ``given``, if any, and so keep their types."""
     entity = entities["entity"].to_numpy()
-    merged = {n: c.to_numpy() for n, c in entities.drop_duplicates("entity").items()}
+    merged: dict[str, Any] = {
+        n: c.to_numpy() for n, c in entities.drop_duplicates("entity").items()
+    }
     members: list[list[str]] = [[] for _ in merged["entity"]]
     for at, name in zip(entity.tolist(), names.tolist(), strict=True):
         members[at].append(str(name))
@@ -36,7 +42,7 @@ def merge_records(
         return free(f"{name}_") if name in merged else name
 
     origins = {}
-    for name, cells in columns.items():
+    for at, (name, cells) in enumerate(columns.items()):
         rows = _chosen_rows(cells, entity)
         values = (np.array(cells, object) if isinstance(cells, list) else cells)[rows]
         texts = np.array(as_text(values), object)
@@ -44,7 +50,7 @@ def merge_records(
             # One file may hold numbers where the other has text, and a column has one type.
             mixed = len({isinstance(value, str) for value in values[texts != ""]}) > 1
             values = np.where(texts != "", texts if mixed else values, np.array(None))
-        merged[name := free(name)] = values
+        merged[name := free(name)] = values if given is None else given.iloc[rows, at].array
         origins[name] = np.where(texts != "", names[rows].astype(object), np.array(None))
     for name, origin in origins.items():
         merged[free(f"{name}_from")] = origin

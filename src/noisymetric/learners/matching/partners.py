@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from noisymetric.core.arrays import Bools, Floats, Ints
-from noisymetric.core.optimize import warn_not_converged
+from noisymetric.core.warn import warn
 from noisymetric.learners.matching.sources import Sources
 
 CERTAIN = 100.0
@@ -72,7 +72,8 @@ class Partners:
             before, proba = proba, expit(odds)
             if np.abs(proba - before).sum() <= _TOL * (proba.sum() + 1):
                 break
-            prior = self.prior(proba, leads) if find_prior else prior
+            if find_prior:  # half of the way, or it can swing between two values
+                prior = (prior + self.prior(proba, leads)) / 2
         else:
-            warn_not_converged("Sharing out the partners", _MAX_ITER, _MAX_ITER)
+            warn("Sharing out the partners did not converge, so some probabilities may be off.")
         return np.asarray(odds)

@@ -97,7 +97,9 @@ def with_fields(
     if absent:
         warn(f"{whose} lack the column {quote(absent)}, which counts as empty.{hint}")
     empty = np.full(table.n_rows, None)
-    return Table({name: table.columns.get(name, empty) for name in kinds}, {}, table.place)
+    return Table(
+        {name: table.columns.get(name, empty) for name in kinds}, {}, table.place, table.ids
+    )
 
 
 def _hashes(cells: Cells) -> NDArray[np.uint64]:
@@ -109,6 +111,7 @@ def _hashes(cells: Cells) -> NDArray[np.uint64]:
 
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
         values = np.nan_to_num(cells.astype(float), nan=-np.pi) + 0.0
+        values = np.where(values % 1, values.astype(np.float32), values)  # as any program has them
     elif pd.api.types.infer_dtype(cells, skipna=False) == "string":
         values = np.asarray(cells, object)
     else:
@@ -152,11 +155,14 @@ class Records:
             total = pd.util.hash_array(total + _hashes(cells))
         return total
 
-    @property
+    @cached_property
     def keys(self) -> NDArray[np.uint64]:
-        """One for each record, by its content. Exact copies are counted through."""
-        before = pd.Series(0, self._contents).groupby(level=0).cumcount().to_numpy(np.uint64)
-        return np.asarray(self._contents + before)
+        """(n, 3): hashes of each record's content, of its source, and of its id or else of how many
+        exact copies come before it there."""
+        before = pd.Series(0, self.first_copy).groupby(level=0).cumcount().to_numpy()
+        own = _hashes(before if self.typed.ids is None else self.typed.ids)
+        source = _hashes(np.array(self.sources.names, object))[self.sources.codes]
+        return np.column_stack([self._contents, source, own])
 
     @cached_property
     def first_copy(self) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from noisymetric.columns.cells import quote
+from noisymetric.columns.cells import fold, quote
 from noisymetric.core.arrays import Bools, Ints, to_numpy
 
 
@@ -16,6 +16,7 @@ class Sources:
     """Of each record, from 0."""
     once: Bools
     """For each source, whether it is free of duplicates."""
+    names: tuple[str, ...] = ("",)
 
     @classmethod
     def of(cls, sources: Any, duplicates_in: Any, n: int) -> Self:
@@ -46,7 +47,7 @@ class Sources:
             raise ValueError(
                 "All records have one source, so none could match. Leave the sources out."
             )
-        return cls(np.asarray(codes), once)
+        return cls(np.asarray(codes), once, tuple(fold(str(name)) for name in names))
 
     @property
     def one_to_one(self) -> bool:

@@ -192,7 +192,8 @@ class MarkedFeatures:
         return np.append(weights[:-1], weights[-1] + shift), found
 
     def binding(self, standing: Ints) -> Binding:
-        return Binding(self.pairs[standing >= 0], standing[standing >= 0] == 1)
+        decided = (standing >= 0) & np.not_equal(*self.pairs.T)
+        return Binding(self.pairs[decided], standing[decided] == 1)
 
     def fit_entities(self, first: FirstStep, standing: Ints, rng: np.random.Generator) -> Floats:
         """``standing`` holds what people have decided of each pair."""

@@ -16,16 +16,17 @@ function differing(word, others) {
   return [word.slice(0, best[0]), element("mark", {}, word.slice(best[0], end)), word.slice(end)];
 }
 
-const squeezed = (text) => text.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]/gu, "");
-const WORD = /([\p{L}\p{M}\p{N}]+(?:[-./][\p{L}\p{M}\p{N}]+)*)/u;
+// Without case and punctuation, except for the marks that belong to a number.
+const squeezed = (text) => text.toLowerCase().replace(/((?<=\d)[.,]|(?<!\S)[-−])(?=\d)|[^\p{L}\p{M}\p{N}]/gu, "$1");
+const WORD = /((?:(?<!\S)[-−](?=\d))?[\p{L}\p{M}\p{N}]+(?:(?:[-./]|(?<=\d),(?=\d))[\p{L}\p{M}\p{N}]+)*)/u;
 const COMPARED = 2000;
 
-// `text`, with what `other` lacks marked. Case and punctuation do not count, nor does an empty field.
+// `text`, with what `other` lacks marked. Beside an empty field, nothing is.
 function marked(text, other) {
   const words = other.slice(0, COMPARED).toLowerCase().split(WORD).filter((_, at) => at % 2);
-  if (!words.length || (squeezed(text) === squeezed(other) && /[ (]/.test(text + other))) return [text];
-  const known = new Set([squeezed(other), ...words.map(squeezed), ...words.flatMap((word) => word.split(/[-./]/))]);
-  const isKnown = (word) => words.includes(word.toLowerCase()) || (!/^\d+\.\d+$/.test(word) && known.has(squeezed(word)));
+  if (!words.length || squeezed(text) === squeezed(other)) return [text];
+  const known = new Set(words.flatMap((word) => [word, ...word.split(/(?<=.)[-/]/)]).map(squeezed));
+  const isKnown = (word) => known.has(squeezed(word));
   const part = (piece, at) => (at % 2 && !isKnown(piece) ? differing(piece, words) : piece);
   return [...text.slice(0, COMPARED).split(WORD).flatMap(part), text.slice(COMPARED)];
 }

@@ -15,33 +15,38 @@ from noisymetric.io.row_index import RowIndex
 from noisymetric.tasks.pairs.reading import pair_cases
 
 
-def _ends(entries: list[Decision], index: RowIndex) -> Ints:
-    """The two rows of the file that each decision is about."""
-    sheet, ends = index.table, []
-    prints = Fingerprints(partial(parts_of, sheet, id=index.id_name), sheet.n_rows)
-    for one in entries:
-        named = [side.candidates(name) for side, name in zip(index.ends, one.names, strict=True)]
+class PairFinder:
+    def __init__(self, index: RowIndex) -> None:
+        self._index, sheet = index, index.table
+        self._prints = Fingerprints(partial(parts_of, sheet, id=index.id_name), sheet.n_rows)
+
+    def __call__(self, one: Decision) -> list[int]:
+        """The two rows of the file that a decision is about, the earlier first."""
+        if len(one.names) != 2:
+            raise ValueError(f"{one.place}: these decisions are about labels, not pairs.")
+        sides, sheet = self._index.ends, self._index.table
+        named = [side.candidates(name) for side, name in zip(sides, one.names, strict=True)]
         if one.content:
             try:
-                alike = [rows.tolist() for rows in prints.ends(one.content)]
+                alike = [rows.tolist() for rows in self._prints.ends(one.content)]
             except NotFoundError as why:
-                raise lost(one, why, sheet.title) from None
+                hint = " Name the files in the same order, with the same --id and --columns."
+                raise ValueError(
+                    f"{lost(one, why, sheet.title)}{hint * bool(sheet.sides)}"
+                ) from None
             # Exact copies are told apart by their names, as long as those still fit.
             if not all(len(n) == 1 and n[0] in rows for n, rows in zip(named, alike, strict=True)):
                 named = [alike[0][:1], alike[1][-1:]]
-        for side, name, rows in zip(index.ends, one.names, named, strict=True):
+        for side, name, rows in zip(sides, one.names, named, strict=True):
             if len(rows) != 1:
                 problem = f"names {len(rows)} rows" if rows else side.unknown("decisions")
                 raise ValueError(f"{one.place}: {name!r} {problem}.")
-        ends.append([*named[0], *named[1]])
-    return np.array(ends, int).reshape(-1, 2)
+        return sorted([*named[0], *named[1]])
 
 
 def decided_pairs(decisions: Decisions, index: RowIndex) -> tuple[Ints, Decided]:
     """The distinct pairs of the file's rows, and the decisions on each. People may differ."""
-    if decisions.entries and not decisions.of_pairs:
-        raise ValueError(f"{decisions.entries[0].place}: these decisions are not about pairs.")
-    ends = np.sort(_ends(decisions.entries, index), axis=1)
+    ends = np.array([*map(PairFinder(index), decisions.entries)], int).reshape(-1, 2)
     found, rows = np.unique(ends, axis=0, return_inverse=True)
     names = index.names.astype(str).astype(object)[found.T]
     entries = [

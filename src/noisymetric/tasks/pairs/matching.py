@@ -1,13 +1,14 @@
 """The records of one file or two, as a saved matcher takes them."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from noisymetric.columns.cells import quote
 from noisymetric.columns.frames import Table
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
@@ -43,14 +44,16 @@ class ToMatch:
     def read(cls, files: RecordFiles, model: Matcher, options: RecordOptions) -> Self:
         sheet, wanted = files.sheet, {None, *files.wanted(options)}
         used = {name: kind for name, kind in model.kinds_.items() if sheet.match(name) in wanted}
+        lone = [name for name in model.kinds_ if sheet.match(name) in files.unpaired]
+        advice = f"Only one file has {quote(lone)}. --columns LEFT=RIGHT pairs two columns."
+        if lone and not model.fields_.keys() & used.keys() and model.fields_.keys() & {*lone}:
+            raise ValueError(f"The files share none of the model's texts. {advice}")
         if not used:
-            flag = "--columns LEFT=RIGHT pairs two columns" if files.unpaired else "See --ignore"
-            raise ValueError(f"None of the model's columns is left to compare. {flag}.")
+            raise ValueError("--ignore and --features leave none of the model's columns.")
         table, rows = read_records(sheet, used, model.coded_, options)
-        hint = " --columns LEFT=RIGHT pairs two columns." * bool(files.unpaired)
-        return cls(
-            files, with_fields(table, model.kinds_, f"The records of {sheet.title}", hint), rows
-        )
+        whose, hint = f"The records of {sheet.title}", f" {advice}" * bool(lone)
+        table = with_fields(replace(table, ids=files.ids(rows)), model.kinds_, whose, hint)
+        return cls(files, table, rows)
 
     @property
     def sources(self) -> tuple[NDArray[Any] | None, list[str]]:

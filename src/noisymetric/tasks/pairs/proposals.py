@@ -1,5 +1,6 @@
 """Records without a file of pairs: a matcher proposes some, and the decisions are the marks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,8 @@ import pandas as pd
 from noisymetric.core.arrays import Ints
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.warn import warn
-from noisymetric.decisions.file import FINAL, MODEL, Decisions
+from noisymetric.decisions.cases import Cases
+from noisymetric.decisions.file import FINAL, MODEL, PAIR, Decision, Decisions
 from noisymetric.decisions.fingerprints import Fingerprints
 from noisymetric.decisions.hashing import parts_of
 from noisymetric.decisions.standing import review_table, standing
@@ -22,11 +24,11 @@ from noisymetric.learners.catalog import MATCHER
 from noisymetric.learners.devices import check_device
 from noisymetric.learners.matching.binding import Binding
 from noisymetric.learners.matching.fitting import measure, measure_decided, start_fit
-from noisymetric.learners.matching.linking import NO_PAIRS, measure_again, records_for
+from noisymetric.learners.matching.linking import measure_again, records_for
 from noisymetric.options import Options
 from noisymetric.tasks.base import NOTHING_TO_LEARN, Fitted
 from noisymetric.tasks.compare import Comparison
-from noisymetric.tasks.pairs.decided import decided_pairs
+from noisymetric.tasks.pairs.decided import PairFinder, decided_pairs
 from noisymetric.tasks.pairs.judge import RecordJudge
 from noisymetric.tasks.pairs.matching import ToMatch, load_matcher
 from noisymetric.tasks.pairs.proposing import ProposalJudge, ProposalView
@@ -40,19 +42,22 @@ from noisymetric.tasks.view import View
 _TO_MATCH = ("id", "sheet", "encoding", "missing", "decimal", "source", "columns", "duplicates_in")
 
 
-def _proposer(ends: Ends, options: Options) -> ProposalJudge:
+def _proposer(ends: Ends, options: Options, decided: Ints) -> ProposalJudge:
     if options.matcher is None:
         matcher, *records = ends.for_matcher(options)
-        measured = measure(matcher, start_fit(matcher, *records), NO_PAIRS, None)
-        return ProposalJudge(matcher, measured, Binding.of(None, 0))
+        measured = measure(matcher, start_fit(matcher, *records), decided, None)
+        return ProposalJudge(matcher, measured, decided, Binding.of(None, 0))
     assert ends.files is not None
+    if options.text_model or options.picture_model:
+        raise ValueError("A matcher has its own pretrained models. Name none with --matcher.")
     matcher = load_matcher(options.matcher, options.device).set_params(random_state=options.seed)
     read = ToMatch.read(ends.files, matcher, options)
     if not np.array_equal(read.rows, ends.data.rows):
         raise ValueError("--missing drop leaves other rows for the matcher. Pass --features too.")
-    return ProposalJudge(
-        matcher, *measure_again(matcher, records_for(matcher, read.table, *read.sources))
+    measured, earlier = measure_again(
+        matcher, records_for(matcher, read.table, *read.sources), decided
     )
+    return ProposalJudge(matcher, measured, np.vstack([decided, earlier.pairs]), earlier)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,13 +84,18 @@ class ProposalTask(PairTask):
 
     @classmethod
     def read(cls, table: Path, options: Options) -> Self:
-        """For a first review: the likeliest pairs, each with the matcher's guess as its mark."""
+        return cls.to_review(table, options, partial(Decisions, PAIR, []))
+
+    @classmethod
+    def to_review(cls, table: Path, options: Options, earlier: Callable[[], Decisions]) -> Self:
+        """The likeliest pairs and the decided ones, each with the matcher's guess as its mark."""
         data = (ends := Ends.read(table, options)).data
         if ends.files is None:
             raise ValueError(NOTHING_TO_LEARN)
         if not asks_for_matcher(options):
             warn("There are no labels or marks, so pairs of records are proposed, as with --match.")
-        judge = _proposer(ends, options)
+        decided = data.positions(decided_pairs(earlier(), data.index)[0])
+        judge = _proposer(ends, options, decided[(decided >= 0).all(axis=1)])
         pairs, guesses = judge.pairs, judge.given == 1
         rows, by_id = partial(parts_of, data.sheet, id=data.id_name), bool(data.id_name)
         prints = Fingerprints(lambda: [part.at(data.rows[pairs]) for part in rows()], len(pairs))
@@ -132,6 +142,19 @@ class ProposalTask(PairTask):
             return super().view(audit)
         return ProposalView(audit, self.data.X, self.marked.pairs, self.row_names()[1])
 
+    def cases(self, decisions: Decisions | None = None) -> Cases:
+        find, ends = (
+            PairFinder(self.data.index),
+            np.asfortranarray(self.data.rows[self.in_file.pairs]),
+        )
+
+        def finder(one: Decision) -> list[int]:
+            first, second = find(one)
+            start, end = np.searchsorted(ends[:, 0], [first, first + 1])
+            return [*map(int, start + np.flatnonzero(ends[start:end, 1] == second))]
+
+        return replace(super().cases(), finder=finder)
+
     def fit(self, metric_only: bool) -> Fitted:
         def compare() -> Comparison:
             raise TooLittleDataError("The reviewed pairs are the doubtful ones, and no fair test.")
@@ -164,5 +187,5 @@ class ProposalTask(PairTask):
             return "To merge the records", command("match", options.matcher, *words)
         more = options.as_flags(*(n for n in (*READING, *FEATURES, "seed") if n not in _TO_MATCH))
         fit = command("fit", *tables, "--match", *flags, *more, *files, "-o", "matcher.npz")
-        match = command("match", "matcher.npz", *tables, *flags, *merging)
+        match = command("match", "matcher.npz", *tables, *flags, *files, *merging)
         return "To fit a matcher and merge the records", f"{fit} && {match}"

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.scatter import distinct_pairs
 from noisymetric.core.validation import check_rng
 from noisymetric.engine.audit import Audit
 from noisymetric.engine.crowds.yes_or_no import YesOrNo
@@ -51,40 +52,41 @@ class ProposalJudge(RecordJudge):
     that is fitted keeps its weights, and the ``earlier`` reviews that it has.
     """
 
-    def __init__(self, matcher: Matcher, measured: Measured, earlier: Binding) -> None:
+    def __init__(self, matcher: Matcher, measured: Measured, asked: Ints, earlier: Binding) -> None:
+        """The pairs that were ``asked`` for are cases too. The ``earlier`` ones are their last."""
         self._fixed, scored = getattr(matcher, "weights_", None), measured.scored
         self._start = before_any_mark(measured).mean if self._fixed is None else self._fixed.first
-        self._earlier, z = earlier, measured.scores(self._start)
+        self._all, z = measured, measured.scores(self._start)
         order = np.flatnonzero(scored.competes)[np.argsort(-z[scored.competes], kind="stable")]
-        order = np.setdiff1d(order[: PROPOSALS_A_RECORD * scored.n], scored.asked)
-        if not len(order):
+        likely = order[: PROPOSALS_A_RECORD * scored.n]
+        self.pairs, case = distinct_pairs(np.vstack([scored.pairs[likely], asked]), scored.n)
+        if not (n := len(self.pairs)):
             raise ValueError("No two records have enough in common for a pair to be proposed.")
-        self._cases, self._all = order, measured
-        before = self._fixed.log_odds(scored, z) if self._fixed else scored.log_odds(z)
-        self._first_odds, self._seed = before, matcher.random_state
-        self.luck = check_rng(self._seed).exponential(size=len(order))
-        marks = Marks.of(np.arange(len(order)), (before[order] > 0).astype(np.intp), None, "pair")
-        super().__init__(matcher, self._marked(order, marks), None)
+        self._places, self._earlier = np.empty(n, np.intp), np.full(n, UNREVIEWED)
+        self._places[case] = np.append(likely, scored.asked)
+        self._earlier[case[len(case) - len(earlier.same) :]] = earlier.same
+        self._first_odds = self._fixed.log_odds(scored, z) if self._fixed else scored.log_odds(z)
+        self._seed = matcher.random_state
+        self.luck = check_rng(self._seed).exponential(size=n)
+        super().__init__(
+            matcher, self._marked(np.arange(n), self._first_odds[self._places] > 0), None
+        )
 
-    def _marked(self, places: Ints, marks: Marks) -> MarkedFeatures:
-        scored = replace(self._all.scored, asked=places)
-        return MarkedFeatures(replace(self._all, scored=scored), scored.pairs[places], marks)
-
-    @property
-    def pairs(self) -> Ints:
-        return self._marked_pairs.pairs
+    def _marked(self, cases: Ints, same: Bools) -> MarkedFeatures:
+        scored = replace(self._all.scored, asked=self._places[cases])
+        marks = Marks.of(np.arange(len(cases)), same.astype(np.intp), None, "pair")
+        return MarkedFeatures(replace(self._all, scored=scored), self.pairs[cases], marks)
 
     def weigh(self, gold: Ints) -> MarkFit:
         """Only before any review."""
-        return self._start, YesOrNo(self._first_odds[self._cases], np.zeros(len(gold)), gold)
+        return self._start, YesOrNo(self._first_odds[self._places], np.zeros(len(gold)), gold)
 
     def _weights(self, reviews: Reviews, standing: Ints) -> MatchWeights:
         """The mark of a case is what stands, or else its newest answer."""
         newest, answered = np.zeros(len(standing), np.intp), np.unique(reviews.case)
         newest[reviews.case] = reviews.value
         given, gold = np.where(standing < 0, newest, standing)[answered], standing[answered]
-        marks = Marks.of(np.arange(len(answered)), given, None, "pair")
-        marked, rng = self._marked(self._cases[answered], marks), check_rng(self._seed)
+        marked, rng = self._marked(answered, given == 1), check_rng(self._seed)
         return MatchWeights(marked.fit_entities(marked.fit_marks(gold), gold, rng))
 
     def _odds(self, reviews: Reviews | None, standing: Ints, said: Floats) -> Floats:
@@ -95,23 +97,26 @@ class ProposalJudge(RecordJudge):
         return weights.log_odds(self._all.scored, self._all.scores(weights.first), CERTAIN * said)
 
     def judge(self, reviewed: Any) -> tuple[MarkFit, ClassFindings]:
-        reviews, scored, cases = self.read_reviews(reviewed), self._all.scored, self._cases
+        reviews, scored, cases = self.read_reviews(reviewed), self._all.scored, self._places
         standing = standing_marks(reviews, self.item, len(cases))
-        binding = self._earlier.before(self._marked_pairs.binding(standing), scored.n)
-        said = scored.spread(2.0 * self._earlier.same - 1)
-        said[cases] = np.where(standing < 0, 0, 2 * standing - 1)
+        standing = np.where(standing < 0, self._earlier, standing)
+        binding, signs = (
+            self._marked_pairs.binding(standing),
+            np.where(standing < 0, 0, 2.0 * standing - 1),
+        )
+        said = self._marked_pairs.measured.scored.spread(signs) * ~scored.barred
         odds = self._odds(reviews, standing, said)
         linkage, unseen = Linkage(scored, odds, binding), odds - CERTAIN * said
         known = linkage.bind(scored.pairs, np.full(len(odds), float(UNREVIEWED))).astype(int)
         quality = Quality.of(unseen, known, (said != 0) & (known >= 0), check_rng(self._seed))
         people = np.zeros(0, int) if reviews is None else reviews.case[~reviews.by_model]
         looks = np.bincount(people, minlength=len(cases))
-        expected = expit(unseen[cases] * said[cases])
+        expected = expit(unseen[cases] * signs)
         again = np.flatnonzero((looks == 1) & (expected < SURPRISING))
         return self.unreviewed, ProposalFindings(
             MARKS.copy(),
             self.given,
-            no_or_yes(np.where(known < 0, expit(odds), known)[cases]),
+            no_or_yes(linkage.bind(self.pairs, expit(odds[cases]))),
             (0.0, 1.0),
             reviewed=None if reviews is None else looks > 0,
             settled=standing >= 0,
@@ -177,7 +182,7 @@ class ProposalView(PairView):
             return Outcome(shown, facts, advice, False, problems)
         links = len(self.findings.linkage.matches(0.5))
         values = f"{links:,}", *map(_percent_range, (quality.precision, quality.recall))
-        enough = (quality.gain < WORTH_IT or quality.mended < 1) and not problems
+        enough = (quality.gain < WORTH_IT or round(quality.mended) <= 1) and not problems
         worth = (
             f"The {BATCH} most doubtful pairs hold about {count(round(quality.mended), 'mistake')}"
         )

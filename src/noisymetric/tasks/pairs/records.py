@@ -77,5 +77,5 @@ class Ends:
         models = options.text_model, options.picture_model
         matcher = Matcher(*models, device=options.device, random_state=options.seed)
         codes = {name: kind for name, kind in data.kinds.items() if kind in CODES}
-        records = Table(columns, data.table.kinds | codes, data.table.place)
+        records = Table(columns, data.table.kinds | codes, data.table.place, files.ids(data.rows))
         return matcher, records, files.sources(data.rows), files.duplicates_in

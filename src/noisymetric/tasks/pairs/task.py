@@ -197,9 +197,7 @@ class PairTask(Reviewable):
         marked, names = self.in_file, self.row_names()[1].astype(str).astype(object)
         given = np.array(MARK_WORDS, object)[marked.similar.astype(int)]
         cases = pair_cases(marked.source, names[marked.pairs.T], given, marked.rows)
-        return replace(
-            cases, fingerprints=marked.fingerprints, derived=self.guessed, sampled=self.guessed
-        )
+        return replace(cases, fingerprints=marked.fingerprints, derived=self.guessed)
 
     @property
     def audited(self) -> Ints:
