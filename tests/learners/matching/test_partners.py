@@ -196,6 +196,20 @@ def test_duplicates_inside_one_source(model):
         model.match(records, shops, duplicates_in="north")
 
 
+def test_pairs_inside_a_source_teach_nothing_until_some_are_marked(monkeypatch):
+    taught, original = [], training.fit_to_entities
+
+    def noted(measured, entity, known, *more):
+        taught.append(known[measured.scored.within].any())
+        return original(measured, entity, known, *more)
+
+    monkeypatch.setattr(training, "fit_to_entities", noted)
+    for more in ([], [[0, 1]]):
+        pairs, given = [*PAIRS.tolist(), *more], [*GIVEN, *[False] * len(more)]
+        nm.Matcher().fit_pairs(RECORDS, pairs, given, sources=SHOPS, duplicates_in="west")
+    assert taught == [False, True]
+
+
 def test_a_merged_row_has_the_commonest_value_and_says_whose_it_is(of_people):
     records = people(20, 1, 1)[0].iloc[[0, 0, 0, *range(1, 20)]]
     records = records.assign(size=["S", "M", "m", *[None] * 19], note=[None, "", "x", *[""] * 19])
