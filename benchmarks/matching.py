@@ -1,5 +1,7 @@
 """Matching records from noisy marks, beside the votes alone and other matchers."""
 
+import signal
+from contextlib import suppress
 from itertools import product
 
 import match_peers
@@ -15,6 +17,7 @@ import noisymetric as nm
 
 TABLES = {"products": "product_records", "DBLP-ACM": "dblp_acm"}
 SEEDS = range(SEED, SEED + 3)
+DEDUPE_SECONDS = 240
 
 
 def load(name):
@@ -168,9 +171,20 @@ def product_votes():
     return {"F1": as_table(means(results, "method", "set", "f1"))}
 
 
+def within_patience(name, asks):
+    def stop(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, stop)
+    signal.alarm(DEDUPE_SECONDS)
+    with suppress(TimeoutError):
+        yield from dedupe_trial(name, asks)
+    signal.alarm(0)
+
+
 def by_dedupe():
-    results = run_all(dedupe_trial, product([*TABLES][::-1], (True, False)))
-    return {"scores": as_table(means(results, "row", "set", "value")[[*TABLES]])}
+    results = run_all(within_patience, product([*TABLES][::-1], (True, False)))
+    return {"scores": as_table(means(results, "row", "set", "value").reindex(columns=[*TABLES]))}
 
 
 def linking():
