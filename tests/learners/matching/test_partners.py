@@ -230,7 +230,14 @@ def test_reviews_correct_the_stated_precision(overconfidence):
         truth = rng.random(3000) < expit(odds / overconfidence)
         weight = expit(-np.abs(odds) / 2)
         asked = np.isin(range(3000), rng.choice(3000, 150, False, weight / weight.sum()))
-        found = Quality.of(odds, np.where(asked, truth, -1), asked, rng)
+        found = Quality.of(
+            odds,
+            np.where(asked, truth, -1),
+            np.ones(3000, int),
+            np.flatnonzero(asked),
+            truth[asked],
+            rng,
+        )
         low, high = found.precision
         held.append(low <= truth[np.where(asked, truth, odds > 0)].mean() <= high)
         assert high - low < 0.2

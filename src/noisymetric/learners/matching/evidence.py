@@ -92,8 +92,15 @@ class Scored:
     def partners(self) -> Partners:
         return Partners(self.pairs, self.sources, self.is_original)
 
-    def log_odds(self, scores: Floats, find_prior: bool = False) -> Floats:
-        return self.partners.log_odds(np.where(self.barred, -CERTAIN, scores), find_prior)
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many pairs of records each stands for."""
+        first, second = np.bincount(self.original, minlength=self.n)[self.pairs.T]
+        within = first * (first - 1) // 2
+        return np.asarray(np.where(np.equal(*self.pairs.T), within, first * second))
+
+    def log_odds(self, scores: Floats, leads: Bools | None = None) -> Floats:
+        return self.partners.log_odds(np.where(self.barred, -CERTAIN, scores), leads)
 
     def spread(self, of_asked: Floats) -> Floats:
         """Evidence on the pairs that were asked for, as evidence on all. What is said of two exact

@@ -59,10 +59,9 @@ class Partners:
         others = np.maximum((np.bincount(places, claims))[places] - claims, 0)
         return np.asarray(1 + others * self.single[places])
 
-    def log_odds(self, scores: Floats, find_prior: bool = False) -> Floats:
-        """Of each pair. Unless it is to ``find_prior``, the ``scores`` include it."""
+    def log_odds(self, scores: Floats, leads: Bools | None = None) -> Floats:
+        """Of each pair. With ``leads`` it finds the prior; else the ``scores`` include that."""
         scores, n = scores.astype(np.float64), len(scores)
-        leads = self.leads(scores)
         prior, proba, crowded = np.array([[0.0], [0.0], [1.0]]).repeat(n, axis=1)
         for _ in range(_MAX_ITER):
             weight = np.exp(np.clip(scores + prior, -3 * CERTAIN, 3 * CERTAIN))
@@ -72,7 +71,7 @@ class Partners:
             before, proba = proba, expit(odds)
             if np.abs(proba - before).sum() <= _TOL * (proba.sum() + 1):
                 break
-            if find_prior:  # half of the way, or it can swing between two values
+            if leads is not None:  # half of the way, or it can swing between two values
                 prior = (prior + self.prior(proba, leads)) / 2
         else:
             warn("Sharing out the partners did not converge, so some probabilities may be off.")

@@ -26,7 +26,7 @@ _MARGINS = (np.arange(_STEPS) + 0.5) * _STEP
 
 def _chances(step: Ints, wrong: Bools, floor: Floats, rng: np.random.Generator) -> Floats:
     """(draws, steps): curves of the chance of a mistake, given the reviewed pairs at ``step``."""
-    a, b = rng.normal(0, 1, (_CURVES, 1)), rng.lognormal(0, 0.4, (_CURVES, 1))
+    a, b = rng.normal(0, 1.5, (_CURVES, 1)), rng.lognormal(0, 0.7, (_CURVES, 1))
     chance = np.clip(floor + (1 - floor) * expit(a - b * _MARGINS), 1e-9, 1 - 1e-9)
     bad, good = (np.bincount(step, one, _STEPS) for one in (wrong, ~wrong))
     weight = softmax(np.log(chance) @ bad + np.log1p(-chance) @ good)
@@ -34,13 +34,13 @@ def _chances(step: Ints, wrong: Bools, floor: Floats, rng: np.random.Generator) 
 
 
 def _interval(shares: Floats) -> tuple[float, float]:
-    low, high = np.quantile(shares, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-    return float(low), float(high)
+    """Widened to whole percents, since a few reviews support no finer claim."""
+    low, high = np.round(100 * np.quantile(shares, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]), 6)
+    return float(np.floor(low) / 100), float(np.ceil(high) / 100)
 
 
 @dataclass(frozen=True)
 class Quality:
-    links: int
     precision: tuple[float, float]
     recall: tuple[float, float]
     gain: float
@@ -51,23 +51,32 @@ class Quality:
     """For each pair, the chance that it is on the wrong side."""
 
     @classmethod
-    def of(cls, odds: Floats, known: Ints, reviewed: Bools, rng: np.random.Generator) -> Self:
-        """``odds`` leave out a pair's own review. ``known`` is 1 or 0 where it is ``reviewed`` or
-        follows from reviews, and otherwise −1."""
+    def of(
+        cls,
+        odds: Floats,
+        known: Ints,
+        sizes: Ints,
+        asked: Ints,
+        same: Bools,
+        rng: np.random.Generator,
+    ) -> Self:
+        """``odds`` leave out a pair's own review. ``known`` is 1 or 0 where reviews settle it, and
+        otherwise −1. Each stands for ``sizes`` pairs. Those ``asked`` were found ``same`` or not.
+        """
         step = np.minimum(np.abs(odds) / _STEP, _STEPS - 1).astype(int)
         linked, free = np.where(known < 0, odds > 0, known == 1), known < 0
-        links, doubt, mistakes = int(linked.sum()), np.zeros(len(odds)), []
+        links, doubt, mistakes = int(sizes @ linked), np.zeros(len(odds)), []
         for side, share in (odds > 0, _SURE_BUT_FALSE), (odds <= 0, _SURE_BUT_MISSED):
-            floor = rng.beta(*share, (_CURVES, 1)) * min(links / max(side.sum(), 1), 1)
-            told = side & reviewed
-            chance = _chances(step[told], (odds > 0)[told] != linked[told], floor, rng)
-            counts = np.bincount(step[side & free], minlength=_STEPS)
-            mistakes.append(rng.binomial(counts, chance).sum(axis=1))
-            doubt[side & free] = chance.mean(axis=0)[step[side & free]]
+            floor = rng.beta(*share, (_CURVES, 1)) * min(linked.sum() / max(side.sum(), 1), 1)
+            told, at = side[asked], side & free
+            chance = _chances(step[asked][told], ((odds[asked] > 0) != same)[told], floor, rng)
+            cells, counts = np.unique(sizes[at] * _STEPS + step[at], return_counts=True)
+            mistakes.append(rng.binomial(counts, chance[:, cells % _STEPS]) @ (cells // _STEPS))
+            doubt[at] = chance.mean(axis=0)[step[at]]
         unseen = rng.binomial(links, rng.beta(*_NEVER_COMPARED, _DRAWS))
         right, matches = links - mistakes[0], links - mistakes[0] + mistakes[1] + unseen
         precision = right / links if links else np.ones(1)
         recall = np.where(matches > 0, right / np.maximum(matches, 1), 1)
         mended = float(np.sort(doubt)[-BATCH:].sum())
         gain = mended / max(links + float(matches.mean()), 1)
-        return cls(links, _interval(precision), _interval(recall), gain, mended, doubt)
+        return cls(_interval(precision), _interval(recall), gain, mended, doubt)

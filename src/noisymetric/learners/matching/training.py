@@ -48,9 +48,10 @@ class MatchWeights:
     """Likewise, and unused."""
 
     def log_odds(self, scored: Scored, scores: Floats, evidence: Floats | float = 0.0) -> Floats:
-        """``scores`` come from the `first` weights, and ``evidence`` from reviews."""
+        """``scores`` come from the `first` weights, and ``evidence`` from reviews. That changes no
+        pair's prior, so that taking it off again gives what the matcher thought."""
         if self.second is None:
-            return scored.log_odds(scores + evidence, find_prior=True)
+            return scored.log_odds(scores + evidence, scored.partners.leads(scores))
         others = softplus(best_competitors(scored.pairs, scores, scored.competes, scored.n, -30.0))
         odds = np.column_stack([scores, *-others, np.ones(len(scores))]) @ self.second
         return np.asarray(np.where(scored.barred, -CERTAIN, odds) + evidence)

@@ -1,7 +1,6 @@
 """A review of the matches themselves: what to ask next, and how good the result is so far."""
 
 from dataclasses import dataclass, replace
-from math import ceil, floor
 from typing import Any
 
 import numpy as np
@@ -58,12 +57,17 @@ class ProposalJudge(RecordJudge):
         self._start = before_any_mark(measured).mean if self._fixed is None else self._fixed.first
         self._all, z = measured, measured.scores(self._start)
         order = np.flatnonzero(scored.competes)[np.argsort(-z[scored.competes], kind="stable")]
+        copies = np.flatnonzero(~scored.is_original)
+        copies = copies[np.unique(scored.original[copies], return_index=True)[1]]
         likely = order[: PROPOSALS_A_RECORD * scored.n]
-        self.pairs, case = distinct_pairs(np.vstack([scored.pairs[likely], asked]), scored.n)
+        pairs = [scored.pairs[likely], np.c_[scored.original[copies], copies], asked]
+        self.pairs, case = distinct_pairs(np.vstack(pairs), scored.n)
         if not (n := len(self.pairs)):
             raise ValueError("No two records have enough in common for a pair to be proposed.")
         self._places, self._earlier = np.empty(n, np.intp), np.full(n, UNREVIEWED)
-        self._places[case] = np.append(likely, scored.asked)
+        self._places[case] = np.r_[
+            likely, np.flatnonzero(scored.is_candidate & ~scored.competes), scored.asked
+        ]
         self._earlier[case[len(case) - len(earlier.same) :]] = earlier.same
         self._first_odds = self._fixed.log_odds(scored, z) if self._fixed else scored.log_odds(z)
         self._seed = matcher.random_state
@@ -100,15 +104,16 @@ class ProposalJudge(RecordJudge):
         reviews, scored, cases = self.read_reviews(reviewed), self._all.scored, self._places
         standing = standing_marks(reviews, self.item, len(cases))
         standing = np.where(standing < 0, self._earlier, standing)
-        binding, signs = (
-            self._marked_pairs.binding(standing),
-            np.where(standing < 0, 0, 2.0 * standing - 1),
-        )
+        binding = self._marked_pairs.binding(standing)
+        signs = np.where(standing < 0, 0, 2.0 * standing - 1)
         said = self._marked_pairs.measured.scored.spread(signs) * ~scored.barred
         odds = self._odds(reviews, standing, said)
         linkage, unseen = Linkage(scored, odds, binding), odds - CERTAIN * said
         known = linkage.bind(scored.pairs, np.full(len(odds), float(UNREVIEWED))).astype(int)
-        quality = Quality.of(unseen, known, (said != 0) & (known >= 0), check_rng(self._seed))
+        known[np.equal(*scored.pairs.T)] = UNREVIEWED
+        told = (standing >= 0) & ~scored.barred[cases]
+        answers = cases[told], standing[told] == 1
+        quality = Quality.of(unseen, known, scored.sizes, *answers, check_rng(self._seed))
         people = np.zeros(0, int) if reviews is None else reviews.case[~reviews.by_model]
         looks = np.bincount(people, minlength=len(cases))
         expected = expit(unseen[cases] * signs)
@@ -123,7 +128,7 @@ class ProposalJudge(RecordJudge):
             second_looks=again[np.argsort(expected[again])],
             linkage=linkage,
             quality=quality,
-            doubt=quality.doubt[cases],
+            doubt=quality.doubt[cases] * (standing < 0),
         )
 
     def learn(self, fit: MarkFit, found: ClassFindings) -> tuple[Any, ClassFindings]:
@@ -136,8 +141,7 @@ class ProposalJudge(RecordJudge):
 
 
 def _percent_range(shares: tuple[float, float]) -> str:
-    low, high = floor(round(1000 * shares[0], 6)) / 10, ceil(round(1000 * shares[1], 6)) / 10
-    return f"{low:g}%" if low == high else f"{low:g}% to {high:g}%"
+    return " to ".join(dict.fromkeys(f"{share:.0%}" for share in shares))
 
 
 class ProposalView(PairView):
