@@ -118,7 +118,7 @@ def test_a_device_without_float64_leaves_the_learners_on_the_host():
     assert isinstance(nm.KISSME().fit(tensor, y).transform(tensor), np.ndarray)
 
 
-@pytest.mark.parametrize("fit", [nm.KISSME().fit, nm.audit_labels, nm.TableEncoder().fit])
+@pytest.mark.parametrize("fit", [nm.KISSME().fit, nm.audit_numbers, nm.TableEncoder().fit])
 def test_a_dask_frame_is_not_gathered(fit):
     frames, (X, y) = pytest.importorskip("dask.dataframe"), planted(30)
     with pytest.raises(TypeError, match="Dask DataFrame"):

@@ -30,7 +30,7 @@ def test_chunks_give_the_in_memory_result(cls, d):
 
 def test_other_uses_are_refused():
     X, y = planted(30)
-    with pytest.raises(TypeError, match="Only KISSME and LatentKISSME"):
+    with pytest.raises(TypeError, match="KISSME and LatentKISSME take Dask arrays"):
         nm.NCA().fit(da.from_array(X), y)
     X[21, 1] = np.inf
     with pytest.raises(ValueError, match="infinity at row 21, column 1"):

@@ -22,6 +22,7 @@ def audit(
     output: OptionalOutput = None,
     html: Path | None = None,
     decisions: Decisions = None,
+    scheduler: str | None = None,
     json: Json = False,
     options: Options = Options(),
 ) -> None:
@@ -37,6 +38,9 @@ def audit(
         The list to write: .csv, .tsv, .xlsx, .jsonl or .parquet.
     html
         The report to write, with the evidence on each suspect.
+    scheduler
+        The address of a Dask scheduler, such as tcp://host:8786, whose workers read the Parquet
+        files and judge the rows.
     """
     if output is None and html is None:
         raise ValueError(
@@ -44,7 +48,7 @@ def audit(
         )
     leave_verdict_to_summary(json)
     result = workflows.audit_file(
-        table, output=output, html=html, decisions=decisions, **vars(options)
+        table, output=output, html=html, decisions=decisions, scheduler=scheduler, **vars(options)
     )
     found, contents, summary = result.audit, result.contents, Summary()
     words, reviewed = found.judge.words, "reviewed" in found.table and found.table["reviewed"].any()

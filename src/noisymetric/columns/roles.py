@@ -10,6 +10,7 @@ import pandas as pd
 
 from noisymetric.columns.cells import fold, quote
 from noisymetric.columns.memory import as_frame, from_datasets, splits_of
+from noisymetric.core.arrays import is_dask, is_dask_frame
 
 SPLIT = "split"
 _SPLIT_NAMES = {
@@ -31,7 +32,9 @@ def names_splits(values: Iterable[Any]) -> bool:
 
 
 def _values(column: Any) -> Any:
-    """A column of ``datasets`` as an array, with its classes by name."""
+    """A column of Dask or ``datasets`` in memory, with its classes by name."""
+    if is_dask(column) or is_dask_frame(column):
+        return column.compute()
     if not from_datasets(column, "Column"):
         return column
     values = pd.Series(list(column))
@@ -41,8 +44,8 @@ def _values(column: Any) -> Any:
 
 
 def _columns(X: Any) -> list[Any]:
-    if isinstance(X, pd.DataFrame):  # its names may repeat, which is reported later
-        return list(X.columns)
+    if isinstance(X, pd.DataFrame) or is_dask_frame(X):  # names may repeat: see `Table.of`
+        return list(getattr(X, "columns", ()))
     return (
         nw.from_native(X, eager_only=True).columns if nw.dependencies.is_into_dataframe(X) else []
     )
@@ -52,6 +55,8 @@ def _take(X: Any, name: str, role: str) -> tuple[Any, Any]:
     if name not in (names := _columns(X)):
         has = f"It has {quote(map(str, names))}." if names else "It is not a table."
         raise ValueError(f"X has no column {name!r}, which {role} names. {has}")
+    if is_dask_frame(X):
+        return X.drop(columns=name), X[name].compute()
     frame = nw.from_native(X, eager_only=True)
     return frame.drop(name).to_native(), frame[name].to_native()
 
@@ -90,6 +95,6 @@ def features_in(X: Any, names: Iterable[str] | None) -> Any:
     if names is None:
         return take_roles(X, None)[0]
     have, known = _columns(X := as_frame(X)), set(names)
-    if known < set(have) and len(set(have)) == len(have):
+    if known < set(have) and not is_dask_frame(X) and len(set(have)) == len(have):
         X = nw.from_native(X, eager_only=True).drop([n for n in have if n not in known]).to_native()
     return X

@@ -32,9 +32,21 @@ def is_dask(x: object) -> bool:
     return bool(compat.is_dask_array(x))
 
 
+def is_dask_frame(x: object) -> bool:
+    """Whether ``x`` is a Dask DataFrame or Series."""
+    return type(x).__module__.startswith(("dask.dataframe", "dask_expr"))
+
+
 def is_foreign(x: object) -> bool:
     """Whether ``x`` is an array of a library other than NumPy."""
     return not isinstance(x, np.ndarray | np.generic) and bool(compat.is_array_api_obj(x))
+
+
+def check_shape(X: Array) -> None:
+    if X.ndim != 2 or 0 in X.shape:
+        raise ValueError(f"X must have rows and columns, but its shape is {tuple(X.shape)}.")
+    if is_dask(X) and np.isnan(X.shape).any():
+        raise ValueError("X has chunks of unknown size. Call X.compute_chunk_sizes() first.")
 
 
 def has_float64(device: object) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 
 from noisymetric.core.arrays import Array, as_floating, is_dask, namespace, working_dtype
 from noisymetric.core.blocks import add_up, join, map_blocks
+from noisymetric.core.parts import Parts
 
 BlockFunction = Callable[..., tuple[Any, ...]]
 
@@ -35,6 +36,8 @@ def _reduce(
     X: Array,
     *per_row: Any,
 ) -> tuple[Any, ...]:
+    if isinstance(X, Parts):
+        return combine(X.map(partial(_reduce, combine, func, width), *per_row))
     if not is_dask(X):
         return combine(_local(func, X, per_row, width))
     import dask

@@ -12,8 +12,10 @@ from sklearn.utils.validation import check_array, validate_data
 from noisymetric.core.arrays import (
     Array,
     Ints,
+    check_shape,
     has_float64,
     is_dask,
+    is_dask_frame,
     is_foreign,
     namespace,
     to_numpy,
@@ -23,12 +25,15 @@ from noisymetric.core.passes import collect_over_rows
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 
+_ON_DASK = (
+    "audit_labels and RobustMetricClassifier take Dask arrays and DataFrames, and KISSME and "
+    "LatentKISSME take Dask arrays. For anything else, pass X.compute() if it fits in memory."
+)
+
+
 def refuse_dask_frame(X: Any) -> None:
-    if type(X).__module__.startswith(("dask.dataframe", "dask_expr")):
-        raise TypeError(
-            "X is a Dask DataFrame. Pass X.compute() if it fits in memory, or else "
-            "X.to_dask_array(lengths=True) to KISSME or LatentKISSME."
-        )
+    if is_dask_frame(X):
+        raise TypeError(f"X is a Dask DataFrame. {_ON_DASK}")
 
 
 def check_features(
@@ -46,10 +51,7 @@ def check_features(
         X = nw.from_native(X, eager_only=True).to_pandas()
     names = getattr(X, "columns", None)
     if is_dask(X) and not on_device:
-        raise TypeError(
-            "Only KISSME and LatentKISSME work on Dask arrays. Use one of them, or pass "
-            "X.compute() if it fits in memory."
-        )
+        raise TypeError(f"X is a Dask array. {_ON_DASK}")
     if is_foreign(X) and on_device and has_float64(getattr(X, "device", None)):
         X = _check_foreign(X)
         if estimator is not None:
@@ -70,10 +72,7 @@ def check_features(
 
 
 def _check_foreign(X: Array) -> Array:
-    if X.ndim != 2 or 0 in X.shape:
-        raise ValueError(f"X must have rows and columns, but its shape is {tuple(X.shape)}.")
-    if is_dask(X) and np.isnan(X.shape).any():
-        raise ValueError("X has chunks of unknown size. Call X.compute_chunk_sizes() first.")
+    check_shape(X)
     if namespace(X).isdtype(X.dtype, "complex floating"):
         raise ValueError("Complex data not supported.")
     return X.detach() if hasattr(X, "detach") else X
@@ -98,9 +97,9 @@ def _first_non_finite(block: Array, positions: range) -> tuple[Ints]:
     return (np.array([[positions[row], column, np.isnan(values[row, column])]]),)
 
 
-def check_finite(X: Array, names: Any = None) -> None:
-    """Raise at the first NaN or infinity."""
-    (found,) = collect_over_rows(_first_non_finite, X, range(X.shape[0]))
+def check_finite(X: Array, names: Any = None, rows: Ints | None = None) -> None:
+    """Raise at the first NaN or infinity. ``rows`` are the positions of ``X`` in a larger whole."""
+    (found,) = collect_over_rows(_first_non_finite, X, range(X.shape[0]) if rows is None else rows)
     if len(found):
         row, column, is_nan = found[0]
         place = f"row {row}, column {column if names is None else repr(list(names)[column])}"

@@ -28,7 +28,7 @@ from noisymetric.io.formats.arrays import is_archive
 from noisymetric.io.formats.pictures import LABEL, PATH
 from noisymetric.io.gaps import close_gaps
 from noisymetric.io.labels import class_reader
-from noisymetric.io.roles import find_split, labels_and_groups, own_columns
+from noisymetric.io.roles import find_split, labels_and_groups, own_columns, splits_in
 from noisymetric.io.row_index import RowIndex, rows_by_id
 from noisymetric.io.sheet import Sheet
 from noisymetric.io.values import Given, Reader
@@ -54,6 +54,8 @@ class Dataset(Encoded):
     """The file's named columns, without its features unless it is a table."""
     groups: NDArray[Any] | None = None
     """Text without case or stray spaces, with None for a row on its own."""
+    group_name: str | None = None
+    """The column of ids that gave them, if none was named."""
     splits: NDArray[Any] | None = None
     """Text, with ``""`` for a row of no split."""
     split_name: str | None = None
@@ -202,7 +204,7 @@ def read_dataset(
     model : Columns, optional
         The columns that a model was fitted on, which are then the features.
     opened : Sheet, optional
-        The file, if it has been opened. It is read without labels.
+        The file, if it has been opened. Its folders are not taken for labels.
     """
     options = options if isinstance(options, ColumnOptions) else ColumnOptions(**vars(options))
     path, missing, decimal = Path(path), options.missing, options.decimal
@@ -215,12 +217,7 @@ def read_dataset(
         table, label, label_file, group, id, options.encoding, reader or class_reader(keep_case)
     )
     label_name = next(iter(label_columns := own_columns(table, given, bool(label))), None)
-    split_name = plain_split = find_split(table, label_name)
-    if split is not None and (split_name := table.find(split, "--split")) == label_name:
-        raise ValueError(f"--split names the labels, {label_name!r}. Name a column of splits.")
-    if split_name and not split and split_name in expand_names(table, options.ignore, "--ignore"):
-        split_name = None
-    splits = None if split_name is None else np.array(table.text(split_name), object)
+    split_name, splits = splits_in(table, options, split, label_name)
 
     def medians(X: NDArray[Any]) -> Floats | None:
         if model:
@@ -242,7 +239,7 @@ def read_dataset(
         read = encode_sheet(table, found, missing, None, model.medians)
     else:
         roles = [*label_columns, group and table.match(group), LABEL if in_folders else None]
-        roles += [split_name, plain_split]
+        roles += [split_name, find_split(table, label_name)]
         found = _choose_features(table, roles, id, options, optional=not need_features)
         if not found.kinds:
             read = Encoded(found.X, np.arange(table.n_rows))

@@ -11,10 +11,12 @@ from noisymetric.columns.cells import fold
 from noisymetric.columns.roles import SPLIT, names_splits
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
+from noisymetric.io.features import expand_names
 from noisymetric.io.labels import open_label_file
 from noisymetric.io.row_index import RowIndex, check_length
 from noisymetric.io.sheet import Sheet
 from noisymetric.io.values import Given, Reader
+from noisymetric.options import ReadOptions
 
 
 def _pick(cells: list[str], rows: Ints) -> NDArray[Any]:
@@ -45,6 +47,18 @@ def find_split(table: Sheet, label: str | None) -> str | None:
     if found is None or found == label:
         return None
     return found if table.split or names_splits(table.text(found)) else None
+
+
+def splits_in(
+    table: Sheet, options: ReadOptions, asked: str | None, label: str | None
+) -> tuple[str | None, NDArray[Any] | None]:
+    """The column of splits, and its cells."""
+    name = find_split(table, label) if asked is None else table.find(asked, "--split")
+    if asked is not None and name == label:
+        raise ValueError(f"--split names the labels, {label!r}. Name a column of splits.")
+    if name is None or (not asked and name in expand_names(table, options.ignore, "--ignore")):
+        return None, None
+    return name, np.array(table.text(name), object)
 
 
 def labels_and_groups(

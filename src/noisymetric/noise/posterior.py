@@ -41,6 +41,13 @@ class Posterior:
     def __getitem__(self, rows: Any) -> "Posterior":
         return Posterior(self.classes[rows], self.proba[rows])
 
+    def narrowed(self, keep: int) -> "Posterior":
+        """With each row's ``keep`` likeliest classes."""
+        if keep >= self.proba.shape[1]:
+            return self
+        best = Posterior.from_dense(self.proba, keep)
+        return Posterior(np.take_along_axis(self.classes, best.classes, axis=1), best.proba)
+
     def scaled(self, weights: Floats) -> "Posterior":
         """Each row's probabilities times its weight, for sums over rows."""
         return Posterior(self.classes, self.proba * weights[:, None].astype(self.proba.dtype))

@@ -48,8 +48,11 @@ class Ensemble:
     bell: Bell | None = None
     """If the classes are grades, what is then made of those logits."""
 
-    def logits(self, X: Floats) -> Floats:
+    def logits(self, X: Floats, single: bool = False) -> Floats:
+        """``single`` precision is twice as fast, and enough once the spaces have scaled X."""
         rows = {name: space(X) for name, space in self.spaces.items()}
+        if single:
+            rows = {name: Z.astype(np.float32, copy=False) for name, Z in rows.items()}
         scores = (one.weight * one.scorer(rows[one.space]).astype(float) for one in self.members)
         logits = np.asarray(sum(scores) + self.log_prior)
         return logits if self.bell is None else self.bell(logits)

@@ -56,14 +56,15 @@ def first_alike(keys: Ints) -> Ints:
     return first[inverse]
 
 
+def row_keys(block: Floats) -> Ints:
+    """A number for each row, which only equal rows share."""
+    odd = np.random.default_rng(0).integers(2**63, size=block.shape[1], dtype=np.uint64) * 2 + 1
+    # Adding zero turns −0.0 into 0.0.
+    return np.asarray(pd.util.hash_array((block + 0).ravel()).reshape(block.shape) @ odd)
+
+
 def equal_rows(X: Floats) -> Ints:
-    odd = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
-
-    def keys(block: Floats) -> tuple[Ints]:
-        # Adding zero turns −0.0 into 0.0.
-        return (pd.util.hash_array((block + 0).ravel()).reshape(block.shape) @ odd,)
-
-    return first_alike(collect_over_rows(keys, X)[0])
+    return first_alike(collect_over_rows(lambda block: (row_keys(block),), X)[0])
 
 
 def _variables(sample: Floats) -> Iterator[Floats]:
@@ -87,16 +88,16 @@ def _share_alike(column: Floats) -> Floats:
     return np.asarray(counts[value] / len(column))
 
 
-def _chance_of_a_twin(X: Floats) -> float:
+def _chance_of_a_twin(X: Floats, n_rows: int) -> float:
     """The share of rows that would equal another if the columns were independent."""
     sample = X[spread_sample(len(X), _CHANCE_SAMPLE)]
-    log_twins = np.log(len(X)) + sum(np.log(_share_alike(one)) for one in _variables(sample))
+    log_twins = np.log(n_rows) + sum(np.log(_share_alike(one)) for one in _variables(sample))
     return float(-np.expm1(-np.exp(log_twins)).mean())
 
 
-def are_copies(share_equal: float, X: Floats) -> bool:
-    """Whether so many rows of ``X`` would hardly equal another by chance."""
-    return share_equal > BEYOND_CHANCE * _chance_of_a_twin(X)
+def are_copies(share_equal: float, X: Floats, n_rows: int) -> bool:
+    """Whether such a share of ``n_rows`` rows like ``X`` would hardly equal another by chance."""
+    return share_equal > BEYOND_CHANCE * _chance_of_a_twin(X, n_rows)
 
 
 def _continuous_columns(X: Floats) -> Bools:
@@ -199,7 +200,7 @@ def _rescaled(X: Floats) -> Ints:
     return connect(len(X), order[:-1][alike], order[1:][alike])
 
 
-def _only_copies(first: Ints, codes: Ints) -> Ints:
+def only_copies(first: Ints, codes: Ints) -> Ints:
     """``first`` without the sets that their labels show to be something else."""
     rows = np.arange(len(first))
     _, _, cell, counts = np.unique_all(first * (codes.max() + 1) + codes)
@@ -242,17 +243,17 @@ def find_edits(X: Floats, rows: Ints, codes: Ints) -> Ints:
     if len(rows) <= MOST_NEAR_COPIES or X.shape[1] < _COMPARED or low <= 0.99 * high:
         return np.arange(len(rows))
     Z = X if len(rows) == len(X) else X[rows]
-    return _only_copies(_near_rows(Z, partial(_edit_links, codes)), codes)
+    return only_copies(_near_rows(Z, partial(_edit_links, codes)), codes)
 
 
 def find_copies(X: Floats, codes: Ints) -> Ints:
     """For each row, the first row that it is a copy of; that is itself, if there is no other."""
     equal, rows = equal_rows(X), np.arange(len(X))
     twins = float(np.mean(np.bincount(equal)[equal] > 1))
-    if twins and not are_copies(twins, X):
+    if twins and not are_copies(twins, X, len(X)):
         return _repeated_whole(equal, codes)
     distinct, position = np.unique(equal, return_inverse=True)
-    exact = _only_copies(equal, codes)
+    exact = only_copies(equal, codes)
     if len(distinct) <= MOST_NEAR_COPIES:
         return exact
     X = X[distinct] if twins else X
@@ -261,5 +262,5 @@ def find_copies(X: Floats, codes: Ints) -> Ints:
     # also stand out in the other columns alone.
     if np.any(near != np.arange(len(X))) and 0 < (kept := _continuous_columns(X)).mean() < 1:
         near = first_alike(near * len(X) + find_copies(X[:, kept], codes[distinct]))
-    found = [_only_copies(distinct[first][position], codes) for first in (near, _rescaled(X))]
+    found = [only_copies(distinct[first][position], codes) for first in (near, _rescaled(X))]
     return connect(len(rows), np.tile(rows, 3), np.concatenate([exact, *found]))

@@ -15,7 +15,7 @@ import numpy as np
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.neighbors import nearest_roughly
 from noisymetric.core.rows import prepare, spread_sample
-from noisymetric.supervision.copies import FALSE_SHARE, are_copies, equal_rows
+from noisymetric.supervision.copies import FALSE_SHARE, are_copies, equal_rows, first_alike
 
 NO_LEAK = -1
 WIDEST_GAP = 0.25
@@ -79,13 +79,15 @@ def _changes(rows: Ints, near: Ints, texts: Sequence[Any], others: Sequence[Any]
     )
 
 
-def _equal_row(X: Floats, learned: Bools, new: Ints) -> Ints:
-    """For each ``new`` row, the first ``learned`` one that it equals beyond chance."""
-    equal, first = equal_rows(X), np.full(len(X), NO_LEAK)
+def exact_leaks(keys: Ints, X: Floats, learned: Bools, tested: Bools) -> Ints:
+    """For each ``tested`` row, the first ``learned`` one that it equals beyond chance. ``X`` may be
+    a sample of the rows that have these ``keys``."""
+    equal, first = first_alike(keys), np.full(len(keys), NO_LEAK)
     values, at = np.unique(equal[learned], return_index=True)
     first[values] = np.flatnonzero(learned)[at]
-    found = first[equal[new]]
-    return np.where(are_copies(float(np.mean(found != NO_LEAK)), X), found, NO_LEAK)
+    found = first[equal]
+    beyond_chance = are_copies(float(np.mean(found[tested] != NO_LEAK)), X, len(keys))
+    return np.where(tested & beyond_chance, found, NO_LEAK)
 
 
 def find_leaks(
@@ -112,6 +114,6 @@ def find_leaks(
         least = (changes := _changes(asked, near, texts, others)).min(axis=1)
         most = np.clip(np.quantile(np.where(least > 0, least, 1)[n:], BY_CHANCE), *CHANGED)
         found = np.where(least[:n] < most, near[np.arange(n), changes[:n].argmin(axis=1)], found)
-    leak_of, exact = np.full(len(X), NO_LEAK), _equal_row(X, learned, new)
-    leak_of[new] = np.where(exact == NO_LEAK, found, exact)
+    leak_of = exact_leaks(equal_rows(X), X, learned, tested)
+    leak_of[new] = np.where(leak_of[new] == NO_LEAK, found, leak_of[new])
     return leak_of

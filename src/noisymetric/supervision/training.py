@@ -46,9 +46,11 @@ class Training:
 
     @cached_property
     def item(self) -> Ints:
-        """The item of each input row. A row that is not learned from is one of its own."""
-        alone = self.place < 0
-        return np.where(alone, len(self.rows) + np.cumsum(alone) - 1, self.place)
+        """The item of each input row. One that is not learned from shares it only with copies."""
+        item, alone = self.place.copy(), np.flatnonzero(self.place < 0)
+        copies = self.original[alone] * (self.given.max() + 2) + self.given[alone]
+        item[alone] = len(self.rows) + pd.factorize(copies)[0]
+        return item
 
     @cached_property
     def said(self) -> Observations:

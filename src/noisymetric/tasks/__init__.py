@@ -6,8 +6,10 @@ from typing import Any
 
 from noisymetric.decisions.file import Decisions
 from noisymetric.engine.audit import Audit
+from noisymetric.io.parquet_parts import ParquetParts
 from noisymetric.options import Options
 from noisymetric.tasks.base import Task
+from noisymetric.tasks.labels.in_parts import PartsTask, is_too_large, needs_whole
 from noisymetric.tasks.labels.task import LabelTask
 from noisymetric.tasks.numbers.task import NumberTask
 from noisymetric.tasks.pairs.proposals import ProposalTask
@@ -41,6 +43,23 @@ def choose_task(table: Path, options: Options) -> type[Task]:
     task = next(task for task in TASKS if task.claims(table, options))
     task.check(options)
     return task
+
+
+def task_to_audit(
+    task: type[Task], table: Path, options: Options, on_cluster: bool, whole: str | None
+) -> type[Task]:
+    """Labels in Parquet are read in parts if they are many, unless a flag needs them ``whole``."""
+    whole = whole or needs_whole(options)
+    files = ParquetParts.of(table) if task is LabelTask and not whole else None
+    if on_cluster and files is None:
+        if not table.exists():
+            raise FileNotFoundError(f"{table} does not exist.")
+        raise ValueError(
+            f"{whole} needs all rows in memory, and so does not go with --scheduler."
+            if whole
+            else "--scheduler serves the audit of --label in a Parquet file, or a folder of them."
+        )
+    return PartsTask if files is not None and (on_cluster or is_too_large(files)) else task
 
 
 def reviewable(task: type[Task]) -> type[Reviewable]:

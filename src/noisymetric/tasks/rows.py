@@ -58,7 +58,7 @@ class RowTask(Reviewable):
         return options.label_file or table
 
     @classmethod
-    def _read(cls, table: Path, options: Options) -> Self:
+    def _read(cls, table: Path, options: Options, opened: Sheet | None) -> Self:
         if not (options.judged or options.label_file or holds_pictures(table)):
             raise ValueError(NOTHING_TO_LEARN)
         data = read_dataset(
@@ -69,6 +69,7 @@ class RowTask(Reviewable):
             group=options.group,
             split=options.split,
             reader=cls.reader(options),
+            opened=opened,
         )
         if data.labels is None:
             raise ValueError(f"{table} needs a subfolder for each class, or --label-file.")
@@ -83,13 +84,13 @@ class RowTask(Reviewable):
         return partial(find_giveaways, self._codes())
 
     @classmethod
-    def read(cls, table: Path, options: Options) -> Self:
+    def read(cls, table: Path, options: Options, opened: Sheet | None = None) -> Self:
         """A file with giveaways is read again without them, so that no model asks for them."""
-        task = cls._read(table, options)
+        task = cls._read(table, options, opened)
         if names := giveaways_in(task.data, options, task._finder()):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", UserWarning)  # the first reading gave them
-                task = cls._read(table, replace(options, ignore=(*options.ignore, *names)))
+                task = cls._read(table, replace(options, ignore=(*options.ignore, *names)), opened)
         data = replace(task.data, left_out=task.data.left_out | dict.fromkeys(names, GIVEAWAY))
         return replace(task, options=options, data=with_id_groups(data, task._codes()))
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import pandas as pd
 
+from noisymetric.core.cluster import on_cluster
 from noisymetric.core.files import atomic_path
 from noisymetric.engine.audit import Audit
 from noisymetric.engine.copies import Copies
 from noisymetric.io.write import write_table
 from noisymetric.options import Options
-from noisymetric.tasks import choose_task, reviewable, table_path
+from noisymetric.tasks import choose_task, reviewable, table_path, task_to_audit
 from noisymetric.tasks.contents import Contents
 from noisymetric.tasks.reviewable import Reviewable
 from noisymetric.wording import Line
@@ -68,6 +69,7 @@ def audit_file(
     output: File | None = None,
     html: File | None = None,
     decisions: File | Sequence[File] | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> AuditResult:
     """List the labels, votes, pairs or triplets of a file that are probably wrong.
@@ -85,6 +87,9 @@ def audit_file(
         A report to write, with the evidence on each suspect.
     decisions : path or list of paths, optional
         The decisions of a review, from which the model learns: see `docs/decisions.md`.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers read the Parquet files of `table`: see
+        `docs/large-data.md`.
     **options
         Its other flags, such as `label`, `pairs`, `id` and `seed`: see `docs/command-line.md`.
 
@@ -117,8 +122,10 @@ def audit_file(
     check_suffix(html, (".html", ".htm"))
     if html is not None or files:
         reviewable(kind)
+    whole = "--html" if html is not None else "--decisions" if files else None
+    kind = task_to_audit(kind, path, chosen, scheduler is not None, whole)
 
-    with recorded_notices() as notices:
+    with recorded_notices() as notices, on_cluster(scheduler):
         task = kind.open(path, chosen, read_all(files, chosen))
         audit = task.audit()
     listed = task.listed(audit)

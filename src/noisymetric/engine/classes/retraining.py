@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints
-from noisymetric.core.blocks import map_blocks
+from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.parts import Parts
+from noisymetric.core.passes import collect_over_rows
 from noisymetric.engine.classes.learning import train_ensemble
 from noisymetric.engine.classes.selection import BY_NAME, Metric, ScorerPool
 from noisymetric.engine.findings import ClassFindings
@@ -61,15 +63,18 @@ def retrain(
     return train_ensemble(pool, members, posterior, noise, float(accuracy), p_stray)
 
 
-def suggest_anew(ensemble: Ensemble, X: Floats, found: ClassFindings) -> ClassFindings:
+def _guess(ensemble: Ensemble, keep: int, X: Floats, blank: Bools) -> tuple[Ints, Floats]:
+    if not blank.any():
+        return np.empty((0, keep), np.int32), np.empty((0, keep))
+    guess = Posterior.from_dense(ensemble(X[blank]), keep)
+    return guess.classes, guess.proba
+
+
+def suggest_anew(ensemble: Ensemble, X: Floats | Parts, found: ClassFindings) -> ClassFindings:
     """Let ``ensemble`` say what the rows are that have neither a label nor a review."""
-    if not len(blank := np.flatnonzero(~(found.known | found.settled | found.stray))):
+    if not (blank := ~(found.known | found.settled | found.stray)).any():
         return found
-    posterior = Posterior(found.posterior.classes.copy(), found.posterior.proba.copy())
-
-    def fill(block: slice) -> None:
-        guess = Posterior.from_dense(ensemble(X[blank[block]]), posterior.proba.shape[1])
-        posterior.classes[blank[block]], posterior.proba[blank[block]] = guess.classes, guess.proba
-
-    list(map_blocks(fill, len(blank), max(len(ensemble.log_prior), 256), X))
-    return replace(found, posterior=posterior)
+    classes, proba = found.posterior.classes.copy(), found.posterior.proba.copy()
+    guess, width = partial(_guess, ensemble, proba.shape[1]), max(len(ensemble.log_prior), 256)
+    classes[blank], proba[blank] = collect_over_rows(guess, X, blank, width=width)
+    return replace(found, posterior=Posterior(classes, proba))

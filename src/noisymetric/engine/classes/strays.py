@@ -13,7 +13,6 @@ import scipy.optimize
 from scipy.special import expit, logit, logsumexp, ndtri
 
 from noisymetric.core.arrays import Floats, Ints, squared_norms
-from noisymetric.core.blocks import join, map_blocks
 from noisymetric.core.rows import Rows, spread_sample
 from noisymetric.core.scatter import class_sums
 from noisymetric.engine.classes.verdicts import Verdicts
@@ -145,19 +144,23 @@ def training_strays(
     return np.where(np.isin(labels.codes, spared), 0, p_stray)
 
 
+def remoteness_of_new(ensemble: Ensemble, X: Floats, logits: Floats) -> tuple[Floats, Ints]:
+    """Of checked rows that were not learned from; and the class that leads for each."""
+    assert ensemble.usual is not None
+    space, centres, (lead, best) = ensemble.usual.space, ensemble.usual.centres, lead_of(logits)
+    return _remoteness(space.view(X), centres, lead, best, np.zeros(1)), best
+
+
 def new_strays(
-    ensemble: Ensemble, X: Floats, given: Ints, verdicts: Verdicts, spared: Ints
-) -> Floats | None:
-    """The same for checked rows that were not learned from. None if the model is too old to say."""
-    if (usual := ensemble.usual) is None:
-        return None
-    c = len(usual.centres)
-    lead, best = join(map_blocks(lambda b: lead_of(ensemble.logits(X[b])), len(X), max(c, 256), X))
-    remote = _remoteness(usual.space.view(X), usual.centres, lead, best, np.zeros(1))
+    ensemble: Ensemble, remote: Floats, best: Ints, given: Ints, verdicts: Verdicts, spared: Ints
+) -> Floats:
+    """The probability that each of those is a stray."""
+    usual = ensemble.usual
+    assert usual is not None
     Z, reference = (_normal_scores(one, usual.remoteness) for one in (remote, usual.remoteness))
     # New rows all lie a little further out than those that chose the spaces and the scorers.
     Z -= np.clip(np.median(Z, axis=0), 0, DRIFT)
-    p_stray = _stray_proba(Z, verdicts, given, np.ones(len(X)), reference)
+    p_stray = _stray_proba(Z, verdicts, given, np.ones(len(given)), reference)
     return np.where(np.isin(given, spared), 0, _with_random_labels(p_stray, given, best))
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.parts import Parts
 from noisymetric.core.rows import spread_sample
 from noisymetric.engine.classes.selection import MANY_CLASSES
 from noisymetric.engine.reviews import clusters
@@ -17,7 +18,7 @@ from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
 from noisymetric.predict.spaces import Space
-from noisymetric.supervision.labels import UNLABELLED
+from noisymetric.supervision.labels import UNLABELLED, Labels
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.training import Training
 
@@ -114,16 +115,16 @@ def without_features(item: Ints, said: Observations, shares: Floats) -> Evidence
     return gather_evidence(item, label, Posterior(chosen.classes, proba), np.ones(proba.shape))
 
 
-def _cluster_scores(places: Places, training: Training, chosen: Posterior) -> Floats:
-    sample, labels = spread_sample(len(training.rows), clusters.SAMPLE), training.labels
-    weights, bias = clusters.fit_clusters(
-        places[sample], labels.codes[sample], chosen[sample], labels.n_classes
-    )
+def _cluster_scores(
+    places: Places, Z: Floats, labels: Labels, chosen: Posterior, sample: Ints
+) -> Floats:
+    """``Z`` holds the places of a ``sample`` of the items."""
+    weights, bias = clusters.fit_clusters(Z, labels.codes[sample], chosen[sample], labels.n_classes)
     return places.scores(lambda Z: Z @ weights.astype(Z.dtype) + bias, chosen.classes, len(bias))
 
 
 def label_evidence(
-    X: Floats | None,
+    X: Floats | Parts | None,
     space: Space | None,
     training: Training,
     posterior: Posterior,
@@ -136,7 +137,9 @@ def label_evidence(
     given = training.item, label, chosen, chosen.proba / likelihood
     if X is None or space is None or training.labels.n_classes > MANY_CLASSES:
         return gather_evidence(*given)
-    sample = training.rows[spread_sample(len(training.rows), clusters.SAMPLE)]
-    places = Places(X, space, first, space(X[sample]).mean(axis=0))
-    evidence = gather_evidence(*given, _cluster_scores(places, training, chosen))
+    sample = spread_sample(len(training.rows), clusters.SAMPLE)
+    Z = space(X[first[sample]])
+    places = Places(X, space, first, Z.mean(axis=0))
+    scores = _cluster_scores(places, Z - places.centre, training.labels, chosen, sample)
+    evidence = gather_evidence(*given, scores)
     return replace(evidence, places=places)

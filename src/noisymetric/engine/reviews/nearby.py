@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from noisymetric.core.arrays import Floats, Ints
-from noisymetric.core.blocks import map_blocks
+from noisymetric.core.parts import Parts
+from noisymetric.core.passes import collect_over_rows
 from noisymetric.predict.spaces import Space
 
 SHARPNESS, PENALTY = 3.0, 1.0
@@ -20,22 +21,24 @@ MOST_ITEMS = 1000
 class Places:
     """The items in a space, centred. They are computed when they are asked for."""
 
-    X: Floats
+    X: Floats | Parts
     space: Space
     row: Ints
     centre: Floats
 
-    def __getitem__(self, items: Ints | slice) -> Floats:
+    def __getitem__(self, items: Ints) -> Floats:
         return np.asarray(self.space(self.X[self.row[items]]) - self.centre)
 
     def scores(self, score: Callable[[Floats], Floats], candidates: Ints, width: int) -> Floats:
         """Of the ``candidates``. ``score`` gives every class's, through ``width`` numbers a row."""
+        space, centre, item = self.space, self.centre, np.zeros(len(self.X), int)
+        item[self.row] = np.arange(len(self.row))
 
-        def of_block(block: slice) -> Floats:
-            return np.take_along_axis(score(self[block]), candidates[block], axis=1)
+        def of_block(block: Floats, own: Ints) -> tuple[Floats]:
+            return (np.take_along_axis(score(space(block) - centre), own, axis=1),)
 
-        blocks = map_blocks(of_block, len(self.row), max(self.X.shape[1], width), self.X)
-        return np.vstack(list(blocks))
+        found: Floats = collect_over_rows(of_block, self.X, candidates[item], width=width)[0]
+        return found[self.row]
 
 
 def nearby_surprises(places: Places, candidates: Ints, items: Ints, surprises: Floats) -> Floats:

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -67,47 +68,60 @@ def _entries(name: str, column: Any, taken: list[str]) -> dict[str, Any] | None:
     return {name: entry.view for name, entry in zip(names, matrix.T, strict=True)}
 
 
-def _check_size(path: Path, parts: list[Any]) -> None:
-    cells = 0
-    for notes in (part.metadata for part in parts):
-        check_limit(path, notes.num_columns, MAX_COLUMNS, "columns")
-        groups = map(notes.row_group, range(notes.num_row_groups))
-        cells += sum(one.column(j).num_values for one in groups for j in range(one.num_columns))
-    check_limit(path, cells, MAX_CELLS, "cells")
+def count_cells(parts: Iterable[Any]) -> int:
+    groups = (p.metadata.row_group(k) for p in parts for k in range(p.metadata.num_row_groups))
+    return sum(one.column(j).num_values for one in groups for j in range(one.num_columns))
 
 
-def _load(path: Path) -> Any:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    import pyarrow as pa
+
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        reason = str(error).splitlines()[0]
+        raise ValueError(f"{path} cannot be read as Parquet ({reason}).") from error
+
+
+def open_dataset(path: Path, files: Sequence[Path] = ()) -> Any:
     """Folders such as zip=01234 are columns of text, unless the files have those columns. Left to
     itself, pyarrow would make numbers of them, and take the columns of the first file only."""
     import pyarrow as pa
     import pyarrow.dataset as ds
 
-    parts = list(ds.dataset(path, pa.schema([]), "parquet").get_fragments())
-    _check_size(path, parts)
+    # Absolute, since a worker may be in another folder.
+    source = [str(file.absolute()) for file in files] or str(path.absolute())
+    parts = list(ds.dataset(source, pa.schema([]), "parquet").get_fragments())
+    for part in parts:
+        check_limit(path, part.metadata.num_columns, MAX_COLUMNS, "columns")
+        column_names(str(path), part.physical_schema.names)
     schemas = [part.physical_schema for part in parts]
-    for own in schemas:
-        column_names(str(path), own.names)
     folders = (name for part in parts for name in Path(os.path.relpath(part.path, path)).parts[:-1])
     keys = dict.fromkeys(unquote(name.partition("=")[0]) for name in folders if "=" in name)
     by = pa.schema((key, pa.string()) for key in keys if any(key not in s.names for s in schemas))
     schema = pa.unify_schemas([*schemas, by], promote_options="permissive")
-    table = ds.dataset(path, schema, "parquet", partitioning=ds.HivePartitioning(by)).to_table()
+    return ds.dataset(source, schema, "parquet", partitioning=ds.HivePartitioning(by))
+
+
+def named_plainly(table: Any, schema: Any, path: Path) -> Any:
+    """With the notes of the whole ``schema``, of which it may have only some columns."""
     names = column_names(str(path), [name.strip() for name in table.column_names])
     return table.rename_columns(names).replace_schema_metadata(schema.metadata)
 
 
 def _read(path: Path, _: Request) -> Sheet:
-    import pyarrow as pa
-
-    try:
-        table = _load(path)
-    except (pa.ArrowException, OSError) as error:
-        reason = str(error).splitlines()[0]
-        raise ValueError(f"{path} cannot be read as Parquet ({reason}).") from error
+    with reading(path):
+        dataset = open_dataset(path)
+        check_limit(path, count_cells(dataset.get_fragments()), MAX_CELLS, "cells")
+        table = named_plainly(dataset.to_table(), dataset.schema, path)
     if not len(table):
         raise ValueError(f"{path} has a header but no rows.")
     stored = _with_stored_index(table)
-    table = table if stored.column_names[-1] == _UNNAMED_INDEX else stored
+    return sheet_of(table if stored.column_names[-1] == _UNNAMED_INDEX else stored, path)
+
+
+def sheet_of(table: Any, path: Path) -> Sheet:
     columns: dict[str, Any] = {}
     vectors, ragged, fields = {}, {}, fields_of(table, path)
     names = column_names(str(path), [field.name for field in fields])

@@ -1,5 +1,6 @@
 """A classifier that does not trust its training labels. The method is in `engine.classes`."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +11,12 @@ from noisymetric.columns.roles import take_roles
 from noisymetric.core.arrays import Array, Floats, Ints, is_foreign, to_numpy
 from noisymetric.core.blocks import map_blocks
 from noisymetric.core.errors import NoVerdictWarning
+from noisymetric.core.parts import Parts, is_lazy
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
 from noisymetric.engine.reviews.rejudging import warn_of_reviews
 from noisymetric.learners.base import EmbeddingLearner
-from noisymetric.learners.robust.classifier_fit import fit_labels
+from noisymetric.learners.robust.classifier_parts import fitter_for
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.learners.robust.table_model import TableModel
@@ -137,7 +139,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, TableModel):
             The fitted model.
         """
         X, y, split = take_roles(X, y)
-        fit = fit_labels(self, X, y, groups, sample_weight, None, reviewed, split)
+        fit = fitter_for(X)(self, X, y, groups, sample_weight, None, reviewed, split)
         if not self.reliable_:
             message = (
                 "The features say too little about the labels to judge them or to predict them."
@@ -152,6 +154,8 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, TableModel):
         self.fit(X, labels.codes)
 
     def _over_blocks(self, func: Any, X: Any) -> Any:
+        if is_lazy(X):
+            return np.concatenate(Parts.of(X).map(partial(self._over_blocks, func)))
         X = to_numpy(self._check_features(X))
         width = max(len(self.classes_), 256)
         return np.concatenate(list(map_blocks(lambda b: func(X[b]), len(X), width, X)))

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from noisymetric.columns.giveaways import find_giveaways
 from noisymetric.core.arrays import Array, Floats, Ints, full_precision, take_rows, to_numpy
 from noisymetric.core.errors import TooLittleDataError
+from noisymetric.core.parts import Parts
 from noisymetric.core.rows import prepare
 from noisymetric.core.validation import check_rng
 from noisymetric.core.warn import warn
-from noisymetric.engine.classes.learning import learn
+from noisymetric.engine.classes.learning import Learned, learn
 from noisymetric.engine.classes.retraining import noise_of, retrain, suggest_anew, with_reviews
 from noisymetric.engine.classes.selection import Metric, ScorerPool
-from noisymetric.engine.classes.unseen import find_for_every_row
+from noisymetric.engine.classes.unseen import find_for_every_row, scored_here
 from noisymetric.engine.findings import ClassFindings
 from noisymetric.engine.reviews.choosing import strata_of
 from noisymetric.engine.reviews.evidence import Evidence, label_evidence, without_features
@@ -102,7 +104,7 @@ def _record(model: Classifier, found: ClassFindings, noise: Transition) -> None:
 
 def relearn(
     started: Classifier,
-    X: Floats,
+    X: Floats | Parts,
     training: Training,
     found: ClassFindings,
     predicted: Ints,
@@ -112,7 +114,8 @@ def relearn(
     """A copy that has learned the classes as they are ``found`` now, and its suggestions for rows
     without a label. ``predicted`` is what each row's features alone said."""
     model, labels, rows = copy.copy(started), training.labels, training.rows
-    seen = X if np.array_equal(rows, np.arange(len(X))) else X[rows]
+    is_whole = isinstance(X, np.ndarray) and np.array_equal(rows, np.arange(len(X)))
+    seen: Any = X if is_whole else X[rows]
     try:
         model.metric_ = _for_codes(model.metric_, labels).fit(seen, labels.codes)
     except TooLittleDataError as error:
@@ -144,18 +147,21 @@ class LabelFit:
     """A classifier that has seen no review, with its checked rows."""
 
     model: Classifier
-    X: Floats
+    X: Floats | Parts
     training: Training
     findings: ClassFindings
     set_aside: list[str]
     alike: pd.DataFrame | None
+    keys: Ints | None = None
+    """Of rows that are read in parts: equal ones have the same."""
 
     @cached_property
     def evidence(self) -> Evidence:
         X, training, spaces = self.X, self.training, self.model.ensemble_.spaces
         if not self.findings.reliable:
             return without_features(training.item, training.said, training.labels.shares)
-        space = spaces.get("sphere") or spaces.get("standard") or StandardSpace.of(prepare(X))
+        space = spaces.get("sphere") or spaces.get("standard")
+        space = space or StandardSpace.of(prepare(X if self.keys is None else X[training.rows]))
         return label_evidence(X, space, training, self.findings.posterior, self.model.transition_)
 
     def with_reviews(self, found: ClassFindings) -> tuple[Classifier, ClassFindings]:
@@ -181,6 +187,36 @@ class LabelFit:
 
 
 @full_precision()
+def learn_labels(
+    model: Classifier,
+    checked: Array,
+    classes: NDArray[Any],
+    codes: Ints,
+    groups: Any,
+    sample_weight: Any,
+    proba: Any,
+    split: NDArray[Any] | None = None,
+) -> tuple[Floats, Training, Learned, list[str]]:
+    """All that ``model`` needs in order to predict, from the rows that it has ``checked``. It gives
+    those without the columns that it sets aside, and at the end the names of these."""
+    order, learnable = check_order(model.order, classes), split is None or in_training(split)
+    seen = np.where(learnable, codes, UNLABELLED)
+    checked, aside = set_aside(model, checked, partial(find_giveaways, seen))
+    host = to_numpy(checked)
+    training = gather_training(host, classes, codes, groups, sample_weight, split).on_scale(order)
+    if proba is not None:
+        proba = check_proba(proba, classes, len(host), training.rows)[training.rows]
+    learned = learn(fit_metric(model, checked, training), proba)
+    model.ensemble_, model.twins_, model.spared_ = learned.ensemble, learned.twins, learned.spared
+    note_columns(model, host if split is None else host[learnable])
+    return host, training, learned, aside
+
+
+def settle(model: Classifier, found: ClassFindings, learned: Learned, labels: Labels) -> None:
+    _record(model, found, learned.noise if learned.reliable else blank_noise(MIN_RATE, labels))
+
+
+@full_precision()
 def fit_labels(
     model: Classifier,
     X: Any,
@@ -196,21 +232,13 @@ def fit_labels(
     split = check_split(split, X)
     checked = model._start_fit(X, learnable := None if split is None else in_training(split))
     classes, codes = labels_with_gaps(y, checked.shape[0])
-    order = check_order(model.order, classes)
+    check_reviewed_labels(reviewed, classes, len(codes))
     seen = codes if learnable is None else np.where(learnable, codes, UNLABELLED)
-    checked, aside = set_aside(model, checked, partial(find_giveaways, seen))
-    host, groups = to_numpy(checked), id_groups(model, X, seen) if groups is None else groups
-    training = gather_training(host, classes, codes, groups, sample_weight, split).on_scale(order)
-    labels = training.labels
-    check_reviewed_labels(reviewed, labels.classes, len(host))
-    if proba is not None:
-        proba = check_proba(proba, labels.classes, len(host), training.rows)
-    learned = learn(
-        fit_metric(model, checked, training), None if proba is None else proba[training.rows]
+    groups = id_groups(model, X, seen) if groups is None else groups
+    host, training, learned, aside = learn_labels(
+        model, checked, classes, codes, groups, sample_weight, proba, split
     )
-    model.ensemble_, found = learned.ensemble, find_for_every_row(host, training, learned, proba)
-    model.twins_, model.spared_ = learned.twins, learned.spared
-    note_columns(model, host if learnable is None else host[learnable])
-    no_noise = blank_noise(MIN_RATE, labels)
-    _record(model, found, learned.noise if learned.reliable else no_noise)
+    proba = None if proba is None else check_proba(proba, classes, len(host), training.rows)
+    found = find_for_every_row(scored_here(host, training, learned, proba), training, learned)
+    settle(model, found, learned, training.labels)
     return LabelFit(model, host, training, found, aside, learned.alike)

@@ -138,15 +138,19 @@ def note_columns(model: TableModel, X: Floats) -> None:
     share_columns(model)
 
 
-def id_groups(model: TableModel, X: Any, codes: Ints) -> Any:
-    """The groups that a table's ids make, if they behave as such."""
+def id_column(model: TableModel, X: Any, codes: Ints) -> str | None:
+    """A table's column of ids, if they behave as groups."""
     if not is_frame(X):
         return None
     columns, left_out = Table.of(X).columns, model.encoder_.left_out_ if model.encoder_ else {}
     kinds = left_out | (model.encoder_.kinds_ if model.encoder_ else {})
     ids = {n: c for n, c in columns.items() if may_be_id(n, kinds.get(n), c)}
-    name = repeated_id(Table(ids), codes) if ids else None
-    return None if name is None else group_names(ids[name])
+    return repeated_id(Table(ids), codes) if ids else None
+
+
+def id_groups(model: TableModel, X: Any, codes: Ints) -> Any:
+    name = id_column(model, X, codes)
+    return None if name is None else group_names(Table.of(X).columns[name])
 
 
 def kept_columns(model: TableModel) -> list[str]:

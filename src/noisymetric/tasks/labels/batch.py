@@ -13,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 from noisymetric.columns.roles import take_roles
 from noisymetric.core.arrays import Floats, Ints, to_numpy
 from noisymetric.core.errors import TooLittleDataError
+from noisymetric.core.passes import collect_over_rows
 from noisymetric.engine.audit import Audit, build_audit
 from noisymetric.engine.classes.batches import judge_batch
 from noisymetric.engine.classes.changes import shifted_shares, swapped_classes
 from noisymetric.engine.classes.concluding import findings_of, witnesses
-from noisymetric.engine.classes.strays import new_strays
+from noisymetric.engine.classes.strays import new_strays, remoteness_of_new
 from noisymetric.engine.classes.verdicts import Verdicts
 from noisymetric.engine.findings import ClassFindings
 from noisymetric.engine.judge import index_of
@@ -59,7 +60,14 @@ def _judge(
     gain = rel_entr(ensemble(X[calibration_sample(len(X), len(shares))]), shares).sum(axis=1)
     if not getattr(model, "reliable_", True) or gain.mean() <= LEAST_SHARE * entr(shares).sum():
         return verdicts, None, False
-    return verdicts, new_strays(ensemble, X, given, verdicts, spared), True
+    if ensemble.usual is None:  # the model is too old to say
+        return verdicts, None, True
+    remote, best = collect_over_rows(
+        lambda rows: remoteness_of_new(ensemble, rows, ensemble.logits(rows)),
+        X,
+        width=max(len(shares), 256),
+    )
+    return verdicts, new_strays(ensemble, remote, best, given, verdicts, spared), True
 
 
 class BatchJudge(FixedJudge):

@@ -10,6 +10,7 @@ import pandas as pd
 from noisymetric.columns.frames import Table
 from noisymetric.columns.roles import take_roles
 from noisymetric.core.arrays import Bools
+from noisymetric.core.parts import Parts, is_lazy
 from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
 from noisymetric.engine.audit import Audit, build_audit
@@ -18,7 +19,8 @@ from noisymetric.engine.judge import ClassJudge, index_of
 from noisymetric.engine.problems import Problem
 from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
-from noisymetric.learners.robust.classifier_fit import LabelFit, fit_labels
+from noisymetric.learners.robust.classifier_fit import LabelFit
+from noisymetric.learners.robust.classifier_parts import fitter_for
 from noisymetric.supervision.reviews import Reviews
 from noisymetric.supervision.training import Training
 from noisymetric.tasks.labels.fixed import audit_by_proba
@@ -75,10 +77,13 @@ class LabelJudge(ClassJudge[LabelFit]):
         that reviewers have not ``kept`` is no stray or leak any more."""
         p_stray = fit.findings.stray_proba * kept
         self._fit = replace(fit, findings=replace(fit.findings, p_stray=p_stray))
-        self.training, self.index = fit.training, index_of(X)
+        self.training = fit.training
+        self.index = fit.X.index if isinstance(fit.X, Parts) else index_of(X)
         self.said, self.item = fit.training.said, fit.training.item
         self.set_aside, self.twins = fit.set_aside, fit.alike
-        self.leak_of = leak_sources(fit.X, fit.training, table, kinds, fit.set_aside, kept)
+        self.leak_of = leak_sources(
+            fit.X, fit.training, table, kinds, fit.set_aside, kept, fit.keys
+        )
 
     def fit(self, reviews: Reviews | None) -> LabelFit:
         return self._fit
@@ -135,6 +140,7 @@ def audit_labels(
     X : array, sparse matrix or table of shape (n, d), list of texts, or None
         A pandas or polars table, or a Hugging Face `Dataset` or `DatasetDict`, may have gaps, and
         columns of any kind: see `TableEncoder`. The result keeps the index of a pandas table.
+        A Dask array or DataFrame stays where it is: see `docs/large-data.md`.
         With None, `proba` is the only evidence.
     y : array of shape (n,), or the name of a column of `X`
         The class of each row. None or NaN marks a row without one, which gets a suggestion.
@@ -198,6 +204,6 @@ def audit_labels(
     model = RobustMetricClassifier(
         metric, random_state=random_state, keep_columns=keep_columns, order=order
     )
-    fit = fit_labels(model, X, y, groups, sample_weight, proba, reviewed, split)
-    kinds = model.encoder_.kinds_ if model.encoder_ and split is not None else {}
+    fit = fitter_for(X)(model, X, y, groups, sample_weight, proba, reviewed, split)
+    kinds = model.encoder_.kinds_ if model.encoder_ and split is not None and not is_lazy(X) else {}
     return build_audit(LabelJudge(fit, X, Table.of(X) if kinds else None, kinds), reviewed)

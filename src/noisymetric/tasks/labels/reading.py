@@ -61,4 +61,6 @@ def with_id_groups(data: Dataset, codes: Ints) -> Dataset:
                 f"{data.sheet.path}: {repeats:,} rows repeat an earlier row's {name!r}. If they "
                 "are several votes on one item, say who gave each with --annotator COLUMN."
             )
-    return data if found is None else replace(data, groups=group_names(ids.columns[found]))
+    if found is None:
+        return data
+    return replace(data, groups=group_names(ids.columns[found]), group_name=found)

@@ -9,13 +9,14 @@ from noisymetric.columns.cells import quote
 from noisymetric.columns.frames import Table
 from noisymetric.columns.kinds import TEXT
 from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.parts import Parts
 from noisymetric.engine.audit import Audit, reviewed_cases
 from noisymetric.engine.classes.concluding import witnesses
 from noisymetric.engine.findings import ClassFindings
 from noisymetric.engine.problems import Problem
 from noisymetric.engine.reliability import noise_floor
 from noisymetric.engine.reviews.interval import USEFUL_WIDTH
-from noisymetric.supervision.leaks import NO_LEAK, find_leaks
+from noisymetric.supervision.leaks import NO_LEAK, exact_leaks, find_leaks
 from noisymetric.supervision.training import Training
 from noisymetric.tasks.models import Contest
 from noisymetric.wording import count
@@ -52,16 +53,20 @@ def split_table(audit: Audit) -> pd.DataFrame:
 
 
 def leak_sources(
-    X: Floats,
+    X: Floats | Parts,
     training: Training,
     table: Table | None,
     kinds: dict[str, str],
     set_aside: list[str],
     kept: Bools | bool,
+    keys: Ints | None = None,
 ) -> Ints:
     """For each row outside the training split, its copy in it, or `NO_LEAK`."""
     if not (tested := ~training.learnable & kept).any():
         return np.full(len(X), NO_LEAK)
+    if isinstance(X, Parts):
+        assert keys is not None
+        return exact_leaks(keys, X[training.rows], training.learnable & kept, tested)
     used = {n: c for n, c in (table.columns if table else {}).items() if n in kinds}
     texts = [cells for name, cells in used.items() if kinds[name] == TEXT]
     others = [c for n, c in used.items() if kinds[n] != TEXT and n not in set_aside]

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from noisymetric.engine.audit import Audit, build_audit
 from noisymetric.io.dataset import Dataset
 from noisymetric.io.proba import read_proba
+from noisymetric.io.sheet import Sheet
 from noisymetric.learners.catalog import ADAPTER, CLASSIFIER, MATCHER, Method, find_method
 from noisymetric.learners.devices import on_device
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
-from noisymetric.learners.robust.classifier_fit import fit_labels
+from noisymetric.learners.robust.classifier_parts import fitter_for
 from noisymetric.learners.robust.table_model import blinded
 from noisymetric.options import Options
 from noisymetric.tasks.base import Fitted
@@ -61,8 +62,8 @@ class LabelTask(RowTask):
             raise ValueError(f"{method.name} has no embedding, which an audit needs.")
 
     @classmethod
-    def _read(cls, table: Path, options: Options) -> Self:
-        task = super()._read(table, for_features(options))
+    def _read(cls, table: Path, options: Options, opened: Sheet | None) -> Self:
+        task = super()._read(table, for_features(options), opened)
         refuse_other_kinds(task.data, options)
         return task
 
@@ -79,7 +80,8 @@ class LabelTask(RowTask):
         groups, reviewed = shared.pop("groups"), shared.pop("reviewed")
         model, y = RobustMetricClassifier(**shared, order=options.grades), names.with_gaps(data.y)
         said = pd.Categorical(y) if insists(data, options) else y
-        fit = fit_labels(model, self.X, said, groups, None, proba, reviewed, self._split)
+        X = self.X
+        fit = fitter_for(X)(model, X, said, groups, None, proba, reviewed, self._split)
         return build_audit(LabelJudge(fit, None, data.table, data.kinds, self._kept), reviewed)
 
     def _shared(self, names: ClassNames, metric: Any) -> dict[str, Any]:

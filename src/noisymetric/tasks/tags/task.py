@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from noisymetric.core.arrays import Floats
 from noisymetric.core.warn import warn
 from noisymetric.engine.audit import Audit
+from noisymetric.io.sheet import Sheet
 from noisymetric.io.values import Reader
 from noisymetric.learners.robust.tagger import RobustTagger
 from noisymetric.options import Options
@@ -46,8 +47,8 @@ class TagTask(ValueTask):
         return partial(read_tags, options)
 
     @classmethod
-    def _read(cls, table: Path, options: Options) -> Self:
-        task = super()._read(table, options)
+    def _read(cls, table: Path, options: Options, opened: Sheet | None) -> Self:
+        task = super()._read(table, options, opened)
         sets = [*map(parse_tags, set(task.labels))]
         if max(map(len, sets)) < 2 < len(sets):
             warn(

@@ -19,7 +19,7 @@ from noisymetric.decisions.hashing import parts_of
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit
 from noisymetric.io.features import expand_names
-from noisymetric.io.sheet import INDEX_NAMES
+from noisymetric.io.sheet import INDEX_NAMES, Sheet
 from noisymetric.options import Options
 from noisymetric.supervision.observations import Observations
 from noisymetric.supervision.reviews import as_table
@@ -81,7 +81,7 @@ class VoteTask(LabelTask):
         return options.votes or table
 
     @classmethod
-    def _read(cls, table: Path, options: Options) -> Self:
+    def _read(cls, table: Path, options: Options, opened: Sheet | None) -> Self:
         voted = VoteReader(options).read(table)
         assert voted.data.labels is not None
         try:
