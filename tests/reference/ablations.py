@@ -46,7 +46,7 @@ WITHOUT = {
     "bent estimates": patch.object(ridge, "KNEE", 1e4),
     "landmarks for each class": patch.object(ridge, "LANDMARKS_PER_CLASS", 0),
     "cluster centres": patch.object(
-        landmarks, "cluster_centres", lambda rows, count: rows[spread_sample(len(rows), count)]
+        landmarks, "cluster_centres", lambda rows, count, *_: rows[spread_sample(len(rows), count)]
     ),
     "Gaussian shrinkage": patch.object(gaussian.GaussianScorer, "shrinkage", None),
     "Gaussian floor": patch.object(gaussian, "score_depth", lambda n_classes: 1e4),

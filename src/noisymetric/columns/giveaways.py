@@ -108,7 +108,7 @@ def _alone(block: Block, X: Floats, codes: Ints, c: int) -> tuple[Ints, bool]:
         return _misses(predicted, codes, every, c), True
     # Each row is predicted by the one before it in the column's order, so a class that has a
     # range to itself is missed only at the two ends.
-    order = np.argsort(key, kind="stable")
+    order = np.argsort(key)  # the rows are shuffled, so ties fall at random
     level = np.cumsum(np.append(False, key[order][1:] != key[order][:-1]))
     codes, predicted, sizes = codes[order], np.roll(codes[order], 1), np.bincount(level)
     worst = np.argmax(np.bincount(level, predicted != codes) * (sizes <= GAPS * len(X)))

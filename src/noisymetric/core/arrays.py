@@ -102,6 +102,13 @@ def like(values: Any, reference: Array) -> Array:
     return namespace(reference).asarray(values, dtype=dtype, device=compat.device(reference))
 
 
+def beside(values: NDArray[Any], reference: Array) -> Array:
+    """Host ``values`` in their own precision, on the device of ``reference`` if there is one."""
+    if not is_foreign(reference):
+        return values
+    return namespace(reference).asarray(values, device=compat.device(reference))
+
+
 def take_rows(x: Array, index: Ints) -> Array:
     """A copy of the rows of ``x`` at the host positions ``index``."""
     if isinstance(x, np.ndarray):
@@ -117,15 +124,15 @@ def squared_norms(x: Array) -> Array:
     return namespace(x).sum(x * x, axis=-1)
 
 
-def exp_floored(x: Array, floor: float = -60.0) -> Array:
-    """``exp(max(x, floor))``, reusing the memory of ``x`` where its library can.
+def exp_floored(x: Array, floor: float = -60.0, ceiling: float = np.inf) -> Array:
+    """``exp(clip(x, floor, ceiling))``, reusing the memory of ``x`` where its library can.
 
     The floor keeps float32 results out of the denormal range, where matrix products crawl.
     """
     if isinstance(x, np.ndarray):
-        return np.exp(np.maximum(x, floor, out=x), out=x)
+        return np.exp(x.clip(floor, ceiling, out=x), out=x)
     xp = namespace(x)
-    return xp.exp(xp.clip(x, min=floor))
+    return xp.exp(xp.clip(x, floor, ceiling))
 
 
 def smallest(x: Array, k: int) -> tuple[Floats, Ints]:
@@ -138,10 +145,23 @@ def smallest(x: Array, k: int) -> tuple[Floats, Ints]:
         return _smallest_by_groups(host, k)
     if k <= 8 and host.shape[1] > 8 * k:
         return _smallest_by_scans(host.copy(), k)
+    if host.dtype == np.float32:
+        return _smallest_by_keys(host, k)
     columns = np.argpartition(host, k - 1, axis=1)[:, :k]
     values = np.take_along_axis(host, columns, axis=1)
     order = np.lexsort((columns, values), axis=1)
     return np.take_along_axis(values, order, axis=1), np.take_along_axis(columns, order, axis=1)
+
+
+def _smallest_by_keys(x: Floats, k: int) -> tuple[Floats, Ints]:
+    """Integers that order as the values do, and end in the column, need no slow indirect sort."""
+    bits = (x + np.float32(0)).view(np.int32)
+    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(x.shape[1])
+    keys.partition(k - 1, axis=1)
+    columns = np.sort(keys[:, :k], axis=1) & 0xFFFFFFFF
+    return np.take_along_axis(x, columns, axis=1), columns
 
 
 def _smallest_by_scans(x: Floats, k: int) -> tuple[Floats, Ints]:

@@ -1,12 +1,36 @@
 """Small dense problems on d × d matrices, in float64 on the host."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import scipy.linalg
 
-from noisymetric.core.arrays import Floats
+from noisymetric.core.arrays import Array, Floats, like, namespace, squared_norms, to_numpy
 
 RIDGE = 1e-6
 """Relative to the features' variance: enough for duplicated columns, and for float32 sums."""
+_STRIP, _MOST_STRIPS = 96, 8
+
+
+@dataclass(frozen=True)
+class Triangular:
+    """A map ``Z ↦ ZWᵀ`` in strips of columns, which skip the zeros if W is a lower triangle."""
+
+    strips: list[Floats]
+
+    @classmethod
+    def of(cls, W: Floats) -> Self:
+        parts = np.array_split(W, min(max(len(W) // _STRIP, 1), _MOST_STRIPS))
+        return cls([part[:, : np.flatnonzero(part.any(axis=0))[-1] + 1].T for part in parts])
+
+    def __call__(self, Z: Array) -> Array:
+        return namespace(Z).concat([Z[:, : len(W)] @ like(W, Z) for W in self.strips], axis=1)
+
+    def squared_norms(self, Z: Array) -> Floats:
+        """Of the mapped rows, which are never held whole."""
+        parts = (squared_norms(Z[:, : len(W)] @ like(W, Z)) for W in self.strips)
+        return to_numpy(sum(parts))
 
 
 def shrinkage_intensity(S: Floats, n: float) -> float:

@@ -1,6 +1,7 @@
 """The weighted-pair kernel, and its closed form for all pairs of labelled rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -8,6 +9,9 @@ import scipy.sparse
 from noisymetric.core.arrays import Array, Floats, Ints, like, squared_norms, to_float64, to_numpy
 from noisymetric.core.blocks import add_up, map_blocks
 from noisymetric.core.rows import Rows, as_rows
+
+_DENSE_GAIN = 16
+"""A dense product is about so many times as fast for each entry."""
 
 
 def distinct_pairs(pairs: Ints, n: int) -> tuple[Ints, Ints]:
@@ -72,19 +76,27 @@ def total_scatter(rows: Rows, weights: Floats | None = None) -> Floats:
     return total
 
 
+def as_matrix(classes: Ints, weights: Floats, n_classes: int) -> Any:
+    """Row i has ``weights[i]`` in the columns ``classes[i]``. It is dense where products
+    with it are then quicker."""
+    n, k = classes.shape
+    if n_classes > _DENSE_GAIN * k:
+        parts = weights.ravel(), classes.ravel(), np.arange(0, n * k + 1, k)
+        return scipy.sparse.csr_array(parts, (n, n_classes))
+    cells = classes + n_classes * np.arange(n)[:, None]
+    Q = np.bincount(cells.ravel(), weights.ravel(), n * n_classes)
+    return Q.reshape(n, n_classes).astype(weights.dtype, copy=False)
+
+
 def class_sums(rows: Rows, classes: Ints, weights: Floats, n_classes: int) -> Floats:
     """``QᵀZ``, where row i of the sparse ``Q`` has ``weights[i]`` in the columns ``classes[i]``."""
 
     def sums(Z: Array, columns: Ints, w: Floats) -> tuple[Floats]:
-        height, k = columns.shape
-        present, local = np.unique(columns, return_inverse=True)
-        Q = scipy.sparse.csr_array(
-            (w.ravel(), local.ravel(), np.arange(0, height * k + 1, k)), (height, len(present))
-        )
+        Q = as_matrix(columns, w, n_classes)
+        if isinstance(Q, np.ndarray):
+            return (to_float64(like(Q.T, Z) @ Z),)
         # On the host, since a device would need Q as a dense matrix of classes by rows.
-        host, total = to_numpy(Z), np.zeros((n_classes, Z.shape[1]))
-        total[present] = Q.T.astype(host.dtype) @ host
-        return (total,)
+        return (to_float64(Q.T.astype((host := to_numpy(Z)).dtype) @ host),)
 
     total: Floats = rows.sum(sums, classes, weights)[0]
     return total

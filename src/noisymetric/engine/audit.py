@@ -14,7 +14,7 @@ from noisymetric.core.validation import Seed, check_number, check_rng
 from noisymetric.core.warn import warn
 from noisymetric.engine.copies import copies_table
 from noisymetric.engine.findings import TWIN_COLUMNS, Findings
-from noisymetric.engine.judge import Judge
+from noisymetric.engine.judge import Judge, Later
 from noisymetric.engine.notebook import as_html
 from noisymetric.engine.problems import Problem, worst_first
 from noisymetric.engine.reviews.choosing import draw
@@ -104,7 +104,7 @@ class Audit:
     noise_rate: float
     copies: pd.DataFrame
     classes: NDArray[Any]
-    model: Any
+    trained: Any
     kind: str
     annotators: pd.DataFrame | None
     reviewers: pd.DataFrame | None
@@ -185,6 +185,10 @@ class Audit:
         check_number("n", n, 0, integer=True)
         order = np.argsort(-self.table["needs_vote"].to_numpy(), kind="stable")
         return order[~reviewed_cases(self)[order]][: int(n)]
+
+    @property
+    def model(self) -> Any:
+        return self.trained.model if isinstance(self.trained, Later) else self.trained
 
     @property
     def set_aside(self) -> list[str]:
@@ -280,7 +284,7 @@ def build_audit(judge: Judge[Any, Any], reviewed: Any) -> Audit:
         noise_rate=float(np.nanmean(columns["p_wrong"] * found.counted)) if has_rate else np.nan,
         copies=copies_table(judge.training),
         classes=found.classes,
-        model=model,
+        trained=model,
         kind=judge.words.kind,
         annotators=judge.annotators(judged),
         reviewers=judge.reviewers(judged),

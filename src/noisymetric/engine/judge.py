@@ -1,7 +1,8 @@
 """What each kind of evidence supplies so that `build_audit` can make an `Audit` of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -30,6 +31,17 @@ Fit = TypeVar("Fit")
 Found = TypeVar("Found", bound=Findings)
 
 
+@dataclass(frozen=True)
+class Later:
+    """A model that the findings did not need whole, and that is finished if it is asked for."""
+
+    finish: Callable[[], Any]
+
+    @cached_property
+    def model(self) -> Any:
+        return self.finish()
+
+
 class Judge(ABC, Generic[Fit, Found]):
     """It keeps the data, so that reviews can always start again from there.
 
@@ -52,7 +64,7 @@ class Judge(ABC, Generic[Fit, Found]):
 
     @abstractmethod
     def learn(self, fit: Fit, found: Found) -> tuple[Any, Found]:
-        """A model that has learned ``found``; and the findings as the audit is to show them."""
+        """A model that has learned ``found``, perhaps `Later`; and the findings to show."""
 
     @cached_property
     def first_doubt(self) -> Floats:

@@ -25,6 +25,11 @@ def softmax(logits: Floats, axis: int = 1) -> Floats:
     return proba
 
 
+def _step(n_rows: int) -> float:
+    """About a weight's standard error. In such units the solver's first step is not wasted."""
+    return float(n_rows**-0.5)
+
+
 def _class_major(values: Floats) -> Floats:
     """The last two axes swapped: NumPy reduces over a few classes far faster in that layout."""
     return np.ascontiguousarray(np.swapaxes(np.atleast_2d(values), -1, -2))
@@ -68,10 +73,10 @@ def fit_weights_and_rate(
     """The weights, then the rate, that best explain ``given`` under uniform noise; and how well."""
     n, c = scores.shape[1:]
     scores, offset, own = _class_major(scores), _class_major(offset), (given, np.arange(n))
-    unit = np.append(np.ones(len(scores)), _RATE_UNIT)
+    unit = np.append(np.ones(len(scores)), _RATE_UNIT) * _step(n)
 
     def loss(scaled: Floats) -> tuple[float, Floats]:
-        weights, rate = scaled[:-1], scaled[-1] * _RATE_UNIT
+        weights, rate = scaled[:-1] * unit[:-1], scaled[-1] * unit[-1]
         likelihood = np.full((c, n), rate / (c - 1), scores.dtype)
         likelihood[own] = 1 - rate
         value, gradient, proba = label_log_likelihood(weights, scores, offset, likelihood)
@@ -80,7 +85,7 @@ def fit_weights_and_rate(
         penalty, pull = prior.penalty(weights)
         return penalty - value, -np.append(gradient - pull, by_rate) * unit
 
-    bounds = [(0, 100)] * len(scores) + [(MIN_RATE / _RATE_UNIT, max_rate(c) / _RATE_UNIT)]
+    bounds = np.array([(0, 100)] * len(scores) + [(MIN_RATE, max_rate(c))]) / unit[:, None]
     solution = minimize(loss, start / unit, 60, 0.003 / n, bounds)
     return solution.x * unit, -solution.value
 
@@ -96,12 +101,15 @@ def refit_weights(
     """The best weights when ``likelihood[i, k]`` = P(given label of i | true k) is fixed."""
     scores, offset, likelihood = map(_class_major, (scores, offset, likelihood))
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
+    unit = _step(n := scores.shape[2])
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        weights = scaled * unit
         value, gradient, _ = label_log_likelihood(weights, scores, offset, likelihood, counts)
         penalty, pull = prior.penalty(weights)
-        return penalty - value, pull - gradient
+        return penalty - value, (pull - gradient) * unit
 
-    return minimize(loss, start, 60, 0.003 / scores.shape[2], [(0, 100)] * len(scores)).x
+    return minimize(loss, start / unit, 60, 0.003 / n, [(0, 100 / unit)] * len(scores)).x * unit
 
 
 def combine(weights: Floats, scores: Floats) -> Floats:

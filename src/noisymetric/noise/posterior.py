@@ -7,9 +7,11 @@ import numpy as np
 import scipy.sparse
 
 from noisymetric.core.arrays import Floats, Ints, smallest
+from noisymetric.core.scatter import as_matrix
 
 POSTERIOR_CELLS = 500_000
-MOST_KEPT = 64
+MOST_KEPT = 16
+LEAST_COUNT = 1e-4
 
 
 def kept_classes(n_rows: int, n_classes: int) -> int:
@@ -29,23 +31,28 @@ class Posterior:
         return cls(codes[:, None], np.ones((len(codes), 1), np.float32))
 
     @classmethod
-    def from_dense(cls, proba: Floats, keep: int) -> Self:
-        """The ``keep`` largest entries of each row of ``proba``, renormalised."""
+    def from_dense(cls, proba: Floats, keep: int, given: Ints | None = None) -> Self:
+        """The ``keep`` largest entries of each row of ``proba``, renormalised. A ``given`` label
+        takes the last place if it is none of them, or all such labels would be equally wrong."""
         classes: Ints
         if keep >= proba.shape[1]:
-            classes = np.tile(np.arange(proba.shape[1]), (len(proba), 1))
+            classes = np.tile(np.arange(proba.shape[1], dtype=np.int32), (len(proba), 1))
         else:
-            proba, classes = smallest(-proba, keep)
-        return cls(classes.astype(np.int32), proba / proba.sum(axis=1, keepdims=True))
+            classes = smallest(-proba, keep)[1]
+            if given is not None:
+                absent = np.all(classes != given[:, None], axis=1) & (given >= 0)
+                classes[absent, -1] = given[absent]
+            proba = np.take_along_axis(proba, classes, axis=1)
+        return cls(classes.astype(np.int32, copy=False), proba / proba.sum(axis=1, keepdims=True))
 
     def __getitem__(self, rows: Any) -> "Posterior":
         return Posterior(self.classes[rows], self.proba[rows])
 
-    def narrowed(self, keep: int) -> "Posterior":
-        """With each row's ``keep`` likeliest classes."""
+    def narrowed(self, keep: int, given: Ints) -> "Posterior":
+        """With as many classes as `from_dense` would ``keep``."""
         if keep >= self.proba.shape[1]:
             return self
-        best = Posterior.from_dense(self.proba, keep)
+        best = Posterior.from_dense(self.proba, keep, np.argmax(self.classes == given[:, None], 1))
         return Posterior(np.take_along_axis(self.classes, best.classes, axis=1), best.proba)
 
     def scaled(self, weights: Floats) -> "Posterior":
@@ -70,6 +77,11 @@ class Posterior:
         n, k = self.classes.shape
         parts = self.proba.ravel(), self.classes.ravel(), np.arange(0, n * k + 1, k)
         return scipy.sparse.csr_array(parts, shape=(n, n_classes))
+
+    def mean_of(self, by_class: Floats) -> Floats:
+        """Each row's expected row of ``by_class``."""
+        Q = as_matrix(self.classes, self.proba, len(by_class))
+        return np.asarray(Q @ by_class.astype(self.proba.dtype))
 
     def class_sizes(self, n_classes: int) -> Floats:
         """The expected number of rows in each class."""
@@ -96,7 +108,7 @@ class Posterior:
 
     def counts(self, given: Ints, n_classes: int) -> scipy.sparse.csr_array:
         """The expected number of rows in each cell [true, given]."""
-        matters = self.proba > 1e-4
+        matters = self.proba > LEAST_COUNT
         cells = self.classes[matters], np.broadcast_to(given[:, None], matters.shape)[matters]
         weights = self.proba[matters].astype(np.float64)
         return scipy.sparse.csr_array((weights, cells), shape=(n_classes, n_classes))

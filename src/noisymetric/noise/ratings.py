@@ -8,7 +8,6 @@ import numpy as np
 import scipy.sparse
 
 from noisymetric.core.arrays import Floats, Ints
-from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.transition import Transition
 from noisymetric.supervision.labels import Labels
 
@@ -45,11 +44,11 @@ class NearMisses(Transition):
     def true_shares(self, observed: Labels) -> Floats:
         return np.asarray(np.linalg.lstsq(self.expected.T, observed.shares)[0].clip(0))
 
-    def refit(self, observed: Labels, posterior: Posterior) -> Self:
-        new, wrong = super().refit(observed, posterior), self.steps > 0
-        if not (counts := new.counts.toarray()[wrong]).any():
+    def with_counts(self, counts: scipy.sparse.csr_array, total: float) -> Self:
+        new, wrong = super().with_counts(counts, total), self.steps > 0
+        if not (misses := counts.toarray()[wrong]).any():
             return new
-        fits = [counts @ np.log(miss_shares(self.steps, one)[wrong]) for one in STEEPNESS]
+        fits = [misses @ np.log(miss_shares(self.steps, one)[wrong]) for one in STEEPNESS]
         return replace(new, steepness=float(STEEPNESS[np.argmax(fits)]))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from noisymetric.core.arrays import Floats, Ints
-from noisymetric.noise.posterior import Posterior
+from noisymetric.noise.posterior import LEAST_COUNT, Posterior
 from noisymetric.supervision.labels import Labels
 
 DENSE_CLASSES = 512
@@ -110,7 +110,17 @@ class Transition:
 
     def refit(self, observed: Labels, posterior: Posterior) -> Self:
         """The M-step."""
-        given, c = observed.codes, observed.n_classes
-        wrong = np.average(posterior.against(given), weights=observed.weights)
-        counts = posterior.scaled(observed.weights).counts(given, c)
-        return replace(self, rate=float(np.clip(wrong, MIN_RATE, max_rate(c))), counts=counts)
+        counts = posterior.scaled(observed.weights).counts(observed.codes, observed.n_classes)
+        return self.with_counts(counts, float(observed.weights.sum()))
+
+    def refit_to_prior(self, observed: Labels, prior: Floats, likelihood: Floats) -> Self:
+        """The E-step too, from each row's P(true class | features) and its `columns`."""
+        n, shares = len(prior), observed.weights / np.einsum("ik,ik->i", prior, likelihood)
+        parts = shares.astype(prior.dtype), observed.codes, np.arange(n + 1)
+        by_label = scipy.sparse.csc_array(parts, (self.n_classes, n)) @ (prior * likelihood)
+        counts = scipy.sparse.csr_array(np.where(by_label > LEAST_COUNT, by_label, 0.0).T)
+        return self.with_counts(counts.astype(np.float64), float(observed.weights.sum()))
+
+    def with_counts(self, counts: scipy.sparse.csr_array, total: float) -> Self:
+        wrong = np.clip(1 - counts.trace() / total, MIN_RATE, max_rate(self.n_classes))
+        return replace(self, rate=float(wrong), counts=counts)

@@ -5,8 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from noisymetric.core.arrays import Array, Floats, like, namespace, squared_norms, to_numpy
-from noisymetric.core.linalg import add_ridge, fix_signs, shrink, shrinkage_intensity, whitening
+from noisymetric.core.arrays import Array, Floats, like, squared_norms, to_numpy
+from noisymetric.core.linalg import (
+    Triangular,
+    add_ridge,
+    fix_signs,
+    shrink,
+    shrinkage_intensity,
+    whitening,
+)
 from noisymetric.core.rows import Rows
 from noisymetric.core.scatter import class_sums
 from noisymetric.noise.posterior import Posterior
@@ -15,7 +22,7 @@ MEAN_PRIOR = 0.5
 """Rows' worth of pull on each class mean toward the overall mean."""
 SHRINKAGE_SHARE = 0.5
 """The analytic intensity is best for a covariance, and too strong for its inverse."""
-_MAX_LEVERAGE, _STRIP = 0.7, 128
+_MAX_LEVERAGE = 0.7
 
 
 @dataclass(frozen=True)
@@ -51,22 +58,18 @@ class Gaussians:
         return np.asarray((error - squared_norms(self.centres)) / 2)
 
     @cached_property
-    def _strips(self) -> list[Floats]:
-        """``whitener.T`` in strips of columns, without the zeros below a triangle."""
-        strips = np.split(self.whitener.T, range(_STRIP, len(self.whitener), _STRIP), axis=1)
-        return [W[: np.flatnonzero(W.any(axis=1))[-1] + 1] for W in strips]
+    def _whiten(self) -> Triangular:
+        return Triangular.of(self.whitener)
 
     def held_out_positions(self, Z: Array, posterior: Posterior) -> Array:
         """Whitened training rows, placed as if each had been left out of the covariance.
 
         That stretches a row's residual r by ``1 / (1 − leverage · ‖r‖²)`` (Sherman-Morrison).
         """
-        U = namespace(Z).concat([Z[:, : len(W)] @ like(W, Z) for W in self._strips], axis=1)
+        U = self._whiten(Z)
         if self.leverage * U.shape[1] < 0.01:
             return U
-        residual = U - like(
-            posterior.sparse(len(self.sizes)) @ self.centres.astype(posterior.proba.dtype), U
-        )
+        residual = U - like(posterior.mean_of(self.centres), U)
         share = np.minimum(self.leverage * to_numpy(squared_norms(residual)), _MAX_LEVERAGE)
         residual *= like((share / (1 - share))[:, None], U)
         residual += U

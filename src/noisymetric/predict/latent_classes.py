@@ -50,6 +50,8 @@ class LatentFit:
     shrinkage: float | None
     n_iter: int
     converged: bool
+    held_out: Floats
+    """The last scores of the `calibration_sample`, at their temperature."""
 
 
 def calibration_sample(n: int, n_classes: int) -> Ints:
@@ -98,24 +100,23 @@ def solve_latent_classes(
         scores -= scores.max(axis=1, keepdims=True)
         return scores[None], model.log_prior.astype(scores.dtype)
 
-    def calibrate(model: Gaussians, start: Floats) -> tuple[Floats, float]:
-        return fit_weights_and_rate(*sample_scores(model), given[sample], TEMPERATURE, start)
+    def calibrate(model: Gaussians, start: Floats) -> tuple[tuple[Floats, Floats], Floats, float]:
+        scores = sample_scores(model)
+        return scores, *fit_weights_and_rate(*scores, given[sample], TEMPERATURE, start)
 
     model = fit_gaussians(rows, total, posterior, c, shrinkage)
-    parameters, score = calibrate(model, np.array([1.0, START_RATE]))
+    scores, parameters, score = calibrate(model, np.array([1.0, START_RATE]))
     if shrinkage is None and n - c > LIGHT_ROWS_PER_FEATURE * rows.shape[1]:
         light = fit_gaussians(rows, total, posterior, c, LIGHT_SHRINKAGE)
-        light_parameters, light_score = calibrate(light, parameters)
-        if light_score > score + LIGHT_MARGIN:
-            model, parameters, shrinkage = light, light_parameters, LIGHT_SHRINKAGE
+        if (tried := calibrate(light, parameters))[2] > score + LIGHT_MARGIN:
+            model, (scores, parameters, _), shrinkage = light, tried, LIGHT_SHRINKAGE
     temperature, transition = parameters[:1], Transition.uniform(parameters[1], c)
     n_iter, converged = 0, False
     while n_iter < max_iter and not converged:
         n_iter += 1
         logger.info("LatentKISSME: round %d", n_iter)
         if n_iter > 1:
-            scores = sample_scores(model)
-            parameters, _ = fit_weights_and_rate(*scores, given[sample], TEMPERATURE, parameters)
+            scores, parameters, _ = calibrate(model, parameters)
             transition = Transition(parameters[1], posterior.counts(given, c))
             likelihood = transition.columns(given[sample])
             temperature = refit_weights(*scores, likelihood, TEMPERATURE, temperature)
@@ -123,7 +124,7 @@ def solve_latent_classes(
         inertia = max(n_iter / FULL_STEPS - 1, 0)
         step = partial(_block_posterior, model, transition, float(temperature[0]), inertia, keep)
         previous = posterior
-        if n_iter > 1 and len(sample) == n:
+        if len(sample) == n:
             # The sample is all rows, so their scores are known.
             posterior = Posterior(*step(Z, previous, given, scores[0][0]))
         else:
@@ -131,4 +132,5 @@ def solve_latent_classes(
         converged = np.abs(posterior.of(given) - previous.of(given)).mean() < tol
         model = fit_gaussians(rows, total, posterior, c, shrinkage)
     transition = transition.refit(labels, posterior)
-    return LatentFit(model, posterior, transition, total, shrinkage, n_iter, converged)
+    held_out = np.float32(temperature[0]) * scores[0][0]
+    return LatentFit(model, posterior, transition, total, shrinkage, n_iter, converged, held_out)

@@ -142,7 +142,7 @@ def _neighbours(Z: Floats, parts: list[Ints]) -> tuple[Floats, Ints]:
 
     def search(part: Ints) -> tuple[Floats, Ints]:
         A = Z[part].astype(np.float64)
-        D = sq_distances(A, A)
+        D = sq_distances(A, A).astype(np.float32)
         np.fill_diagonal(D, np.inf)
         return nearest_by(D.__getitem__, D.shape, k)
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.rows import as_rows
+from noisymetric.core.scatter import total_scatter
 from noisymetric.engine.classes.weighing import Weighed, weigh_scorers
 from noisymetric.noise.labels import softmax
 from noisymetric.noise.posterior import Posterior, kept_classes
 from noisymetric.predict.gaussians import fit_gaussians
+from noisymetric.predict.latent_classes import TOL
 from noisymetric.predict.scorers.gaussian import floored, score_depth
 from noisymetric.supervision.labels import Labels
 
@@ -22,7 +24,7 @@ MARGIN = 8.0
 
 
 def _contrasts(logits: Floats) -> Floats:
-    return np.asarray(logits - logits.mean(axis=1, keepdims=True), np.float64)[:, 1:]
+    return np.asarray(logits - logits.mean(axis=1, keepdims=True), np.float32)[:, 1:]
 
 
 def with_confusions(first: Weighed, labels: Labels) -> Weighed:
@@ -30,14 +32,16 @@ def with_confusions(first: Weighed, labels: Labels) -> Weighed:
     seen, c = labels[first.sample], labels.n_classes
     centre = _contrasts(first.sample_logits).mean(axis=0)
     S, depth = _contrasts(first.sample_logits) - centre, score_depth(c)
-    total, noise = S.T @ S / len(S), first.noise
+    total, noise = total_scatter(as_rows(S)) / len(S), first.noise
     posterior = Posterior.certain(first.sample_logits.argmax(axis=1))
     for _ in range(ROUNDS):
         model = fit_gaussians(as_rows(S), total, posterior, c, shrinkage=1e-4)
         noise = noise.refit(seen, posterior)
         scores = floored(model.held_out_scores(S, posterior), depth)
-        joint = softmax(scores + model.log_prior) * noise.columns(seen.codes)
-        posterior = Posterior.from_dense(joint, kept_classes(len(S), c))
+        joint = noise.weigh(softmax(scores + model.log_prior.astype(S.dtype)), seen.codes)
+        before, posterior = posterior, Posterior.from_dense(joint, kept_classes(len(S), c))
+        if np.abs(posterior.of(seen.codes) - before.of(seen.codes)).mean() < TOL:
+            break
 
     def clusters(at: Ints) -> Floats:
         U = (_contrasts(first.logits(at)) - centre) @ model.whitener.T

@@ -13,7 +13,7 @@ import scipy.optimize
 from noisymetric.core.arrays import Floats
 from noisymetric.engine.classes.concluding import Conclusion, conclude
 from noisymetric.engine.classes.grades import fit_bell, with_bell
-from noisymetric.engine.classes.selection import Candidate, ScorerPool
+from noisymetric.engine.classes.selection import BY_NAME, Candidate, ScorerPool
 from noisymetric.engine.classes.strays import usual_rows
 from noisymetric.engine.classes.weighing import SHARES_PRECISION
 from noisymetric.noise.labels import ScorePrior, refit_weights, softmax
@@ -92,10 +92,12 @@ def train_ensemble(
     return Ensemble(spaces, members, of_prior * log_prior, like, bell)
 
 
-def learn(pool: ScorerPool, proba: Floats | None = None) -> Learned:
-    """``proba`` is the user's own held-out probabilities, which judge but cannot predict."""
-    labels, chosen = pool.labels, pool.choose()
-    own = pool.weigh({one.name: scores for one, scores in chosen.items()}, labels)
+def learn(pool: ScorerPool, proba: Floats | None, own_metric: bool) -> Learned:
+    """``proba`` is the user's own held-out probabilities, which judge but cannot predict. Nothing
+    can stand in for their ``own_metric``."""
+    labels = pool.labels
+    if own_metric or (own := pool.plain_alone()) is None:
+        own = pool.weigh({one.name: scores for one, scores in pool.choose().items()}, labels)
     account = own = with_bell(own, labels)
     if proba is not None:
         user = scores_of_probabilities(proba, labels.shares)
@@ -108,6 +110,6 @@ def learn(pool: ScorerPool, proba: Floats | None = None) -> Learned:
     predicted = (found.account if proba is None else own).sample_logits.argmax(axis=1)
     believed = posterior if found.reliable else posterior.trusting(labels.codes)
     accuracy = np.average(believed[sample].of(predicted), weights=labels.weights[sample])
-    weights = {one: own.weights[one.name] for one in chosen}
+    weights = {BY_NAME[name]: weight for name, weight in own.weights.items()}
     ensemble = train_ensemble(pool, weights, posterior, noise, float(accuracy), found.p_stray)
     return Learned(**vars(found), ensemble=ensemble, noise=noise)

@@ -56,7 +56,8 @@ def retrain(
 ) -> Ensemble:
     """The scorers that ``weights`` names, in those proportions. Arrays are by row of ``labels``."""
     # The folds serve only to calibrate, so any will do.
-    pool = ScorerPool(X, labels, Metric(spaces["metric"]), lambda _: None, np.random.default_rng(0))
+    metric = partial(Metric, spaces["metric"])
+    pool = ScorerPool(X, labels, metric, lambda _: None, np.random.default_rng(0))
     pool.spaces = spaces
     members = {BY_NAME[name]: weight for name, weight in weights.items()}
     accuracy = np.average(posterior.of(predicted), weights=labels.weights)

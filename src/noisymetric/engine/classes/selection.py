@@ -4,14 +4,16 @@ import logging
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints, working_dtype
+from noisymetric.core.arrays import Array, Floats, Ints, beside, working_dtype
 from noisymetric.core.blocks import map_jobs
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.passes import collect_over_rows
-from noisymetric.core.rows import prepare, spread_sample
+from noisymetric.core.rows import as_rows, prepare, spread_sample
+from noisymetric.engine.classes.shortcut import ROUNDS, promised_gain, spaces_are_alike
 from noisymetric.engine.classes.weighing import Weighed, weigh_scorers
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior
@@ -22,7 +24,7 @@ from noisymetric.predict.scorers.base import HeldOut, Scorer
 from noisymetric.predict.scorers.forest import ForestScorer
 from noisymetric.predict.scorers.gaussian import CorrelatedGaussianScorer, GaussianScorer
 from noisymetric.predict.scorers.linear import LinearScorer
-from noisymetric.predict.scorers.ridge import EXACT_ROWS, RidgeScorer
+from noisymetric.predict.scorers.ridge import EXACT_ROWS, RidgeScorer, SmallRidgeScorer
 from noisymetric.predict.spaces import RankSpace, Space, SphereSpace, StandardSpace, StepSpace
 from noisymetric.supervision.labels import Labels
 
@@ -80,7 +82,9 @@ FOR_TABLES = [
 """For tables with a yes-or-no column, as a category gives. They skip the pilot, whose few rows
 cannot see the small gains that such tables allow."""
 FOR_IDENTITIES = Candidate("standard", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True)
-BY_NAME = {one.name: one for one in [*PLAIN, *OTHERS, *FOR_TABLES, FOR_IDENTITIES]}
+ALONE = Candidate("standard", "small-ridge", SmallRidgeScorer)
+"""Where no other would pay, the classes are so nearly linear that fewer landmarks do as well."""
+BY_NAME = {one.name: one for one in [ALONE, *PLAIN, *OTHERS, *FOR_TABLES, FOR_IDENTITIES]}
 SMALL_CLASS = 10
 """In classes this small, one wrong label spoils its class for a scorer that learns them raw."""
 
@@ -128,28 +132,34 @@ def worth_running(
 class ScorerPool:
     """The training data, and the scorers that have been tried on it.
 
-    ``learn_metric`` fits the metric again on some rows. It returns None if they are too few.
+    ``metric`` is called when it is first needed. ``learn_metric`` fits it again on some rows, and
+    returns None if they are too few. The scorers compute where the tensor ``device`` lies.
     """
 
     def __init__(
         self,
         X: Floats,
         labels: Labels,
-        metric: Metric,
+        metric: Callable[[], Metric],
         learn_metric: Callable[[Ints], Metric | None],
         rng: np.random.Generator,
+        device: Array = None,
     ) -> None:
-        self.X, self.labels, self.rng = X, labels, rng
-        self.metric, self.learn_metric = metric, learn_metric
+        self.X, self.labels, self.rng, self.device = X, labels, rng, device
+        self._metric, self.learn_metric = metric, learn_metric
         self.folds = deal_folds(len(X), FOLDS, rng, classes=labels.codes, groups=labels.groups)
         self.rows = prepare(X)
-        self.spaces: dict[str, Space] = {
-            "standard": StandardSpace.of(self.rows),
-            "metric": metric.space,
-        }
-        self._start = starting_noise(labels, metric.cleaned)
+        self.spaces: dict[str, Space] = {"standard": StandardSpace.of(self.rows)}
         self._scorers: dict[Candidate, Scorer] = {}
-        self._mapped: dict[str, Floats] = {}
+        self._mapped: dict[str, Array] = {}
+
+    @cached_property
+    def metric(self) -> Metric:
+        return self._metric()
+
+    @cached_property
+    def _start(self) -> Transition:
+        return starting_noise(self.labels, self.metric.cleaned)
 
     def weigh(self, evidence: Mapping[str, HeldOut], labels: Labels) -> Weighed:
         return weigh_scorers(evidence, labels, self._start)
@@ -161,11 +171,11 @@ class ScorerPool:
 
         return likelihood
 
-    def _map(self, space: Space, X: Floats) -> Floats:
+    def _map(self, space: Space, X: Floats) -> Array:
         """Large data is held in single precision."""
         dtype = np.float32 if len(self.X) > EXACT_ROWS else working_dtype(X)
-        rows: Floats = collect_over_rows(lambda block: (space(block).astype(dtype),), X)[0]
-        return rows
+        rows = collect_over_rows(lambda block: (space(block).astype(dtype, copy=False),), X)[0]
+        return beside(rows, self.device)
 
     def scorer(self, one: Candidate) -> Scorer:
         """The candidate on all the rows."""
@@ -239,6 +249,28 @@ class ScorerPool:
         likelihood = self._likelihood(tried, labels)
         return worth_running(list(with_better_plain(tried, likelihood)), likelihood, self.fits)
 
+    def _has_small_classes(self) -> bool:
+        return bool(np.median(np.bincount(self.labels.codes)) <= SMALL_CLASS)
+
+    def plain_alone(self) -> Weighed | None:
+        """The account of `ALONE`, if it is plain without a pilot that no other would pay."""
+        labels, is_large = self.labels, len(self.X) > EXACT_ROWS
+        if not is_large or labels.n_classes > MANY_CLASSES or self._has_small_classes():
+            return None
+        if has_indicator(self.X) or not spaces_are_alike(self.X, self.rows):
+            return None
+        logger.info("Classifier: %s scores", ALONE.name)
+        trained = self.scorer(ALONE).train(Posterior.certain(labels.codes), cleaned=False)
+        quick = solve_latent_classes(as_rows(self._mapped[ALONE.space]), labels, ROUNDS)
+        start = starting_noise(labels, quick.posterior)
+        plain = weigh_scorers({ALONE.name: trained.held_out}, labels, start)
+        gain = promised_gain(plain, quick.held_out, labels[plain.sample], self.folds[plain.sample])
+        if gain >= LEAST_GAIN * self.fits(OTHERS[-1]):
+            del self._scorers[ALONE]
+            return None
+        self._start = start
+        return plain
+
     def choose(self) -> Tried:
         """The members of the ensemble, with their held-out scores.
 
@@ -248,14 +280,14 @@ class ScorerPool:
             cleaned = self.metric.cleaned or solve_latent_classes(self.rows, self.labels).posterior
             trained = self.scorer(FOR_IDENTITIES).train(cleaned, cleaned=True)
             return {FOR_IDENTITIES: trained.held_out}
+        self.spaces["metric"], sure = self.metric.space, FOR_TABLES * has_indicator(self.X)
         self.spaces["ranks"] = RankSpace.of(self.rows)
         if sphere := SphereSpace.of(self.X):
             self.spaces["sphere"] = sphere
         candidates = [one for one in PLAIN + OTHERS if one.space in self.spaces]
-        sure = FOR_TABLES if has_indicator(self.X) else []
         if sure:
             self.spaces["steps"] = StepSpace.of(self.X)
-        if np.median(np.bincount(self.labels.codes)) <= SMALL_CLASS:
+        if self._has_small_classes():
             candidates.append(FOR_IDENTITIES)
         if len(self.X) > EXACT_ROWS:
             chosen = list(dict.fromkeys(self._piloted(candidates) + sure))

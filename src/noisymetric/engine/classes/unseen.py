@@ -126,7 +126,8 @@ def find_for_every_row(
         at = np.flatnonzero((training.place < 0) & (split == one))
         place[at] = place.max() + 1 + np.arange(len(at))
         parts.append(_judge_new(scored(at), given[at], learned, labels.shares, one >= 0))
-    posterior = learned.verdicts.posterior.narrowed(parts[-1][0].posterior.proba.shape[1])
+    keep = parts[-1][0].posterior.proba.shape[1]
+    posterior = learned.verdicts.posterior.narrowed(keep, labels.codes)
     parts[0] = replace(learned.verdicts, posterior=posterior), learned.p_stray
     p_stray = np.concatenate([p_stray for _, p_stray in parts])[place] * learned.reliable
     verdicts = Verdicts.joined(parts.pop(0)[0] for _ in range(len(parts)))[place]

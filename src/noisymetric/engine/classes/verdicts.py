@@ -42,7 +42,7 @@ class Verdicts:
     def of(cls, proba: Floats, likelihood: Floats, given: Ints, shares: Floats, keep: int) -> Self:
         """From P(true class | features), P(given label | true class) and the classes' shares."""
         posterior, own = (
-            Posterior.from_dense(proba * likelihood, keep),
+            Posterior.from_dense(proba * likelihood, keep, given),
             (np.arange(len(given)), given),
         )
         # The features count twice and the shares once, or rare labels would all be wrong.

@@ -10,7 +10,6 @@ import numpy as np
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.engine.loop import alternate
 from noisymetric.noise.labels import ScorePrior, combine, refit_weights
-from noisymetric.noise.posterior import Posterior, kept_classes
 from noisymetric.noise.transition import Transition
 from noisymetric.predict.latent_classes import calibration_sample
 from noisymetric.predict.scorers.base import HeldOut
@@ -63,9 +62,8 @@ class _Belief:
         return self.noise.columns(self.seen.codes)
 
     def refit_noise(self) -> Self:
-        keep = kept_classes(len(self.seen), self.seen.n_classes)
-        posterior = Posterior.from_dense(self.prior * self.likelihood, keep)
-        return replace(self, noise=self.noise.refit(self.seen, posterior))
+        noise = self.noise.refit_to_prior(self.seen, self.prior, self.likelihood)
+        return replace(self, noise=noise)
 
 
 @dataclass(frozen=True)

@@ -75,21 +75,35 @@ def _for_codes(metric: EmbeddingLearner, labels: Labels) -> EmbeddingLearner:
 
 
 def fit_metric(model: Classifier, X: Array, training: Training) -> ScorerPool:
-    """On the training rows of the checked features ``X``. It returns the scorers to choose from."""
+    """The scorers to choose from, on the training rows of the checked features ``X``. The metric is
+    fitted if they need it, and otherwise by `with_metric`."""
     rng, labels = check_rng(model.random_state), training.labels
     metric = _for_codes(unfitted_metric(model, LatentKISSME(), rng), labels)
-    X = X if uses_device(metric) else to_numpy(X)
     X = X if len(labels) == X.shape[0] else take_rows(X, training.rows)
-    warn_if_unlabelled(X, labels)
-    model.metric_ = clone(metric).fit(X, labels.codes)
+    host, model.metric_ = to_numpy(X), clone(metric)
+    own = X if uses_device(metric) else host
+    warn_if_unlabelled(host, labels)
+
+    def on_all() -> Metric:
+        return _as_metric(model.metric_.fit(own, labels.codes))
 
     def on_part(at: Ints) -> Metric | None:
         try:
-            return _as_metric(clone(metric).fit(take_rows(X, at), labels.codes[at]))
+            return _as_metric(clone(metric).fit(take_rows(own, at), labels.codes[at]))
         except TooLittleDataError:
             return None
 
-    return ScorerPool(to_numpy(X), labels, _as_metric(model.metric_), on_part, rng)
+    return ScorerPool(host, labels, on_all, on_part, rng, X)
+
+
+@full_precision()
+def with_metric(model: Classifier, X: Floats | Parts, training: Training) -> Classifier:
+    """A copy whose metric is fitted, whether or not a scorer has needed it."""
+    model = copy.copy(model)
+    if not model.metric_.__sklearn_is_fitted__():
+        model.metric_ = clone(model.metric_).fit(X[training.rows], training.labels.codes)
+        share_columns(model)
+    return model
 
 
 def _record(model: Classifier, found: ClassFindings, noise: Transition) -> None:
@@ -170,7 +184,7 @@ class LabelFit:
         if (heard := self.training.learnable[found.reviews.case]).all():
             return self._relearn(found)
         if not heard.any():
-            return copy.copy(self.model), found
+            return with_metric(self.model, self.X, self.training), found
         model = self._relearn(self.rejudged(found.reviews.only(heard)))[0]
         same = len(model.classes_) == len(found.classes)
         return model, suggest_anew(model.ensemble_, self.X, found) if same else found
@@ -206,7 +220,8 @@ def learn_labels(
     training = gather_training(host, classes, codes, groups, sample_weight, split).on_scale(order)
     if proba is not None:
         proba = check_proba(proba, classes, len(host), training.rows)[training.rows]
-    learned = learn(fit_metric(model, checked, training), proba)
+    own_metric = not isinstance(model.metric, LatentKISSME | None)
+    learned = learn(fit_metric(model, checked, training), proba, own_metric)
     model.ensemble_, model.twins_, model.spared_ = learned.ensemble, learned.twins, learned.spared
     note_columns(model, host if split is None else host[learnable])
     return host, training, learned, aside

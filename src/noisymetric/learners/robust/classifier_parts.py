@@ -25,6 +25,7 @@ from noisymetric.learners.robust.classifier_fit import (
     fit_labels,
     learn_labels,
     settle,
+    with_metric,
 )
 from noisymetric.learners.robust.table_model import id_column
 from noisymetric.supervision.copies import row_keys
@@ -82,6 +83,7 @@ def fit_in_parts(
 
     own = named[sample], weights[sample] * stands_for, None if proba is None else proba[sample]
     host, training, learned, aside = learn_labels(model, checked, classes, codes[sample], *own)
+    model.metric_ = with_metric(model, host, training).metric_
     reader = copy.copy(model)
     reader.classes_ = classes
     finish = partial(_as_features, reader, parts.finish)

@@ -50,12 +50,13 @@ def choose_blend(rows: Rows, fit: LatentFit, given: Ints, weights: Floats, scale
     Z = to_float64(Z)
     learned = sq_distances(queries, Z @ model.whitener[: len(weights)].T * weights) / scale
     euclidean = sq_distances(Z, Z) / np.trace(fit.total)
+    learned, euclidean = learned.astype(np.float32), euclidean.astype(np.float32)
     agreement = fit.transition.columns(given[sample]) @ posterior.dense(len(model.sizes)).T
     # No row is its own neighbour, and every blend holds some of the learned distance.
     np.fill_diagonal(learned, np.inf)
     k, scores = min(_BLEND_NEIGHBORS, len(sample) - 1), []
     for blend in BLENDS:
-        D = learned + blend / (1 - blend) * euclidean
+        D = learned + float(blend / (1 - blend)) * euclidean
         _, neighbors = nearest_by(D.__getitem__, D.shape, k)
         votes = np.take_along_axis(agreement, neighbors, axis=1).mean(axis=1)
         scores.append(np.log(votes + 0.1 / len(model.sizes)).sum())

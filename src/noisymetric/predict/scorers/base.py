@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Array, Floats, Ints, take_rows
 from noisymetric.core.blocks import map_jobs
 from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.labels import Labels
@@ -42,21 +42,21 @@ class Scorer(Protocol):
     scorer that has no quicker way to leave one out.
     """
 
-    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None: ...
+    def __init__(self, rows: Array, labels: Labels, folds: Ints) -> None: ...
 
     def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
         """Learn ``targets``, which may be followed more closely if they are ``cleaned``."""
         ...
 
 
-def by_folds(rows: Floats, folds: Ints, without: Callable[[int], FittedScorer]) -> HeldOut:
+def by_folds(rows: Array, folds: Ints, without: Callable[[int], FittedScorer]) -> HeldOut:
     """Each row's scores from the scorer that is fitted ``without`` its fold, when first needed."""
     fitted = cache(without)
 
     def held_out(at: Ints) -> Floats:
         order = np.argsort(folds[at], kind="stable")
         jobs = [(fitted(fold), at[folds[at] == fold]) for fold in np.unique(folds[at])]
-        parts = list(map_jobs(lambda job: job[0](rows[job[1]]), jobs))
+        parts = list(map_jobs(lambda job: job[0](take_rows(rows, job[1])), jobs))
         return np.asarray(np.vstack(parts)[np.argsort(order)])
 
     return held_out

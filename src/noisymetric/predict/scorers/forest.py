@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Array, Floats, Ints, to_numpy
 from noisymetric.core.blocks import map_jobs
 from noisymetric.noise.posterior import Posterior
 from noisymetric.predict.scorers.base import Trained
@@ -68,8 +68,8 @@ def _as_arrays(trees: list[Any], values: list[Floats]) -> FittedForest:
 class ForestScorer:
     """A training row is scored by the half of the trees that did not see its group."""
 
-    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
-        self.rows, self.labels = np.ascontiguousarray(rows, np.float32), labels
+    def __init__(self, rows: Array, labels: Labels, folds: Ints) -> None:
+        self.rows, self.labels = np.ascontiguousarray(to_numpy(rows), np.float32), labels
         self.groups = np.unique(labels.groups, return_inverse=True)[1]
         rng, count = np.random.default_rng(folds[:64]), self.groups.max() + 1
         halves = np.array([rng.permutation(count) % 2 == 0 for _ in range(TREES // 2)])

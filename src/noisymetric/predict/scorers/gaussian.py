@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Array, Floats, Ints, like, take_rows, to_numpy
 from noisymetric.core.linalg import add_ridge, shrink, shrinkage_intensity
 from noisymetric.core.rows import as_rows
 from noisymetric.core.scatter import class_sums, total_scatter
@@ -33,8 +33,8 @@ class FittedGaussian:
     bias: Floats
     depth: float
 
-    def __call__(self, rows: Floats) -> Floats:
-        return floored(rows @ self.weights.astype(rows.dtype) + self.bias, self.depth)
+    def __call__(self, rows: Array) -> Floats:
+        return floored(to_numpy(rows @ like(self.weights, rows)) + self.bias, self.depth)
 
 
 class GaussianScorer:
@@ -42,17 +42,17 @@ class GaussianScorer:
 
     shrinkage: float | None = SHRINKAGE
 
-    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
+    def __init__(self, rows: Array, labels: Labels, folds: Ints) -> None:
         self.rows, self.labels, self.folds = rows, labels, folds
         self.members = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
         self.scatters = np.array(
-            [total_scatter(as_rows(rows[at]), labels.weights[at]) for at in self.members]
+            [total_scatter(as_rows(take_rows(rows, at)), labels.weights[at]) for at in self.members]
         )
 
     def _fit(self, scatter: Floats, sums: Floats, sizes: Floats) -> FittedGaussian:
         freedom = max(sizes.sum() - np.minimum(sizes, 1).sum(), 1.0)
         within = (scatter - (sums.T / np.maximum(sizes, 1e-9)) @ sums) / freedom
-        within, _ = add_ridge(within, self.scatters.sum(axis=0) / len(self.rows))
+        within, _ = add_ridge(within, self.scatters.sum(axis=0) / len(self.labels))
         intensity = self.shrinkage or SHRINKAGE_SHARE * shrinkage_intensity(within, freedom)
         means = sums / (sizes[:, None] + MEAN_PRIOR)
         weights = np.linalg.solve(shrink(within, intensity), means.T)
@@ -64,12 +64,13 @@ class GaussianScorer:
     def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
         weighted, c = targets.scaled(self.labels.weights), self.labels.n_classes
 
-        def moments(at: Ints | slice) -> tuple[Floats, Floats]:
-            part = weighted[at]
-            sums = class_sums(as_rows(self.rows[at]), part.classes, part.proba, c)
+        def moments(at: Ints | None) -> tuple[Floats, Floats]:
+            part = weighted if at is None else weighted[at]
+            rows = self.rows if at is None else take_rows(self.rows, at)
+            sums = class_sums(as_rows(rows), part.classes, part.proba, c)
             return sums, part.class_sizes(c)
 
-        scatter, (sums, sizes) = self.scatters.sum(axis=0), moments(slice(None))
+        scatter, (sums, sizes) = self.scatters.sum(axis=0), moments(None)
 
         def without(fold: int) -> FittedGaussian:
             own_sums, own_sizes = moments(self.members[fold])

@@ -6,7 +6,7 @@ its whole step instead, so it counts only once enough rows have it.
 
 import numpy as np
 
-from noisymetric.core.arrays import Floats, Ints
+from noisymetric.core.arrays import Array, Floats, Ints, to_numpy
 from noisymetric.core.rows import spread_sample
 from noisymetric.predict.scorers.gaussian import FittedGaussian, GaussianScorer
 from noisymetric.supervision.labels import Labels
@@ -26,9 +26,9 @@ def column_units(rows: Floats) -> Floats:
 class LinearScorer(GaussianScorer):
     """It needs the same sums as Gaussians do, and its scores have the same form."""
 
-    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
+    def __init__(self, rows: Array, labels: Labels, folds: Ints) -> None:
         super().__init__(rows, labels, folds)
-        self.penalty = PENALTY * np.diag(column_units(rows) ** 2)
+        self.penalty = PENALTY * np.diag(column_units(to_numpy(rows)) ** 2)
 
     def _fit(self, scatter: Floats, sums: Floats, sizes: Floats) -> FittedGaussian:
         n = max(sizes.sum(), 1e-9)

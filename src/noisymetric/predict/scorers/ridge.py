@@ -1,5 +1,6 @@
 """Kernel ridge regression on class targets, with held-out scores from one pass over the rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Literal
@@ -7,11 +8,22 @@ from typing import Literal
 import numpy as np
 import scipy.linalg
 
-from noisymetric.core.arrays import Floats, Ints, exp_floored, squared_norms
+from noisymetric.core.arrays import (
+    Array,
+    Floats,
+    Ints,
+    exp_floored,
+    like,
+    namespace,
+    squared_norms,
+    take_rows,
+    to_numpy,
+)
 from noisymetric.core.blocks import map_jobs
+from noisymetric.core.linalg import Triangular
 from noisymetric.core.neighbors import sq_distances
 from noisymetric.core.passes import sum_over_rows
-from noisymetric.core.rows import spread_sample
+from noisymetric.core.rows import column_moments, spread_sample
 from noisymetric.noise.posterior import Posterior
 from noisymetric.predict.scorers.base import Trained, by_folds
 from noisymetric.predict.scorers.landmarks import choose_landmarks
@@ -27,23 +39,27 @@ PENALTY, CLEANED_PENALTY = 2.0, 0.3
 OFFSET = 1.0
 """A constant in the kernel: it lets a scattered class claim the space far from all rows."""
 
-_SCALE = 10.0
+HELD_KERNELS = 1 << 25
+"""Up to so many rows times landmarks are kept in memory."""
+
+_SCALE, _LEAST_FREEDOM = 10.0, 1e-3
 
 Kernel = Literal["laplace", "gauss"]
 """Only models that are upgraded from version 1 have the first."""
 
 
-def kernel_matrix(
-    A: Floats, B: Floats, kind: Kernel, width: float, offset: float = OFFSET
-) -> Floats:
+def kernel_matrix(A: Array, B: Floats, kind: Kernel, width: float, offset: float = OFFSET) -> Array:
     """``offset`` plus ``exp(−t)`` or ``exp(−2t²)``; t² is the squared distance over ``width``."""
-    K = sq_distances(A, B.astype(A.dtype, copy=False))
     if kind == "laplace":
-        np.sqrt(K, out=K)
-    K *= -1 / width**0.5 if kind == "laplace" else -2 / width
-    result: Floats = exp_floored(K, -30.0)
-    result += offset
-    return result
+        K = np.sqrt(sq_distances(A, like(B, A))) * (-1 / width**0.5)
+    else:
+        # With the squared lengths as two more columns, one product gives the exponents.
+        xp, lengths, scale = namespace(A), squared_norms(A)[:, None], -2 / width
+        right = scale * np.vstack([-2 * B.T, squared_norms(B), np.ones(len(B), B.dtype)])
+        K = xp.concat([A, xp.ones_like(lengths), lengths], axis=1) @ like(right, A)
+    K = exp_floored(K, -30.0, 0.0)
+    K += offset
+    return K
 
 
 def bent(estimates: Floats, shares: Floats, knee: float) -> Floats:
@@ -81,14 +97,14 @@ class FittedRidge:
         curved = estimates if self.shares is None else bent(estimates, self.shares, self.knee)
         return self.scale * curved
 
-    def __call__(self, rows: Floats) -> Floats:
+    def __call__(self, rows: Array) -> Floats:
         K = kernel_matrix(rows, self.landmarks, self.kind, self.width, self.offset)
-        return self.scores(K @ self.coefficients.astype(K.dtype))
+        return self.scores(to_numpy(K @ like(self.coefficients, K)))
 
 
 def mean_square_distance(rows: Floats) -> float:
     """Between two rows."""
-    return max(2 * float(rows.var(axis=0, dtype=np.float64).sum()), 1e-30)
+    return max(2 * float(np.sum(column_moments(rows)[1] ** 2)), 1e-30)
 
 
 def _cholesky(A: Floats) -> Floats:
@@ -111,102 +127,170 @@ def _shares(targets: Posterior, labels: Labels) -> Floats:
     return np.asarray(sizes / labels.weights.sum())
 
 
-class _Exact:
-    """A kernel on every row. Each group is left out in closed form."""
+def _by_groups(gram: Callable[[Ints], Floats], diagonal: Floats, b: Floats, groups: Ints) -> Floats:
+    """Solve a system that has a block for each group: its ``gram``, or for one row that entry of
+    the ``diagonal``."""
+    solved, order = b / diagonal[:, None], np.argsort(groups, kind="stable")
+    starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)[1:]
+    for size in np.unique(sizes[sizes > 1]):
+        at = order[starts[sizes == size, None] + np.arange(size)]
+        solved[at] = np.linalg.solve(gram(at), b[at])
+    return np.asarray(solved)
 
-    def __init__(self, rows: Floats, labels: Labels) -> None:
-        self.rows, self.labels, self.width = rows, labels, mean_square_distance(rows)
 
-    def train(self, targets: Posterior, penalty: float) -> Trained:
-        """With ``G = (K + penalty / weights)⁻¹``, the coefficients are ``a = Gy``, and a group g
-        is left out by ``y_g − (G_gg)⁻¹ a_g``."""
-        K = kernel_matrix(self.rows, self.rows, "gauss", self.width)
-        shares = _shares(targets, self.labels)
-        y = (targets.dense(len(shares)) - shares).astype(K.dtype)
-        K[np.diag_indices_from(K)] += penalty / self.labels.weights
-        lower = _cholesky(K)
-        a = scipy.linalg.cho_solve((lower, True), y, check_finite=False)
+def _products(R: Array, at: Ints, mapped: Callable[[Array], Array] = np.asarray) -> Floats:
+    """For each row of ``at``, the inner products of those rows of ``R``, once ``mapped``."""
+    rows = to_numpy(mapped(take_rows(R, at.ravel()))).reshape(*at.shape, -1)
+    return np.asarray(rows @ np.swapaxes(rows, 1, 2))
 
-        @cache
-        def held_out() -> Floats:
-            R = scipy.linalg.lapack.dtrtri(lower, lower=1, overwrite_c=1)[0]
-            scores = y - a / squared_norms(R.T)[:, None]
-            for group in np.flatnonzero(np.bincount(self.labels.groups) > 1):
-                at = self.labels.groups == group
-                scores[at] = y[at] - np.linalg.solve(R[:, at].T @ R[:, at], a[at])
-            return fitted.scores(scores)
 
-        fitted = FittedRidge(
-            self.rows, a, "gauss", self.width, OFFSET, _SCALE, shares, KNEE / len(shares)
-        )
-        return Trained(fitted, lambda at: held_out()[at])
+def _inverse(lower: Floats) -> Floats:
+    trtri = scipy.linalg.get_lapack_funcs("trtri", [lower])
+    return np.asarray(trtri(lower, lower=1, overwrite_c=1)[0])
+
+
+def _train_exact(rows: Array, labels: Labels, targets: Posterior) -> Trained:
+    """A kernel on every row. With ``G = (K + penalty / weights)⁻¹``, the coefficients are
+    ``a = Gy``, and a group g is left out by ``y_g − (G_gg)⁻¹ a_g``."""
+    host, shares = to_numpy(rows), _shares(targets, labels)
+    K = to_numpy(kernel_matrix(rows, host, "gauss", width := mean_square_distance(host)))
+    y = (targets.dense(len(shares)) - shares).astype(K.dtype)
+    K[np.diag_indices_from(K)] += PENALTY / labels.weights
+    lower = _cholesky(K)
+    a = scipy.linalg.cho_solve((lower, True), y, check_finite=False)
+    fitted = FittedRidge(host, a, "gauss", width, OFFSET, _SCALE, shares, KNEE / len(shares))
+
+    @cache
+    def held_out() -> Floats:
+        R = _inverse(lower).T
+        errors = _by_groups(partial(_products, R), squared_norms(R), a, labels.groups)
+        return fitted.scores(y - errors)
+
+    return Trained(fitted, lambda at: held_out()[at])
 
 
 class _OnLandmarks:
-    """Kernels on landmarks (Nyström), fitted to all rows. Each fold's sums are kept, and a fold is
-    left out by subtracting them."""
+    """Kernels on landmarks (Nyström), fitted to all rows."""
 
-    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
-        self.rows, self.labels, self.folds = rows.astype(np.float32, copy=False), labels, folds
-        count = max(min(LANDMARKS_PER_CLASS * labels.n_classes, MOST_LANDMARKS), LANDMARKS)
-        sample = self.rows[spread_sample(len(rows), 10 * count)]
+    def __init__(self, rows: Array, labels: Labels, folds: Ints, count: int) -> None:
+        xp = namespace(rows)
+        self.rows, self.labels, self.folds = xp.astype(rows, xp.float32, copy=False), labels, folds
+        self.root = np.sqrt(labels.weights[:, None]).astype(np.float32)
+        sample = to_numpy(take_rows(self.rows, spread_sample(len(labels), 10 * count)))
         landmarks, width = choose_landmarks(sample, count), mean_square_distance(sample)
         self.prior = kernel_matrix(landmarks, landmarks, "gauss", width, 0.0)
         # Centred kernels keep their products accurate in single precision.
         self.blank = FittedRidge(
             landmarks, np.empty(0), "gauss", width, -self.prior.mean().item(), _SCALE
         )
-        self.grams: dict[int, Floats] = {}
+
+    def kernel(self, block: Array, root: Floats) -> Array:
+        """Each row times the ``root`` of its weight."""
+        blank = self.blank
+        K = kernel_matrix(block, blank.landmarks, blank.kind, blank.width, blank.offset)
+        if np.any(root != 1):
+            K *= like(root, K)
+        return K
+
+    def solve(self, lower: Floats, inner: Floats, shares: Floats) -> FittedRidge:
+        solved = scipy.linalg.cho_solve((lower, True), inner, check_finite=False)
+        return replace(self.blank, coefficients=solved, shares=shares, knee=KNEE / len(shares))
+
+
+class _Held(_OnLandmarks):
+    """The kernels of all rows are kept, and one factorisation leaves out every group: its
+    residuals grow by ``(I − H_gg)⁻¹``, where H takes the targets to their estimates."""
+
+    @cached_property
+    def _kernels(self) -> tuple[Array, Floats]:
+        K = self.kernel(self.rows, self.root)
+        return K, to_numpy(K.T @ K)
+
+    def train(self, targets: Posterior, penalty: float) -> Trained:
+        (K, gram), shares, groups = self._kernels, _shares(targets, self.labels), self.labels.groups
+        y = self.root * (targets.dense(len(shares)) - shares).astype(np.float32)
+        lower = _cholesky(gram + penalty * self.prior)
+        fitted = self.solve(lower, to_numpy(K.T @ like(y, K)), shares)
+        whiten = cache(lambda: Triangular.of(_inverse(lower)))
+        scores, known = np.empty_like(y), np.zeros(len(y), bool)
+
+        def held_out(at: Ints) -> Floats:
+            if len(new := np.flatnonzero(np.isin(groups, groups[at[~known[at]]]))):
+                own = K if len(new) == len(y) else take_rows(K, new)
+                errors = _by_groups(
+                    lambda rows: np.eye(rows.shape[1]) - _products(own, rows, whiten()),
+                    np.maximum(1 - whiten().squared_norms(own), _LEAST_FREEDOM),
+                    y[new] - to_numpy(own @ like(fitted.coefficients, K)),
+                    groups[new],
+                )
+                scores[new], known[new] = fitted.scores((y[new] - errors) / self.root[new]), True
+            return scores[at]
+
+        return Trained(fitted, held_out)
+
+
+class _ByFolds(_OnLandmarks):
+    """Only each fold's sums are kept, and a fold is left out by subtracting them."""
+
+    @cached_property
+    def _grams(self) -> dict[int, Floats]:
+        return {}
 
     def _sums(self, targets: Posterior, shares: Floats, fold: int) -> Floats:
         """``KᵀWy`` of a fold. The first pass also keeps its ``KᵀWK``."""
-        blank, first = self.blank, fold not in self.grams
+        first = fold not in self._grams
 
-        def products(block: Floats, at: Ints) -> tuple[Floats, ...]:
-            root = np.sqrt(self.labels.weights[at, None]).astype(np.float32)
-            K = kernel_matrix(block, blank.landmarks, blank.kind, blank.width, blank.offset)
-            K *= root
-            inner = K.T @ (root * (targets[at].dense(len(shares)) - shares).astype(np.float32))
-            return (inner, K.T @ K) if first else (inner,)
+        def products(block: Array, at: Ints) -> tuple[Floats, ...]:
+            K, y = self.kernel(block, self.root[at]), targets[at].dense(len(shares)) - shares
+            inner = to_numpy(K.T @ like(self.root[at] * y, K))
+            return (inner, to_numpy(K.T @ K)) if first else (inner,)
 
         members = np.flatnonzero(self.folds == fold)
-        inner, *gram = sum_over_rows(products, self.rows[members], members, width=LANDMARKS // 4)
+        rows = take_rows(self.rows, members)
+        inner, *gram = sum_over_rows(products, rows, members, width=LANDMARKS // 4)
         if first:
-            self.grams[fold] = gram[0]
+            self._grams[fold] = gram[0]
         return np.asarray(inner)
 
     def train(self, targets: Posterior, penalty: float) -> Trained:
-        shares = _shares(targets, self.labels)
-        blank = replace(self.blank, shares=shares, knee=KNEE / len(shares))
-        folds = np.unique(self.folds).tolist()
+        shares, folds, grams = _shares(targets, self.labels), np.unique(self.folds), self._grams
         sums = dict(zip(folds, map_jobs(partial(self._sums, targets, shares), folds), strict=True))
         system, inner = penalty * self.prior, np.sum(list(sums.values()), axis=0)
         for fold in folds:
-            system += self.grams[fold]
-
-        def solve(A: Floats, b: Floats) -> FittedRidge:
-            factor = _cholesky(A), True
-            return replace(
-                blank, coefficients=scipy.linalg.cho_solve(factor, b, check_finite=False)
-            )
+            system += grams[fold]
 
         def without(fold: int) -> FittedRidge:
-            return solve(system - self.grams[fold], inner - sums[fold])
+            return self.solve(_cholesky(system - grams[fold]), inner - sums[fold], shares)
 
-        return Trained(solve(system.copy(), inner), by_folds(self.rows, self.folds, without))
+        fitted = self.solve(_cholesky(system.copy()), inner, shares)
+        return Trained(fitted, by_folds(self.rows, self.folds, without))
+
+
+def on_landmarks(rows: Array, labels: Labels, folds: Ints, count: int) -> _Held | _ByFolds:
+    """A group with more rows than there are landmarks is quicker to leave out by its fold."""
+    held = len(labels) * count <= HELD_KERNELS and np.bincount(labels.groups).max() <= count
+    return (_Held if held else _ByFolds)(rows, labels, folds, count)
 
 
 class RidgeScorer:
     """What learns the cleaned labels is kept in the model, so it is always built on landmarks."""
 
-    def __init__(self, rows: Floats, labels: Labels, folds: Ints) -> None:
+    share = 1.0
+    """Of the landmarks."""
+
+    def __init__(self, rows: Array, labels: Labels, folds: Ints) -> None:
         self.rows, self.labels, self.folds = rows, labels, folds
 
     @cached_property
-    def _on_landmarks(self) -> _OnLandmarks:
-        return _OnLandmarks(self.rows, self.labels, self.folds)
+    def _on_landmarks(self) -> _Held | _ByFolds:
+        count = max(min(LANDMARKS_PER_CLASS * self.labels.n_classes, MOST_LANDMARKS), LANDMARKS)
+        return on_landmarks(self.rows, self.labels, self.folds, round(self.share * count))
 
     def train(self, targets: Posterior, *, cleaned: bool) -> Trained:
-        if cleaned or len(self.rows) > EXACT_ROWS:
+        if cleaned or len(self.labels) > EXACT_ROWS:
             return self._on_landmarks.train(targets, CLEANED_PENALTY if cleaned else PENALTY)
-        return _Exact(self.rows, self.labels).train(targets, PENALTY)
+        return _train_exact(self.rows, self.labels, targets)
+
+
+class SmallRidgeScorer(RidgeScorer):
+    share = 2 / 3
