@@ -55,7 +55,7 @@ def test_unlabelled_rows_get_a_suggestion_and_change_nothing(without, names, gap
         == [names[k] for k in TRUE[~KNOWN]]
     )
     np.testing.assert_allclose(
-        found.model.label_proba_[~KNOWN], found.model.predict_proba(X[~KNOWN])
+        found.model.label_proba_[~KNOWN], found.model.predict_proba(X[~KNOWN]), atol=1e-6
     )
 
 

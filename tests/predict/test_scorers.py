@@ -1,6 +1,7 @@
 """Each scorer against a slow version, and what its held-out scores may depend on."""
 
 import numpy as np
+import pytest
 from reference.robust import planted
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
@@ -49,7 +50,9 @@ def test_exact_ridge_is_weighted_kernel_ridge_without_the_group():
     np.testing.assert_allclose(trained.held_out(ALL), expected, atol=1e-5)
 
 
-def test_ridge_on_landmarks_is_least_squares_without_the_fold(monkeypatch):
+@pytest.mark.parametrize(("held", "left_out"), [(0, FOLDS), (ridge.HELD_KERNELS, GROUPS)])
+def test_ridge_on_landmarks_is_least_squares_without_the_fold_or_group(monkeypatch, held, left_out):
+    monkeypatch.setattr(ridge, "HELD_KERNELS", held)
     monkeypatch.setattr(ridge, "LANDMARKS", 12)
     monkeypatch.setattr(ridge, "LANDMARKS_PER_CLASS", 0)
     monkeypatch.setattr(ridge, "EXACT_ROWS", 12)
@@ -63,7 +66,8 @@ def test_ridge_on_landmarks_is_least_squares_without_the_fold(monkeypatch):
         return scores((K + offset) @ np.linalg.solve(system, weighted @ TARGETS[rows]))
 
     np.testing.assert_allclose(trained.fitted(X), slow(ALL), atol=0.01)
-    expected = [slow(ALL[FOLDS[i] != FOLDS])[i] for i in ALL]
+    expected = [slow(ALL[left_out[i] != left_out])[i] for i in ALL]
+    np.testing.assert_allclose(trained.held_out(ALL[:5]), expected[:5], atol=0.01)
     np.testing.assert_allclose(trained.held_out(ALL[::-1])[::-1], expected, atol=0.01)
 
 

@@ -228,7 +228,7 @@ def test_a_card_has_the_columns_that_were_used_or_asked_for_and_no_others():
     with served(LABELS | {"ignore": ["mail", "note"], "show": ["note"]}) as review:
         case, page = review.next()["case"], review.request("/" + review.query)[1].decode()
     (cells,) = case["whole"].values()
-    assert len(cells) == 9 and cells[0] == "seen" and "b.invalid" not in page + str(case)
+    assert len(cells) == 9 and cells[-1] == "seen" and "b.invalid" not in page + str(case)
 
 
 @pytest.mark.parametrize("name", ["t.npz", "t.parquet"])

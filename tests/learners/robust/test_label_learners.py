@@ -73,9 +73,9 @@ def test_many_identities_need_no_dense_arrays(cls, monkeypatch, tmp_path):
     assert robust > max(plain, 0.95 * clean)
 
 
-@pytest.mark.parametrize("strip", [2, 3])
+@pytest.mark.parametrize("strip", [1, 3])
 def test_gaussian_scores_leave_the_row_out_of_the_means(strip, monkeypatch):
-    monkeypatch.setattr("noisymetric.predict.gaussians._STRIP", strip)
+    monkeypatch.setattr("noisymetric.core.linalg._STRIP", strip)
     X, y = planted(15, d=3)
     proba = np.random.default_rng(0).dirichlet(np.ones(3), 15) + 3 * np.eye(3)[y]
     posterior, Z = Posterior.from_dense(proba, 3), X - X.mean(axis=0)

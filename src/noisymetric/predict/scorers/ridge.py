@@ -55,7 +55,7 @@ def kernel_matrix(A: Array, B: Floats, kind: Kernel, width: float, offset: float
     else:
         # With the squared lengths as two more columns, one product gives the exponents.
         xp, lengths, scale = namespace(A), squared_norms(A)[:, None], -2 / width
-        right = scale * np.vstack([-2 * B.T, squared_norms(B), np.ones(len(B), B.dtype)])
+        right = scale * np.vstack([-2 * B.T, squared_norms(B.astype(float)), np.ones(len(B))])
         K = xp.concat([A, xp.ones_like(lengths), lengths], axis=1) @ like(right, A)
     K = exp_floored(K, -30.0, 0.0)
     K += offset

@@ -227,7 +227,7 @@ class BatchAudit(Audit):
     @property
     def noise_matrix(self) -> Floats:
         """As `Audit.noise_matrix`: the batch's own."""
-        return replace(self, model=None).noise_matrix if self.model else super().noise_matrix
+        return replace(self, trained=None).noise_matrix if self.model else super().noise_matrix
 
 
 def check_rate(name: str, rate: float) -> None:
