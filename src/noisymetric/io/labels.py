@@ -67,8 +67,11 @@ def blank_labels(sheet: Sheet, texts: list[str]) -> set[str]:
 def read_labels(sheet: Sheet, name: str, keep_case: bool) -> list[str]:
     """The class of each row; ``""`` where it has none."""
     cells = sheet.columns[name]()
-    items = cells if isinstance(cells, list) else cells.tolist()
-    texts = [cell if isinstance(cell, str) else cell_text(cell) for cell in items]
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "biu":
+        texts = np.array((found := distinct_text(cells))[0], object)[found[1]].tolist()
+    else:
+        items = cells if isinstance(cells, list) else cells.tolist()
+        texts = [cell if isinstance(cell, str) else cell_text(cell) for cell in items]
     blank = blank_labels(sheet, texts)
     return merge_spellings(sheet.path, ["" if text in blank else text for text in texts], keep_case)
 

@@ -111,7 +111,7 @@ class ParquetParts:
         for fragment in self.fragments:
             rows = np.array([group.num_rows for group in fragment.row_groups], int)
             task = (np.cumsum(rows) - rows) * self.width // PART_CELLS
-            for one in np.unique(task):
+            for one in np.unique(task[rows > 0]):
                 own = fragment.subset(row_group_ids=np.flatnonzero(task == one).tolist())
                 size = max(BLOCK_CELLS // self.width, 1)
                 parts.append(partial(_blocks, layout.path, own, layout.schema, size))
@@ -122,8 +122,7 @@ class ParquetParts:
     def sheet(self) -> Sheet:
         """Of all rows. A column is read when it is asked for."""
         path, schema = self.layout.path, self.layout.schema
-        with reading(path):
-            head = named_plainly(self.dataset.head(1, batch_readahead=0), schema, path)
+        head = named_plainly(next(self.parts.parts[0]()), schema, path)
         stored = dict(zip(head.column_names, schema.names, strict=True))
         source = {field.name: stored[field.keys[0]] for field in fields_of(head, path)}
         first = sheet_of(head, path)

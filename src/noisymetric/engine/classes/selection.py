@@ -117,9 +117,11 @@ def with_better_plain(tried: Tried, likelihood: Likelihood) -> Tried:
 def worth_running(
     candidates: list[Candidate], likelihood: Likelihood, fits: Callable[[Candidate], int]
 ) -> list[Candidate]:
-    """The best candidate, and then each next best for as long as it pays for its ``fits``."""
-    chosen: list[Candidate] = []
-    rest, reached = candidates, -np.inf
+    """Those that run anyway, or else the best; and then each next best for as long as it pays for
+    its ``fits``."""
+    chosen = [one for one in candidates if one in FOR_TABLES]
+    rest = [one for one in candidates if one not in chosen]
+    reached = likelihood(chosen) if chosen else -np.inf
     while rest:
         with_one = {one: likelihood([*chosen, one]) for one in rest}
         net = {one: with_one[one] - LEAST_GAIN * fits(one) for one in rest}
@@ -290,7 +292,8 @@ class ScorerPool:
         if self._has_small_classes():
             candidates.append(FOR_IDENTITIES)
         if len(self.X) > EXACT_ROWS:
-            chosen = list(dict.fromkeys(self._piloted(candidates) + sure))
+            quick = [one for one in sure if one.scorer is LinearScorer]
+            chosen = list(dict.fromkeys(self._piloted(candidates + quick) + sure))
             return self._held_out(chosen) or self._held_out(PLAIN[:1])
         tried = self._held_out(list(dict.fromkeys(candidates + sure)))
         return with_better_plain(tried, self._likelihood(tried, self.labels))

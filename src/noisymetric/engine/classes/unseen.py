@@ -24,6 +24,9 @@ from noisymetric.predict.scorers.ridge import scores_of_probabilities
 from noisymetric.supervision.labels import UNLABELLED
 from noisymetric.supervision.training import Training
 
+AT_ONCE = 500_000
+"""More rows are judged in turns, which bounds the memory that judging takes."""
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -123,9 +126,11 @@ def find_for_every_row(
     codes = 0 if training.split is None else pd.factorize(training.split)[0]
     split = np.where(training.learnable, -1, codes)
     for one in np.unique(split[place < 0]):
-        at = np.flatnonzero((training.place < 0) & (split == one))
-        place[at] = place.max() + 1 + np.arange(len(at))
-        parts.append(_judge_new(scored(at), given[at], learned, labels.shares, one >= 0))
+        rows = np.flatnonzero((training.place < 0) & (split == one))
+        turns = -(-len(rows) // AT_ONCE)
+        for at in (rows[turn::turns] for turn in range(turns)):
+            place[at] = place.max() + 1 + np.arange(len(at))
+            parts.append(_judge_new(scored(at), given[at], learned, labels.shares, one >= 0))
     keep = parts[-1][0].posterior.proba.shape[1]
     posterior = learned.verdicts.posterior.narrowed(keep, labels.codes)
     parts[0] = replace(learned.verdicts, posterior=posterior), learned.p_stray

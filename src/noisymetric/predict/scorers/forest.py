@@ -8,15 +8,20 @@ from sklearn.tree import DecisionTreeClassifier
 
 from noisymetric.core.arrays import Array, Floats, Ints, to_numpy
 from noisymetric.core.blocks import map_jobs
+from noisymetric.core.rows import spread_sample
 from noisymetric.noise.posterior import Posterior
 from noisymetric.predict.scorers.base import Trained
 from noisymetric.supervision.labels import Labels
 
 TREES, TREE_ROWS, LEAVES = 100, 8000, 256
+FOREST_ROWS, FEWEST_TREES = 250_000, 40
+"""All trees together learn from about so many rows: trees of more rows differ less."""
 LEAF_ROWS, CLEANED_LEAF_ROWS = 16, 3
 """The fewest rows in a leaf, which must outvote the wrong labels among them."""
 TRIED_SHARE, MOST_TRIED = 0.3, 32
 """How many columns each split chooses among."""
+LEVELS = 32
+"""A column is cut into about twice so many, which halves the time that a tree takes to sort."""
 _SCALE = 10.0
 
 
@@ -56,11 +61,31 @@ def join_trees(
     return FittedForest(roots, children, feature, np.array(threshold), np.vstack(values))
 
 
-def _as_arrays(trees: list[Any], values: list[Floats]) -> FittedForest:
+def _edges(rows: Floats) -> Floats:
+    """(columns, edges): halfway between values, at the quantiles of a column's rows and of its
+    distinct values, which reach the tail of one that is mostly zero. The rest are infinite."""
+    edges, shares = np.full((rows.shape[1], 2 * LEVELS), np.inf), np.arange(LEVELS) / LEVELS
+    for own, column in zip(
+        edges, np.sort(rows[spread_sample(len(rows), TREE_ROWS)].T), strict=True
+    ):
+        values = np.unique(column).astype(np.float64)
+        by_rows = np.searchsorted(
+            values, column[((shares + 0.5 / LEVELS) * len(column)).astype(int)]
+        )
+        at = np.union1d(by_rows, (shares * len(values)).astype(int))
+        at = at[at < len(values) - 1]
+        own[: len(at)] = (values[at] + values[at + 1]) / 2
+    return edges
+
+
+def _as_arrays(trees: list[Any], values: list[Floats], edges: Floats) -> FittedForest:
+    """The trees were grown on the number of ``edges`` below each value."""
+    feature = np.concatenate([tree.feature for tree in trees])
+    level = np.concatenate([tree.threshold for tree in trees]).astype(int)
     return join_trees(
         [np.column_stack([tree.children_left, tree.children_right]) for tree in trees],
-        np.concatenate([tree.feature for tree in trees]),
-        np.concatenate([tree.threshold for tree in trees]),
+        feature,
+        np.where(feature < 0, 0, edges[np.maximum(feature, 0), level]),
         values,
     )
 
@@ -69,10 +94,14 @@ class ForestScorer:
     """A training row is scored by the half of the trees that did not see its group."""
 
     def __init__(self, rows: Array, labels: Labels, folds: Ints) -> None:
-        self.rows, self.labels = np.ascontiguousarray(to_numpy(rows), np.float32), labels
+        rows, self.labels = to_numpy(rows).astype(np.float32, copy=False), labels
+        self.edges = _edges(rows)
+        below = list(map(np.searchsorted, self.edges, np.ascontiguousarray(rows.T)))
+        self.rows = np.stack(below, axis=1, dtype=np.float32)
         self.groups = np.unique(labels.groups, return_inverse=True)[1]
         rng, count = np.random.default_rng(folds[:64]), self.groups.max() + 1
-        halves = np.array([rng.permutation(count) % 2 == 0 for _ in range(TREES // 2)])
+        trees = min(max(2 * FOREST_ROWS // len(labels), FEWEST_TREES), TREES)
+        halves = np.array([rng.permutation(count) % 2 == 0 for _ in range(trees // 2)])
         self.sees = np.vstack([halves, ~halves])
         self.seeds = rng.integers(2**31, size=len(self.sees))
 
@@ -88,7 +117,7 @@ class ForestScorer:
                 max_leaf_nodes=LEAVES,
                 max_features=tried,
                 random_state=self.seeds[at],
-            ).fit(self.rows[seen], codes[seen], weights[seen])
+            ).fit(self.rows[seen], codes[seen], weights[seen], check_input=False)
             shares = np.zeros((tree.tree_.node_count, c), np.float32)
             shares[:, tree.classes_] = tree.tree_.value[:, 0]
             return tree, _SCALE * (shares - shares[0])
@@ -101,4 +130,6 @@ class ForestScorer:
                 total += value[tree.tree_.apply(rows)] * ~sees[self.groups[at], None]
             return total / (len(trees) // 2)
 
-        return Trained(_as_arrays([tree.tree_ for tree in trees], list(values)), held_out)
+        return Trained(
+            _as_arrays([tree.tree_ for tree in trees], list(values), self.edges), held_out
+        )
