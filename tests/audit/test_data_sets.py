@@ -9,7 +9,6 @@ from sklearn.datasets import load_digits
 
 import noisymetric as nm
 from noisymetric import workflows
-from noisymetric.core.neighbors import nearest, nearest_roughly
 from noisymetric.noise import flip_labels
 from noisymetric.supervision.leaks import changed_share
 
@@ -278,15 +277,6 @@ def test_short_queries_that_often_differ_in_a_word_are_no_leaks():
 def test_changed_share(other, share):
     text = "where is my new card 12"
     assert changed_share(text, other) == changed_share(other, text) == share
-
-
-def test_the_rough_search_finds_near_copies_and_is_exact_on_few_rows():
-    rng = np.random.default_rng(0)
-    gallery = rng.normal(size=(8000, 32))
-    queries = gallery[:300] + 0.15 * rng.normal(size=(300, 32))
-    assert np.mean(nearest_roughly(gallery, 3, queries)[1][:, 0] == np.arange(300)) > 0.98
-    rough, exact = (find(gallery[:1500], 3, -queries) for find in (nearest_roughly, nearest))
-    np.testing.assert_allclose(rough, exact)
 
 
 def test_twins_lead_the_table_and_flips_are_no_twins():

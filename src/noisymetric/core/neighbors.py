@@ -19,7 +19,6 @@ from noisymetric.core.blocks import join, map_blocks
 
 _GALLERY_TILE = 16384
 _BLOCK_DISTANCES = 1 << 24
-_CELL_ROWS, _PROBES = 400, 5
 
 
 def sq_distances(A: Array, B: Array) -> Array:
@@ -123,21 +122,3 @@ def nearest_by(
     blocks = (slice(start, min(start + step, n_queries)) for start in range(0, n_queries, step))
     values, index = join(map(search, blocks))
     return values, index
-
-
-def nearest_roughly(gallery: Floats, k: int, queries: Floats) -> tuple[Floats, Ints]:
-    """`nearest`, within the few cells of the gallery that lie nearest to each query. It finds a row
-    that is much nearer than the others, at a small part of the cost. A small gallery is searched
-    whole."""
-    centres = gallery[:: min(_CELL_ROWS, len(gallery))]
-    cell, probed = nearest(centres, 1, gallery)[1][:, 0], nearest(centres, _PROBES, queries)[1]
-    distances = np.full((*probed.shape, k), np.inf, gallery.dtype)
-    index = np.zeros(distances.shape, int)
-    for one in np.intersect1d(cell, probed):
-        members, (asking, probe) = np.flatnonzero(cell == one), np.nonzero(probed == one)
-        values, found = nearest(gallery[members], k, queries[asking])
-        at = asking, probe, slice(values.shape[1])
-        distances[at], index[at] = values, members[found]
-    distances, index = distances.reshape(len(queries), -1), index.reshape(len(queries), -1)
-    best = np.argsort(distances, axis=1, kind="stable")[:, :k]
-    return np.take_along_axis(distances, best, axis=1), np.take_along_axis(index, best, axis=1)

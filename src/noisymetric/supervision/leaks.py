@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from noisymetric.core.arrays import Bools, Floats, Ints
-from noisymetric.core.neighbors import nearest_roughly
+from noisymetric.core.index import nearest_roughly
 from noisymetric.core.rows import prepare, spread_sample
 from noisymetric.supervision.copies import FALSE_SHARE, are_copies, equal_rows, first_alike
 

@@ -117,9 +117,10 @@ def with_better_plain(tried: Tried, likelihood: Likelihood) -> Tried:
 def worth_running(
     candidates: list[Candidate], likelihood: Likelihood, fits: Callable[[Candidate], int]
 ) -> list[Candidate]:
-    """Those that run anyway, or else the best; and then each next best for as long as it pays for
-    its ``fits``."""
-    chosen = [one for one in candidates if one in FOR_TABLES]
+    """The best candidate, and then each next best for as long as it pays for its ``fits``. A table
+    starts with its own and plain ridge, which gains more from more rows than they do."""
+    sure = [one for one in candidates if one in FOR_TABLES]
+    chosen = sure and sure + [one for one in candidates if one in PLAIN]
     rest = [one for one in candidates if one not in chosen]
     reached = likelihood(chosen) if chosen else -np.inf
     while rest:

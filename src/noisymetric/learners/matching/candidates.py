@@ -11,7 +11,7 @@ from sparse_dot_topn import sp_matmul_topn
 from noisymetric.columns.ngrams import ngram_keys
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.blocks import map_jobs
-from noisymetric.core.neighbors import nearest
+from noisymetric.core.index import nearest_roughly
 from noisymetric.core.scatter import distinct_pairs
 from noisymetric.learners.matching.fields import Texts, weighted
 from noisymetric.learners.matching.sources import Sources
@@ -65,7 +65,7 @@ def by_text(fields: list[Texts]) -> Search:
 
 def by_distance(embedding: Floats) -> Search:
     def search(queries: Ints, gallery: Ints, k: int) -> Ints:
-        found = nearest(embedding[gallery], k, embedding[queries])[1]
+        found = nearest_roughly(embedding[gallery], k, embedding[queries])[1]
         return np.column_stack([queries.repeat(found.shape[1]), gallery[found.ravel()]])
 
     return search
