@@ -1,6 +1,6 @@
 """``python -m noisymetric``."""
 
-from noisymetric.cli import main
+from noisymetric.cli import script
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(script())

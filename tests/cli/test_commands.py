@@ -289,10 +289,13 @@ def test_a_device_gives_the_same_answers(run, fails):
     for flag, name in (("", "host"), ("--device cpu", "device")):
         run(f"fit x.npy --label-file t.csv --label kind -o m.npz {flag}")
         run(f"predict m.npz x.npy -o {name}.csv {flag}")
+        run(f"audit x.npy --label-file t.csv --label kind -o {name}.parquet {flag}")
         run(f"search m.npz x.npy x.npy -k 2 -o {name}.tsv {flag}")
     pd.testing.assert_frame_equal(pd.read_csv("host.csv"), pd.read_csv("device.csv"), atol=1e-3)
     host, device = (pd.read_table(f"{name}.tsv") for name in ("host", "device"))
     pd.testing.assert_frame_equal(host, device, atol=1e-3)
+    host, device = (pd.read_parquet(f"{n}.parquet").sort_values("row") for n in ("host", "device"))
+    np.testing.assert_allclose(host["p_wrong"], device["p_wrong"], atol=1e-3)
     fails(f"{FIT} --device cuda:99", "'cuda:99' is not available")
     fails(f"{FIT} --device cpu --method lfda", "does not use PyTorch")
 

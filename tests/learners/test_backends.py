@@ -11,8 +11,10 @@ from threadpoolctl import ThreadpoolController
 
 import noisymetric as nm
 from noisymetric.core import blocks
+from noisymetric.engine.classes import selection
 from noisymetric.learners.devices import on_device
 from noisymetric.noise import flip_labels, flip_marks, sample_pairs
+from noisymetric.predict.scorers import ridge
 
 ON_DEVICE = [nm.KISSME, nm.ReKISSME, nm.LatentKISSME, nm.NCA, nm.RobustNCA]
 
@@ -89,6 +91,24 @@ def test_bfloat16_autocast_and_mixed_libraries(cls):
         model = seeded(cls).fit(X, torch.tensor(y))
         for A, B in [(X, X.float().numpy()), (X.float().numpy(), X)]:
             np.testing.assert_allclose(model.pairwise_distances(A, B), expected, atol=0.02)
+
+
+@pytest.mark.parametrize(("exact", "held"), [(2000, 1 << 25), (100, 1 << 25), (100, 0)])
+def test_an_audit_computes_its_kernels_in_the_library(monkeypatch, convert, exact, held):
+    X, y = planted(300, d=6)
+    X[:, -1], y = X[:, -1] > 0, flip_labels(y, 0.2, random_state=0)
+    for module in ridge, selection:
+        monkeypatch.setattr(module, "EXACT_ROWS", exact)
+    monkeypatch.setattr(ridge, "HELD_KERNELS", held)
+    options = {"groups": np.arange(300) // 2, "sample_weight": 1 + y, "random_state": 0}
+    expected, kinds, kernel = nm.audit_labels(X, y, **options), [], ridge.kernel_matrix
+    monkeypatch.setattr(
+        ridge, "kernel_matrix", lambda A, B, *a: kinds.append(A is B or type(A)) or kernel(A, B, *a)
+    )
+    found = nm.audit_labels(foreign := convert(X), convert(y), **options)
+    assert set(kinds) == {True, type(foreign)}
+    np.testing.assert_allclose(found.table["p_wrong"], expected.table["p_wrong"], atol=0.02)
+    assert found.review(np.where(np.arange(300) < 200, y, np.nan)).model.score(foreign, y) > 0.7
 
 
 def test_tensors_that_numpy_cannot_see():

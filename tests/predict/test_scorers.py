@@ -106,10 +106,22 @@ def test_linear_scores_are_ridge_with_a_category_counted_in_whole_steps():
 
 
 def test_a_forest_of_plain_arrays_answers_as_its_trees_do():
-    trees = [DecisionTreeRegressor(max_depth=depth).fit(X, TARGETS) for depth in (1, 3, 6)]
-    arrays = forest._as_arrays([t.tree_ for t in trees], [t.tree_.value[:, :, 0] for t in trees])
+    edges = forest._edges(X)
+
+    def cut(rows):
+        return np.sum(rows[:, :, None] > edges, axis=2)
+
+    trees = [DecisionTreeRegressor(max_depth=depth).fit(cut(X), TARGETS) for depth in (1, 3, 6)]
+    nodes = [tree.tree_ for tree in trees]
+    arrays = forest._as_arrays(nodes, [one.value[:, :, 0] for one in nodes], edges)
     new = np.random.default_rng(1).normal(size=(200, 4))
-    np.testing.assert_allclose(arrays(new), np.mean([t.predict(new) for t in trees], axis=0))
+    np.testing.assert_allclose(arrays(new), np.mean([t.predict(cut(new)) for t in trees], axis=0))
+
+
+def test_a_forests_cuts_reach_the_tail_of_a_column_that_is_mostly_zero():
+    edges = forest._edges(np.column_stack([np.arange(1000) % 2, np.maximum(range(-970, 30), 0)]))
+    assert edges[0, :2].tolist() == [0.5, np.inf]
+    assert edges[1, :30].tolist() == [*np.arange(29) + 0.5, np.inf]
 
 
 def test_a_forests_held_out_scores_do_not_depend_on_the_groups_own_labels(monkeypatch):

@@ -1,5 +1,6 @@
 """The command line. Commands import the numerical libraries only when they run."""
 
+import gc
 import os
 import signal
 import sys
@@ -86,3 +87,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell(f"Error: {error}")
         return 1
     return 0
+
+
+def script() -> int:
+    """`main`, as a whole process. The libraries' objects last until its end, and a search for
+    garbage among them, on import and on exit, would take a sixth of a short command's time."""
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    return status

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from noisymetric.core.arrays import Array, Floats, like, namespace, squared_norms, to_numpy
+from noisymetric.core.passes import collect_over_rows
 
 RIDGE = 1e-6
 """Relative to the features' variance: enough for duplicated columns, and for float32 sums."""
@@ -29,8 +30,13 @@ class Triangular:
 
     def squared_norms(self, Z: Array) -> Floats:
         """Of the mapped rows, which are never held whole."""
-        parts = (squared_norms(Z[:, : len(W)] @ like(W, Z)) for W in self.strips)
-        return to_numpy(sum(parts))
+
+        def of(block: Array) -> tuple[Floats]:
+            parts = (squared_norms(block[:, : len(W)] @ like(W, block)) for W in self.strips)
+            return (to_numpy(sum(parts)),)
+
+        norms: Floats = collect_over_rows(of, Z)[0]
+        return norms
 
 
 def shrinkage_intensity(S: Floats, n: float) -> float:

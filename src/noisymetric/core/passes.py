@@ -68,10 +68,12 @@ def collect_over_rows(
     return _reduce(join, func, width, X, *per_row)
 
 
-def map_rows(func: Callable[[Array], Array], X: Array, n_out: int, width: int = 0) -> Array:
+def map_rows(
+    func: Callable[..., Array], X: Array, n_out: int, *per_row: Any, width: int = 0
+) -> Array:
     """Stack the ``n_out``-column blocks that ``func`` returns, in the library of ``X``.
 
-    The result is lazy for a Dask array.
+    The result is lazy for a Dask array, which takes nothing ``per_row``.
     """
     if is_dask(X):
         X = X.rechunk({1: -1})
@@ -80,7 +82,7 @@ def map_rows(func: Callable[[Array], Array], X: Array, n_out: int, width: int = 
             chunks=(X.chunks[0], (n_out,)),
             meta=np.empty((0, 0), working_dtype(np.empty(0, X.dtype))),
         )
-    blocks = _local(func, X, (), max(width, n_out))
+    blocks = _local(func, X, per_row, max(width, n_out))
     if not isinstance(X, np.ndarray):
         return namespace(X).concat(list(blocks), axis=0)
     out = np.empty((X.shape[0], n_out), working_dtype(X))

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from noisymetric.core.arrays import Bools, Floats, Ints
+from noisymetric.core.blocks import blocks_own_the_cores
 from noisymetric.core.errors import NoVerdictWarning
 from noisymetric.core.validation import Seed, check_number, check_rng
 from noisymetric.core.warn import warn
@@ -267,7 +268,8 @@ def reviewed_cases(audit: Audit) -> Bools:
 
 
 def build_audit(judge: Judge[Any, Any], reviewed: Any) -> Audit:
-    fit, judged = judge.judge(reviewed)
+    with blocks_own_the_cores():
+        fit, judged = judge.judge(reviewed)
     warn_of_reviews(judged, judge.classes)
     if not judged.reliable:
         warn(judge.words.no_verdict, NoVerdictWarning)

@@ -185,7 +185,7 @@ class Ridge:
                 best = tried
         self.penalty, held_out = best[1], np.empty(targets.shape, targets.dtype)
         for at, c in zip(self.members, best[2], strict=True):
-            held_out[at] = map_rows(self.fitted(c), self.rows[at], c.shape[1], len(c))
+            held_out[at] = map_rows(self.fitted(c), self.rows[at], c.shape[1], width=len(c))
         return self.fitted(self._solve(gram, inner, self.penalty)), held_out
 
 

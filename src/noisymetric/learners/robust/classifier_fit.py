@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 from noisymetric.columns.giveaways import find_giveaways
 from noisymetric.core.arrays import Array, Floats, Ints, full_precision, take_rows, to_numpy
+from noisymetric.core.blocks import blocks_own_the_cores
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.parts import Parts
 from noisymetric.core.rows import prepare
@@ -97,6 +98,7 @@ def fit_metric(model: Classifier, X: Array, training: Training) -> ScorerPool:
 
 
 @full_precision()
+@blocks_own_the_cores()
 def with_metric(model: Classifier, X: Floats | Parts, training: Training) -> Classifier:
     """A copy whose metric is fitted, whether or not a scorer has needed it."""
     model = copy.copy(model)
@@ -116,6 +118,7 @@ def _record(model: Classifier, found: ClassFindings, noise: Transition) -> None:
     model.classes_ = found.classes
 
 
+@blocks_own_the_cores()
 def relearn(
     started: Classifier,
     X: Floats | Parts,
@@ -201,6 +204,7 @@ class LabelFit:
 
 
 @full_precision()
+@blocks_own_the_cores()
 def learn_labels(
     model: Classifier,
     checked: Array,

@@ -19,10 +19,10 @@ from noisymetric.core.arrays import (
     take_rows,
     to_numpy,
 )
-from noisymetric.core.blocks import map_jobs
+from noisymetric.core.blocks import add_up, block_slices, map_jobs
 from noisymetric.core.linalg import Triangular
 from noisymetric.core.neighbors import sq_distances
-from noisymetric.core.passes import sum_over_rows
+from noisymetric.core.passes import map_rows, sum_over_rows
 from noisymetric.core.rows import column_moments, spread_sample
 from noisymetric.noise.posterior import Posterior
 from noisymetric.predict.scorers.base import Trained, by_folds
@@ -42,6 +42,8 @@ OFFSET = 1.0
 HELD_KERNELS = 1 << 25
 """Up to so many rows times landmarks are kept in memory."""
 
+_PRODUCT_WIDTH = 300
+"""Blocks are as tall as for so many columns, since each costs a square matrix to add."""
 _SCALE, _LEAST_FREEDOM = 10.0, 1e-3
 
 Kernel = Literal["laplace", "gauss"]
@@ -203,8 +205,9 @@ class _Held(_OnLandmarks):
 
     @cached_property
     def _kernels(self) -> tuple[Array, Floats]:
-        K = self.kernel(self.rows, self.root)
-        return K, to_numpy(K.T @ K)
+        K = map_rows(self.kernel, self.rows, len(self.prior), self.root)
+        parts = block_slices(K.shape[0], _PRODUCT_WIDTH, K)
+        return K, add_up(map_jobs(lambda at: (to_numpy(K[at, :].T @ K[at, :]),), parts))[0]
 
     def train(self, targets: Posterior, penalty: float) -> Trained:
         (K, gram), shares, groups = self._kernels, _shares(targets, self.labels), self.labels.groups
@@ -247,7 +250,7 @@ class _ByFolds(_OnLandmarks):
 
         members = np.flatnonzero(self.folds == fold)
         rows = take_rows(self.rows, members)
-        inner, *gram = sum_over_rows(products, rows, members, width=LANDMARKS // 4)
+        inner, *gram = sum_over_rows(products, rows, members, width=_PRODUCT_WIDTH)
         if first:
             self._grams[fold] = gram[0]
         return np.asarray(inner)

@@ -1,0 +1,100 @@
+"""Which scorers a large audit pays for."""
+
+import pickle
+
+import numpy as np
+import pytest
+from reference import hard_cases as cases
+from sklearn.metrics import f1_score
+
+import noisymetric as nm
+from noisymetric.core.rows import prepare
+from noisymetric.engine.classes import selection, shortcut
+from noisymetric.noise import flip_labels
+
+N = 2100
+
+
+def turned(X):
+    """As in an embedding, every column holds a little of each direction."""
+    rng = np.random.default_rng(1)
+    return X @ rng.normal(size=(X.shape[1], 200)) + rng.normal(size=(len(X), 200))
+
+
+def embedding(rng, n):
+    y = rng.integers(4, size=n)
+    X = turned(0.6 * rng.normal(size=(4, 50))[y] + rng.normal(size=(n, 50)))
+    return X.astype(np.float32), y, flip_labels(y, 0.2, random_state=rng)
+
+
+def stripes(rng, n):
+    X, true, given = cases.stripes_among_useless_columns(rng, n)
+    return turned(np.hstack([X, rng.normal(size=(n, 30))])), true, given
+
+
+def audited(problem, **options):
+    X, true, given = problem(np.random.default_rng(0), N + 500)
+    return nm.audit_labels(X[:N], given[:N], random_state=0, **options), X[N:], true[N:]
+
+
+def members(audit):
+    return [one.name for one in audit.model.ensemble_.members]
+
+
+def test_an_embedding_gets_one_scorer_and_its_metric_only_when_asked_for(monkeypatch):
+    fits, fit = [], nm.LatentKISSME.fit
+    monkeypatch.setattr(nm.LatentKISSME, "fit", lambda *given: fits.append(1) or fit(*given))
+    audit, X, true = audited(embedding)
+    assert not fits
+    again = pickle.loads(pickle.dumps(audit))
+    assert audit.model is audit.model and len(fits) == 1
+    assert members(audit) == [selection.ALONE.name] and audit.model.score(X, true) > 0.9
+    seen, _, given = embedding(np.random.default_rng(0), N + 500)
+    direct = nm.RobustMetricClassifier(random_state=0).fit(seen[:N], given[:N])
+    for model in audit.model, again.model:
+        np.testing.assert_allclose(model.transform(X), direct.transform(X), atol=1e-4)
+        np.testing.assert_allclose(model.predict_proba(X), direct.predict_proba(X), atol=1e-4)
+    reviewed = audit.review(np.where(np.arange(N) < 300, given[:N], np.nan)).model
+    assert reviewed.transform(X).shape == X.shape
+
+
+def test_a_metric_that_would_pay_is_not_skipped(monkeypatch):
+    audit, X, true = audited(stripes)
+    monkeypatch.setattr(selection, "promised_gain", lambda *_: 0.0)
+    skipped = audited(stripes)[0]
+    assert "metric-ridge" in members(audit) and members(skipped) == [selection.ALONE.name]
+    assert audit.model.score(X, true) > skipped.model.score(X, true) + 0.05
+
+
+def test_the_users_own_metric_is_always_tried():
+    assert selection.ALONE.name not in members(audited(embedding, metric=nm.RCA())[0])
+
+
+@pytest.mark.parametrize(
+    "problem", [cases.directions, cases.skewed_and_wide, cases.scattered_class, cases.radius]
+)
+def test_spaces_differ_where_lengths_or_skew_matter(problem):
+    X = problem(np.random.default_rng(0), N)[0]
+    assert not shortcut.spaces_are_alike(X, prepare(X))
+
+
+def test_one_confusion_among_many_classes_is_still_found():
+    rng, true = np.random.default_rng(0), np.arange(N) % 30
+    X = rng.normal(size=(30, 160))[true] + rng.normal(size=(N, 160))
+    given = np.where((true == 28) & (np.arange(N) < N / 3), 29, true)
+    audit = nm.audit_labels(X, given, random_state=0)
+    assert members(audit) == [selection.ALONE.name]
+    assert f1_score(given != true, audit.table["suspect"]) > 0.9
+
+
+def test_a_table_pays_for_no_scorer_that_only_repeats_its_linear_ones():
+    plain, *others = selection.PLAIN[0], *selection.OTHERS
+    gains = {selection.FOR_TABLES[1]: 0.5, others[1]: 0.5, others[3]: 0.4}
+
+    def likelihood(chosen):
+        return max(gains.get(one, 0) for one in chosen) + 0.1 * (others[0] in chosen)
+
+    chosen = selection.worth_running(
+        [plain, *others, *selection.FOR_TABLES], likelihood, lambda _: 1
+    )
+    assert chosen == [*selection.FOR_TABLES, plain, others[0]]
