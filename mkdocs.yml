@@ -25,7 +25,7 @@ plugins:
             show_source: false
 nav:
   - Start: index.md
-  - Jobs: [spreadsheet.md, texts.md, pictures.md, tags.md, numbers.md, ratings.md, data-sets.md, hugging-face.md, compare-models.md, check.md,
+  - Jobs: [spreadsheet.md, texts.md, pictures.md, tags.md, numbers.md, ratings.md, data-sets.md, hugging-face.md, compare-models.md, check.md, large-data.md,
            crowds.md, rules.md, matching.md, duplicates.md, search.md, tuning.md, papers.md, tutorial.md]
   - Reference:
       [command-line.md, review.md, decisions.md, reviewers.md, file-formats.md, columns.md,

@@ -1,5 +1,6 @@
 """Time, peak memory and quality of whole commands, on large made-up files."""
 
+import compileall
 import sys
 import time
 from pathlib import Path
@@ -14,6 +15,7 @@ from search import agreement
 from sklearn.metrics import f1_score
 
 import noisymetric as nm
+from noisymetric.io.write import write_table
 from noisymetric.noise import flip_labels
 
 CLASSES = 10
@@ -53,12 +55,12 @@ def mixed(y, rng):
     return {**columns, "note": texts(y, rng, 6)}
 
 
-def audit_rows(folder, columns, n):
+def audit_rows(folder, columns, n, name="t.csv"):
     rng = np.random.default_rng(0)
     true = rng.integers(CLASSES, size=n)
     given = flip_labels(true, 0.2, random_state=0)
-    pd.DataFrame(columns(true, rng)).assign(label=given).to_csv(folder / "t.csv", index=False)
-    cost = timed(folder, "audit t.csv --label label -o s.csv")
+    write_table(pd.DataFrame(columns(true, rng)).assign(label=given), folder / name)
+    cost = timed(folder, f"audit {name} --label label -o s.csv")
     flags = pd.read_csv(folder / "s.csv", usecols=["row", "suspect"]).sort_values("row")
     return cost | score(f1_score(given != true, flags["suspect"]))
 
@@ -149,7 +151,9 @@ def fit_triplets(folder, n):
 
 
 JOBS = {
-    "`audit`, 100,000 rows of 20 mixed columns": (audit_rows, mixed, 100_000),
+    "`audit`, a workbook with 200 rows of 20 mixed columns": (audit_rows, mixed, 200, "t.xlsx"),
+    "`audit`, 10,000 such rows in a CSV file": (audit_rows, mixed, 10_000),
+    "`audit`, 100,000 such rows": (audit_rows, mixed, 100_000),
     "`audit`, 100,000 short texts": (audit_rows, text_column, 100_000),
     "`audit --votes`, 1,000,000 votes on 300 classes": (audit_votes, 300, 200_000),
     "`audit --votes`, 1,000,000 votes on 10 classes": (audit_votes, 10, 200_000),
@@ -160,6 +164,7 @@ JOBS = {
 
 
 def times():
+    compileall.compile_dir(Path(nm.__file__).parent, quiet=1)  # as an installation does
     table = {}
     for title, (job, *arguments) in JOBS.items():
         with TemporaryDirectory() as folder:

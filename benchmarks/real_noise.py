@@ -94,16 +94,26 @@ def seconds(function, *args, **options):
     return statistics.median(timeit.repeat(partial(function, *args, **options), number=1, repeat=3))
 
 
+def clinc():
+    from data_sets import minilm, texts
+
+    train = texts("clinc").query("split == 'train'")
+    return minilm(train["text"]), pd.factorize(train["label"])[0]
+
+
 def times():
-    """The mean of the CIFAR-10N tasks. The peer is often quicker on one thread than on all."""
-    rows = []
-    for task in REAL[1:4]:
-        X, _, given, _, _ = load(task)
+    """The peer is often quicker on one thread than on all."""
+    rows, tasks = [], [("CIFAR-10N", *load(task)[:3:2]) for task in REAL[1:4]]
+    for task, X, given in [*tasks, ("CLINC", *clinc())]:
         with threadpool_limits(1):
             C = Cleanlab(X, given).C
-        for name, threads in [("One thread", 1), ("All cores, the default", cpu_count())]:
+        for name, threads in [("one thread", 1), ("all cores", cpu_count())]:
             with threadpool_limits(threads):
-                peer = seconds(filter_labels, X, given, C)
-                ours = seconds(nm.audit_labels, X, given, random_state=SEED)
-            rows.append({"row": name, "Seconds: cleanlab": peer, "Seconds: `audit_labels`": ours})
+                audit = partial(nm.audit_labels, X, given, random_state=SEED)
+                row = {
+                    "Seconds: cleanlab": seconds(filter_labels, X, given, C),
+                    "Seconds: `audit_labels`": seconds(audit),
+                    "Seconds: with `.model`": seconds(lambda audit=audit: audit().model),
+                }
+            rows.append({"row": f"{task}, {name}", **row})
     return {"seconds": as_table(pd.DataFrame(rows).groupby("row", sort=False).mean())}

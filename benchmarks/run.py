@@ -62,6 +62,8 @@ TIMING = {
     "review-times": ("reviews:times",),
     "page-times": ("reviews:page_times",),
     "command-times": ("command_times:times", "crowd-kit"),
+    "part-times": ("in_parts:times", "distributed"),
+    "index-times": ("speed:index", "faiss-cpu"),
     "nca-times": ("speed:nca", "scikit-learn"),
     "metric-learn-times": ("speed:metric_learn", "metric-learn"),
     "shared-learner-times": ("speed:shared_learners", "metric-learn"),

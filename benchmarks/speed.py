@@ -3,10 +3,15 @@
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import measured
+from common import SEED, data_file, measured
+from workloads import timed
+
+from noisymetric.core.index import nearest_roughly
+from noisymetric.core.neighbors import nearest
 
 
 def run(workload, method, size):
@@ -73,3 +78,22 @@ def large():
             "KISSME, 1,000,000 pairs": ("pairs", "KISSME", 1_000_000),
         }
     )
+
+
+def index():
+    """Rows with the spreads of real sentence vectors but none of their clusters, which is the hard
+    case. Each query is a row, moved by 0.6 of its length."""
+    with np.load(data_file("real_noise/noisyag.npz")) as data:
+        spreads = np.sqrt(np.linalg.eigvalsh(np.cov(data["X_train"].T))[-128:], dtype="f4")
+    table, rng = {}, np.random.default_rng(SEED)
+    for n in (50_000, 100_000, 400_000):
+        gallery, shifts = spreads * rng.standard_normal((2, n, 128), "f4")
+        queries = gallery + 0.6 * shifts
+        seconds, (_, found) = timed(partial(nearest_roughly, gallery, 8, queries))
+        exact, (_, true) = timed(partial(nearest, gallery, 8, queries[:2000]))
+        table[f"{n:,} against {n:,}"] = {
+            "Seconds": round(seconds, 3),
+            "Seconds: exact search": round(exact * n / 2000, 3),
+            "Recall (%)": round(100 * np.any(found[:2000] == true[:, :1], axis=1).mean(), 3),
+        }
+    return {"search": table}

@@ -33,7 +33,7 @@ def _dealing(gallery: Floats, codes: int) -> Callable[[Floats], Floats]:
 def _best_of(distances: Floats, found: Ints, k: int) -> tuple[Floats, Ints]:
     """Of each query's rows, which may repeat. faiss gives −1 for none."""
     order = np.argsort(found, axis=1)
-    distances, found = (np.take_along_axis(part, order, axis=1) for part in (distances, found))
+    distances, found = np.take_along_axis(distances, order, 1), np.take_along_axis(found, order, 1)
     distances[(found < 0) | (np.diff(found, prepend=-1) == 0)] = np.inf
     best = np.argsort(distances, axis=1, kind="stable")[:, :k]
     return np.take_along_axis(distances, best, 1), np.take_along_axis(found.clip(0), best, 1)

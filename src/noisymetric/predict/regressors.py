@@ -138,7 +138,7 @@ class Ridge:
         width = mean_square_distance(sample) / narrowing
 
         def basis(block: Floats) -> Floats:
-            return kernel_matrix(block.astype(float), landmarks, "gauss", width, 1.0)
+            return np.asarray(kernel_matrix(block.astype(float), landmarks, "gauss", width, 1.0))
 
         fitted = partial(FittedKernels, landmarks, width)
         return cls(rows, folds, basis, basis(landmarks), fitted, 1.0)

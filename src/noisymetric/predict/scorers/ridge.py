@@ -256,7 +256,8 @@ class _ByFolds(_OnLandmarks):
         return np.asarray(inner)
 
     def train(self, targets: Posterior, penalty: float) -> Trained:
-        shares, folds, grams = _shares(targets, self.labels), np.unique(self.folds), self._grams
+        shares, grams = _shares(targets, self.labels), self._grams
+        folds = np.unique(self.folds).tolist()
         sums = dict(zip(folds, map_jobs(partial(self._sums, targets, shares), folds), strict=True))
         system, inner = penalty * self.prior, np.sum(list(sums.values()), axis=0)
         for fold in folds:
