@@ -55,7 +55,7 @@ def cpu_seconds():
 
 
 def audit(folder, wrong, *flags):
-    words = "audit parts --label label -o s.parquet".split()
+    words = ["audit", "parts", "--label", "label", "-o", "s.parquet"]
     before = cpu_seconds()
     seconds, peak, _ = measured([sys.executable, "-m", "noisymetric", *words, *flags], folder)
     listed = pd.read_parquet(folder / "s.parquet", columns=["row", "suspect"])
