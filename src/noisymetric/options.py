@@ -41,7 +41,7 @@ class ReadOptions:
     missing
         What to do with a word or a gap in a column of numbers. By default a word is an error.
     encoding
-        The encoding of CSV files, such as cp1252.
+        The encoding of CSV files and of the names in an archive, such as cp1252.
     decimal
         The decimal mark, where the file leaves it in doubt.
     sheet

@@ -177,6 +177,8 @@ def test_the_exports_of_three_platforms(run, expected):
     check(expected[1], "first_row")
     run(f"{command} --gold GOLDEN:genre")
     assert set(nm.read_table("o.csv").query("reviewed")["likeliest"]) == {"jazz"}
+    alone = run(command.replace("--features INPUT:*", "--ignore *") + " --gold GOLDEN:genre")
+    assert (alone["rows"], alone["features"]) == (90, 0)
 
 
 def test_rows_that_only_look_alike_stay_apart(run):

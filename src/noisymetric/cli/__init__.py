@@ -93,6 +93,8 @@ def script() -> int:
     """`main`, as a whole process. The libraries' objects last until its end, and a search for
     garbage among them, on import and on exit, would take a sixth of a short command's time."""
     gc.set_threshold(50_000)
+    # As an exception, so that half-written files are taken away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     status = main()
     gc.freeze()
     return status

@@ -37,9 +37,11 @@ def fit_coder(
     if kind == VECTOR:
         return VectorCoder.of(cells)
     if kind == PICTURE:
-        return PretrainedCoder.of("picture", picture_model or PICTURE_MODEL)
+        return PretrainedCoder.of("picture", picture_model or PICTURE_MODEL, cells)
     return (
-        PretrainedCoder.of("text", text_model) if text_model else NgramCoder.of(cells, text_width)
+        PretrainedCoder.of("text", text_model, cells)
+        if text_model
+        else NgramCoder.of(cells, text_width)
     )
 
 

@@ -3,6 +3,8 @@
 import io
 import os
 import warnings
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from PIL import Image, UnidentifiedImageError
 
 from noisymetric.columns.cells import cell_text, is_gap
 from noisymetric.datasets.listing import SUFFIXES, Member, Stored
-from noisymetric.images.decode import upright_rgb
+from noisymetric.images.decode import bit_depth, upright_rgb
 
 MAX_PIXELS = 80_000_000
 
@@ -54,9 +56,19 @@ def picture_bytes(picture: Stored) -> bytes:
     return content
 
 
-def open_picture(picture: Stored, least: int) -> Image.Image:
-    """As upright RGB. A large picture is shrunk, to no less than ``least`` pixels a side."""
+def deepest(pictures: Iterable[Stored]) -> int:
+    """The `bit_depth` that holds all deep pictures, so that their brightness can be compared."""
+    found = []
+    for picture in pictures:
+        # One that cannot be read is reported when it is used.
+        with suppress(Exception), Image.open(io.BytesIO(picture_bytes(picture))) as image:
+            found.append(bit_depth(image))
+    return max(filter(None, found), default=16)
+
+
+def open_picture(picture: Stored, least: int, **how: Any) -> Image.Image:
+    """As `upright_rgb` makes it. A large one is shrunk, to at least ``least`` pixels a side."""
     with Image.open(io.BytesIO(picture_bytes(picture))) as image:
         image.draft(None, (least, least))
-        whole = upright_rgb(image)
+        whole = upright_rgb(image, **how)
     return whole.reduce(max(min(whole.size) // least, 1))

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -15,7 +16,13 @@ from noisymetric.columns.cache import open_cache
 from noisymetric.columns.cells import Cells
 from noisymetric.columns.ngrams import checked_text
 from noisymetric.columns.numbers import CellError
-from noisymetric.columns.pictures import TooLargeError, as_picture, open_picture, picture_bytes
+from noisymetric.columns.pictures import (
+    TooLargeError,
+    as_picture,
+    deepest,
+    open_picture,
+    picture_bytes,
+)
 from noisymetric.core.arrays import Floats
 from noisymetric.core.warn import warn
 
@@ -53,14 +60,19 @@ class PretrainedCoder:
     whole: bool = False
     """Whether all of a text is read, by the model's own modules. Older files took the mean over
     its first tokens."""
+    bits: int | None = None
+    """Of deep grey pictures. Older files scaled each by itself, and laid every picture on white."""
 
     @classmethod
-    def of(cls, kind: Literal["text", "picture"], model: str) -> Self:
+    def of(cls, kind: Literal["text", "picture"], model: str, cells: Cells) -> Self:
         name = str(Path(model).resolve()) if Path(model).is_dir() else str(model)
-        return cls(kind, name, networks.find_revision(name), whole=kind == "text")
+        revision = networks.find_revision(name)
+        if kind == "text":
+            return cls(kind, name, revision, whole=True)
+        return cls(kind, name, revision, bits=deepest(filter(None, map(as_picture, cells))))
 
     def _key(self, content: bytes) -> bytes:
-        way = "whole " * self.whole + self.kind
+        way = "whole " * self.whole + f"{self.bits} bits " * bool(self.bits) + self.kind
         return hashlib.sha256(f"{way} {self.revision} ".encode() + content).digest()
 
     def _network(self, device: str | None) -> networks.Network:
@@ -118,9 +130,8 @@ class PretrainedCoder:
                     pictures[keys[row]] = picture
             except TooLargeError as error:
                 raise CellError(row, str(error)) from error
-        found = self._vectors(
-            pictures, lambda one: attempt(lambda p: open_picture(p, _LEAST_SIDE), one), device
-        )
+        opened = partial(open_picture, least=_LEAST_SIDE, bits=self.bits, on_white=not self.bits)
+        found = self._vectors(pictures, partial(attempt, opened), device)
         _warn_of_unreadable(problems)
         return [found.get(keys.get(row, b"")) for row in range(len(cells))]
 

@@ -54,27 +54,28 @@ def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
                 yield from walk(path, (*above, real)) if path.is_dir() else [path]
 
 
-def _zip_members(path: Path) -> Iterator[Member]:
+def _zip_members(path: Path, encoding: str) -> Iterator[Member]:
     source: Path | BytesIO = path
     if path.suffix == ".001":
         parts = [p for p in path.parent.iterdir() if p.stem == path.stem and p.suffix[1:].isdigit()]
         source = BytesIO(b"".join(part.read_bytes() for part in sorted(parts)))
-    archive = zipfile.ZipFile(source)
+    archive = zipfile.ZipFile(source, metadata_encoding=encoding)
     for info in archive.infolist():
         if not info.is_dir():
             yield Member(path, info.filename.replace("\\", "/"), partial(archive.read, info))
 
 
-def _tar_members(path: Path) -> Iterator[Member]:
+def _tar_members(path: Path, encoding: str) -> Iterator[Member]:
     # A compressed tar file can only be read in order, so its files are held in memory.
-    with tarfile.open(path) as archive:
+    with tarfile.open(path, encoding=encoding, errors="strict") as archive:
         for info in archive:
             if file := archive.extractfile(info):
                 yield Member(path, info.name, partial(bytes, file.read()))
 
 
-def list_files(path: Path) -> dict[str, Stored]:
-    """Files by their path within a folder, a zip file or a tar file, sorted. Hidden ones aside."""
+def list_files(path: Path, encoding: str = "utf-8") -> dict[str, Stored]:
+    """Files by their path within a folder, a zip file or a tar file, sorted. Hidden ones aside.
+    ``encoding`` is that of the names in an archive that does not state one."""
     found: dict[str, Stored]
     if path.is_dir():
         root = Path(os.path.normpath(path.absolute()))
@@ -84,7 +85,12 @@ def list_files(path: Path) -> dict[str, Stored]:
     else:
         read = _zip_members if path.suffix.lower() in (".zip", ".001") else _tar_members
         try:
-            found = {str(PurePosixPath(member.name)): member for member in read(path)}
+            found = {str(PurePosixPath(member.name)): member for member in read(path, encoding)}
+        except UnicodeError as error:
+            raise ValueError(
+                f"The names in {path} are not {encoding} text. Name their encoding, as in "
+                "--encoding cp850 for a zip file from Windows in western Europe."
+            ) from error
         except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, KeyError) as error:
             raise ValueError(f"{path} is not a folder, nor a whole zip or tar archive.") from error
     return {name: found[name] for name in sorted(found) if not _is_hidden(name)}

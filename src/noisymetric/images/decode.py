@@ -10,20 +10,42 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 HEIGHT, WIDTH = 128, 48
+BACKGROUNDS = (255, 128, 0)
+_FAINT, _MOSTLY_SEEN = 32, 0.25
+"""A pixel this near to the background is lost in it. White will do unless it loses this share."""
 
 
-def upright_rgb(image: Image.Image) -> Image.Image:
-    """Turned by its EXIF tag, in 8 bits, and laid on white if it is transparent."""
+def bit_depth(image: Image.Image) -> int | None:
+    """The fewest usual bits that hold its brightest pixel, if it is deep grey. Cameras store 10, 12
+    or 14 bits as 16, and do not say so."""
+    if not image.mode.startswith("I"):
+        return None
+    brightest = np.asarray(image).max()
+    return next((bits for bits in (8, 10, 12, 14) if brightest < 2**bits), 16)
+
+
+def _background(image: Image.Image) -> int:
+    """The first grey that leaves most of an RGBA picture visible, or else the best."""
+    pixels = np.asarray(image.reduce(max(min(image.size) // 256, 1)), np.int16).reshape(-1, 4)
+    lost = [
+        pixels[np.abs(pixels[:, :3] - grey).max(axis=1) < _FAINT, 3].sum() for grey in BACKGROUNDS
+    ]
+    return BACKGROUNDS[int(np.argmin(np.maximum(lost, _MOSTLY_SEEN * pixels[:, 3].sum())))]
+
+
+def upright_rgb(image: Image.Image, bits: int | None = None, on_white: bool = False) -> Image.Image:
+    """Turned by its EXIF tag, in 8 bits, and on a background against which it shows if it is
+    transparent. Deep grey is scaled from so many ``bits``, by default from its `bit_depth`."""
     image = ImageOps.exif_transpose(image)
     if image.mode == "F":
         raise ValueError("its pixels are floating-point numbers of unknown range")
-    if image.mode.startswith("I"):
-        # Pillow would clip it to white. Cameras store 10, 12 or 14 bits as 16, and do not say so.
-        values = np.clip(np.asarray(image), 0, 65535)
-        bits = next(bits for bits in (8, 10, 12, 14, 16) if values.max() < 2**bits)
-        image = Image.fromarray((values >> (bits - 8)).astype(np.uint8))
+    if own := bit_depth(image):  # Pillow would clip it to white
+        values = np.clip(np.asarray(image), 0, 2 ** (bits or own) - 1) >> ((bits or own) - 8)
+        image = Image.fromarray(values.astype(np.uint8))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = image.convert("RGBA")
+        grey = 255 if on_white else _background(image)
+        image = Image.alpha_composite(Image.new("RGBA", image.size, (grey,) * 3), image)
     return image.convert("RGB")
 
 
@@ -53,7 +75,7 @@ def _from_array(pixels: NDArray[Any]) -> NDArray[np.uint8]:
 def decode(picture: Any, position: int) -> NDArray[np.uint8]:
     """The pixels of an array, a Pillow image, a path, or anything that has ``read_bytes``.
 
-    The picture is turned upright by its EXIF tag, laid on white if it is transparent, and resized.
+    It is made `upright_rgb`, and resized.
     """
     picture = Path(picture) if isinstance(picture, str | os.PathLike) else picture
     stored = hasattr(picture, "read_bytes")

@@ -28,6 +28,8 @@ from noisymetric.io.sheet import (
 
 MAX_CELLS = 1_000_000_000
 _SUFFIXES = (".parquet", ".pq")
+_INT96_UNIT = "us"
+"""Spark's times, which in nanoseconds would wrap round after the year 2262."""
 _UNNAMED_INDEX = INDEX_NAMES[1]
 
 
@@ -92,7 +94,8 @@ def open_dataset(path: Path, files: Sequence[Path] = ()) -> Any:
 
     # Absolute, since a worker may be in another folder.
     source = [str(file.absolute()) for file in files] or str(path.absolute())
-    parts = list(ds.dataset(source, pa.schema([]), "parquet").get_fragments())
+    kind = ds.ParquetFileFormat(read_options={"coerce_int96_timestamp_unit": _INT96_UNIT})
+    parts = list(ds.dataset(source, pa.schema([]), kind).get_fragments())
     for part in parts:
         check_limit(path, part.metadata.num_columns, MAX_COLUMNS, "columns")
         column_names(str(path), part.physical_schema.names)
@@ -101,7 +104,7 @@ def open_dataset(path: Path, files: Sequence[Path] = ()) -> Any:
     keys = dict.fromkeys(unquote(name.partition("=")[0]) for name in folders if "=" in name)
     by = pa.schema((key, pa.string()) for key in keys if any(key not in s.names for s in schemas))
     schema = pa.unify_schemas([*schemas, by], promote_options="permissive")
-    return ds.dataset(source, schema, "parquet", partitioning=ds.HivePartitioning(by))
+    return ds.dataset(source, schema, kind, partitioning=ds.HivePartitioning(by))
 
 
 def named_plainly(table: Any, schema: Any, path: Path) -> Any:
@@ -214,14 +217,16 @@ def _patch(sheet: Sheet, edits: Edits, output: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(sheet.path) as file:
+    with pq.ParquetFile(sheet.path, coerce_int96_timestamp_unit=_INT96_UNIT) as file:
+        int96 = any(column.physical_type == "INT96" for column in file.schema)
         groups = [*map(file.read_row_group, range(file.num_row_groups))]
         table, codec = pa.concat_tables(groups), file.metadata.row_group(0).column(0).compression
     table = with_labels(table, edits, sheet.path)
     if edits.removed:
         table = _with_stored_index(table).filter(edits.kept(len(table)))
     codec = {"UNCOMPRESSED": "NONE"}.get(codec, codec)
-    pq.write_table(table, output, row_group_size=max(map(len, groups)), compression=codec)
+    options = {"compression": codec, "use_deprecated_int96_timestamps": int96}
+    pq.write_table(table, output, row_group_size=max(map(len, groups)), **options)
 
 
 def _check_copy(source: Path, output: Path) -> None:

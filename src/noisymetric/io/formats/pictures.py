@@ -1,6 +1,7 @@
 """A folder or archive of pictures, with one subfolder for each class, as a table. Its copy is
 a folder with each picture under its true class."""
 
+import re
 import shutil
 from itertools import count, takewhile
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,10 @@ from noisymetric.io.sheet import Sheet
 
 PATH, LABEL = "path", "label"
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_NO_FOLDER = re.compile(
+    r'^\.|[. ]$|[/\\:*?"<>|\0-\x1f]|^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|$)', re.IGNORECASE
+)
+"""What some system refuses, or hides."""
 
 
 def _class_depth(names: list[str]) -> int:
@@ -22,9 +27,9 @@ def _class_depth(names: list[str]) -> int:
     return len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
 
 
-def _read(path: Path, _: Request) -> Sheet:
+def _read(path: Path, request: Request) -> Sheet:
     """The columns `PATH` and `LABEL`. A picture outside the subfolders has no label."""
-    files = list_files(path)
+    files = list_files(path, request.encoding)
     names = [name for name in files if is_picture_name(name)]
     if not names:
         raise ValueError(
@@ -62,7 +67,7 @@ def _destinations(sheet: Sheet, edits: Edits) -> dict[str, str]:
 
 
 def _new_folder(label: str) -> str:
-    if label.startswith(".") or any(c in label for c in '/\\:*?"<>|\0'):
+    if _NO_FOLDER.search(label):
         raise ValueError(f"The class {label!r} cannot be the name of a folder. Choose another.")
     return label
 

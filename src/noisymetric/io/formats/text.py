@@ -22,6 +22,8 @@ from noisymetric.io.formats.grid import SAMPLE_ROWS, sheet_from_rows
 from noisymetric.io.sheet import Sheet, check_limit
 
 MAX_TEXT_BYTES = 8_000_000_000
+_MOST_PACKING = 1032
+"""Deflate shrinks nothing by more."""
 _OTHER_PACKINGS = (".bz2", ".xz", ".zst", ".7z", ".rar")
 # Commas come last: with decimal commas they too cut every row into equal parts.
 _SEPARATORS = "\t;|,"
@@ -68,10 +70,9 @@ def _find_separator(lines: list[str]) -> str:
 
 def _checked_lines(path: Path, file: IO[str], encoding: str, word: str) -> Iterator[str]:
     """The lines of a file opened with ``surrogateescape``, so that a bad byte has a place."""
-    first, size = "", 0
+    first = ""
     for number, line in enumerate(file, 1):
-        first, size = first or line, size + len(line)
-        check_limit(path, size, MAX_TEXT_BYTES, "bytes or more when unpacked")
+        first = first or line
         bad = line.find("\0")
         try:
             line.encode()
@@ -121,6 +122,14 @@ def _checked_rows(
         yield row
 
 
+def _check_unpacked_size(path: Path) -> None:
+    """gzip states it only modulo 4 GB, so a file that could be past the limit is counted first."""
+    if path.suffix.lower() == ".gz" and path.stat().st_size * _MOST_PACKING > MAX_TEXT_BYTES:
+        with gzip.open(path) as file:
+            while file.read(1 << 20):
+                check_limit(path, file.tell(), MAX_TEXT_BYTES, "bytes or more when unpacked")
+
+
 @contextmanager
 def text_lines(path: Path, encoding: str, word: str) -> Iterator[Iterator[str]]:
     """The lines of a text file, which may be packed. An error calls a line by this ``word``."""
@@ -132,6 +141,7 @@ def text_lines(path: Path, encoding: str, word: str) -> Iterator[Iterator[str]]:
         raise ValueError(f"{path} is packed in a way that is not read. Unpack it.")
     check_limit(path, path.stat().st_size, MAX_TEXT_BYTES, "bytes")
     try:
+        _check_unpacked_size(path)
         with open_text(path, "rt", encoding=encoding, errors="surrogateescape") as file:
             yield _checked_lines(path, file, encoding, word)
     except UnicodeError as error:

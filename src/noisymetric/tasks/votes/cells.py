@@ -1,6 +1,7 @@
 """The votes in a long or a wide file, on the rows of a data set."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -88,19 +89,33 @@ def check_wide_ids(sheet: Sheet, name: str) -> None:
         ) from error
 
 
-def _class_in(cell: str, often_empty: bool) -> str:
+def _class_in(cell: str, often_empty: bool, kept: Collection[str]) -> str:
     """Empty if it holds none. Where cells are ``often_empty``, a sign such as "?" marks a gap."""
+    if cell in kept:
+        return cell
     if fold(cell) in _NO_VOTE or (often_empty and is_gap(cell) and not cell.isalpha()):
         return ""
     return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(cell)) else cell
 
 
-def _filled(sheet: Sheet, name: str, often_empty: bool) -> pd.Series:
-    """The classes in a column, by the rows that hold one."""
+def _filled(sheet: Sheet, name: str, often_empty: bool, kept: Collection[str]) -> pd.Series:
+    """The classes in a column, by the rows that hold one. The ``kept`` words are no gaps."""
     texts, codes = distinct_text(sheet.columns[name]())
-    classes = np.array([_class_in(text, often_empty) for text in texts], object)
+    classes = np.array([_class_in(text, often_empty, kept) for text in texts], object)
     rows = np.flatnonzero((classes != "")[codes])
     return pd.Series(classes[codes[rows]], rows, object)
+
+
+def _na_as_class(sheet: Sheet, columns: VoteColumns, abstain: str | None) -> list[str]:
+    """NA is how R writes a gap, and also North America. A file has one way to say "no vote"."""
+    texts = {text for name in columns.labels for text in distinct_text(sheet.columns[name]())[0]}
+    if "NA" not in texts or abstain is not None:
+        return ["NA"] * (abstain == "")
+    if "" in texts:
+        warn(f"{sheet.path}: NA is read as a class. If it means no vote, pass --abstain NA.")
+        return ["NA"]
+    warn(f"{sheet.path}: NA is read as no vote. If it is a class, pass --abstain ''.")
+    return []
 
 
 def with_gold(votes: Voted, sheet: Sheet, name: str, items: Ints, abstain: str | None) -> Voted:
@@ -109,7 +124,7 @@ def with_gold(votes: Voted, sheet: Sheet, name: str, items: Ints, abstain: str |
     data, classes = votes.data, votes.crowd.classes
     spelling = {fold(voted): voted for voted in classes}
     gold, first = np.full(data.sheet.n_rows, "", object), dict[int, int]()
-    cells = _filled(sheet, name, often_empty=True)
+    cells = _filled(sheet, name, often_empty=True, kept=set(classes))
     for row, label in cells[~is_abstention(cells, abstain)].to_dict().items():
         if (item := items[row]) < 0:
             continue
@@ -151,7 +166,8 @@ def with_votes(
     rejected = _rejected(sheet)
     items = np.where(rejected, -1, items)
     names, who, item = columns.labels, columns.annotator, data.positions(items)
-    cells = [_filled(sheet, name, often_empty=who is None) for name in names]
+    kept = _na_as_class(sheet, columns, options.abstain)
+    cells = [_filled(sheet, name, who is None, kept) for name in names]
     filled = np.concatenate([np.zeros(0, int), *(column.index for column in cells)])
     voted = np.flatnonzero(np.bincount(filled))
     dropped = voted[(item[voted] < 0) & (items[voted] >= 0)]

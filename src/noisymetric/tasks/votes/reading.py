@@ -16,6 +16,9 @@ from noisymetric.tasks.votes.cells import Voted, check_wide_ids, find_items, wit
 from noisymetric.tasks.votes.columns import VoteColumns, find_vote_columns
 from noisymetric.tasks.votes.items import FIRST_ROW, as_items
 
+_INPUT_PREFIXES = ("input.", "input:")
+"""Those of Mechanical Turk and Toloka."""
+
 
 def _without(sheet: Sheet, names: Collection[str | None]) -> Sheet:
     rest = {name: read for name, read in sheet.columns.items() if name not in names}
@@ -100,6 +103,8 @@ class VoteReader:
         unused = {*columns.of_votes, self._gold(sheet), *self._named(sheet, "--ignore")}
         chosen = [name for name in self._named(sheet, "--features") if name not in unused]
         content = chosen or [name for name in sheet.columns if name not in unused]
+        # With every column ignored, what the annotators were shown still tells the items apart.
+        content = content or [n for n in sheet.columns if n.lower().startswith(_INPUT_PREFIXES)]
         asked_for = [
             *chosen,
             *filter(None, [self.options.group and sheet.find(self.options.group, "--group")]),

@@ -8,6 +8,7 @@ import re
 import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
+from html import unescape
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
@@ -17,13 +18,20 @@ from noisymetric.core.warn import warn
 from noisymetric.io.formats.format import Edits
 from noisymetric.io.formats.grid import column_letters
 from noisymetric.io.formats.workbook.read import related, sheet_part
+from noisymetric.io.formats.workbook.ties import FILTER_NAME, check_untied, rows_can_move
 from noisymetric.io.sheet import Sheet
 
+_BOOK = "xl/workbook.xml"
 _ROW = re.compile(r'<(\w+:|)row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</\1row>)', re.S)
 _CELL = re.compile(r'<(\w+:|)c\b([^>]*?\br="([A-Z]+)\d+"[^>]*?)(?:/>|>(.*?)</\1c>)', re.S)
 _FORMULA = re.compile(r"<(\w+:|)f\b[^>]*?(?:/>|>.*?</\1f>)", re.S)
-_ANCHORED = re.compile(r"<(?:\w+:|)(?:f|formula\d?|drawing|legacyDrawing|rowBreaks|sqref)[ />]")
-_FILTER = re.compile(r'(name="_xlnm\._FilterDatabase"[^>]*>)([^<]*!)([^<]*)')
+_FILTER = re.compile(rf'(name="{FILTER_NAME}"[^>]*>)([^<]*!)([^<]*)')
+_HAS_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
+_AFTER_CALCULATION = (
+    "oleSize|customWorkbookViews|pivotCaches|smartTagPr|smartTagTypes|webPublishing|"
+    "fileRecoveryPr|webPublishObjects|extLst|workbook"
+)
+"""What follows ``calcPr`` in a workbook, by the schema of ECMA-376; and its end."""
 _RANGE = re.compile(r"(\$?[A-Z]+\$?)(\d+)(?::(\$?[A-Z]+\$?)(\d+))?")
 
 
@@ -77,43 +85,12 @@ def _shifted(xml: str, shift: Callable[[str], str]) -> str:
     def tag(found: re.Match[str]) -> str:
         return re.sub(r'( (?:r|ref|sqref)=")([^"]*)', lambda a: a[1] + shift(a[2]), found[0])
 
+    xml = re.sub(r"(?<=sqref>)[^<]+", lambda cells: shift(cells[0]), xml)
     return re.sub(r'<[^>]* (?:r|ref|sqref)="[A-Z][^>]*>', tag, xml)
-
-
-def _rows_can_move(archive: zipfile.ZipFile, part: str, name: str, removed: list[int]) -> bool:
-    """Not if a formula, chart, comment, link or merged cell is tied to the rows' numbers."""
-    xml = archive.read(part).decode()
-    tied = re.findall(r'<(?:\w+:|)(?:mergeCell|hyperlink)\b[^>]*\bref="([^"]*)', xml)
-    numbers = {int(number) for cells in tied for number in re.findall(r"\d+", cells)}
-    if _ANCHORED.search(xml) or not numbers.isdisjoint(removed):
-        return False
-    spelled = re.escape(escape(name).replace("'", "''"))
-    reference = re.compile(rf"{spelled}(?:'|&apos;)?!\$?[A-Z]*\$?\d")
-    others = (n for n in archive.namelist() if n.endswith(".xml") and "sharedStrings" not in n)
-    texts = (_FILTER.sub("", archive.read(n).decode(errors="replace")) for n in others)
-    return not any(map(reference.search, texts))
-
-
-def _check_merged(xml: str, letters: Mapping[str, str], edits: Edits) -> None:
-    """The first cell of a merged range holds the value of all its rows."""
-    changing = {edits.column: edits.labels} | edits.by_column
-    for left, top, right, bottom in re.findall(r'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(\d+)', xml):
-        rows = range(int(top), int(bottom) + 1)
-        relabelled = any(
-            (len(left), left) <= (len(letters[name]), letters[name]) <= (len(right), right)
-            and any(row in rows for row in changed)
-            for name, changed in changing.items()
-        )
-        if len(rows) > 1 and (relabelled or rows[0] in edits.removed):
-            raise ValueError(
-                f"The merged cells {left}{top}:{right}{bottom} tie a decided row to others. "
-                "Unmerge them first."
-            )
 
 
 def _patched_sheet(xml: str, letters: Mapping[str, str], edits: Edits, gone: list[int]) -> str:
     """Rows to remove that are not ``gone`` are emptied."""
-    _check_merged(xml, letters, edits)
     wanted, removed = {line: label for label, line in edits.like.items()}, set(edits.removed)
     like = {wanted[int(row[2])]: row[0] for row in _ROW.finditer(xml) if int(row[2]) in wanted}
 
@@ -163,6 +140,19 @@ def _read_back(sheet: Sheet, places: Mapping[str, int], edits: Edits, output: Pa
         )
 
 
+def _to_be_recalculated(book: str) -> str:
+    """With the setting that has a spreadsheet work out every formula on loading."""
+    book = re.sub(r'\sfullCalcOnLoad="[^"]*"', "", book)
+    if re.search(setting := r"(<(?:\w+:)?calcPr)\b", book):
+        return re.sub(setting, r'\1 fullCalcOnLoad="1"', book)
+    after = re.compile(rf"</?(\w+:|)(?:{_AFTER_CALCULATION})\b").search(
+        book, book.rindex("sheets>")
+    )
+    assert after is not None
+    new = f'<{after[1]}calcPr fullCalcOnLoad="1"/>'
+    return book[: after.start()] + new + book[after.start() :]
+
+
 def patch_workbook(sheet: Sheet, edits: Edits, output: Path) -> None:
     assert sheet.name is not None
     edits, places = edits.by_line(sheet), {name: at for at, name in enumerate(sheet.columns)}
@@ -170,7 +160,8 @@ def patch_workbook(sheet: Sheet, edits: Edits, output: Path) -> None:
     gone = edits.removed
     with zipfile.ZipFile(sheet.path) as archive:
         part = sheet_part(archive, sheet.name)
-        if gone and not _rows_can_move(archive, part, sheet.name, gone):
+        check_untied(archive, part, places, edits)
+        if gone and not rows_can_move(archive, part, sheet.name, gone):
             gone = []
             warn(
                 f"{sheet.path}: the removed rows are left empty and not closed up, because "
@@ -178,15 +169,22 @@ def patch_workbook(sheet: Sheet, edits: Edits, output: Path) -> None:
             )
         xml = _patched_sheet(archive.read(part).decode(), letters, edits, gone)
         new, shift = {part: xml}, _shifter(gone)
+        book = archive.read(_BOOK).decode()
         if gone:
             tables = [p for p in related(archive, part).values() if p.startswith("xl/tables/")]
             new = {
                 p: _shifted(new.get(p) or archive.read(p).decode(), shift) for p in [part, *tables]
             }
-            ours = {f"{escape(sheet.name)}!", "'" + escape(sheet.name).replace("'", "''") + "'!"}
-            new["xl/workbook.xml"] = _FILTER.sub(
-                lambda f: f[1] + f[2] + (shift(f[3]) if f[2] in ours else f[3]),
-                archive.read("xl/workbook.xml").decode(),
+            ours = {f"{sheet.name}!", "'" + sheet.name.replace("'", "''") + "'!"}
+            new[_BOOK] = book = _FILTER.sub(
+                lambda f: f[1] + f[2] + (shift(f[3]) if unescape(f[2]) in ours else f[3]), book
+            )
+        sheets = (n for n in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]*\.xml", n))
+        if any(_HAS_FORMULA.search(archive.read(name)) for name in sheets):
+            new[_BOOK] = _to_be_recalculated(book)
+            warn(
+                f"The formulas in the copy of {sheet.path} show their old results until a "
+                "spreadsheet recalculates them. Excel does so on opening it."
             )
         new |= _without_formula_order(archive, emptied=bool(edits.removed))
         with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as copy:

@@ -1,0 +1,128 @@
+"""Files that other programs write in ways that are easy to misread."""
+
+import datetime
+import gzip
+import signal
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+
+import noisymetric as nm
+from noisymetric import workflows
+from noisymetric.images.decode import upright_rgb
+from noisymetric.io.formats import read_sheet, text
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def zipped(encoding):
+    """As macOS and Windows write it: without the flag that says UTF-8."""
+    name = "café/1.png".encode(encoding)
+    with zipfile.ZipFile("p.zip", "w") as archive:
+        archive.writestr("x" * len(name), b"")
+        archive.writestr("tea/2.png", b"")
+    (path := Path("p.zip")).write_bytes(path.read_bytes().replace(b"x" * len(name), name))
+    return path
+
+
+def test_names_in_a_zip_file_without_the_flag():
+    assert read_sheet(zipped("utf-8")).text("label") == ["café", "tea"]
+    with pytest.raises(ValueError, match=r"names in p\.zip are not utf-8 text.*--encoding cp850"):
+        read_sheet(zipped("cp850"))
+    assert read_sheet(zipped("cp850"), "cp850").text("label") == ["café", "tea"]
+
+
+@pytest.mark.parametrize("name", ["con", "LPT1.old", "late."])
+def test_a_class_that_windows_could_not_hold_gets_no_folder(name):
+    Path("d.csv").write_text(f"path,given,decision,corrected\ntea/2.png,tea,change,{name}\n")
+    with pytest.raises(ValueError, match="cannot be the name of a folder"):
+        workflows.apply_file(zipped("utf-8"), "d.csv", output="sorted")
+    assert {path.name for path in Path().iterdir()} == {"p.zip", "d.csv"}
+
+
+def test_deep_pictures_share_one_scale_which_the_model_keeps(toy_models):
+    for value in (200, 1000, 4000, 60_000):
+        Image.fromarray(np.full((9, 9), value, np.uint16)).save(f"{value}.png")
+    table = pd.DataFrame({"photo": ["200.png", "1000.png", "4000.png", "60000.png"]})
+    nm.TableEncoder(kinds={"photo": "picture"}).fit(table[:3]).save("e.npz")
+    assert nm.load("e.npz").transform(table)[:, 0].tolist() == [12, 62, 250, 255]
+
+
+@pytest.mark.parametrize("greys", [[0], [128], [255], [0, 255], [128, 255]])
+def test_a_transparent_picture_keeps_its_content(greys):
+    pixels = np.zeros((8, 8, 4), np.uint8)
+    for row, grey in enumerate(greys):
+        pixels[row] = grey, grey, grey, 255
+    shown = np.asarray(upright_rgb(Image.fromarray(pixels)), int)[:, 0, 0]
+    assert shown[: len(greys)].tolist() == greys
+    assert np.abs(shown[-1] - np.array(greys)).min() > 100
+    assert shown[-1] == 255 or 255 in greys
+
+
+def test_sparks_last_day_is_read_and_copied():
+    days = [datetime.datetime(9999, 12, 31), datetime.datetime(2024, 1, 31)]
+    table = pa.table({"until": days, "y": ["a", "b"]})
+    pq.write_table(table, "t.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    Path("d.csv").write_text("row,given,decision,corrected\n0,a,change,b\n")
+    workflows.apply_file("t.parquet", "d.csv", label="y", output="new.parquet")
+    for name in "t.parquet", "new.parquet":
+        assert [day[:10] for day in read_sheet(Path(name)).text("until")] == [
+            "9999-12-31",
+            "2024-01-31",
+        ]
+    assert pq.ParquetFile("new.parquet").schema[0].physical_type == "INT96"
+    assert np.isfinite(nm.TableEncoder().fit_transform(nm.read_table("t.parquet"))).all()
+
+
+def test_a_packed_file_past_the_limit_is_refused_before_a_row_is_read(monkeypatch):
+    monkeypatch.setattr(text, "MAX_TEXT_BYTES", 5_000_000)
+    Path("t.csv.gz").write_bytes(gzip.compress(b"\xff,y\n" + b"1,a\n" * 2_000_000))
+    with pytest.raises(ValueError, match="bytes or more when unpacked, and the limit is 5,000,000"):
+        read_sheet(Path("t.csv.gz"))
+
+
+@pytest.mark.filterwarnings("ignore::noisymetric.core.errors.NoVerdictWarning")
+@pytest.mark.parametrize(
+    ("gap", "abstain", "classes", "notice"),
+    [
+        ("", None, ["AS", "EU", "NA"], "read as a class"),
+        ("EU", None, ["AS", "EU"], "read as no vote"),
+        ("EU", "", ["AS", "EU", "NA"], None),
+        ("", "NA", ["AS", "EU"], None),
+    ],
+)
+def test_na_in_votes_is_a_class_where_gaps_are_written_otherwise(
+    gap, abstain, classes, notice, recwarn
+):
+    votes = ["EU", "NA", "AS"] * 10
+    table = {"item": range(30), "ann": votes, "bob": votes, "cy": [gap, "EU", *votes[2:]]}
+    pd.DataFrame(table).to_csv("v.csv", index=False)
+    assert workflows.audit_file(votes="v.csv", abstain=abstain).audit.classes.tolist() == classes
+    said = [str(one.message) for one in recwarn if "NA is" in str(one.message)]
+    assert [notice in text for text in said] == [True] * bool(notice)
+
+
+@pytest.mark.slow
+def test_a_command_that_is_told_to_end_leaves_no_half_written_file():
+    pd.DataFrame({"x": np.arange(40) % 7 + np.arange(40) % 2 * 9, "y": np.arange(40) % 2}).to_csv(
+        "t.csv"
+    )
+    code = (
+        "import os, signal, sys; from noisymetric.cli import script; "
+        "os.fsync = lambda _: signal.raise_signal(signal.SIGTERM); sys.exit(script())"
+    )
+    words = ["audit", "t.csv", "--label", "y", "-o", "s.csv"]
+    done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True)
+    assert done.returncode == 128 + signal.SIGTERM
+    assert [path.name for path in Path().iterdir()] == ["t.csv"]
