@@ -213,6 +213,65 @@ def test_a_gap_outside_the_sample_is_filled_with_one_notice(tmp_path):
     assert len(notices) == 1
 
 
+def audit_of(table, tmp_path, on_dask, **options):
+    if on_dask:
+        return nm.audit_labels(dd.from_pandas(table, 3), "tree", random_state=0)
+    return workflows.audit_file(write_folder(tmp_path / "t", table), label="tree", **options).audit
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("on_dask", [False, True])
+def test_a_column_that_counts_the_rows_is_no_feature(tmp_path, on_dask):
+    X, _, given = planted()
+    table = table_of(X, given).iloc[np.argsort(given + X[:, 4] / 2)].reset_index(drop=True)
+    found = audit_of(
+        table.assign(bark=["rough", "smooth"] * (N // 2), n=range(N)), tmp_path, on_dask
+    )
+    assert "n" not in found.model.encoder_.kinds_ and found.noise_rate > 0.17
+
+
+@pytest.mark.parametrize("on_dask", [False, True])
+def test_ids_that_hardly_repeat_in_a_sample_still_make_groups(tmp_path, monkeypatch, on_dask):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 100)
+    X, _, given = planted()
+    patient = np.arange(N) % (N // 2)
+    table = table_of(X[patient] + X[::-1] / 9, given[patient]).assign(patient_id=patient)
+    with pytest.warns(UserWarning) as notices:
+        found = audit_of(table, tmp_path, on_dask)
+    assert sum("same 'patient_id' mostly share" in str(one.message) for one in notices) == 1
+    assert set(np.bincount(patient, found.judge.training.place >= 0)) == {0, 2}
+
+
+@pytest.mark.parametrize("odd", [None, [1.0] * 6])
+def test_vectors_outside_the_sample_may_be_missing_but_not_longer(tmp_path, odd):
+    X, _, given = planted()
+    table = pd.DataFrame({"v": X[:1600].tolist() + [odd] * 800, "tree": NAMES[given]})
+    table["split"] = np.where(np.arange(N) < 1600, "train", "test")
+    with (
+        pytest.warns(match="Filled gaps")
+        if odd is None
+        else pytest.raises(ValueError, match="have 5")
+    ):
+        assert len(audit_of(table, tmp_path, False).table) == N
+
+
+def test_an_index_that_pandas_only_notes_and_rows_without_a_label(tmp_path):
+    X, _, given = planted()
+    table = table_of(X, given).set_axis(pd.RangeIndex(100, 100 + 2 * N, 2, name="key"))
+    table.iloc[:7, 5] = None
+    table.to_parquet(tmp_path / "t.parquet")
+    with pytest.warns(UserWarning, match="7 of 2,400 rows have no label"):
+        listed = workflows.audit_file(tmp_path / "t.parquet", label="tree", id="key").table
+    assert listed["key"].sort_index().tolist() == [*map(str, table.index)]
+
+
+def test_splits_whose_columns_differ_in_type_are_read_whole(tmp_path):
+    X, _, given = planted(200)
+    table_of(X, given)[:150].astype({"tree": "category"}).to_parquet(tmp_path / "train.parquet")
+    table_of(X, given)[150:].to_parquet(tmp_path / "test.parquet", index=False)
+    assert workflows.audit_file(tmp_path, label="tree").contents.rows == 200
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -59,6 +59,7 @@ def test_an_embedding_gets_one_scorer_and_its_metric_only_when_asked_for(monkeyp
 
 
 def test_a_metric_that_would_pay_is_not_skipped(monkeypatch):
+    monkeypatch.setattr(selection, "NEARLY_LINEAR", -np.inf)
     audit, X, true = audited(stripes)
     monkeypatch.setattr(selection, "promised_gain", lambda *_: 0.0)
     skipped = audited(stripes)[0]
@@ -98,3 +99,33 @@ def test_a_table_pays_for_no_scorer_that_only_repeats_its_linear_ones():
         [plain, *others, *selection.FOR_TABLES], likelihood, lambda _: 1
     )
     assert chosen == [*selection.FOR_TABLES, plain, others[0]]
+
+
+def test_classes_of_many_clusters_get_every_landmark(monkeypatch):
+    def clusters(rng, n):
+        cluster = rng.integers(350, size=n)
+        X = turned(rng.normal(size=(350, 60))[cluster] + 0.5 * rng.normal(size=(n, 60)))
+        return X, cluster % 4, flip_labels(cluster % 4, 0.2, random_state=rng)
+
+    assert selection.ALONE.name not in members(audited(clusters)[0])
+    monkeypatch.setattr(selection, "NEARLY_LINEAR", -np.inf)
+    assert members(audited(clusters)[0]) == [selection.ALONE.name]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_late_metric_depends_on_nothing_that_happens_meanwhile():
+    X, _, given = embedding(np.random.default_rng(0), N)
+    expected = nm.LatentKISSME().fit(X, given).transform(X)
+    audit = nm.audit_labels(changed := X.copy(), given, random_state=0)
+    one_class = audit.review(np.zeros(N, int))
+    changed[:] = X[::-1]
+    for model in audit.model, one_class.model:
+        np.testing.assert_allclose(model.transform(X), expected, atol=1e-4)
+
+
+def test_a_tiny_weight_and_a_huge_value_spoil_nothing():
+    X, true, given = embedding(np.random.default_rng(0), N)
+    X, y, weights = X / np.float64(100), np.r_[np.nan, given[1:]], np.r_[np.ones(N - 1), 1e-100]
+    X[0, 3] = 3.4e38
+    table = nm.audit_labels(X, y, sample_weight=weights, random_state=0).table
+    assert table["stray"][0] and f1_score((given != true)[1:], table["suspect"][1:]) > 0.9

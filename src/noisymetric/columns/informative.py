@@ -17,6 +17,8 @@ TOGETHER, GROUPS_A_CLASS = 0.5, 3
 """Rows with one id are a group if their labels agree this far beyond chance, and if there are
 enough groups to judge each other."""
 _ROWS, _BINS = 2000, 10
+_QUICK_ROWS = 100_000
+"""More ids that all differ are not searched for other spellings of one."""
 
 
 def _levels(cells: Cells) -> Ints:
@@ -51,6 +53,8 @@ def repeated_id(ids: Table, codes: Ints) -> str | None:
     ids, codes = ids.take(np.flatnonzero(codes >= 0)), codes[codes >= 0]
     best, found = 0.0, None
     for name, cells in ids.columns.items():
+        if len(pd.unique(np.asarray(cells, object))) == len(cells) > _QUICK_ROWS:
+            continue
         levels = pd.factorize(group_names(cells))[0]
         shared = (levels >= 0) & (np.bincount(levels + 1)[levels + 1] > 1)
         if len(np.unique(levels[shared])) >= GROUPS_A_CLASS * len(np.unique(codes)):

@@ -54,6 +54,17 @@ def _is_row_id(name: str, values: Floats, first: bool) -> bool:
     return bool(rising or np.all(np.diff(np.sort(known)) == 1))
 
 
+def may_count_rows(sample: Cells) -> bool:
+    """Whether some of a column's cells are whole numbers that all differ."""
+    values = np.asarray(sample)
+    whole = values.dtype.kind in "iuf" and not np.any(values % 1)
+    return whole and len(np.unique(values)) == len(values)
+
+
+def is_counter(name: str, cells: Cells) -> bool:
+    return may_count_rows(cells) and _is_row_id(name, np.asarray(cells, float), False)
+
+
 def numeric_kind(name: str, cells: Cells, values: Floats, first: bool) -> str | None:
     """The kind of a column that reads as ``values``; None if it has more words than numbers, or
     words beside true and false."""

@@ -117,7 +117,8 @@ class Parts:
         if len(rows) != len(found) or np.any(np.diff(rows) < 0):
             order = np.searchsorted(np.flatnonzero(wanted), rows)
             found = found[order] if isinstance(found, np.ndarray) else found.take(order)
-        return self.finish(found, rows)
+        with held_back():  # a pass over all rows gives them
+            return self.finish(found, rows)
 
 
 def is_lazy(X: Any) -> bool:

@@ -54,8 +54,6 @@ class Dataset(Encoded):
     """The file's named columns, without its features unless it is a table."""
     groups: NDArray[Any] | None = None
     """Text without case or stray spaces, with None for a row on its own."""
-    group_name: str | None = None
-    """The column of ids that gave them, if none was named."""
     splits: NDArray[Any] | None = None
     """Text, with ``""`` for a row of no split."""
     split_name: str | None = None

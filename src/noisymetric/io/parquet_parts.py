@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.arrow import fields_of
 from noisymetric.columns.cells import Cells
-from noisymetric.columns.roles import SPLIT
+from noisymetric.columns.roles import SPLIT, names_splits
 from noisymetric.core.arrays import Ints
 from noisymetric.core.parts import Parts
 from noisymetric.io.formats import format_of
@@ -19,12 +19,13 @@ from noisymetric.io.formats.parquet import (
     PARQUET,
     count_cells,
     named_plainly,
+    noted_index,
     open_dataset,
     reading,
     sheet_of,
 )
-from noisymetric.io.formats.splits import SPLITS, split_files
-from noisymetric.io.sheet import Sheet
+from noisymetric.io.formats.splits import OWN_SPLIT, SPLITS, split_files
+from noisymetric.io.sheet import INDEX_NAMES, Sheet
 
 LEAST_WIDTH = 256
 """A row counts as at least so many cells, since texts and categories become many numbers."""
@@ -64,10 +65,17 @@ class Layout:
         return self.with_splits(replace(sheet, lines=rows, row_word="position"), rows)
 
     def with_splits(self, sheet: Sheet, rows: Ints) -> Sheet:
+        """And with the index that pandas only notes."""
+        if (noted := noted_index(self.schema, int(self.ends[-1]))) and noted[0] not in INDEX_NAMES:
+            name, steps = noted
+            index = {name: lambda: steps.start + steps.step * rows}
+            sheet = replace(sheet, columns=sheet.columns | index, index=[*sheet.index, name])
         own, splits = sheet.match(SPLIT), self.splits
         if splits is None or (own and len(set(splits)) == 1):
             return sheet
-        columns = {name: read for name, read in sheet.columns.items() if name != own}
+        columns = {OWN_SPLIT if name == own else name: read for name, read in sheet.columns.items()}
+        if own and names_splits(sheet.text(own)):
+            del columns[OWN_SPLIT]
         columns[SPLIT] = lambda: splits[np.searchsorted(self.ends, rows, "right")]
         return replace(sheet, columns=columns, split=SPLIT)
 

@@ -10,6 +10,9 @@ from noisymetric.predict.bell import Bell
 from noisymetric.predict.scorers.base import FittedScorer
 from noisymetric.predict.spaces import Space, StandardSpace
 
+_FAR = 1e12
+"""Standard deviations that single precision can still square."""
+
 
 @dataclass(frozen=True)
 class Member:
@@ -52,7 +55,7 @@ class Ensemble:
         """``single`` precision is twice as fast, and enough once the spaces have scaled X."""
         rows = {name: space(X) for name, space in self.spaces.items()}
         if single:
-            rows = {name: Z.astype(np.float32, copy=False) for name, Z in rows.items()}
+            rows = {name: Z.clip(-_FAR, _FAR).astype(np.float32) for name, Z in rows.items()}
         scores = (one.weight * one.scorer(rows[one.space]).astype(float) for one in self.members)
         logits = np.asarray(sum(scores) + self.log_prior)
         return logits if self.bell is None else self.bell(logits)

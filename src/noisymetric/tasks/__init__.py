@@ -50,7 +50,12 @@ def task_to_audit(
 ) -> type[Task]:
     """Labels in Parquet are read in parts if they are many, unless a flag needs them ``whole``."""
     whole = whole or needs_whole(options)
-    files = ParquetParts.of(table) if task is LabelTask and not whole else None
+    try:
+        files = ParquetParts.of(table) if task is LabelTask and not whole else None
+    except ValueError:
+        if on_cluster:
+            raise
+        return task  # splits whose columns differ in type can still be read one by one
     if on_cluster and files is None:
         if not table.exists():
             raise FileNotFoundError(f"{table} does not exist.")

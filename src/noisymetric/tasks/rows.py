@@ -26,7 +26,13 @@ from noisymetric.io.sheet import Sheet
 from noisymetric.io.values import Reader
 from noisymetric.options import Options
 from noisymetric.tasks.base import NOTHING_TO_LEARN
-from noisymetric.tasks.labels.reading import GIVEAWAY, giveaways_in, label_codes, with_id_groups
+from noisymetric.tasks.labels.reading import (
+    GIVEAWAY,
+    giveaways_in,
+    id_columns,
+    label_codes,
+    with_id_groups,
+)
 from noisymetric.tasks.labels.suspects import data_set_columns, verdict_table, with_rows
 from noisymetric.tasks.labels.targets import (
     label_cases,
@@ -84,7 +90,12 @@ class RowTask(Reviewable):
         return partial(find_giveaways, self._codes())
 
     @classmethod
-    def read(cls, table: Path, options: Options, opened: Sheet | None = None) -> Self:
+    def read(cls, table: Path, options: Options) -> Self:
+        task = cls.read_columns(table, options, None)
+        return replace(task, data=with_id_groups(task.data, task._codes(), id_columns(task.data)))
+
+    @classmethod
+    def read_columns(cls, table: Path, options: Options, opened: Sheet | None) -> Self:
         """A file with giveaways is read again without them, so that no model asks for them."""
         task = cls._read(table, options, opened)
         if names := giveaways_in(task.data, options, task._finder()):
@@ -92,7 +103,7 @@ class RowTask(Reviewable):
                 warnings.simplefilter("ignore", UserWarning)  # the first reading gave them
                 task = cls._read(table, replace(options, ignore=(*options.ignore, *names)), opened)
         data = replace(task.data, left_out=task.data.left_out | dict.fromkeys(names, GIVEAWAY))
-        return replace(task, options=options, data=with_id_groups(data, task._codes()))
+        return replace(task, options=options, data=data)
 
     def _model_keywords(self, metric: Any) -> dict[str, Any]:
         _log.info("Auditing with %s", self.method.name)

@@ -13,7 +13,13 @@ from noisymetric.core.blocks import map_jobs
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.passes import collect_over_rows
 from noisymetric.core.rows import as_rows, prepare, spread_sample
-from noisymetric.engine.classes.shortcut import ROUNDS, promised_gain, spaces_are_alike
+from noisymetric.engine.classes.shortcut import (
+    NEARLY_LINEAR,
+    ROUNDS,
+    linear_share,
+    promised_gain,
+    spaces_are_alike,
+)
 from noisymetric.engine.classes.weighing import Weighed, weigh_scorers
 from noisymetric.noise.labels import START_RATE
 from noisymetric.noise.posterior import Posterior
@@ -83,7 +89,7 @@ FOR_TABLES = [
 cannot see the small gains that such tables allow."""
 FOR_IDENTITIES = Candidate("standard", "gaussian", CorrelatedGaussianScorer, needs_cleaning=True)
 ALONE = Candidate("standard", "small-ridge", SmallRidgeScorer)
-"""Where no other would pay, the classes are so nearly linear that fewer landmarks do as well."""
+"""For classes that are nearly linear, on which fewer landmarks do as well."""
 BY_NAME = {one.name: one for one in [ALONE, *PLAIN, *OTHERS, *FOR_TABLES, FOR_IDENTITIES]}
 SMALL_CLASS = 10
 """In classes this small, one wrong label spoils its class for a scorer that learns them raw."""
@@ -267,8 +273,11 @@ class ScorerPool:
         quick = solve_latent_classes(as_rows(self._mapped[ALONE.space]), labels, ROUNDS)
         start = starting_noise(labels, quick.posterior)
         plain = weigh_scorers({ALONE.name: trained.held_out}, labels, start)
-        gain = promised_gain(plain, quick.held_out, labels[plain.sample], self.folds[plain.sample])
-        if gain >= LEAST_GAIN * self.fits(OTHERS[-1]):
+        seen, most = labels[plain.sample], LEAST_GAIN * self.fits(OTHERS[-1])
+        if not (
+            linear_share(plain, quick.held_out, seen) >= NEARLY_LINEAR
+            and promised_gain(plain, quick.held_out, seen, self.folds[plain.sample]) < most
+        ):
             del self._scorers[ALONE]
             return None
         self._start = start

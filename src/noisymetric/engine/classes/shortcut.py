@@ -19,6 +19,8 @@ from noisymetric.supervision.labels import Labels
 
 ALIKE = 0.98
 """Two spaces give one kernel if the rows' inner products in them correlate so much."""
+NEARLY_LINEAR = 0.9
+"""The least `linear_share`. Classes of many clusters need every landmark."""
 ROUNDS = 2
 """Of the Gaussians that stand in for the metric: one to clean the labels, and one to learn them."""
 _COMPARED_ROWS, _LANDMARKS = 300, 150
@@ -34,6 +36,24 @@ def spaces_are_alike(X: Floats, rows: Rows) -> bool:
     return bool(np.corrcoef([(one @ one.T).ravel() for one in centred])[0].min() >= ALIKE)
 
 
+def _reached(plain: Weighed, labels: Labels, *scores: Floats) -> float:
+    """The log-likelihood under the noise of ``plain``, of the first ``scores`` and any others that
+    help."""
+    every, likelihood = np.stack(scores, dtype=np.float32), plain.noise.columns(labels.codes)
+    prior = ScorePrior(np.eye(len(scores))[0], EACH_PRECISION * np.eye(len(scores)))
+    counts, zero = labels.weights.astype(np.float32), np.zeros(1, np.float32)
+    weights = refit_weights(every, zero, likelihood, prior, prior.mean, counts)
+    return float(labels.weights @ np.log(np.sum(combine(weights, every) * likelihood, axis=1)))
+
+
+def linear_share(plain: Weighed, scores: Floats, labels: Labels) -> float:
+    """How much of what ``plain`` gains over guessing the Gaussians' held-out ``scores`` do too."""
+    log_shares = np.log(labels.shares + 1e-9)
+    guessing, linear = labels.weights @ log_shares[labels.codes], _as_scorer(scores)
+    reached = _reached(plain, labels, linear, np.broadcast_to(log_shares, linear.shape))
+    return float((reached - guessing) / max(plain.log_likelihood - guessing, 1e-9))
+
+
 def promised_gain(plain: Weighed, scores: Floats, labels: Labels, folds: Ints) -> float:
     """The log-likelihood a row that the scorers under a metric might add to ``plain``.
 
@@ -43,11 +63,9 @@ def promised_gain(plain: Weighed, scores: Floats, labels: Labels, folds: Ints) -
     contrasts = scores - scores.mean(axis=1, keepdims=True)
     ridge = on_landmarks(contrasts - contrasts.mean(axis=0), labels, folds, _LANDMARKS)
     curved = ridge.train(Posterior.certain(labels.codes), PENALTY).held_out(np.arange(len(labels)))
-    linear = floored(scores, score_depth(labels.n_classes))
-    every = np.stack([plain.sample_logits, linear, curved], dtype=np.float32)
-    likelihood = plain.noise.columns(labels.codes)
-    prior = ScorePrior(np.eye(3)[0], EACH_PRECISION * np.eye(3))
-    counts, zero = labels.weights.astype(np.float32), np.zeros(1, np.float32)
-    weights = refit_weights(every, zero, likelihood, prior, prior.mean, counts)
-    reached = labels.weights @ np.log(np.sum(combine(weights, every) * likelihood, axis=1))
-    return float(reached - plain.log_likelihood) / len(labels)
+    reached = _reached(plain, labels, plain.sample_logits, _as_scorer(scores), curved)
+    return (reached - plain.log_likelihood) / len(labels)
+
+
+def _as_scorer(scores: Floats) -> Floats:
+    return floored(scores, score_depth(scores.shape[1]))

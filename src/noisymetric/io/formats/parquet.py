@@ -39,16 +39,24 @@ def _holds_only_parquet(folder: Path) -> bool:
     return next(kinds, False) and all(kinds)
 
 
-def _with_stored_index(table: Any) -> Any:
-    """pandas notes an evenly spaced index by its ends alone. This makes it a column."""
-    notes = table.schema.pandas_metadata or {}
-    span = next((one for one in notes.get("index_columns", ()) if isinstance(one, dict)), None)
+def noted_index(schema: Any, n_rows: int) -> tuple[str, range] | None:
+    """pandas notes an evenly spaced index by its ends alone. This gives its name and values."""
+    noted = (schema.pandas_metadata or {}).get("index_columns", ())
+    span = next((one for one in noted if isinstance(one, dict)), None)
     if span is None or (span["name"], span["start"], span["step"]) == (None, 0, 1):
+        return None
+    if len(values := range(span["start"], span["stop"], span["step"])) != n_rows:
+        return None
+    is_free = span["name"] is not None and str(span["name"]) not in schema.names
+    return str(span["name"]) if is_free else _UNNAMED_INDEX, values
+
+
+def _with_stored_index(table: Any) -> Any:
+    """With the `noted_index` as a column."""
+    if (found := noted_index(table.schema, len(table))) is None:
         return table
-    if len(values := np.arange(span["start"], span["stop"], span["step"])) != len(table):
-        return table
-    is_free = span["name"] is not None and str(span["name"]) not in table.column_names
-    field = str(span["name"]) if is_free else _UNNAMED_INDEX
+    field, values, notes = found[0], np.array(found[1]), table.schema.pandas_metadata
+    span = next(one for one in notes["index_columns"] if isinstance(one, dict))
     kinds = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
     notes["index_columns"] = [field if one is span else one for one in notes["index_columns"]]
     notes["columns"].append({"name": span["name"], "field_name": field, **kinds})

@@ -26,7 +26,7 @@ _SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}.*")
 _ORDER = {"train": 0, "validation": 1, "test": 2}
 _SAVED = ("dataset_dict.json", "state.json")
 """What ``save_to_disk`` leaves."""
-_OWN_SPLIT = f"{SPLIT}_in_file"
+OWN_SPLIT = f"{SPLIT}_in_file"
 
 
 def _format(file: Path) -> Format | None:
@@ -158,9 +158,9 @@ def _read(folder: Path, request: Request) -> Sheet:
     own = whole.match(SPLIT)
     if own and len(set(splits)) == 1:  # the hub calls a data set without splits "train"
         return whole
-    kept = {_OWN_SPLIT if name == own else name: read for name, read in whole.columns.items()}
+    kept = {OWN_SPLIT if name == own else name: read for name, read in whole.columns.items()}
     if own and [*map(split_in, whole.text(own))] == [*map(split_in, splits)]:
-        del kept[_OWN_SPLIT]
+        del kept[OWN_SPLIT]
     return replace(whole, columns={**kept, SPLIT: splits.copy}, split=SPLIT)
 
 

@@ -16,7 +16,7 @@ from noisymetric.core.validation import Seed
 from noisymetric.core.warn import warn
 from noisymetric.engine.reviews.rejudging import warn_of_reviews
 from noisymetric.learners.base import EmbeddingLearner
-from noisymetric.learners.robust.classifier_fit import with_metric
+from noisymetric.learners.robust.classifier_fit import finisher
 from noisymetric.learners.robust.classifier_parts import fitter_for
 from noisymetric.learners.robust.label_base import LabelNoiseMixin
 from noisymetric.learners.robust.latent_kissme import LatentKISSME
@@ -141,7 +141,7 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, TableModel):
         """
         X, y, split = take_roles(X, y)
         fit = fitter_for(X)(self, X, y, groups, sample_weight, None, reviewed, split)
-        self.metric_ = with_metric(self, fit.X, fit.training).metric_
+        self.metric_ = finisher(self, fit.X, fit.training)().metric_
         if not self.reliable_:
             message = (
                 "The features say too little about the labels to judge them or to predict them."

@@ -1,7 +1,7 @@
 """The steps that fit a `RobustMetricClassifier`, which the audits of labels and votes share."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -77,7 +77,7 @@ def _for_codes(metric: EmbeddingLearner, labels: Labels) -> EmbeddingLearner:
 
 def fit_metric(model: Classifier, X: Array, training: Training) -> ScorerPool:
     """The scorers to choose from, on the training rows of the checked features ``X``. The metric is
-    fitted if they need it, and otherwise by `with_metric`."""
+    fitted if they need it, and otherwise by `finisher`."""
     rng, labels = check_rng(model.random_state), training.labels
     metric = _for_codes(unfitted_metric(model, LatentKISSME(), rng), labels)
     X = X if len(labels) == X.shape[0] else take_rows(X, training.rows)
@@ -99,13 +99,20 @@ def fit_metric(model: Classifier, X: Array, training: Training) -> ScorerPool:
 
 @full_precision()
 @blocks_own_the_cores()
-def with_metric(model: Classifier, X: Floats | Parts, training: Training) -> Classifier:
-    """A copy whose metric is fitted, whether or not a scorer has needed it."""
+def with_metric(model: Classifier, rows: Floats, codes: Ints) -> Classifier:
+    """A copy whose metric is fitted to its training ``rows``."""
     model = copy.copy(model)
-    if not model.metric_.__sklearn_is_fitted__():
-        model.metric_ = clone(model.metric_).fit(X[training.rows], training.labels.codes)
-        share_columns(model)
+    model.metric_ = clone(model.metric_).fit(rows, codes)
+    share_columns(model)
     return model
+
+
+def finisher(model: Classifier, X: Floats | Parts, training: Training) -> Callable[[], Classifier]:
+    """What gives a copy with a fitted metric, whether or not a scorer has needed that. It keeps the
+    rows as they are now."""
+    if model.metric_.__sklearn_is_fitted__():
+        return partial(copy.copy, model)
+    return partial(with_metric, model, X[training.rows], training.labels.codes)
 
 
 def _record(model: Classifier, found: ClassFindings, noise: Transition) -> None:
@@ -187,7 +194,7 @@ class LabelFit:
         if (heard := self.training.learnable[found.reviews.case]).all():
             return self._relearn(found)
         if not heard.any():
-            return with_metric(self.model, self.X, self.training), found
+            return finisher(self.model, self.X, self.training)(), found
         model = self._relearn(self.rejudged(found.reviews.only(heard)))[0]
         same = len(model.classes_) == len(found.classes)
         return model, suggest_anew(model.ensemble_, self.X, found) if same else found
@@ -200,7 +207,9 @@ class LabelFit:
         ensemble, training = self.model.ensemble_, with_reviews(self.training, found)
         predicted = found.codes_of(self.findings.classes)[self.evidence.predicted]
         weights = {one.name: one.weight for one in ensemble.members}
-        return relearn(self.model, self.X, training, found, predicted, ensemble.spaces, weights)
+        spaces = ensemble.spaces
+        model, found = relearn(self.model, self.X, training, found, predicted, spaces, weights)
+        return finisher(model, self.X, self.training)(), found
 
 
 @full_precision()

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from noisymetric.columns.frames import Table
-from noisymetric.columns.informative import group_names
+from noisymetric.columns.cells import Cells
+from noisymetric.columns.frames import Table, is_frame
+from noisymetric.columns.informative import group_names, repeated_id
+from noisymetric.columns.kinds import is_counter, may_count_rows
 from noisymetric.core.arrays import Floats, Ints, to_numpy
 from noisymetric.core.parts import Finish, Parts, is_lazy
 from noisymetric.core.passes import collect_over_rows
@@ -22,12 +24,12 @@ from noisymetric.learners.base import checked_rows, start_fit
 from noisymetric.learners.robust.classifier_fit import (
     Classifier,
     LabelFit,
+    finisher,
     fit_labels,
     learn_labels,
     settle,
-    with_metric,
 )
-from noisymetric.learners.robust.table_model import id_column
+from noisymetric.learners.robust.table_model import id_columns
 from noisymetric.supervision.copies import row_keys
 from noisymetric.supervision.labels import UNLABELLED
 from noisymetric.supervision.proba import check_proba
@@ -50,6 +52,24 @@ def _checked(check: Callable[[Any], Any], among: str, block: Any, rows: Ints) ->
 def _as_features(model: Classifier, finish: Finish, block: Any, rows: Ints) -> Floats:
     among = "some rows of X from row {:,} on"
     return _checked(partial(checked_rows, model), among, finish(block, rows), rows)
+
+
+def _without(names: list[str], block: Any, _: Ints) -> Any:
+    return block.loc[:, [str(name) not in names for name in block.columns]]
+
+
+def _whole_columns(model: Classifier, parts: Parts, sample: Any) -> dict[str, Cells]:
+    """Of a table, those that may be ids or count its rows, which a ``sample`` cannot show."""
+    if not is_frame(sample):
+        return {}
+    columns = Table.of(sample).columns
+    names = {n for n in columns if model.encoder_ and may_count_rows(columns[n])}
+    if not (names := names | {*id_columns(model, sample)}):
+        return {}
+    blocks = parts.map(
+        lambda block: {n: c for n, c in Table.of(block).columns.items() if n in names}
+    )
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 def _scores_and_keys(score: Callable[..., tuple[Any, ...]], X: Floats, *known: Any) -> Any:
@@ -77,13 +97,21 @@ def fit_in_parts(
     sample, stands_for = draw_sample(used, codes, named, check_rng(model.random_state))
     rows = parts[sample]
     checked = _checked(partial(start_fit, model), "a sample of the rows of X", rows, sample)
-    if groups is None and (name := id_column(model, rows, codes[sample])) is not None:
-        groups = np.concatenate(parts.map(lambda block: group_names(Table.of(block).columns[name])))
-        return fit_in_parts(model, parts, y, groups, sample_weight, proba, reviewed, split)
+    if doubtful := _whole_columns(model, parts, rows):
+        kinds = model.encoder_.kinds_ if model.encoder_ else {}
+        if counters := [n for n in doubtful if n in kinds and is_counter(n, doubtful[n])]:
+            parts = replace(parts, finish=partial(_without, counters))
+            return fit_in_parts(model, parts, y, groups, sample_weight, proba, reviewed, split)
+        ids = {name: doubtful[name] for name in id_columns(model, rows)} if groups is None else {}
+        if (
+            name := repeated_id(Table(ids), np.where(used, codes, -1)) if ids else None
+        ) is not None:
+            groups = group_names(ids[name])
+            return fit_in_parts(model, parts, y, groups, sample_weight, proba, reviewed, split)
 
     own = named[sample], weights[sample] * stands_for, None if proba is None else proba[sample]
     host, training, learned, aside = learn_labels(model, checked, classes, codes[sample], *own)
-    model.metric_ = with_metric(model, host, training).metric_
+    model.metric_ = finisher(model, host, training)().metric_
     reader = copy.copy(model)
     reader.classes_ = classes
     finish = partial(_as_features, reader, parts.finish)

@@ -9,6 +9,7 @@ import scipy.sparse
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from noisymetric.columns.cells import Cells
 from noisymetric.columns.frames import Table, is_frame, needs_encoding
 from noisymetric.columns.giveaways import Finder, blocks_of, to_set_aside
 from noisymetric.columns.informative import group_names, repeated_id
@@ -138,19 +139,19 @@ def note_columns(model: TableModel, X: Floats) -> None:
     share_columns(model)
 
 
-def id_column(model: TableModel, X: Any, codes: Ints) -> str | None:
-    """A table's column of ids, if they behave as groups."""
-    if not is_frame(X):
-        return None
-    columns, left_out = Table.of(X).columns, model.encoder_.left_out_ if model.encoder_ else {}
-    kinds = left_out | (model.encoder_.kinds_ if model.encoder_ else {})
-    ids = {n: c for n, c in columns.items() if may_be_id(n, kinds.get(n), c)}
-    return repeated_id(Table(ids), codes) if ids else None
+def id_columns(model: TableModel, X: Any) -> dict[str, Cells]:
+    """Those of a table that may hold ids."""
+    columns = Table.of(X).columns if is_frame(X) else {}
+    kinds = model.encoder_.left_out_ | model.encoder_.kinds_ if model.encoder_ else {}
+    return {
+        name: cells for name, cells in columns.items() if may_be_id(name, kinds.get(name), cells)
+    }
 
 
 def id_groups(model: TableModel, X: Any, codes: Ints) -> Any:
-    name = id_column(model, X, codes)
-    return None if name is None else group_names(Table.of(X).columns[name])
+    """The groups that a table's ids make, if they behave as such."""
+    name = repeated_id(Table(ids), codes) if (ids := id_columns(model, X)) else None
+    return None if name is None else group_names(ids[name])
 
 
 def kept_columns(model: TableModel) -> list[str]:

@@ -44,7 +44,7 @@ HELD_KERNELS = 1 << 25
 
 _PRODUCT_WIDTH = 300
 """Blocks are as tall as for so many columns, since each costs a square matrix to add."""
-_SCALE, _LEAST_FREEDOM = 10.0, 1e-3
+_SCALE, _LEAST_FREEDOM, _LEAST_WEIGHT = 10.0, 1e-3, 1e-12
 
 Kernel = Literal["laplace", "gauss"]
 """Only models that are upgraded from version 1 have the first."""
@@ -177,7 +177,7 @@ class _OnLandmarks:
     def __init__(self, rows: Array, labels: Labels, folds: Ints, count: int) -> None:
         xp = namespace(rows)
         self.rows, self.labels, self.folds = xp.astype(rows, xp.float32, copy=False), labels, folds
-        self.root = np.sqrt(labels.weights[:, None]).astype(np.float32)
+        self.root = np.sqrt(np.maximum(labels.weights[:, None], _LEAST_WEIGHT)).astype(np.float32)
         sample = to_numpy(take_rows(self.rows, spread_sample(len(labels), 10 * count)))
         landmarks, width = choose_landmarks(sample, count), mean_square_distance(sample)
         self.prior = kernel_matrix(landmarks, landmarks, "gauss", width, 0.0)

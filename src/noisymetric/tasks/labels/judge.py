@@ -1,7 +1,6 @@
 """Auditing class labels."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from noisymetric.engine.judge import ClassJudge, Later, index_of
 from noisymetric.engine.problems import Problem
 from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.learners.robust.classifier import RobustMetricClassifier
-from noisymetric.learners.robust.classifier_fit import LabelFit, with_metric
+from noisymetric.learners.robust.classifier_fit import LabelFit, finisher
 from noisymetric.learners.robust.classifier_parts import fitter_for
 from noisymetric.supervision.reviews import Reviews
 from noisymetric.supervision.training import Training
@@ -100,7 +99,7 @@ class LabelJudge(ClassJudge[LabelFit]):
         _warn_of_spared(found)
         _warn_of_twins(fit.model)
         # The user may fit the audit's model again, which must leave this one as it is.
-        return Later(partial(with_metric, fit.model, fit.X, fit.training)), found
+        return Later(finisher(fit.model, fit.X, fit.training)), found
 
     def last_columns(self, found: ClassFindings) -> dict[str, Any]:
         return super().last_columns(found) | split_columns(self.training, self.leak_of)

@@ -43,24 +43,24 @@ def giveaways_in(data: Dataset, options: Options, find: Finder) -> list[str]:
     return [block.name for block in to_set_aside(find, data.X, blocks, keep)]
 
 
-def with_id_groups(data: Dataset, codes: Ints) -> Dataset:
+def id_columns(data: Dataset) -> list[str]:
+    """Those that may hold ids, first the one that names the rows."""
     unused = [name for name, why in data.left_out.items() if why == ROW_ID]
-    names, cells = (
-        [*filter(None, [data.id_name]), *unused],
-        data.table.columns if data.table else {},
-    )
+    cells = data.table.columns if data.table else {}
     coded = [name for name in cells if may_be_id(name, data.kinds.get(name), cells[name])]
-    ids = Table({name: np.array(data.sheet.text(name), object) for name in names + coded})
+    return [*filter(None, [data.id_name]), *unused, *coded]
+
+
+def with_id_groups(data: Dataset, codes: Ints, names: list[str]) -> Dataset:
+    ids = Table({name: np.array(data.sheet.text(name), object) for name in names})
     found = None
     if ids.columns and data.groups is None:
         found = repeated_id(ids.take(data.rows), codes)
-    for name in set(names[:1]) - {found}:
+    for name in set(names[:1]) - {found, *data.kinds}:
         column = pd.Series(ids.columns[name])
         if repeats := int((column.duplicated() & (column != "")).sum()):
             warn(
                 f"{data.sheet.path}: {repeats:,} rows repeat an earlier row's {name!r}. If they "
                 "are several votes on one item, say who gave each with --annotator COLUMN."
             )
-    if found is None:
-        return data
-    return replace(data, groups=group_names(ids.columns[found]), group_name=found)
+    return data if found is None else replace(data, groups=group_names(ids.columns[found]))
