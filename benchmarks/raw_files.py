@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from common import SEED, as_table, command, data_file, run_all, side_by_side
+from common import SEED, as_table, command, data_file, keel_table, run_all, side_by_side
 from peers import Cleanlab, OnRawColumns
 from real_noise import MEASURES, finding
 from sklearn.model_selection import train_test_split
@@ -16,6 +16,8 @@ from noisymetric.noise import flip_labels
 
 TABLES = {"titanic": "survived", "adult": "income", "telco_churn": "Churn", "penguins": "species"}
 """Penguins played no part in choosing a default."""
+UNSEEN = ["fars", "nursery", "page-blocks", "splice"]
+"""Nor did these."""
 TEXTS = ["banking77", "noisyag", "yoruba"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -26,6 +28,10 @@ def load(name, seed):
         table = pd.read_csv(data_file(f"tables/{name}.csv"), na_values=" ")
         table = table.rename(columns={TABLES[name]: "label"}).astype({"label": str})
         train, test = train_test_split(table, test_size=0.25, random_state=seed)
+    elif name in UNSEEN:
+        table = keel_table(name).sample(frac=1, random_state=seed)[:6000]
+        table.columns = [*(f"{k} of {name}" for k in table.columns[:-1]), "label"]
+        train, test = train_test_split(table.astype({"label": str}), random_state=seed)
     else:
         table = pd.read_csv(data_file(f"text/{name}.csv.gz"), dtype=str, keep_default_na=False)
         train, test = (table[table["split"] == part] for part in ("train", "test"))
@@ -98,6 +104,10 @@ def scores(results):
 
 def tables():
     return scores(run_all(trial, product(TABLES, range(SEED, SEED + 5))))
+
+
+def unseen():
+    return scores(run_all(trial, product(UNSEEN, range(SEED, SEED + 2))))
 
 
 def texts():

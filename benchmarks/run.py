@@ -43,6 +43,7 @@ ACCURACY = {
     "tuning-banking": ("tuning:banking", *TUNING),
     "tuning-others": ("tuning:other_sets", *TUNING),
     "raw-tables": ("raw_files:tables", "cleanlab"),
+    "unseen-tables": ("raw_files:unseen", "cleanlab"),
     "raw-texts": ("raw_files:texts", "cleanlab"),
     "pretrained": ("raw_files:pretrained", "cleanlab", "transformers"),
     "labels": ("noisy_labels:classifiers", "cleanlab"),

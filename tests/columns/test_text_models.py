@@ -152,7 +152,9 @@ def test_other_families_read_long_texts_and_ignore_the_rest_of_a_batch(st, hf, f
 
 def test_models_that_cannot_serve_say_why(hf, folder, tmp_path):
     pictures = hf.ViTImageProcessorPil(size={"height": 16, "width": 16})
-    masked = tiny.save(tmp_path / "mae", hf.ViTMAEConfig(**tiny.PICTURES), pictures)
+    masked = tiny.save(
+        tmp_path / "mae", hf.ViTMAEConfig(**tiny.PICTURES | {"patch_size": 2}), pictures
+    )
     with pytest.raises(ValueError, match=r"cannot turn pictures into.*another vector each time"):
         embed_pictures(masked, tmp_path)
     with pytest.raises(ValueError, match=r"cannot turn texts into.*no tokenizer"):

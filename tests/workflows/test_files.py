@@ -35,6 +35,7 @@ def test_keywords_are_the_commands_flags(name, capsys):
     files |= {key: "out.csv" for key in ("output", "reviewer") if key in own}
     values = {"ignore": "a", "features": "a", "annotator": "a", "encoding": "utf-8", "seed": 0}
     keywords = {key for key, p in own.items() if p.kind is p.KEYWORD_ONLY} - {"ready"}
+    keywords |= own.keys() & {"other"}  # which may also be the second argument
     for key in flags_of("audit", capsys) - own.keys():
         with pytest.raises((TypeError, ValueError, OSError)) as refusal:
             function(**files, **{key: values.get(key)})

@@ -1,12 +1,13 @@
 """The pairs of records that are worth scoring, found without forming all pairs."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import scipy.sparse
 from sklearn.preprocessing import normalize
-from sparse_dot_topn import _has_openmp_support, sp_matmul_topn
+from sparse_dot_topn import sp_matmul_topn
 
 from noisymetric.columns.ngrams import ngram_keys
 from noisymetric.core.arrays import Floats, Ints
@@ -52,16 +53,16 @@ def by_text(fields: list[Texts]) -> Search:
         index = scipy.sparse.csr_matrix(every[gallery].T)
         spread = np.diff(index.indptr).astype(np.int64)
 
-        def of_block(start: int, threads: int | None) -> Ints:
+        def of_block(start: int, threads: int) -> Ints:
             rows = queries[start : start + _BLOCK]
             asked = scipy.sparse.csr_matrix(_rarest(every[rows], spread))
             found = sp_matmul_topn(asked, index, k, n_threads=threads).tocoo()
             return np.column_stack([rows[found.row], gallery[found.col]])
 
         # The product keeps other threads of Python waiting, so it gets threads of its own.
-        with blocks_own_the_cores() as threads:
-            own = threads if threads > 1 and _has_openmp_support else None
-            return np.vstack([of_block(start, own) for start in range(0, len(queries), _BLOCK)])
+        with blocks_own_the_cores() as threads, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "sparse_dot_topn: extension was compiled without")
+            return np.vstack([of_block(start, threads) for start in range(0, len(queries), _BLOCK)])
 
     return search
 

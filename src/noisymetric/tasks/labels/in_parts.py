@@ -137,9 +137,8 @@ class PartsTask(Task):
         drawn = draw_sample(used, pd.factorize(y)[0], rows, check_rng(options.seed))[0]
         sample = _read_sample(sheet, files.parts[drawn], options)
         if unlabelled := int(np.sum(y == "")):
-            warn(
-                f"{table}: {unlabelled:,} of {len(y):,} rows {given.lacking} and are not learned from."
-            )
+            share = f"{unlabelled:,} of {len(y):,}"
+            warn(f"{table}: {share} rows {given.lacking} and are not learned from.")
 
         few, encoder = sample.data, sample.data.encoder
         medians = None if encoder else column_medians(few.X)
