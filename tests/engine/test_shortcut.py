@@ -115,7 +115,7 @@ def test_classes_of_many_clusters_get_every_landmark(monkeypatch):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_late_metric_depends_on_nothing_that_happens_meanwhile():
     X, _, given = embedding(np.random.default_rng(0), N)
-    expected = nm.LatentKISSME().fit(X, given).transform(X)
+    expected = nm.LatentKISSME(tol=0.02).fit(X, given).transform(X)
     audit = nm.audit_labels(changed := X.copy(), given, random_state=0)
     one_class = audit.review(np.zeros(N, int))
     changed[:] = X[::-1]

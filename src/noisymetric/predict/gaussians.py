@@ -22,7 +22,7 @@ MEAN_PRIOR = 0.5
 """Rows' worth of pull on each class mean toward the overall mean."""
 SHRINKAGE_SHARE = 0.5
 """The analytic intensity is best for a covariance, and too strong for its inverse."""
-_MAX_LEVERAGE = 0.7
+_MAX_LEVERAGE, _TRIFLE = 0.7, 0.01
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Gaussians:
         That stretches a row's residual r by ``1 / (1 − leverage · ‖r‖²)`` (Sherman-Morrison).
         """
         U = self._whiten(Z)
-        if self.leverage * U.shape[1] < 0.01:
+        if self.leverage * U.shape[1] < _TRIFLE:
             return U
         residual = U - like(posterior.mean_of(self.centres), U)
         share = np.minimum(self.leverage * to_numpy(squared_norms(residual)), _MAX_LEVERAGE)
@@ -81,14 +81,20 @@ class Gaussians:
         Leaving a row out of a mean that holds it with weight q, among a total of s, stretches
         their distance by ``s / (s − q)``.
         """
-        U = self.held_out_positions(Z, posterior)
-        scores: Floats = to_numpy(U @ like(self.centres.T, U))
+        d, sizes = self.centres.shape[1], self.sizes[posterior.classes]
+        # Where one row hardly moves anything, its distance may be taken for the usual one.
+        usual = max(self.leverage * d, d**0.5 / max(self.sizes.min(), 1)) < _TRIFLE
+        U = Z if usual else self.held_out_positions(Z, posterior)
+        centres = self.centres @ self.whitener if usual else self.centres
+        scores: Floats = to_numpy(U @ like(centres.T, U))
         scores += self.bias.astype(scores.dtype)
-        sizes, d = self.sizes[posterior.classes], U.shape[1]
-        rest = np.maximum(sizes - posterior.proba, 0)
+        rest, error = (
+            np.maximum(sizes - posterior.proba, 0),
+            d / 2 * sizes / (sizes + MEAN_PRIOR) ** 2,
+        )
         own = np.take_along_axis(scores, posterior.classes, axis=1)
-        half_norms = to_numpy(squared_norms(U))[:, None] / 2
-        half_distance = half_norms - own + d / 2 * sizes / (sizes + MEAN_PRIOR) ** 2
+        half_norms = own - error + d / 2 if usual else to_numpy(squared_norms(U))[:, None] / 2
+        half_distance = half_norms - own + error
         own = (
             half_norms
             + (d / 2 * rest - half_distance * (sizes + MEAN_PRIOR) ** 2) / (rest + MEAN_PRIOR) ** 2

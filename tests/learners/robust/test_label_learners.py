@@ -16,7 +16,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 import noisymetric as nm
-from noisymetric.core.rows import as_rows
+from noisymetric.core.rows import as_rows, prepare
+from noisymetric.core.scatter import total_scatter
 from noisymetric.engine.classes import selection
 from noisymetric.evaluation import recall_at_k
 from noisymetric.learners.robust import robust_nca_paper
@@ -185,3 +186,12 @@ def test_classifier_around_another_metric(metric, tmp_path):
 def test_classifier_needs_an_embedding_learner(metric):
     with pytest.raises(ValueError, match="metric must be a noisymetric learner"):
         nm.RobustMetricClassifier(metric).fit(*planted(30))
+
+
+def test_on_many_rows_the_usual_distance_gives_nearly_the_same_scores(monkeypatch):
+    X, y = planted(3000, d=8)
+    rows, posterior = prepare(X), Posterior.certain(flip_labels(y, 0.2, random_state=0))
+    model, Z = fit_gaussians(rows, total_scatter(rows) / len(X), posterior, 3), rows.dense()
+    quick = model.held_out_scores(Z, posterior)
+    monkeypatch.setattr("noisymetric.predict.gaussians._TRIFLE", 0.0028)
+    assert 0 < np.abs(model.held_out_scores(Z, posterior) - quick).max() < 0.03

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from noisymetric.core.arrays import Array, Floats, Ints, beside, working_dtype
+from noisymetric.core.arrays import Array, Floats, Ints, beside, is_foreign, working_dtype
 from noisymetric.core.blocks import map_jobs
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.passes import collect_over_rows
@@ -37,6 +37,7 @@ from noisymetric.supervision.labels import Labels
 logger = logging.getLogger(__name__)
 
 FOLDS, REFITS = 10, 5
+"""Large data gets one refit fewer."""
 MANY_CLASSES = 256
 """Past this, a score for every row and class is too much to hold."""
 REFIT_ROWS, ROWS_PER_PARAMETER = 5000, 10
@@ -227,12 +228,21 @@ class ScorerPool:
     def _refitted(self, candidates: list[Candidate]) -> Tried:
         """A metric that has seen a label leans toward it, so each part of the rows is scored under
         a metric that was learned without it."""
-        shape, parts = (len(self.X), self.labels.n_classes), self.folds % REFITS
+        shape, parts = (
+            (len(self.X), self.labels.n_classes),
+            self.folds % (REFITS - (len(self.X) > EXACT_ROWS)),
+        )
         tables = {one: np.empty(shape, np.float32) for one in candidates}
-        for part in np.unique(parts) if candidates else ():
-            logger.info("Classifier: learning the metric without part %d", part + 1)
-            test = np.flatnonzero(parts == part)
-            if not (scores := self._on_split(candidates, np.flatnonzero(parts != part), test)):
+        tests = [np.flatnonzero(parts == part) for part in np.unique(parts) if candidates]
+
+        def without(test: Ints) -> dict[Candidate, Floats]:
+            logger.info("Classifier: learning the metric without part %d", parts[test[0]] + 1)
+            return self._on_split(candidates, np.flatnonzero(parts != parts[test[0]]), test)
+
+        # A device takes one at a time.
+        every = map(without, tests) if is_foreign(self.device) else map_jobs(without, tests)
+        for test, scores in zip(tests, list(every), strict=True):
+            if not scores:
                 return {}
             for one, table in tables.items():
                 table[test] = scores[one]
@@ -256,7 +266,9 @@ class ScorerPool:
         scores, labels = self._on_split(candidates, train, test), self.labels[test]
         tried: Tried = {one: table.__getitem__ for one, table in scores.items()}
         likelihood = self._likelihood(tried, labels)
-        return worth_running(list(with_better_plain(tried, likelihood)), likelihood, self.fits)
+        sure = [one for one in tried if one in FOR_TABLES]
+        tried = with_better_plain(tried, lambda plain: likelihood(sure + plain))
+        return worth_running(list(tried), likelihood, self.fits)
 
     def _has_small_classes(self) -> bool:
         return bool(np.median(np.bincount(self.labels.codes)) <= SMALL_CLASS)

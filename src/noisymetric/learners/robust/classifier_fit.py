@@ -43,6 +43,8 @@ from noisymetric.learners.robust.table_model import (
 from noisymetric.noise.posterior import Posterior
 from noisymetric.noise.ratings import blank_noise
 from noisymetric.noise.transition import MIN_RATE, Transition
+from noisymetric.predict.latent_classes import TOL
+from noisymetric.predict.scorers.ridge import EXACT_ROWS
 from noisymetric.predict.spaces import Space, StandardSpace
 from noisymetric.supervision.labels import UNLABELLED, Labels
 from noisymetric.supervision.order import check_order
@@ -56,6 +58,8 @@ if TYPE_CHECKING:
     from noisymetric.learners.robust.classifier import RobustMetricClassifier
 
 Classifier: TypeAlias = "RobustMetricClassifier"
+ROUGH_TOL = 0.02
+"""On many rows, the default metric's later rounds take most of its time and help no scorer."""
 
 
 def _as_metric(learner: EmbeddingLearner) -> Metric:
@@ -80,6 +84,8 @@ def fit_metric(model: Classifier, X: Array, training: Training) -> ScorerPool:
     fitted if they need it, and otherwise by `finisher`."""
     rng, labels = check_rng(model.random_state), training.labels
     metric = _for_codes(unfitted_metric(model, LatentKISSME(), rng), labels)
+    if isinstance(metric, LatentKISSME) and metric.tol == TOL and len(labels) > EXACT_ROWS:
+        metric.tol = ROUGH_TOL
     X = X if len(labels) == X.shape[0] else take_rows(X, training.rows)
     host, model.metric_ = to_numpy(X), clone(metric)
     own = X if uses_device(metric) else host

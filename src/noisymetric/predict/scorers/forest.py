@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from noisymetric.core.arrays import Array, Floats, Ints, to_numpy
-from noisymetric.core.blocks import map_jobs
+from noisymetric.core.blocks import map_blocks, map_jobs
 from noisymetric.core.rows import spread_sample
 from noisymetric.noise.posterior import Posterior
 from noisymetric.predict.scorers.base import Trained
@@ -96,8 +96,13 @@ class ForestScorer:
     def __init__(self, rows: Array, labels: Labels, folds: Ints) -> None:
         rows, self.labels = to_numpy(rows).astype(np.float32, copy=False), labels
         self.edges = _edges(rows)
-        below = list(map(np.searchsorted, self.edges, np.ascontiguousarray(rows.T)))
-        self.rows = np.stack(below, axis=1, dtype=np.float32)
+        self.rows = np.empty(rows.shape, np.uint8)
+
+        def cut(block: slice) -> None:
+            below = map(np.searchsorted, self.edges, np.ascontiguousarray(rows[block].T))
+            self.rows[block] = np.array(list(below), np.uint8).T
+
+        list(map_blocks(cut, len(rows), rows.shape[1] // 8, rows))
         self.groups = np.unique(labels.groups, return_inverse=True)[1]
         rng, count = np.random.default_rng(folds[:64]), self.groups.max() + 1
         trees = min(max(2 * FOREST_ROWS // len(labels), FEWEST_TREES), TREES)
@@ -109,6 +114,10 @@ class ForestScorer:
         codes, weights, c = targets.likeliest(), self.labels.weights, self.labels.n_classes
         tried = int(np.clip(TRIED_SHARE * self.rows.shape[1], 1, MOST_TRIED))
 
+        # New rows get all the trees, and not half. So on many rows half as many will do.
+        used = np.arange(len(self.sees)).reshape(2, -1)
+        used = used[:, :: 2 if cleaned and len(self.sees) <= TREES // 2 else 1].ravel().tolist()
+
         def grow(at: int) -> tuple[Any, Floats]:
             seen = np.flatnonzero(self.sees[at, self.groups])
             seen = np.random.default_rng(self.seeds[at]).permutation(seen)[:TREE_ROWS]
@@ -117,16 +126,16 @@ class ForestScorer:
                 max_leaf_nodes=LEAVES,
                 max_features=tried,
                 random_state=self.seeds[at],
-            ).fit(self.rows[seen], codes[seen], weights[seen], check_input=False)
+            ).fit(self.rows[seen].astype(np.float32), codes[seen], weights[seen], check_input=False)
             shares = np.zeros((tree.tree_.node_count, c), np.float32)
             shares[:, tree.classes_] = tree.tree_.value[:, 0]
             return tree, _SCALE * (shares - shares[0])
 
-        trees, values = zip(*map_jobs(grow, range(len(self.sees))), strict=True)
+        trees, values = zip(*map_jobs(grow, used), strict=True)
 
         def held_out(at: Ints) -> Floats:
-            total, rows = np.zeros((len(at), c), np.float32), self.rows[at]
-            for tree, value, sees in zip(trees, values, self.sees, strict=True):
+            total, rows = np.zeros((len(at), c), np.float32), self.rows[at].astype(np.float32)
+            for tree, value, sees in zip(trees, values, self.sees[used], strict=True):
                 total += value[tree.tree_.apply(rows)] * ~sees[self.groups[at], None]
             return total / (len(trees) // 2)
 
