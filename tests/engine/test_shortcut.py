@@ -89,8 +89,8 @@ def test_one_confusion_among_many_classes_is_still_found():
 
 
 def test_a_table_pays_for_no_scorer_that_only_repeats_its_linear_ones():
-    plain, *others = selection.PLAIN[0], *selection.OTHERS
-    gains = {selection.FOR_TABLES[1]: 0.5, others[1]: 0.5, others[3]: 0.4}
+    plain, others = selection.PLAIN[0], selection.OTHERS[::2]
+    gains = {selection.FOR_TABLES[1]: 0.5, others[1]: 0.5}
 
     def likelihood(chosen):
         return max(gains.get(one, 0) for one in chosen) + 0.1 * (others[0] in chosen)

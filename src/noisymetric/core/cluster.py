@@ -1,5 +1,6 @@
 """Connecting to a Dask scheduler by its address."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -33,7 +34,8 @@ def on_cluster(address: str | None) -> Iterator[None]:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"No Dask scheduler answers at {address!r} ({error}).") from error
-    with client:
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # it holds the labels
         theirs = client.run(version, "noisymetric", on_error="return")
         if others := [worker for worker, one in theirs.items() if one != version("noisymetric")]:
             raise ValueError(

@@ -85,6 +85,7 @@ FOR_TABLES = [
     Candidate("standard", "forest", ForestScorer),
     Candidate("standard", "linear", LinearScorer),
     Candidate("steps", "linear", LinearScorer),
+    Candidate("ranks", "gaussian", GaussianScorer),
 ]
 """For tables with a yes-or-no column, as a category gives. They skip the pilot, whose few rows
 cannot see the small gains that such tables allow."""
@@ -314,7 +315,7 @@ class ScorerPool:
         if self._has_small_classes():
             candidates.append(FOR_IDENTITIES)
         if len(self.X) > EXACT_ROWS:
-            quick = [one for one in sure if one.scorer is LinearScorer]
+            quick = [one for one in sure if one.scorer is not ForestScorer]
             chosen = list(dict.fromkeys(self._piloted(candidates + quick) + sure))
             return self._held_out(chosen) or self._held_out(PLAIN[:1])
         tried = self._held_out(list(dict.fromkeys(candidates + sure)))
