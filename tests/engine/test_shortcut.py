@@ -95,10 +95,17 @@ def test_a_table_pays_for_no_scorer_that_only_repeats_its_linear_ones():
     def likelihood(chosen):
         return max(gains.get(one, 0) for one in chosen) + 0.1 * (others[0] in chosen)
 
-    chosen = selection.worth_running(
-        [plain, *others, *selection.FOR_TABLES], likelihood, lambda _: 1
-    )
-    assert chosen == [*selection.FOR_TABLES, plain, others[0]]
+    sure = selection.FOR_TABLES
+    chosen = selection.worth_running([plain, *others, *sure], sure, likelihood, lambda _: 1)
+    assert chosen == [*sure, plain, others[0]]
+
+
+def test_plain_numbers_are_not_given_the_scorers_of_a_table():
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=6000)
+    X = (rng.normal(size=(4, 12))[y] + rng.normal(size=(len(y), 12))) @ rng.normal(size=(12, 12))
+    audit = nm.audit_labels(X, flip_labels(y, 0.2, random_state=0), random_state=0)
+    assert members(audit) == ["metric-gaussian"]
 
 
 def test_classes_of_many_clusters_get_every_landmark(monkeypatch):

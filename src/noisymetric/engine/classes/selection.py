@@ -123,11 +123,13 @@ def with_better_plain(tried: Tried, likelihood: Likelihood) -> Tried:
 
 
 def worth_running(
-    candidates: list[Candidate], likelihood: Likelihood, fits: Callable[[Candidate], int]
+    candidates: list[Candidate],
+    sure: list[Candidate],
+    likelihood: Likelihood,
+    fits: Callable[[Candidate], int],
 ) -> list[Candidate]:
     """The best candidate, and then each next best for as long as it pays for its ``fits``. A table
-    starts with its own and plain ridge, which gains more from more rows than they do."""
-    sure = [one for one in candidates if one in FOR_TABLES]
+    starts with its ``sure`` ones and plain ridge, which gains more from more rows than they do."""
     chosen = sure and sure + [one for one in candidates if one in PLAIN]
     rest = [one for one in candidates if one not in chosen]
     reached = likelihood(chosen) if chosen else -np.inf
@@ -258,18 +260,17 @@ class ScorerPool:
                 tried[one] = self.scorer(one).train(targets, cleaned=False).held_out
         return tried
 
-    def _piloted(self, candidates: list[Candidate]) -> list[Candidate]:
+    def _piloted(self, candidates: list[Candidate], sure: list[Candidate]) -> list[Candidate]:
         """Those that earn their cost on a sample."""
         logger.info("Classifier: trying scorers on a sample")
         order = self.rng.permutation(len(self.X))
         size, scored = int(max(PILOT_ROWS, PILOT_SHARE * len(order))), self.folds[order] % 3 == 1
         train, test = (np.sort(order[side][:size]) for side in (~scored, scored))
-        scores, labels = self._on_split(candidates, train, test), self.labels[test]
+        scores, labels = self._on_split(candidates + sure, train, test), self.labels[test]
         tried: Tried = {one: table.__getitem__ for one, table in scores.items()}
         likelihood = self._likelihood(tried, labels)
-        sure = [one for one in tried if one in FOR_TABLES]
         tried = with_better_plain(tried, lambda plain: likelihood(sure + plain))
-        return worth_running(list(tried), likelihood, self.fits)
+        return worth_running(list(tried), sure, likelihood, self.fits)
 
     def _has_small_classes(self) -> bool:
         return bool(np.median(np.bincount(self.labels.codes)) <= SMALL_CLASS)
@@ -316,7 +317,7 @@ class ScorerPool:
             candidates.append(FOR_IDENTITIES)
         if len(self.X) > EXACT_ROWS:
             quick = [one for one in sure if one.scorer is not ForestScorer]
-            chosen = list(dict.fromkeys(self._piloted(candidates + quick) + sure))
+            chosen = list(dict.fromkeys(self._piloted(candidates, quick) + sure))
             return self._held_out(chosen) or self._held_out(PLAIN[:1])
         tried = self._held_out(list(dict.fromkeys(candidates + sure)))
         return with_better_plain(tried, self._likelihood(tried, self.labels))
