@@ -24,17 +24,18 @@ plugins:
             show_root_heading: true
             show_source: false
 nav:
-  - Start: index.md
-  - Jobs: [spreadsheet.md, texts.md, pictures.md, tags.md, numbers.md, ratings.md, data-sets.md, hugging-face.md, compare-models.md, check.md, large-data.md,
-           crowds.md, rules.md, matching.md, duplicates.md, search.md, tuning.md, papers.md, tutorial.md]
+  - Start: [index.md, spreadsheet.md, tutorial.md, glossary.md]
+  - Jobs:
+      [texts.md, pictures.md, tags.md, numbers.md, ratings.md, data-sets.md, hugging-face.md,
+       large-data.md, compare-models.md, check.md, crowds.md, rules.md, matching.md, duplicates.md,
+       search.md, tuning.md, losses.md, papers.md, re-identification.md]
   - Reference:
       [command-line.md, review.md, decisions.md, reviewers.md, file-formats.md, columns.md,
-       model-files.md, limits.md, glossary.md, api.md]
+       model-files.md, limits.md, api.md]
   - Methods:
-      [choosing.md, classifier.md, latent-kissme.md, robust-nca.md, re-kissme.md, matcher.md, losses.md, comparison-methods.md,
-       from-metric-learn.md, re-identification.md]
+      [choosing.md, classifier.md, latent-kissme.md, robust-nca.md, re-kissme.md,
+       comparison-methods.md]
   - Results:
-      [results-real-noise.md, results-reviews.md, results-crowds.md, results-rules.md,
-       results-data-sets.md, results-safeguards.md, results-matching.md, results-tuning.md, results-raw-files.md,
-       results-labels.md, results-pairs.md, results-uci.md, results-reid.md, speed.md, data.md]
-  - Research and development: [studies.md, evaluation.md, benchmarks.md, architecture.md]
+      [results-real-noise.md, results-labels.md, results-crowds.md, results-data-sets.md,
+       results-matching.md, results-tuning.md, results-papers.md, speed.md, data.md]
+  - Development: [architecture.md, benchmarks.md]

@@ -25,6 +25,8 @@ BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.S | re.M)
 REVIEWS, PAUSE = 40, 0.05
 """The pause, in seconds, lets the server draw its next cases, so that each run sees the same."""
 ANNOUNCEMENT = re.compile(r"^(Review at|Each decision is saved) .*\n", re.M)
+ROUTINE = re.compile(r"^(Read|Features|Tip|Method|Left out|Wrote|Next)  .*\n( .*\n)*", re.M)
+"""Only the first job's page shows these."""
 DIGITS = [["zero", "one", "two"][k % 3] for k in load_digits().target]
 PICTURES = {
     "spreadsheet": "#estimate",
@@ -72,7 +74,8 @@ def with_output(page, truth):
     def refreshed(found):
         if found[1] == "console":
             shown = (f"$ {line}\n{run(words, truth)}" for line, words in commands(found[2]))
-            return "```console\n" + "\n".join(shown) + "```"
+            text = "```console\n" + "\n".join(shown) + "```"
+            return text if page.stem == "spreadsheet" else ROUTINE.sub("", text)
         for _, words in commands(found[2]):
             if any(Path(word).exists() for word in words[1:3]):
                 run(words, truth)
