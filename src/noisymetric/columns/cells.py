@@ -21,6 +21,8 @@ MAX_CHARACTERS = 131_072
 
 _GAPS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "–", "—", "."}
 _TRUTH = {"true": 1.0, "false": 0.0}
+_SPACERS = "'’ \xa0\u2009\u202f"
+"""These may stand between thousands under either decimal mark."""
 _UNIT = re.compile(r"([-−]?)([$€£¥₹]\s?|(?:USD|EUR|GBP|CHF)\s|)(.*\d)(\s?[$€£¥₹%]|\s[^\W\d]{1,3}|)")
 
 
@@ -29,12 +31,12 @@ class ListText(str):
 
 
 def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
-    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping}'’\s][0-9]{{3}})+"
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping}{_SPACERS}][0-9]{{3}})+"
     return re.compile(rf"[-+−]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?\d+)?")
 
 
 _GRAMMARS = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
-_SPACING = dict.fromkeys("'’ \xa0\u2009\u202f")
+_SPACING = dict.fromkeys(_SPACERS)
 _TO_PLAIN = {
     "point": str.maketrans({**_SPACING, "−": "-", ",": None}),
     "comma": str.maketrans({**_SPACING, "−": "-", ".": None, ",": "."}),
@@ -107,10 +109,8 @@ def split_unit(text: str) -> tuple[str, tuple[str, str]]:
     return (found[1] + found[3], (found[2], found[4])) if found else (text, ("", ""))
 
 
-def parse_number(cell: Any, decimal: str) -> float:
+def parse_number(cell: str, decimal: str) -> float:
     """The value of a cell under the decimal mark "point" or "comma"; NaN if it has none."""
-    if isinstance(cell, int | float):
-        return float(cell)
     text = cell_text(cell)
     if _GRAMMARS[decimal].fullmatch(text):
         return float(text.translate(_TO_PLAIN[decimal]))
@@ -165,7 +165,7 @@ def _plain_numbers(cells: list[str]) -> Numbers | None:
     if not comma and "." not in joined:
         return Numbers(values, values)
     other = _GRAMMARS["point" if comma else "comma"]
-    if all(other.fullmatch(cell.strip()) for cell in cells):
+    if len(values) != len(cells) or all(other.fullmatch(cell.strip()) for cell in cells):
         return None
     return Numbers(None, values) if comma else Numbers(values, None)
 
@@ -180,7 +180,7 @@ def as_numbers(cells: Cells) -> Numbers:
     texts, codes = distinct_text(cells)
     point, comma = (np.array([parse_number(t, mark) for t in texts])[codes] for mark in _GRAMMARS)
     if isinstance(cells, np.ndarray):
-        # A cell that is a number already has no mark to be in doubt about.
-        typed = np.array([isinstance(cell, int | float) for cell in cells.tolist()])
+        # A cell that is a float already has no mark to be in doubt about.
+        typed = np.array([isinstance(cell, float) for cell in cells.tolist()])
         point[typed] = comma[typed] = cells[typed]
     return Numbers(point, comma)

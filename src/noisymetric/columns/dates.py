@@ -16,7 +16,7 @@ from noisymetric.core.warn import warn
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
-_TIME = r"(?:,?[\st]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[-+]\d\d:?\d*)?)?"
+_TIME = r"(?:,?[\st]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m\s*)?(?:z|utc|gmt|[-+]\d\d:?\d*)?)?"
 _IN_DOUBT = re.compile(rf"(\d\d?)([-/.])\s?(\d\d?)\2\s?{_YEAR}{_TIME}", re.I)
 _YEAR_FIRST = re.compile(rf"\d{{4}}(?:([-/.])\d\d?\1\d\d?{_TIME}|-(?:0\d|1[012]))", re.I)
 _NAMED = re.compile(

@@ -36,7 +36,7 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(uu|gu)?id|id[\W_].*)|.*[a-z](Id|ID)")
 _COUNTER_NAME = re.compile(
     r"(?i)unnamed: \d+(\.\d+)?|__index_level_\d+__|index|idx|row|key|n[or]\.?|.*#|.*[\W_]no\.?"
 )
-_CODE = re.compile(r"[!-~]*\d[!-~]*|\w+[ #]+\d+")
+_CODE = re.compile(r"[!-/:-~]*\d[!-~]*|\w+[ #]+\d+")
 _NUMBERED = re.compile(r"(.*?)(\d*)", re.S)
 
 

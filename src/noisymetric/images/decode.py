@@ -61,9 +61,9 @@ def _from_array(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     if pixels.shape == (HEIGHT, WIDTH, 3):
         return pixels
     if (
-        pixels.shape[2:] not in ((), (1,), (3,), (4,))
+        pixels.ndim < 2
+        or pixels.shape[2:] not in ((), (1,), (3,), (4,))
         or min(pixels.shape[:2]) < 5
-        or pixels.ndim < 2
     ):
         raise ValueError(
             f"its shape is {pixels.shape}, not (height, width) or (height, width, 3 or 4). "
