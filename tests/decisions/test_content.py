@@ -1,5 +1,6 @@
 """A decision finds its row by what that holds, or stops."""
 
+import zipfile
 from pathlib import Path
 
 import internals
@@ -167,6 +168,22 @@ def test_a_picture_is_known_by_its_bytes(monkeypatch, toy_models):
     draw("p/a/13.png", 2)
     with pytest.raises(ValueError, match="is gone"):
         apply_file("p", "d.csv", output="r")
+
+
+def test_a_picture_that_cannot_be_read_does_not_stop_the_list(toy_models):
+    with zipfile.ZipFile("p.zip", "w") as archive:
+        for n in range(40):
+            with archive.open(f"{'ab'[n // 20]}/{n}.png", "w") as file:
+                Image.new("RGB", (8, 8), (6 * n, n % 5, n % 7)).save(file, "png")
+    with zipfile.ZipFile("p.zip") as archive:
+        archive.extractall("p")
+    Path("p/a/0.png").unlink()
+    Path("p/a/0.png").symlink_to("gone.png")
+    Path("p.zip").write_bytes(Path("p.zip").read_bytes().replace(b"IHDR", b"XXXX", 1))
+    for pictures in "p", "p.zip":
+        with pytest.warns(UserWarning, match="Skipped pictures that cannot be read.*0.png"):
+            listed = audit_file(pictures).table
+        assert listed["content"].nunique() == len(listed) >= 39
 
 
 def test_pairs_by_position_follow_their_rows_and_their_annotators():

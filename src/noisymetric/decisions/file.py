@@ -21,6 +21,7 @@ PAIR = ("first", "second")
 _OF_CASE = ("given", "suggested", "decision", "corrected", "row", "source")
 _OF_RECORD = ("reviewer", "time", "status", "drawn", "content")
 COLUMNS = (*_OF_CASE, *_OF_RECORD)
+_POSITION = re.compile(r"\d{1,18}(\.0)?")
 _DRAWN = {"yes": True, "true": True, "no": False, "false": False}
 
 
@@ -139,8 +140,8 @@ class Layout:
         ):
             if word not in words:
                 raise ValueError(f"{place}: {name} {word!r} is not {quote(words)}.")
-        if not (re.fullmatch(r"\d+(\.0)?", row) or (not row and (self.names or cell("content")))):
-            raise ValueError(f"{place}: {row!r} is not a row's position, counting from 0.")
+        if not (_POSITION.fullmatch(row) or (not row and (self.names or cell("content")))):
+            raise ValueError(f"{place}: {quote([row])} is not a row's position, counting from 0.")
         corrected = {KEEP: written or given, CHANGE: written or suggested, REMOVE: ""}[action]
         if action == CHANGE and not corrected:
             raise ValueError(f"{place}: the decision is 'change', but 'corrected' is empty.")

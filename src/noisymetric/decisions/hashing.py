@@ -4,11 +4,13 @@ Files of decisions hold sums of these numbers, so a change here orphans every sa
 """
 
 import re
+import zlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
 from typing import Any, TypeAlias
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +19,12 @@ from noisymetric.columns.cells import Cells, as_numbers, cell_text, distinct_tex
 from noisymetric.columns.kinds import holds_vectors
 from noisymetric.core.arrays import Ints
 from noisymetric.core.blocks import block_slices
+from noisymetric.datasets.listing import Stored
 from noisymetric.io.sheet import INDEX_NAMES, Sheet
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:\.(\d*?)0*)?(Z|[-+][\d:]+)?")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:\.(\d*))?(Z|[-+][\d:]+)?")
 
 
 def digest(text: str | bytes) -> int:
@@ -50,7 +53,7 @@ def _of_text(text: str) -> int:
     text = " ".join(text.split()).lstrip("'")
     if moment := _MOMENT.fullmatch(text):
         day, minute, second, fraction, zone = moment.groups("")
-        text = f"{day} {minute}{second or ':00'}.{fraction}".removesuffix(" 00:00:00.")
+        text = f"{day} {minute}{second or ':00'}.{fraction.rstrip('0')}".removesuffix(" 00:00:00.")
         text += "" if zone in ("Z", "+00:00") else zone
     return 0 if is_gap(text) else digest(text)
 
@@ -108,9 +111,16 @@ def _column(sheet: Sheet, name: str) -> Part:
     return Part(int(key[0]), lambda: mix(_of_cells(read()) + key))
 
 
+def _of_picture(file: Stored | None) -> int:
+    """One that cannot be read counts as none. The audit has said that it skips it."""
+    try:
+        return digest(file.read_bytes() if file else b"")
+    except (OSError, EOFError, RuntimeError, BadZipFile, zlib.error):
+        return digest(b"")
+
+
 def _of_pictures(sheet: Sheet) -> Hashes:
-    files = sheet.pictures(next(iter(sheet.columns)))
-    return np.array([digest(file.read_bytes() if file else b"") for file in files], np.uint64)
+    return np.array([*map(_of_picture, sheet.pictures(next(iter(sheet.columns))))], np.uint64)
 
 
 def parts_of(sheet: Sheet, skip: Collection[str | None] = (), id: str | None = None) -> list[Part]:
