@@ -29,7 +29,7 @@ def test_damaged_files(saved, tmp_path):
             read = read_decisions(path)
         except ValueError as error:
             outcomes["refused"] += 1
-            assert "d.csv" in str(error), content  # noqa: PT017
+            assert "d.csv" in str(error), content
             continue
         outcomes["read"] += 1
         for one in read.entries:
