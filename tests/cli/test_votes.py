@@ -277,3 +277,22 @@ def test_a_decision_outlives_votes_that_change_the_majority(run):
     run("audit --votes v.csv --id clip --decisions d.csv -o out.csv")
     row = nm.read_table("out.csv").set_index("clip").loc[clip]
     assert (row["given"], row["likeliest"]) == (NAMES[TRUE[0]], other)
+
+
+@pytest.mark.parametrize(
+    ("gap", "classes", "notice"), [("", 3, "NA is read as a class"), ("EU", 2, "as no vote")]
+)
+def test_na_is_not_dropped_in_silence_beside_another_abstention(run, gap, classes, notice):
+    votes = ["EU", "NA", "AS"] * 10
+    table = {"item": range(30), "ann": votes, "bob": votes, "cy": [gap, "skip", *votes[2:]]}
+    pd.DataFrame(table).to_csv("regions.csv", index=False)
+    found = run("audit --votes regions.csv --abstain skip -o o.csv")
+    assert found["classes"] == classes and notice in found["notices"][0]
+
+
+def test_gold_among_the_inputs_does_not_tell_items_apart(run):
+    gold = np.where(CODED["item"] < 9, "jazz", "")
+    inputs = LONG[["a", "b", "c"]].assign(gold=gold).add_prefix("Input.")
+    inputs.assign(worker=LONG["worker"], answer=LONG["answer"]).to_csv("i.csv", index=False)
+    found = run("audit i.csv --annotator worker --ignore * --gold Input.gold -o o.csv")
+    assert found["rows"] == 90

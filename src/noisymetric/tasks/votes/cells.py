@@ -107,14 +107,18 @@ def _filled(sheet: Sheet, name: str, often_empty: bool, kept: Collection[str]) -
 
 
 def _na_as_class(sheet: Sheet, columns: VoteColumns, abstain: str | None) -> list[str]:
-    """NA is how R writes a gap, and also North America. A file has one way to say "no vote"."""
+    """NA is how R writes a gap, and also North America. A file writes its gaps in one way."""
     texts = {text for name in columns.labels for text in distinct_text(sheet.columns[name]())[0]}
-    if "NA" not in texts or abstain is not None:
-        return ["NA"] * (abstain == "")
-    if "" in texts:
-        warn(f"{sheet.path}: NA is read as a class. If it means no vote, pass --abstain NA.")
+    if "NA" not in texts or fold(str(abstain)) == "na":
+        return []
+    if abstain == "":
         return ["NA"]
-    warn(f"{sheet.path}: NA is read as no vote. If it is a class, pass --abstain ''.")
+    if "" in texts:
+        advice = "pass --abstain NA" if abstain is None else "empty those cells"
+        warn(f"{sheet.path}: NA is read as a class. If it means no vote, {advice}.")
+        return ["NA"]
+    advice = "pass --abstain ''" if abstain is None else "rename it"
+    warn(f"{sheet.path}: NA is read as no vote. If it is a class, {advice}.")
     return []
 
 

@@ -100,15 +100,15 @@ class VoteReader:
 
     def _long(self, sheet: Sheet, columns: VoteColumns, only_votes: bool) -> tuple[Voted, Ints]:
         """With each row's item. A file of ``only_votes`` has no features but those named."""
-        unused = {*columns.of_votes, self._gold(sheet), *self._named(sheet, "--ignore")}
+        answers = {*columns.of_votes, self._gold(sheet)}
+        unused = {*answers, *self._named(sheet, "--ignore")}
         chosen = [name for name in self._named(sheet, "--features") if name not in unused]
         content = chosen or [name for name in sheet.columns if name not in unused]
         # With every column ignored, what the annotators were shown still tells the items apart.
-        content = content or [n for n in sheet.columns if n.lower().startswith(_INPUT_PREFIXES)]
-        asked_for = [
-            *chosen,
-            *filter(None, [self.options.group and sheet.find(self.options.group, "--group")]),
-        ]
+        shown = (name for name in sheet.columns if name.lower().startswith(_INPUT_PREFIXES))
+        content = content or [name for name in shown if name not in answers]
+        group = self.options.group
+        asked_for = [*chosen, sheet.find(group, "--group")] if group else chosen
         others = set(sheet.columns) - {*columns.of_votes, columns.item, *asked_for}
         only_ids = only_votes and columns.item
         used = _without(sheet, others) if only_ids else self._without_gold(sheet)
