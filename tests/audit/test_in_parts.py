@@ -313,3 +313,11 @@ def test_a_cluster_gives_the_same_result_although_a_worker_dies(tmp_path):
     assert not fuse.exists()
     pd.testing.assert_frame_equal(found.table, expected, atol=1e-5)
     pd.testing.assert_frame_equal(listed.table.sort_index(), streamed.sort_index(), atol=1e-5)
+
+
+@pytest.mark.parametrize("n", [300, N])
+def test_an_unknown_column_to_show_is_refused_before_the_audit(tmp_path, monkeypatch, n):
+    monkeypatch.delattr("noisymetric.tasks.labels.task.fitter_for")
+    X, _, given = planted(n)
+    with pytest.raises(ValueError, match="no column 'bark', which --show names"):
+        audit_of(table_of(X, given), tmp_path, False, show="bark")

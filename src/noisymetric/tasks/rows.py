@@ -20,6 +20,7 @@ from noisymetric.decisions.standing import binding, standing_decisions
 from noisymetric.decisions.targets import Target
 from noisymetric.engine.audit import Audit, reviewed_cases
 from noisymetric.io.dataset import read_dataset
+from noisymetric.io.features import expand_names
 from noisymetric.io.formats import holds_pictures, read_sheet
 from noisymetric.io.labels import class_reader
 from noisymetric.io.sheet import Sheet
@@ -92,6 +93,7 @@ class RowTask(Reviewable):
     @classmethod
     def read(cls, table: Path, options: Options) -> Self:
         task = cls.read_columns(table, options, None)
+        expand_names(task.data.sheet, options.show, "--show")  # before the work
         return replace(task, data=with_id_groups(task.data, task._codes(), id_columns(task.data)))
 
     @classmethod

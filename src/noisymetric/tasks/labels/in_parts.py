@@ -69,7 +69,7 @@ def _read_sample(whole: Sheet, sample: Sheet, options: Options) -> LabelTask:
     numbers = [name for name in numbers if may_count_rows(sample.as_typed(name))]
     if counters := [name for name in numbers if is_counter(name, whole.as_typed(name))]:
         return _read_sample(whole, replace(sample, index=[*sample.index, *counters]), options)
-    # What counts rows is said of the whole.
+    # A count of the sample's rows would be taken for one of the file's.
     for text in (text for text in notices if f"of {sample.n_rows:,} rows" not in text):
         warn(text)
     return task
@@ -132,6 +132,7 @@ class PartsTask(Task):
             files.sheet, options.label, None, options.group, options.id, options.encoding, reader
         )
         assert y is not None and given is not None
+        expand_names(sheet, options.show, "--show")  # before the work
         splits, rows = splits_in(sheet, options, options.split, given.name)[1], np.arange(len(y))
         used = (y != "") & (splits is None or in_training(splits))
         drawn = draw_sample(used, pd.factorize(y)[0], rows, check_rng(options.seed))[0]

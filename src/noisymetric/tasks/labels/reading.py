@@ -59,8 +59,9 @@ def with_id_groups(data: Dataset, codes: Ints, names: list[str]) -> Dataset:
     for name in set(names[:1]) - {found, *data.kinds}:
         column = pd.Series(ids.columns[name])
         if repeats := int((column.duplicated() & (column != "")).sum()):
+            rows = "1 row repeats" if repeats == 1 else f"{repeats:,} rows repeat"
             warn(
-                f"{data.sheet.path}: {repeats:,} rows repeat an earlier row's {name!r}. If they "
-                "are several votes on one item, say who gave each with --annotator COLUMN."
+                f"{data.sheet.path}: {rows} an earlier row's {name!r}. If they are several votes "
+                "on one item, say who gave each with --annotator COLUMN."
             )
     return data if found is None else replace(data, groups=group_names(ids.columns[found]))
