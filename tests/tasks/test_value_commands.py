@@ -213,3 +213,31 @@ def test_the_share_of_pairs_in_order():
     pairs = [(i, j) for i, j in combinations(range(30), 2) if y[i] != y[j]]
     right = [(1 + np.sign((y[i] - y[j]) * (guess[i] - guess[j]))) / 2 for i, j in pairs]
     assert in_order(y, guess).mean() == pytest.approx(np.mean(right))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("first", "spelling", "flags"),
+    [("ask", "{:.1f}", {"missing": "drop"}), ("1,250", "{:.3f}", {"decimal": "comma"})],
+)
+def test_the_command_after_a_review_reads_the_numbers_as_it_did(
+    table, capsys, first, spelling, flags
+):
+    prices = [spelling.format(1 + price / 100) for price in table["price"]]
+    prices = [price.replace(".", ",") for price in prices] if "decimal" in flags else prices
+    given = (100 * table[[*"abc"]]).astype(int).assign(price=[first, *prices[1:]])
+    given.to_csv("p.csv", index=False)
+    with reviewing("p.csv", number="price", **flags) as review:
+        review.decide(at := item_of(review.next())["at"], "7")
+    run(capsys, review.result.next_command.removeprefix("noisymetric "))
+    assert read_sheet(Path("corrected-p.csv")).text("price")[at] in ("7.0", "7,000")
+
+
+def test_the_command_after_a_review_chooses_the_same_array(table, capsys):
+    X = table[[*"abc"]].to_numpy()
+    np.savez("z.npz", first=X, second=X[:, :2], side=np.where(X[:, 0] > 0, "east", "west"))
+    with reviewing("z.npz", label="side", features="second") as review:
+        case = item_of(review.next())
+        review.decide(case["at"], case["suggested"])
+    run(capsys, review.result.next_command.removeprefix("noisymetric "))
+    assert np.load("corrected-z.npz")["side"][case["at"]] == case["suggested"] != case["given"]

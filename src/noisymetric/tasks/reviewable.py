@@ -53,6 +53,8 @@ class Reviewable(Task):
     view_type: ClassVar[type[View]]
     guessed: ClassVar[bool] = False
     """Whether the given values are only the model's own guesses."""
+    read_by: ClassVar[tuple[str, ...]] = READING
+    """The options without which its values would be read in another way."""
 
     @classmethod
     def open(cls, table: Path, options: Options, decisions: Decisions) -> Self:
@@ -184,8 +186,7 @@ class Reviewable(Task):
         original = self.corrected_file(table, self.options)
         name = original.resolve().name
         output = "corrected-" + (name.partition(".")[0] if holds_pictures(original) else name)
-        flags = self.options.as_flags(
-            *(name for name in self.takes if name not in _FOR_AUDITS), *READING
-        )
-        words = table, *decisions, *flags, "-o", output
+        own = [name for name in self.takes if name not in _FOR_AUDITS]
+        own += ["features"] * bool(self.data.sheet.main_matrix)  # it chooses the array
+        words = table, *decisions, *self.options.as_flags(*own, *self.read_by), "-o", output
         return "To write a corrected copy", command("apply", *words)

@@ -36,6 +36,7 @@ class NumberTask(ValueTask):
     words, view_type = NumberJudge.words, NumberView
     model_type, judge_type = RobustRegressor, NumberJudge
     takes = ("number", "label_file", "group", "split")
+    read_by = (*ValueTask.read_by, "missing", "decimal")
     measure = "pairs put in the right order by 5-NN"
 
     @classmethod
