@@ -27,9 +27,7 @@ def predicted(model: Any, X: Any) -> pd.DataFrame:
         return significant(pd.DataFrame({"predicted": model.predict(X), "low": low, "high": high}))
     if isinstance(model, RobustTagger):
         return pd.DataFrame({"predicted": [*map(spell_tags, model.predict(X))]})
-    proba, classes = (
-        to_numpy(model.predict_proba(X)),
-        getattr(model, "class_names_", model.classes_),
-    )
+    proba = to_numpy(model.predict_proba(X))
+    classes = getattr(model, "class_names_", model.classes_)
     best = proba.max(axis=1).astype(float).round(6)
     return pd.DataFrame({"predicted": classes[proba.argmax(axis=1)], "probability": best})

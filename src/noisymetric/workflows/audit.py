@@ -1,7 +1,6 @@
 """Auditing a file."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,8 @@ from typing import Any
 import pandas as pd
 
 from noisymetric.core.cluster import on_cluster
-from noisymetric.core.files import atomic_path
 from noisymetric.engine.audit import Audit
 from noisymetric.engine.copies import Copies
-from noisymetric.io.write import write_table
 from noisymetric.options import Options
 from noisymetric.tasks import choose_task, reviewable, table_path, task_to_audit
 from noisymetric.tasks.contents import Contents
@@ -26,6 +23,7 @@ from noisymetric.workflows.shared import (
     read_all,
     recorded_notices,
     tally,
+    write_list,
 )
 
 
@@ -72,15 +70,15 @@ def audit_file(
     scheduler: str | None = None,
     **options: Any,
 ) -> AuditResult:
-    """List the labels, votes, pairs or triplets of a file that are probably wrong.
+    """List the labels, tags, numbers, votes, pairs or triplets of a file that are probably wrong.
 
     This is `noisymetric audit`.
 
     Parameters
     ----------
     table : path
-        A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
-        With `votes` it may be left out.
+        A CSV, Excel, JSON Lines, Parquet or NumPy file with a row for each item; or a folder of
+        splits, of Parquet files or of pictures. With `votes` it may be left out.
     output : path, optional
         The table to write: `.csv`, `.tsv`, `.jsonl`, `.xlsx` or `.parquet`.
     html : path, optional
@@ -128,18 +126,14 @@ def audit_file(
     with recorded_notices() as notices, on_cluster(scheduler):
         task = kind.open(path, chosen, read_all(files, chosen))
         audit = task.audit()
-    listed = task.listed(audit)
-    check_outputs([output], [])  # somebody may have typed into the old list meanwhile
-    # The other files take their places only once the list has.
-    with private, ExitStack() as pending:
-        if html is not None and isinstance(task, Reviewable):
-            page = report_of(task, audit, notices, output)
-            pending.enter_context(atomic_path(html)).write_text(page, encoding="utf-8")
-        if people is not None and audit.annotators is not None:
-            worst_first = audit.annotators.sort_values("accuracy", kind="stable").round(4)
-            write_table(worst_first.reset_index(), pending.enter_context(atomic_path(people)))
-        if output is not None:
-            write_table(listed, output)
+    listed, others = task.listed(audit), dict[File, pd.DataFrame | str]()
+    if html is not None and isinstance(task, Reviewable):
+        others[html] = report_of(task, audit, notices, output)
+    if people is not None and audit.annotators is not None:
+        worst_first = audit.annotators.sort_values("accuracy", kind="stable")
+        others[people] = worst_first.round(4).reset_index()
+    with private:
+        write_list(listed, output, others)
     if audit.model is not None:
         task.record_in(audit.model)
     return AuditResult(

@@ -1,17 +1,14 @@
 """Checking a new batch against a saved classifier."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from noisymetric.core.files import atomic_path
 from noisymetric.io.formats import holds_pictures
 from noisymetric.io.formats.pictures import LABEL
-from noisymetric.io.write import write_table
 from noisymetric.options import Options, ReadOptions
 from noisymetric.tasks.contents import Contents
 from noisymetric.tasks.labels.batch import BatchAudit, check_rate
@@ -19,7 +16,14 @@ from noisymetric.tasks.labels.batch_task import BatchTask
 from noisymetric.workflows.pages import report_of
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
 from noisymetric.workflows.saved import SavedModel
-from noisymetric.workflows.shared import Tally, as_paths, read_all, recorded_notices, tally
+from noisymetric.workflows.shared import (
+    Tally,
+    as_paths,
+    read_all,
+    recorded_notices,
+    tally,
+    write_list,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,12 +124,8 @@ def check_file(
         task = task.with_decisions(read_all(files, chosen))
         audit = task.audit()
     listed = task.listed(audit)
-    check_outputs([output], [])  # somebody may have typed into the old list meanwhile
-    with private, ExitStack() as pending:
-        if html is not None:
-            page = report_of(task, audit, notices, output)
-            pending.enter_context(atomic_path(html)).write_text(page, encoding="utf-8")
-        if output is not None:
-            write_table(listed, output)
+    pages = {} if html is None else {html: report_of(task, audit, notices, output)}
+    with private:
+        write_list(listed, output, pages)
     passed = None if fail_above is None else audit.passes(fail_above)
     return CheckResult(listed, audit, passed, task.contents, tally(task.decided))

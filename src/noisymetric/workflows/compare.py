@@ -2,17 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from noisymetric.core.files import atomic_path
 from noisymetric.core.validation import check_number
 from noisymetric.engine.audit import Audit
 from noisymetric.engine.problems import Problem
-from noisymetric.io.write import write_table
 from noisymetric.options import Options
 from noisymetric.tasks import choose_task, reviewable, table_path
 from noisymetric.tasks.contents import Contents
@@ -20,7 +17,14 @@ from noisymetric.tasks.models import Contest, Splits
 from noisymetric.tasks.predictions import Predictions
 from noisymetric.workflows.pages import report_of
 from noisymetric.workflows.paths import TABLES, File, check_outputs, check_suffix
-from noisymetric.workflows.shared import Tally, as_paths, read_all, recorded_notices, tally
+from noisymetric.workflows.shared import (
+    Tally,
+    as_paths,
+    read_all,
+    recorded_notices,
+    tally,
+    write_list,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,15 +132,13 @@ def compare_file(
     listed = contest.next_to_review(count)
     cells = {name: column[listed].tolist() for name, column in by_row.items()}
     to_review = task.blank_decisions(listed, cells | task.readable(listed))
-    check_outputs([output], [])  # somebody may have typed into the old list meanwhile
-    with private, ExitStack() as pending:
-        if html is not None:
-            shown = contest.table.drop(columns="rows").round(3).reset_index()
-            n, advice = int(contest.scored.sum()), contest.caution or ""
-            more = [Problem("Models", n, contest.verdict, advice, shown)]
-            page = report_of(task, audit, notices, None, more)
-            pending.enter_context(atomic_path(html)).write_text(page, encoding="utf-8")
-        if output is not None:
-            write_table(to_review, output)
+    pages = {}
+    if html is not None:
+        shown = contest.table.drop(columns="rows").round(3).reset_index()
+        n, advice = int(contest.scored.sum()), contest.caution or ""
+        more = [Problem("Models", n, contest.verdict, advice, shown)]
+        pages[html] = report_of(task, audit, notices, None, more)
+    with private:
+        write_list(to_review, output, pages)
     said = contest.table, contest.verdict, contest.caution
     return CompareResult(*said, to_review, audit, task.contents, tally(task.decided))

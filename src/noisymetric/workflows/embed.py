@@ -50,7 +50,7 @@ def embed_file(
     Parameters
     ----------
     table : path
-        A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
+        The file or folder, as for `audit_file`.
     output : path, optional
         The file to write: `.npz`, `.npy`, `.csv`, `.tsv`, `.jsonl`, `.xlsx` or `.parquet`.
     label : str, optional

@@ -54,8 +54,7 @@ def export_cases(
     Parameters
     ----------
     table : path
-        A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
-        With `votes` it may be left out.
+        The file or folder, as for `audit_file`. With `votes` it may be left out.
     reviewer : str
         The name under which the model's answers are weighed.
     count : int

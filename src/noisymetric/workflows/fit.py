@@ -131,7 +131,7 @@ def fit_file(
     Parameters
     ----------
     table : path
-        A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
+        The file or folder, as for `audit_file`.
     other : path, optional
         A second file of records, to match with the first.
     output : path, optional

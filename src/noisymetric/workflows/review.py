@@ -113,7 +113,7 @@ def review_file(
     ready: Callable[[str, Path], object] | None = None,
     **options: Any,
 ) -> ReviewResult:
-    """Serve a page on this machine for checking labels or pairs one at a time, until Ctrl-C.
+    """Serve a page on this machine for checking labels, tags, numbers or pairs, until Ctrl-C.
 
     The model learns from each decision, and each is saved at once. This is `noisymetric review`.
     See `docs/review.md`.
@@ -121,8 +121,7 @@ def review_file(
     Parameters
     ----------
     table : path
-        A CSV, Excel, Parquet or NumPy file with a row for each item, or a folder of pictures.
-        With `votes` it may be left out.
+        The file or folder, as for `audit_file`. With `votes` it may be left out.
     other : path, optional
         A second file of records, to match with the first.
     decisions : path or list of paths, optional

@@ -2,17 +2,21 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from noisymetric.core.errors import NoVerdictWarning
+from noisymetric.core.files import atomic_path
 from noisymetric.decisions.file import CHANGE, REMOVE, Decisions, read_decisions, together
 from noisymetric.decisions.standing import Decided, is_disputed, standing_decisions
+from noisymetric.io.write import write_table
 from noisymetric.options import ReadOptions
-from noisymetric.workflows.paths import File
+from noisymetric.workflows.paths import File, check_outputs
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,22 @@ def as_paths(files: File | Sequence[File] | None) -> list[Path]:
 
 def read_all(files: Sequence[Path], options: ReadOptions) -> Decisions:
     return together([read_decisions(path, options.encoding, options.id) for path in files])
+
+
+def write_list(
+    table: pd.DataFrame, output: File | None, others: Mapping[File, pd.DataFrame | str]
+) -> None:
+    """The ``others`` are tables or pages, which take their places only once the list has."""
+    check_outputs([output], [])  # somebody may have typed into the old list meanwhile
+    with ExitStack() as pending:
+        for path, content in others.items():
+            temporary = pending.enter_context(atomic_path(path))
+            if isinstance(content, str):
+                temporary.write_text(content, encoding="utf-8")
+            else:
+                write_table(content, temporary)
+        if output is not None:
+            write_table(table, output)
 
 
 @contextmanager

@@ -125,20 +125,14 @@ class LabelTask(RowTask):
 
     def fit(self, metric_only: bool) -> Fitted:
         """A classifier is the audit's own, and only it learns from reviews how labels go wrong."""
-        options, method, data, names = (
-            self.options,
-            self.method,
-            self._corrected(),
-            self._class_names(),
-        )
+        options, method = self.options, self.method
+        data, names = self._corrected(), self._class_names()
         (X, y), rows, blank = data.labelled(), data.has_label, method.build(options.seed)
         audit: Audit | None
         if method.embeds and not metric_only and method is not ADAPTER:
             audit = self._audit(names, method.build(options.seed))
-            model, blank = (
-                audit.model,
-                CLASSIFIER.build(options.seed, metric=blank, keep_columns="*"),
-            )
+            model = audit.model
+            blank = CLASSIFIER.build(options.seed, metric=blank, keep_columns="*")
             X = blinded(X, model.set_aside_)
         else:
             audit = self._audit_for_distance(names)

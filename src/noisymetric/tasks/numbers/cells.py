@@ -170,9 +170,7 @@ class NumberCells(Values):
             return {self.name: int(value) if whole else value}
         decimals, between = self._style
         digits, _, fraction = np.format_float_positional(abs(value), trim="-").partition(".")
-        digits, fraction = (
-            re.sub(r"(?<=\d)(?=(\d{3})+$)", between, digits),
-            fraction.ljust(decimals, "0"),
-        )
+        digits = re.sub(r"(?<=\d)(?=(\d{3})+$)", between, digits)
+        fraction = fraction.ljust(decimals, "0")
         number, (before, after) = digits + (fraction and _MARKS[self._mark] + fraction), self.unit
         return {self.name: "-" * (value < 0) + before + number + after}

@@ -143,10 +143,8 @@ class ProposalTask(PairTask):
         return ProposalView(audit, self.data.X, self.marked.pairs, self.row_names()[1])
 
     def cases(self, decisions: Decisions | None = None) -> Cases:
-        find, ends = (
-            PairFinder(self.data.index),
-            np.asfortranarray(self.data.rows[self.in_file.pairs]),
-        )
+        find = PairFinder(self.data.index)
+        ends = np.asfortranarray(self.data.rows[self.in_file.pairs])
 
         def finder(one: Decision) -> list[int]:
             first, second = find(one)

@@ -37,12 +37,8 @@ def pair_target(files: RecordFiles, path: Path, options: Options) -> Target:
     sheet, index = open_links(path, index, options, is_pair)
     columns = choose_columns(sheet, index.candidates, options.one_annotator, options.label)
     target = _pair_target(sheet, *columns, by_id=index.id_name is not None)
-    ends, ids = (
-        np.column_stack(
-            [end.find(sheet, name) for end, name in zip(index.ends, columns, strict=False)]
-        ),
-        np.array(index.ids, object),
-    )
+    found = [end.find(sheet, name) for end, name in zip(index.ends, columns, strict=False)]
+    ends, ids = np.column_stack(found), np.array(index.ids, object)
     # Decisions name rows as the table does, even where the file of pairs has lost zeros.
     for names, rows in zip(target.cases.names, ends.T, strict=True) if index.id_name else ():
         names[rows >= 0] = ids[rows[rows >= 0]]

@@ -158,10 +158,8 @@ class PairTask(Reviewable):
         """Only the methods that audit learn from reviews and annotators. Another gets the
         corrected marks, or the annotators' consensus."""
         marked, seed, similar = self.marked, self.options.seed, self.corrected(self.marked.similar)
-        marks, audits = (
-            (self.data.X, marked.pairs, similar, seed),
-            self.method.name == self.default_method,
-        )
+        marks = self.data.X, marked.pairs, similar, seed
+        audits = self.method.name == self.default_method
         if self.as_records:
             audit = self.audit()
             assert isinstance(audit.judge, RecordJudge)
