@@ -39,7 +39,8 @@ class ReadOptions:
     features
         The only columns to use, as a,b or 'mfcc_*'. In a .npz file, the array to use.
     missing
-        What to do with a word or a gap in a column of numbers. By default a word is an error.
+        For a word or a gap in a column of numbers: drop the row, or fill in the median. By default
+        a table's gaps are filled in, and a word is an error.
     encoding
         The encoding of CSV files and of the names in an archive, such as cp1252.
     decimal
@@ -109,7 +110,7 @@ class ColumnOptions(ReadOptions):
         A pretrained model for text, on the Hugging Face hub or in a folder. Without it, text
         becomes character n-grams.
     picture_model
-        The same for pictures. By default, facebook/dinov2-small.
+        A pretrained model for pictures. By default, facebook/dinov2-small.
     """
 
     kinds: Columns[Annotated[Names, Parameter(name="--as")]] = ()
@@ -178,8 +179,8 @@ class Options(RecordOptions, ColumnOptions):
         A file of votes, with the columns item, annotator and label, or a column for each annotator
         or rule. Or such columns of the table itself, as a,b or 'rule_*'.
     triplets
-        For audit and fit: a table with the columns anchor, nearer and farther; or query, item and
-        a grade or click. Cells are ids or row positions.
+        For audit, fit and tune: a table with the columns anchor, nearer and farther; or query, item
+        and a grade or click. Cells are ids or row positions.
     annotator
         The column that says who gave each vote or mark, in a file with a row for each. Or several
         columns that each hold one annotator's votes, as a,b or 'rater_*'.
@@ -190,8 +191,8 @@ class Options(RecordOptions, ColumnOptions):
     gold
         With votes: a column of the table that holds the true label of some items.
     group
-        A column that says which rows belong together, such as a patient. Such rows never vouch
-        for each other's labels.
+        A column that says which rows belong together, such as a patient. Such rows are never
+        used to judge each other.
     split
         A column that says which split each row is in, such as train or test. By default, a folder's
         splits, or a column called split.
@@ -203,9 +204,9 @@ class Options(RecordOptions, ColumnOptions):
     keep_columns
         Columns to use even if they give the label away, as a,b or '*'.
     show
-        Columns to show beside each suspect, besides features, as a,b or 'note_*'.
+        More columns to show with each suspect, as a,b or 'note_*'.
     keep_case
-        Labels such as A and a are different classes.
+        Take labels such as A and a for different classes.
     method
         What learns the distance. By default latent-kissme; with --pairs re-kissme, or matcher if
         the table has text; with --triplets, triplets; with --tags or --number, mlkr. For embeddings

@@ -1,4 +1,4 @@
-"""How transform, predict and search answer: with a table, or with a summary of the file."""
+"""How transform, predict, search and match answer: with a table, or with a summary of the file."""
 
 import io
 import sys

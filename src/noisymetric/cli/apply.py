@@ -34,8 +34,9 @@ def apply(
         The copy, in the same format. For pictures or a folder of splits, a new folder. For votes, a
         table with each item's final label.
     accept
-        Also take the model's corrections that have at least this confidence, such as 0.9, unless
-        they would gut a class or may be mere overlap. It audits the file, with the options below.
+        Also take the model's corrections that have at least this confidence, such as 0.9. Those
+        that would take most of a class, or that overlapping classes may explain, are held back. It
+        audits the file, with the options below.
     merge
         OLD=NEW gives the rows of the class OLD to the class NEW. It may be repeated.
     log

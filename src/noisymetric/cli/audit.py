@@ -32,15 +32,15 @@ def audit(
     ----------
     table
         A CSV, Excel, JSON Lines, Parquet, .npy or .npz file with one row per item; a folder of
-        splits; or a folder or archive of pictures, with a subfolder for each class. With --votes
-        it may be left out.
+        splits or of Parquet files; or a folder or archive of pictures, with a subfolder for each
+        class. With --votes it may be left out.
     output
         The list to write: .csv, .tsv, .xlsx, .jsonl or .parquet.
     html
         The report to write, with the evidence on each suspect.
     scheduler
         The address of a Dask scheduler, such as tcp://host:8786, whose workers read the Parquet
-        files and judge the rows.
+        files and judge their --label column.
     """
     if output is None and html is None:
         raise ValueError(

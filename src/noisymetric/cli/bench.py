@@ -67,11 +67,13 @@ class Study:
     quick
         A short trial run: one or two repeats, at two levels of noise.
     methods
-        The methods to compare, as a,b, or the group paper or all.
+        The methods to compare, as a,b, or a group: paper, others or all.
     levels
         The levels of noise in percent, as 0,20,40. By default, the paper's.
     repeats
         How often each level is run. By default, as in the paper.
+    seed
+        Fixes the splits and the noise.
     jobs
         Worker processes. By default, one for each core.
     scheduler
@@ -119,7 +121,7 @@ _STUDY = Study()
 def uci(
     *, sets: Words = (), noise: LabelNoise = (), n_pairs: Pairs = None, study: Study = _STUDY
 ) -> None:
-    """5-NN accuracy on the paper's seven UCI sets.
+    """5-NN accuracy against noise, on the seven UCI sets of the paper (Zeng et al. 2019).
 
     Parameters
     ----------

@@ -40,8 +40,8 @@ def check(
     label_file
         A second file that holds the labels, for features that come without.
     fail_above
-        Exit with status 3 if more than this share of the labels, such as 0.1, is wrong beyond
-        chance; or if too much of the batch cannot be judged.
+        Exit with status 3 if clearly more than this share of the labels, such as 0.1, is wrong;
+        or if too much of the batch cannot be judged.
     output
         The list to write, most suspect first: .csv, .tsv, .xlsx, .parquet or .jsonl.
     html

@@ -35,7 +35,7 @@ def demo(
     *,
     noise: int = 30,
     seed: int = 0,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: Annotated[bool, Parameter(name="--json", show_default=False)] = False,
     html: Path | None = None,
 ) -> None:
     """Plant noise in the Wine data and compare the methods. Runs offline, in seconds.

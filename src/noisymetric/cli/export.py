@@ -21,7 +21,9 @@ def export(
     json: Json = False,
     options: Options = Options(),
 ) -> None:
-    """Write the next cases for a model of yours to answer. Its answers come back by --decisions.
+    """Write doubtful cases for a model of yours, such as an LLM, to answer.
+
+    With its answers filled in, the file serves as --decisions.
 
     Parameters
     ----------

@@ -25,12 +25,8 @@ if TYPE_CHECKING:
 
 
 def _add_estimate(summary: Summary, result: "FitResult") -> None:
-    rate, n, words, noun = (
-        result.noise_rate,
-        result.contents.judged,
-        result.words,
-        result.words.noun,
-    )
+    rate, n, words = result.noise_rate, result.contents.judged, result.words
+    noun = words.noun
     summary.facts.update(
         reliable=result.reliable,
         noise_range=result.noise_range,
@@ -109,8 +105,7 @@ def fit(
     Parameters
     ----------
     table
-        A CSV, Excel, Parquet, .npy or .npz file with one row per item; or a folder or archive of
-        pictures, with a subfolder for each class.
+        The file or folder, as for audit.
     second
         A second file of records, to match with the first.
     output

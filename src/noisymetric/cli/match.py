@@ -38,13 +38,14 @@ def match(
     output
         The file to write: .csv, .tsv, .jsonl, .xlsx or .parquet. Without it, CSV is printed.
     entities
-        Give each record an entity number, and not a list of pairs.
+        List each record with a number that it shares with its matches, instead of pairs.
     merge
         Write one row for each entity, with the record that each value is from.
     pairs
         Score only these: a file whose first two columns hold ids or row positions.
     decisions
-        The decisions of a review of these records, which bind. Repeat it for several files.
+        The decisions of a review of these records. They overrule the matcher. Repeat it for several
+        files.
     threshold
         A match must have a probability above this.
     """

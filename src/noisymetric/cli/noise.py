@@ -73,11 +73,8 @@ def add_reviewers(summary: Summary, audit: "Audit") -> None:
 
 def add_verdict(summary: Summary, audit: "Audit", n: int, tally: "Tally | None") -> None:
     """How many of the ``n`` labels are wrong, what reviews found, and the suspects."""
-    words, suspect, reviewed = (
-        audit.judge.words,
-        audit.table["suspect"],
-        audit.table.get("reviewed"),
-    )
+    words = audit.judge.words
+    suspect, reviewed = audit.table["suspect"], audit.table.get("reviewed")
     summary.facts.update(
         reliable=bool(audit.reliable),
         noise_range=audit.noise_range,

@@ -24,7 +24,7 @@ def predict(
     Parameters
     ----------
     model
-        A file that fit wrote from labels, numbers or tags.
+        A file that fit wrote from labels, votes, numbers or tags.
     table
         The rows to predict for. Columns are matched to the model by name.
     output

@@ -24,7 +24,7 @@ def review(
     json: Json = False,
     options: Options = Options(),
 ) -> None:
-    """Check labels or pairs one at a time in a browser, while the model learns from each decision.
+    """Check labels, tags, numbers or pairs in a browser. The model learns from each decision.
 
     Parameters
     ----------

@@ -42,7 +42,8 @@ def tune(
 ) -> None:
     """Train a text encoder for search, on labels, pairs, clicks or triplets that are partly wrong.
 
-    After a kill, the same command goes on where it stopped.
+    If it is interrupted, the same command goes on where it stopped. Of the options below, those
+    for tags, numbers, votes, --order, --proba, --method and other pretrained models do not apply.
 
     Parameters
     ----------
@@ -59,7 +60,7 @@ def tune(
     batch_size
         About how many texts each step learns from.
     learning_rate
-        By default it suits the model's size.
+        The highest rate of the training. By default it suits the model's size.
     """
     leave_verdict_to_summary(json)
     with progress_in_logs("noisymetric.tuning"):
