@@ -11,7 +11,7 @@ LEAST_MEMBERS = 3
 DRAWN_SPREAD = 0.5
 """Of the drawn landmarks, against that of the rows. It came nearest to a kernel on every row."""
 SKETCH = 96
-"""Clusters are found on so many principal axes."""
+"""Clusters are found on so many principal axes. More take longer, and find none better."""
 _SEED_ROWS = 12
 
 
