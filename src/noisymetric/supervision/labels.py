@@ -45,6 +45,12 @@ class Labels:
             np.bincount(self.codes, self.weights, self.n_classes) / self.weights.sum()
         )
 
+    @property
+    def unevenness(self) -> float:
+        """How much weight counts as one row (Kish), less one, and at least 1. So the slightly
+        uneven weights that copies and samples give count as even."""
+        return max(float(self.weights @ self.weights / self.weights.sum()) - 1, 1.0)
+
     def __len__(self) -> int:
         return len(self.codes)
 

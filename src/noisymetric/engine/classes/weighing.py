@@ -93,7 +93,10 @@ def weigh_scorers(evidence: Mapping[str, HeldOut], labels: Labels, start: Transi
     """Fit the weights and the noise on a bounded sample, from the noise ``start``."""
     sample = calibration_sample(len(labels), labels.n_classes)
     scores = with_shares([source(sample) for source in evidence.values()], np.zeros(1))
-    first = _Belief(labels[sample], start, weight_prior(len(evidence)).mean, np.ones(1))
+    seen = labels[sample]
+    # A few heavy rows would outweigh the priors, and random labels would seem to be explained.
+    effective = replace(seen, weights=seen.weights / seen.unevenness)
+    first = _Belief(effective, start, weight_prior(len(evidence)).mean, np.ones(1))
     belief = alternate(first, _FixedScores(scores, labels))
     weights, log_shares = belief.weights, scores[-1, 0].copy()
 
@@ -110,5 +113,5 @@ def weigh_scorers(evidence: Mapping[str, HeldOut], labels: Labels, start: Transi
         logits.__getitem__ if len(sample) == len(labels) else of_any,
         sample,
         logits,
-        float(belief.seen.weights @ np.log(np.sum(belief.prior * belief.likelihood, axis=1))),
+        float(seen.weights @ np.log(np.sum(belief.prior * belief.likelihood, axis=1))),
     )

@@ -45,6 +45,8 @@ HELD_KERNELS = 1 << 25
 _PRODUCT_WIDTH = 300
 """Blocks are as tall as for so many columns, since each costs a square matrix to add."""
 _SCALE, _LEAST_FREEDOM, _LEAST_WEIGHT = 10.0, 1e-3, 1e-12
+_LEAST_EXACT_WEIGHT = 1e-4
+"""A lighter row would put so much on the diagonal that its rounding drowned the other rows."""
 
 Kernel = Literal["laplace", "gauss"]
 """Only models that are upgraded from version 1 have the first."""
@@ -157,7 +159,7 @@ def _train_exact(rows: Array, labels: Labels, targets: Posterior) -> Trained:
     host, shares = to_numpy(rows), _shares(targets, labels)
     K = to_numpy(kernel_matrix(rows, host, "gauss", width := mean_square_distance(host)))
     y = (targets.dense(len(shares)) - shares).astype(K.dtype)
-    K[np.diag_indices_from(K)] += PENALTY / labels.weights
+    K[np.diag_indices_from(K)] += PENALTY / np.maximum(labels.weights, _LEAST_EXACT_WEIGHT)
     lower = _cholesky(K)
     a = scipy.linalg.cho_solve((lower, True), y, check_finite=False)
     fitted = FittedRidge(host, a, "gauss", width, OFFSET, _SCALE, shares, KNEE / len(shares))
@@ -297,4 +299,6 @@ class RidgeScorer:
 
 
 class SmallRidgeScorer(RidgeScorer):
+    """For nearly linear classes, on which it is as accurate with half the arithmetic."""
+
     share = 2 / 3
