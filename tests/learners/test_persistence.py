@@ -8,7 +8,7 @@ from reference.robust import planted
 
 import noisymetric as nm
 from noisymetric.core.archive import VERSION, read_archive, write_archive
-from noisymetric.learners.catalog import BY_CLASS_NAME, CLASSIFIER, MATCHER, METHODS, SAVEABLE
+from noisymetric.learners.catalog import CLASSIFIER, LEARNERS, MATCHER, METHODS, SAVEABLE
 from noisymetric.learners.parts import PARTS
 from noisymetric.noise import sample_pairs
 
@@ -128,7 +128,7 @@ def test_every_part_is_in_a_saved_file():
     assert [tag for tag in PARTS if f"'part': '{tag}'" not in held] == []
 
 
-@pytest.mark.parametrize("method", BY_CLASS_NAME.values(), ids=lambda method: method.name)
+@pytest.mark.parametrize("method", [*LEARNERS.values(), CLASSIFIER], ids=lambda method: method.name)
 def test_only_what_describes_training_rows_is_left_out(method, tmp_path):
     model = method.build(0).fit(*planted(30))
     model.save(tmp_path / "model.npz")

@@ -64,7 +64,6 @@ _LEARNERS = (
 
 LEARNERS = {method.name: method for method in _LEARNERS}
 CLASSIFIER = Method("classifier", "RobustMetricClassifier", "robust.classifier", robust=True)
-BY_CLASS_NAME = {method.class_name: method for method in (*_LEARNERS, CLASSIFIER)}
 ADAPTER = Method("adapter", "EmbeddingAdapter", "robust.adapter", True, True, triplets=True)
 TRIPLETS = Method("triplets", "TripletMetric", "robust.triplet_metric", robust=True, triplets=True)
 MATCHER = Method("matcher", "Matcher", "matching.matcher", pairs=True, robust=True, embeds=False)

@@ -88,10 +88,8 @@ class Gaussians:
         centres = self.centres @ self.whitener if usual else self.centres
         scores: Floats = to_numpy(U @ like(centres.T, U))
         scores += self.bias.astype(scores.dtype)
-        rest, error = (
-            np.maximum(sizes - posterior.proba, 0),
-            d / 2 * sizes / (sizes + MEAN_PRIOR) ** 2,
-        )
+        rest = np.maximum(sizes - posterior.proba, 0)
+        error = d / 2 * sizes / (sizes + MEAN_PRIOR) ** 2
         own = np.take_along_axis(scores, posterior.classes, axis=1)
         half_norms = own - error + d / 2 if usual else to_numpy(squared_norms(U))[:, None] / 2
         half_distance = half_norms - own + error

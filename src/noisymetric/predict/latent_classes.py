@@ -47,7 +47,6 @@ class LatentFit:
     posterior: Posterior
     transition: Transition
     total: Floats
-    shrinkage: float | None
     n_iter: int
     converged: bool
     held_out: Floats
@@ -81,11 +80,7 @@ def _block_posterior(
 
 @blocks_own_the_cores()
 def solve_latent_classes(
-    rows: Rows,
-    labels: Labels,
-    max_iter: int = MAX_ITER,
-    tol: float = TOL,
-    shrinkage: float | None = None,
+    rows: Rows, labels: Labels, max_iter: int = MAX_ITER, tol: float = TOL
 ) -> LatentFit:
     """EM from the given labels. A temperature on the scores absorbs what the Gaussians miss."""
     given, n, c = labels.codes, len(labels), labels.n_classes
@@ -104,9 +99,9 @@ def solve_latent_classes(
         scores = sample_scores(model)
         return scores, *fit_weights_and_rate(*scores, given[sample], TEMPERATURE, start)
 
-    model = fit_gaussians(rows, total, posterior, c, shrinkage)
+    model, shrinkage = fit_gaussians(rows, total, posterior, c), None
     scores, parameters, score = calibrate(model, np.array([1.0, START_RATE]))
-    if shrinkage is None and n - c > LIGHT_ROWS_PER_FEATURE * rows.shape[1]:
+    if n - c > LIGHT_ROWS_PER_FEATURE * rows.shape[1]:
         light = fit_gaussians(rows, total, posterior, c, LIGHT_SHRINKAGE)
         if (tried := calibrate(light, parameters))[2] > score + LIGHT_MARGIN:
             model, (scores, parameters, _), shrinkage = light, tried, LIGHT_SHRINKAGE
@@ -133,4 +128,4 @@ def solve_latent_classes(
         model = fit_gaussians(rows, total, posterior, c, shrinkage)
     transition = transition.refit(labels, posterior)
     held_out = np.float32(temperature[0]) * scores[0][0]
-    return LatentFit(model, posterior, transition, total, shrinkage, n_iter, converged, held_out)
+    return LatentFit(model, posterior, transition, total, n_iter, converged, held_out)

@@ -130,7 +130,7 @@ def worth_running(
 ) -> list[Candidate]:
     """The best candidate, and then each next best for as long as it pays for its ``fits``. A table
     starts with its ``sure`` ones and plain ridge, which gains more from more rows than they do."""
-    chosen = sure and sure + [one for one in candidates if one in PLAIN]
+    chosen = sure + [one for one in candidates if one in PLAIN] if sure else []
     rest = [one for one in candidates if one not in chosen]
     reached = likelihood(chosen) if chosen else -np.inf
     while rest:
@@ -231,11 +231,9 @@ class ScorerPool:
     def _refitted(self, candidates: list[Candidate]) -> Tried:
         """A metric that has seen a label leans toward it, so each part of the rows is scored under
         a metric that was learned without it."""
-        shape, parts = (
-            (len(self.X), self.labels.n_classes),
-            self.folds % (REFITS - (len(self.X) > EXACT_ROWS)),
-        )
-        tables = {one: np.empty(shape, np.float32) for one in candidates}
+        n, c = len(self.X), self.labels.n_classes
+        parts = self.folds % (REFITS - (n > EXACT_ROWS))
+        tables = {one: np.empty((n, c), np.float32) for one in candidates}
         tests = [np.flatnonzero(parts == part) for part in np.unique(parts) if candidates]
 
         def without(test: Ints) -> dict[Candidate, Floats]:
@@ -266,9 +264,9 @@ class ScorerPool:
         order = self.rng.permutation(len(self.X))
         size, scored = int(max(PILOT_ROWS, PILOT_SHARE * len(order))), self.folds[order] % 3 == 1
         train, test = (np.sort(order[side][:size]) for side in (~scored, scored))
-        scores, labels = self._on_split(candidates + sure, train, test), self.labels[test]
+        scores = self._on_split(list(dict.fromkeys(candidates + sure)), train, test)
         tried: Tried = {one: table.__getitem__ for one, table in scores.items()}
-        likelihood = self._likelihood(tried, labels)
+        likelihood = self._likelihood(tried, self.labels[test])
         tried = with_better_plain(tried, lambda plain: likelihood(sure + plain))
         return worth_running(list(tried), sure, likelihood, self.fits)
 

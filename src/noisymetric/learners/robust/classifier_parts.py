@@ -58,13 +58,17 @@ def _without(names: list[str], block: Any, _: Ints) -> Any:
     return block.loc[:, [str(name) not in names for name in block.columns]]
 
 
-def _whole_columns(model: Classifier, parts: Parts, sample: Any) -> dict[str, Cells]:
-    """Of a table, those that may be ids or count its rows, which a ``sample`` cannot show."""
-    if not is_frame(sample):
-        return {}
+def _possible_counters(model: Classifier, sample: Any) -> list[str]:
+    """The features of a table that may count its rows."""
+    if model.encoder_ is None or not is_frame(sample):
+        return []
     columns = Table.of(sample).columns
-    names = {n for n in columns if model.encoder_ and may_count_rows(columns[n])}
-    if not (names := names | {*id_columns(model, sample)}):
+    return [n for n in columns if n in model.encoder_.kinds_ and may_count_rows(columns[n])]
+
+
+def _whole_columns(parts: Parts, names: set[str]) -> dict[str, Cells]:
+    """A sample cannot show whether a column counts the rows, or whether its ids repeat."""
+    if not names:
         return {}
     blocks = parts.map(
         lambda block: {n: c for n, c in Table.of(block).columns.items() if n in names}
@@ -97,17 +101,15 @@ def fit_in_parts(
     sample, stands_for = draw_sample(used, codes, named, check_rng(model.random_state))
     rows = parts[sample]
     checked = _checked(partial(start_fit, model), "a sample of the rows of X", rows, sample)
-    if doubtful := _whole_columns(model, parts, rows):
-        kinds = model.encoder_.kinds_ if model.encoder_ else {}
-        if counters := [n for n in doubtful if n in kinds and is_counter(n, doubtful[n])]:
-            parts = replace(parts, finish=partial(_without, counters))
-            return fit_in_parts(model, parts, y, groups, sample_weight, proba, reviewed, split)
-        ids = {name: doubtful[name] for name in id_columns(model, rows)} if groups is None else {}
-        if (
-            name := repeated_id(Table(ids), np.where(used, codes, -1)) if ids else None
-        ) is not None:
-            groups = group_names(ids[name])
-            return fit_in_parts(model, parts, y, groups, sample_weight, proba, reviewed, split)
+    ids = [*id_columns(model, rows)] if groups is None else []
+    cells = _whole_columns(parts, {*ids, *(doubtful := _possible_counters(model, rows))})
+    if counters := [name for name in doubtful if is_counter(name, cells[name])]:
+        parts = replace(parts, finish=partial(_without, counters))
+        return fit_in_parts(model, parts, y, groups, sample_weight, proba, reviewed, split)
+    seen = np.where(used, codes, UNLABELLED)
+    if ids and (name := repeated_id(Table({n: cells[n] for n in ids}), seen)) is not None:
+        groups = group_names(cells[name])
+        return fit_in_parts(model, parts, y, groups, sample_weight, proba, reviewed, split)
 
     own = named[sample], weights[sample] * stands_for, None if proba is None else proba[sample]
     host, training, learned, aside = learn_labels(model, checked, classes, codes[sample], *own)

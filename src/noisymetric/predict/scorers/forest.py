@@ -115,8 +115,8 @@ class ForestScorer:
         tried = int(np.clip(TRIED_SHARE * self.rows.shape[1], 1, MOST_TRIED))
 
         # New rows get all the trees, and not half. So on many rows half as many will do.
-        used = np.arange(len(self.sees)).reshape(2, -1)
-        used = used[:, :: 2 if cleaned and len(self.sees) <= TREES // 2 else 1].ravel().tolist()
+        halves = np.arange(len(self.sees)).reshape(2, -1)
+        used = halves[:, :: 2 if cleaned and len(self.sees) <= TREES // 2 else 1].ravel().tolist()
 
         def grow(at: int) -> tuple[Any, Floats]:
             seen = np.flatnonzero(self.sees[at, self.groups])
