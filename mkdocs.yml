@@ -18,7 +18,6 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             filters: ["!^_"]
-            force_inspection: true
             heading_level: 3
             show_bases: false
             show_root_heading: true

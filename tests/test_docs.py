@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from manual import BLOCK, PAGES, ROOT
 
+import noisymetric as nm
 from noisymetric.cli import main
 
 
@@ -80,7 +81,7 @@ def test_commands_run_and_print_what_is_shown(page, tmp_path, monkeypatch, toy_m
 def test_every_public_name_is_in_the_reference():
     listed = re.findall(r"^::: .*\.(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8"), re.M)
     defined = runpy.run_path(str(Path(__file__).with_name("test_api.py")))["DEFINED"]
-    assert sorted(listed) == [thing.__name__ for thing in defined]
+    assert sorted(listed) == sorted([thing.__name__ for thing in defined] + nm.losses.__all__)
 
 
 @over(PAGES)

@@ -1,3 +1,4 @@
+import doctest
 import io
 
 import numpy as np
@@ -284,3 +285,12 @@ def test_all_ways_to_name_the_same_pairs_agree(kind):
 def test_bad_input_is_named(kind, arguments, message):
     with pytest.raises(ValueError, match=message):
         kind()(drawn(), *arguments)
+
+
+@pytest.mark.parametrize(
+    "loss", [ReKISSMELoss, RobustNCALoss, RobustRankingLoss, RobustTripletLoss]
+)
+def test_its_example_runs(loss):
+    example = doctest.DocTestParser().get_doctest(loss.__doc__, {}, loss.__name__, None, 0)
+    result = doctest.DocTestRunner().run(example)
+    assert result.attempted and not result.failed

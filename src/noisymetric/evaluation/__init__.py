@@ -1,8 +1,8 @@
 """Scores for any estimator or distance, and tests for comparing methods."""
 
-from noisymetric.evaluation.cmc import cmc, mean_average_precision, pur
 from noisymetric.evaluation.friedman import critical_difference, friedman_test, mean_ranks
 from noisymetric.evaluation.knn import knn_accuracy
+from noisymetric.evaluation.matching_curve import cmc, mean_average_precision, pur
 from noisymetric.evaluation.retrieval import map_at_r, recall_at_k
 from noisymetric.evaluation.splits import single_shot, split_people
 

@@ -56,6 +56,16 @@ class RobustNCALoss(RobustLoss):
     References
     ----------
     Wang and Tan (2014). Its first term is SupCon (Khosla et al. 2020) with soft labels.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import torch
+    >>> embeddings = torch.randn(8, 4, requires_grad=True)
+    >>> loss = nm.losses.RobustNCALoss()
+    >>> loss(embeddings, torch.arange(8) % 2).backward()
+    >>> loss.p_wrong.shape
+    torch.Size([8])
     """
 
     def __init__(self, temperature: float = 0.1, memory: int = 2048) -> None:

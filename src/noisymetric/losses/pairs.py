@@ -56,6 +56,17 @@ class ReKISSMELoss(RobustLoss):
     References
     ----------
     Zeng et al. (2019). The encoder's cosine takes the place of their two Gaussians.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import torch
+    >>> embeddings = torch.randn(4, 3, requires_grad=True)
+    >>> first, same, different = torch.tensor([[0, 2], [1, 3], [2, 1]])
+    >>> loss = nm.losses.ReKISSMELoss()
+    >>> loss(embeddings, indices_tuple=(first, same, first, different)).backward()
+    >>> loss.p_wrong.shape
+    torch.Size([4])
     """
 
     def __init__(self, temperature: float = 0.1, threshold: float = 0.5) -> None:

@@ -26,6 +26,16 @@ class RobustRankingLoss(RobustLoss):
     ----------
     p_wrong : tensor
         For each click of the last batch, the probability that another document is the match.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import torch
+    >>> queries, documents = torch.randn(2, 8, 4, requires_grad=True)
+    >>> loss = nm.losses.RobustRankingLoss()
+    >>> loss(queries, ref_emb=documents).backward()
+    >>> loss.p_wrong.shape
+    torch.Size([8])
     """
 
     def __init__(self, temperature: float = 0.1) -> None:

@@ -28,6 +28,15 @@ class SentenceLoss(torch.nn.Module):
     ----------
     p_wrong : tensor
         For each row of the last batch, the probability that what it says is wrong.
+
+    Examples
+    --------
+    With a `SentenceTransformer` as `model`, and a data set of texts with labels as `data`:
+
+    ```py
+    loss = nm.losses.SentenceLoss(model, nm.losses.RobustNCALoss())
+    SentenceTransformerTrainer(model, train_dataset=data, loss=loss).train()
+    ```
     """
 
     def __init__(self, model: Any, loss: RobustLoss) -> None:

@@ -38,6 +38,17 @@ class RobustTripletLoss(RobustLoss):
     References
     ----------
     The triplet model of van der Maaten and Weinberger (2012), with a latent true answer.
+
+    Examples
+    --------
+    >>> import noisymetric as nm
+    >>> import torch
+    >>> embeddings = torch.randn(4, 3, requires_grad=True)
+    >>> anchors, nearer, farther = torch.tensor([[0, 2], [1, 3], [2, 1]])
+    >>> loss = nm.losses.RobustTripletLoss()
+    >>> loss(embeddings, indices_tuple=(anchors, nearer, farther)).backward()
+    >>> loss.p_wrong.shape
+    torch.Size([2])
     """
 
     def __init__(self, temperature: float = 0.1) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from noisymetric.core.arrays import Bools, Ints
-from noisymetric.evaluation.cmc import curve_from_counts, ranking_blocks
 from noisymetric.evaluation.knn import distance_function
+from noisymetric.evaluation.matching_curve import curve_from_counts, ranking_blocks
 from noisymetric.evaluation.ranking import average_precisions, first_hit_counts
 from noisymetric.learners.base import Learner
 from noisymetric.noise.simulate import flip_labels, flip_marks

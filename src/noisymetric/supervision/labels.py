@@ -105,7 +105,7 @@ def check_labels(y: Any, n_rows: int | None = None) -> Labels:
         )
     if len(classes) < 2:
         raise TooLittleDataError(
-            f"y has only one class ({classes.tolist()[0]!r}); at least two are needed."
+            f"The labels have only one class ({classes.tolist()[0]!r}); at least two are needed."
         )
     if len(classes) == len(codes):
         raise TooLittleDataError(

@@ -26,7 +26,7 @@ def draw_sample(
 ) -> tuple[Ints, Floats]:
     """Some of the ``used`` rows, in whole ``groups``; and how many rows each stands for."""
     if not len(rows := np.flatnonzero(used)):
-        raise TooLittleDataError("No row of the training split has a label to learn from.")
+        raise TooLittleDataError("No training row has a label to learn from.")
     n, codes, groups = len(used), codes[rows], groups[rows]
     holders = np.bincount(np.unique(codes * n + groups) // n)
     chance = np.zeros(n)

@@ -1,4 +1,4 @@
-"""The estimator that matches records. docs/matcher.md describes the method."""
+"""The estimator that matches records. docs/matching.md describes the method."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
