@@ -280,3 +280,9 @@ def test_ids_of_a_filtered_or_shuffled_table_are_left_out(read, ids):
 
 def test_spaces_may_stand_for_underscores_in_a_name(read):
     assert read(CLEAN.replace("a,b", "a,Top Speed"), model=columns(["top_speed"])).X[0] == [-20]
+
+
+@pytest.mark.parametrize(("first", "taken"), [("a", "Top Speed"), ("top_gear", "top_gear")])
+def test_a_pattern_takes_spaces_for_underscores_if_nothing_else_fits(read, first, taken):
+    data = read(CLEAN.replace("a,b", f"{first},Top Speed"), features=["top_*"])
+    assert data.feature_names == [taken]

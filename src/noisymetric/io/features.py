@@ -49,6 +49,12 @@ class Features:
         return Features(kinds, list(kinds), self.X[:, at] if self.worded else self.X, left_out, ())
 
 
+def _fitting(sheet: Sheet, like: str) -> list[str]:
+    """As in a whole name, a space stands for an underscore only if nothing fits otherwise."""
+    names = [name for name in sheet.columns if fnmatchcase(fold(name), like)]
+    return names or [n for n in sheet.columns if fnmatchcase(fold(n).replace(" ", "_"), like)]
+
+
 def expand_names(sheet: Sheet, patterns: Sequence[str], flag: str) -> list[str]:
     """The columns that a flag names: whole names, lists with commas, or patterns with ``*``. A
     vector or a struct stands for all its columns."""
@@ -58,7 +64,7 @@ def expand_names(sheet: Sheet, patterns: Sequence[str], flag: str) -> list[str]:
             found = sheet.vectors.get(pattern.strip(), [])
             if not (found or sheet.match(pattern)):
                 like = fold(pattern) if "*" in pattern else f"{fold(pattern)}.*"
-                found = [name for name in sheet.columns if fnmatchcase(fold(name), like)]
+                found = _fitting(sheet, like)
             names += found or [sheet.find(pattern, flag)]
     return list(dict.fromkeys(names))
 

@@ -58,10 +58,15 @@ def _is_padded(lines: list[str], separator: str) -> bool:
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The separator that cuts the most lines into one number of cells."""
+    """The separator that cuts the most lines into rows of one width. A row counts with all its
+    lines, which another separator might cut one by one."""
 
     def agreement(separator: str) -> int:
-        widths = Counter(len(row) for row in _split_rows(lines, separator) if len(row) > 1)
+        reader: Any = _split_rows(lines, separator)
+        widths, lines_read = Counter[int](), 0
+        for row in reader:
+            widths[len(row)] += (reader.line_num - lines_read) * (len(row) > 1)
+            lines_read = reader.line_num
         return max(widths.values(), default=0)
 
     best = max(_SEPARATORS, key=agreement)
@@ -88,11 +93,11 @@ def _checked_lines(path: Path, file: IO[str], encoding: str, word: str) -> Itera
         yield line.removeprefix(MARK)
 
 
-def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
-    """Whether the further lines of a row's quoted cells look like rows of the table."""
-    inner = [line.split(separator) for cell in row for line in cell.splitlines()[1:]]
-    alike = [len(cells) >= width and any(map(is_number, as_text(cells))) for cells in inner]
-    return 2 * sum(alike) > len(alike)
+def _swallows_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether the lines of one row would each be a row of the table, but for quotation marks."""
+    rows = [line.split(separator) for line in lines if line.strip()]
+    numbered = sum(any(map(is_number, as_text(row))) for row in rows[1:])
+    return all(len(row) == len(rows[0]) >= width for row in rows) and 2 * numbered >= len(rows)
 
 
 def _is_left_open(lines: list[str], separator: str) -> bool:
@@ -113,7 +118,7 @@ def _checked_rows(
     lines_read, width = 0, 2
     for number, row in enumerate(reader, 1):
         own, lines_read = list(islice(behind, reader.line_num - lines_read)), reader.line_num
-        if own[1:] and (_is_left_open(own, separator) or _swallows_rows(row, separator, width)):
+        if own[1:] and (_is_left_open(own, separator) or _swallows_rows(own, separator, width)):
             raise ValueError(
                 f"{path}, row {number} opens a quotation mark that swallows the rows after it. "
                 "Close it."
@@ -134,7 +139,7 @@ def _check_unpacked_size(path: Path) -> None:
 def text_lines(path: Path, encoding: str, word: str) -> Iterator[Iterator[str]]:
     """The lines of a text file, which may be packed. An error calls a line by this ``word``."""
     try:
-        codecs.lookup(encoding)
+        "a".encode(encoding)
     except LookupError:
         raise ValueError(f"--encoding {encoding} is not known. Try cp1252 or utf-16.") from None
     if path.suffix.lower() in _OTHER_PACKINGS:
