@@ -159,3 +159,30 @@ def test_any_text_beside_and_in_the_labels_comes_back(cases, new):
         if do != "remove"
     ]
     assert nm.read_table("new.xlsx").to_numpy().tolist() == expected
+
+
+@pytest.mark.parametrize("label", ["a_x0041_b", "a\x1bb"])
+def test_a_label_is_escaped_as_the_format_says(label):
+    workbook(lambda *_: None)
+    stored = corrected(f"a,cat,change,{label}\n")["Données"]["C2"].value
+    assert openpyxl.utils.escape.unescape(stored) == nm.read_table("new.xlsx")["y"][0] == label
+
+
+def test_a_list_on_a_removed_row_does_not_pass_to_the_next():
+    workbook(lambda data, _: data.data_validation("C3", {"validate": "list", "source": ["dog"]}))
+    assert [cell.value for cell in corrected()["Données"]["A"]] == ["id", "a", None, "c", "d"]
+
+
+def test_a_label_that_a_merged_cell_would_hide_is_refused():
+    workbook(lambda data, _: data.merge_range("B6:C6", 3), [*ROWS, ["e"]])
+    with pytest.raises(ValueError, match="merged cells B6:C6"):
+        corrected("e,,change,dog\n")
+
+
+@pytest.mark.parametrize(("sheet", "last"), [("Données", 5), ("Jan", 4)])
+def test_the_rows_of_a_pivot_table_stay_where_they_are(sheet, last):
+    workbook(lambda *_: None)
+    with zipfile.ZipFile("t.xlsx", "a") as book:
+        source = f'<cacheSource><worksheetSource ref="A1:C5" sheet="{sheet}"/></cacheSource>'
+        book.writestr("xl/pivotCache/pivotCacheDefinition1.xml", source)
+    assert corrected()["Données"][f"A{last}"].value == "d"

@@ -85,6 +85,54 @@ def test_sparks_last_day_is_read_and_copied():
     assert np.isfinite(nm.TableEncoder().fit_transform(nm.read_table("t.parquet"))).all()
 
 
+@pytest.mark.parametrize(
+    "note", ["Hello\nOn May 5, 2020, I ordered it", "int a;\nint b;\nint c;\nint d;\nreturn a;"]
+)
+def test_lines_within_a_quoted_cell_are_no_rows(note):
+    pd.DataFrame({"y": "a", "text": [note] * 30}).to_csv("t.csv", index=False)
+    assert nm.read_table("t.csv").to_dict("list") == {"text": [note] * 30, "y": ["a"] * 30}
+
+
+def test_rows_between_two_stray_quotation_marks_are_not_lost():
+    Path("t.csv").write_text('part,n,y\nnut,1,a\n"bolt,2,b\npin,3,a\nnail 6",4,b\n')
+    with pytest.raises(ValueError, match="row 3 opens a quotation mark"):
+        nm.read_table("t.csv")
+
+
+def test_a_codec_that_is_not_for_text_is_no_encoding():
+    Path("t.csv").write_text("x,y\n1,a\n")
+    with pytest.raises(ValueError, match="--encoding hex is not known"):
+        nm.read_table("t.csv", encoding="hex")
+
+
+@pytest.mark.parametrize("value", ["[" * 50_000 + "]" * 50_000, f"[{10**400}]"], ids=len)
+def test_json_past_pythons_limits_is_refused_by_name(value):
+    Path("t.json").write_text(f'[{{"v": {value}}}, {{"v": [1]}}]')
+    with pytest.raises(ValueError, match=r"t\.json holds a value that is too deep or large"):
+        nm.read_table("t.json")
+
+
+@pytest.mark.filterwarnings("ignore:The decisions add a class")
+@pytest.mark.parametrize(("old", "new"), [(1.5, 2.5), (True, False)])
+def test_an_archives_fractions_and_truth_values_take_a_new_class(old, new):
+    np.savez("t.npz", X=np.eye(2), y=[old, old])
+    Path("d.csv").write_text(f"row,given,decision,corrected\n0,{old},change,{new}\n")
+    workflows.apply_file("t.npz", "d.csv", label="y", output="new.npz")
+    with np.load("new.npz") as copy:
+        assert copy["y"].tolist() == [new, old] and copy["y"].dtype == type(old)
+
+
+def test_rows_are_removed_beside_a_column_of_string_views():
+    try:
+        notes = pa.array(["p", "q", "r"], pa.string_view())
+        pq.write_table(pa.table({"note": notes, "y": ["a", "b", "a"]}), "t.parquet")
+    except (AttributeError, NotImplementedError):
+        pytest.skip("this pyarrow does not write them")
+    Path("d.csv").write_text("row,given,decision,corrected\n1,b,remove,\n")
+    workflows.apply_file("t.parquet", "d.csv", label="y", output="new.parquet")
+    assert pq.read_table("new.parquet").to_pydict() == {"note": ["p", "r"], "y": ["a", "a"]}
+
+
 def test_a_packed_file_past_the_limit_is_refused_before_a_row_is_read(monkeypatch):
     monkeypatch.setattr(text, "MAX_TEXT_BYTES", 5_000_000)
     Path("t.csv.gz").write_bytes(gzip.compress(b"\xff,y\n" + b"1,a\n" * 2_000_000))

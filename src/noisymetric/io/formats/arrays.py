@@ -1,7 +1,6 @@
 """NumPy's ``.npy`` and ``.npz`` files. Nothing is ever unpickled."""
 
 import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,11 +13,11 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.cells import quote
 from noisymetric.core.files import atomic_path, save_array
-from noisymetric.io.formats.format import Edits, Format, Request
+from noisymetric.io.formats.format import ZIP_DAMAGE, Edits, Format, Request, in_type_of
 from noisymetric.io.sheet import Sheet, check_limit
 
 MAX_ARCHIVE_BYTES = 32_000_000_000
-_DAMAGE = ValueError, EOFError, KeyError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error
+_DAMAGE = ValueError, KeyError, SyntaxError, TokenError, *ZIP_DAMAGE
 
 
 def is_archive(path: Path) -> bool:
@@ -55,7 +54,7 @@ def array_shapes(path: Path) -> dict[str, tuple[int, ...]]:
                     old = npy.read_magic(member) == (1, 0)
                     read = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
                     shapes[name.removesuffix(".npy")] = read(member)[0]
-    except (*_DAMAGE, RuntimeError) as error:  # the last for a password or a rare compression
+    except _DAMAGE as error:
         raise ValueError(
             f"{path} is damaged, or is not an archive of NumPy arrays ({error})."
         ) from error
@@ -133,6 +132,8 @@ def _new_class(label: str, kind: np.dtype[Any]) -> NDArray[Any]:
     try:
         return np.array(np.min_scalar_type(int(label)).type(int(label)))
     except ValueError as error:
+        if kind.kind in "bf":
+            return np.array(in_type_of(np.ones(1, kind), label), kind)
         raise ValueError(f"The labels are numbers, so {label!r} cannot be one.") from error
 
 

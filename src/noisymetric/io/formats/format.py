@@ -1,5 +1,7 @@
 """What a file format provides, and what it is asked for."""
 
+import zipfile
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +13,9 @@ import pandas as pd
 from noisymetric.columns.cells import cell_text, is_number, quote
 from noisymetric.core.arrays import Bools
 from noisymetric.io.sheet import Sheet
+
+ZIP_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError
+"""What `zipfile` raises. RuntimeError is for a password, or a rare kind of compression."""
 
 
 @dataclass(frozen=True)

@@ -157,7 +157,7 @@ def _gather(path: Path, encoding: str) -> tuple[dict[str, list[Any]], list[int]]
     return named, lines
 
 
-def _read(path: Path, request: Request) -> Sheet:
+def _sheet(path: Path, request: Request) -> Sheet:
     fields, lines = _gather(path, request.encoding)
     if not fields:
         raise ValueError(f"{path} has no rows.")
@@ -178,6 +178,13 @@ def _read(path: Path, request: Request) -> Sheet:
     return Sheet(
         path, columns, len(lines), own, encoding=request.encoding, vectors=vectors, row_word="line"
     )
+
+
+def _read(path: Path, request: Request) -> Sheet:
+    try:
+        return _sheet(path, request)
+    except (RecursionError, OverflowError) as error:
+        raise ValueError(f"{path} holds a value that is too deep or large ({error}).") from error
 
 
 def _locate(text: str, keys: tuple[str, ...], at: int = 0) -> tuple[int, int, tuple[str, ...]]:

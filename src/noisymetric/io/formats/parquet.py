@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -89,8 +90,8 @@ def reading(path: Path) -> Iterator[None]:
 
     try:
         yield
-    except (pa.ArrowException, OSError) as error:
-        reason = str(error).splitlines()[0]
+    except (pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError) as error:
+        reason = str(error).partition("\n")[0]
         raise ValueError(f"{path} cannot be read as Parquet ({reason}).") from error
 
 
@@ -126,10 +127,10 @@ def _read(path: Path, _: Request) -> Sheet:
         dataset = open_dataset(path)
         check_limit(path, count_cells(dataset.get_fragments()), MAX_CELLS, "cells")
         table = named_plainly(dataset.to_table(), dataset.schema, path)
-    if not len(table):
-        raise ValueError(f"{path} has a header but no rows.")
-    stored = _with_stored_index(table)
-    return sheet_of(table if stored.column_names[-1] == _UNNAMED_INDEX else stored, path)
+        if not len(table):
+            raise ValueError(f"{path} has a header but no rows.")
+        stored = _with_stored_index(table)
+        return sheet_of(table if stored.column_names[-1] == _UNNAMED_INDEX else stored, path)
 
 
 def sheet_of(table: Any, path: Path) -> Sheet:
@@ -221,7 +222,8 @@ def with_labels(table: Any, edits: Edits, path: Path) -> Any:
 
 
 def _patch(sheet: Sheet, edits: Edits, output: Path) -> None:
-    """By row groups and `filter`, since one array cannot hold over 2 GB of pictures."""
+    """By row groups and slices, since one array cannot hold over 2 GB of pictures, and pyarrow
+    cannot filter every type."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -231,7 +233,8 @@ def _patch(sheet: Sheet, edits: Edits, output: Path) -> None:
         table, codec = pa.concat_tables(groups), file.metadata.row_group(0).column(0).compression
     table = with_labels(table, edits, sheet.path)
     if edits.removed:
-        table = _with_stored_index(table).filter(edits.kept(len(table)))
+        table, ends = _with_stored_index(table), [-1, *edits.removed, len(table)]
+        table = pa.concat_tables(table[gone + 1 : end] for gone, end in pairwise(ends))
     codec = {"UNCOMPRESSED": "NONE"}.get(codec, codec)
     options = {"compression": codec, "use_deprecated_int96_timestamps": int96}
     pq.write_table(table, output, row_group_size=max(map(len, groups)), **options)

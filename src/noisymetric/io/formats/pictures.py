@@ -10,7 +10,7 @@ from noisymetric.columns.cells import quote
 from noisymetric.columns.pictures import is_picture_name
 from noisymetric.core.warn import warn
 from noisymetric.datasets.listing import SUFFIXES, list_files
-from noisymetric.io.formats.format import Edits, Format, Request, check_new_folder
+from noisymetric.io.formats.format import ZIP_DAMAGE, Edits, Format, Request, check_new_folder
 from noisymetric.io.sheet import Sheet
 
 PATH, LABEL = "path", "label"
@@ -82,7 +82,11 @@ def _patch(sheet: Sheet, edits: Edits, output: Path) -> None:
         if isinstance(stored, Path):
             shutil.copy2(stored, target)
         else:
-            target.write_bytes(stored.read_bytes())
+            try:
+                content = stored.read_bytes()
+            except ZIP_DAMAGE as error:
+                raise ValueError(f"{stored} cannot be unpacked ({error}).") from error
+            target.write_bytes(content)
 
 
 def _check_copy(source: Path, output: Path) -> None:

@@ -17,7 +17,7 @@ from noisymetric.columns.cells import cell_text
 from noisymetric.core.warn import warn
 from noisymetric.io.formats.format import Edits
 from noisymetric.io.formats.grid import column_letters
-from noisymetric.io.formats.workbook.read import related, sheet_part
+from noisymetric.io.formats.workbook.read import reading, related, sheet_part
 from noisymetric.io.formats.workbook.ties import FILTER_NAME, check_untied, rows_can_move
 from noisymetric.io.sheet import Sheet
 
@@ -32,6 +32,8 @@ _AFTER_CALCULATION = (
     "fileRecoveryPr|webPublishObjects|extLst|workbook"
 )
 """What follows ``calcPr`` in a workbook, by the schema of ECMA-376; and its end."""
+_CODED = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+"""What a cell's text spells as _x001B_, by ECMA-376's type ST_Xstring."""
 _RANGE = re.compile(r"(\$?[A-Z]+\$?)(\d+)(?::(\$?[A-Z]+\$?)(\d+))?")
 
 
@@ -58,8 +60,8 @@ def _changed_row(row: re.Match[str], column: str, label: Any, like: str | None) 
     elif not label:
         kind, content = "", ""
     else:
-        text = f"<{tag}t>{escape(label)}</{tag}t>"
-        kind, content = ' t="inlineStr"', f"<{tag}is>{text}</{tag}is>"
+        text = _CODED.sub(lambda found: f"_x{ord(found[0]):04X}_", escape(label))
+        kind, content = ' t="inlineStr"', f"<{tag}is><{tag}t>{text}</{tag}t></{tag}is>"
     start = end = old.start() if old else xml.rindex("</")
     style = ""
     if old and old[3] == column:
@@ -153,47 +155,6 @@ def _to_be_recalculated(book: str) -> str:
     return book[: after.start()] + new + book[after.start() :]
 
 
-def patch_workbook(sheet: Sheet, edits: Edits, output: Path) -> None:
-    assert sheet.name is not None
-    edits, places = edits.by_line(sheet), {name: at for at, name in enumerate(sheet.columns)}
-    letters = {name: column_letters(at) for name, at in places.items()}
-    gone = edits.removed
-    with zipfile.ZipFile(sheet.path) as archive:
-        part = sheet_part(archive, sheet.name)
-        check_untied(archive, part, places, edits)
-        if gone and not rows_can_move(archive, part, sheet.name, gone):
-            gone = []
-            warn(
-                f"{sheet.path}: the removed rows are left empty and not closed up, because "
-                "formulas, charts, comments or links depend on where the rows are."
-            )
-        xml = _patched_sheet(archive.read(part).decode(), letters, edits, gone)
-        new, shift = {part: xml}, _shifter(gone)
-        book = archive.read(_BOOK).decode()
-        if gone:
-            tables = [p for p in related(archive, part).values() if p.startswith("xl/tables/")]
-            new = {
-                p: _shifted(new.get(p) or archive.read(p).decode(), shift) for p in [part, *tables]
-            }
-            ours = {f"{sheet.name}!", "'" + sheet.name.replace("'", "''") + "'!"}
-            new[_BOOK] = book = _FILTER.sub(
-                lambda f: f[1] + f[2] + (shift(f[3]) if unescape(f[2]) in ours else f[3]), book
-            )
-        sheets = (n for n in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]*\.xml", n))
-        if any(_HAS_FORMULA.search(archive.read(name)) for name in sheets):
-            new[_BOOK] = _to_be_recalculated(book)
-            warn(
-                f"The formulas in the copy of {sheet.path} show their old results until a "
-                "spreadsheet recalculates them. Excel does so on opening it."
-            )
-        new |= _without_formula_order(archive, emptied=bool(edits.removed))
-        with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as copy:
-            for name in archive.namelist():
-                if new.get(name) != "":
-                    copy.writestr(name, new.get(name) or archive.read(name))
-    _read_back(sheet, places, edits, output)
-
-
 def _without_formula_order(archive: zipfile.ZipFile, emptied: bool) -> dict[str, str]:
     """Excel's list of formula cells must not name one that is gone. It makes a new list if there is
     none. An empty text stands for a part that is left out."""
@@ -202,3 +163,48 @@ def _without_formula_order(archive: zipfile.ZipFile, emptied: bool) -> dict[str,
     listings = ("[Content_Types].xml", "xl/_rels/workbook.xml.rels")
     cut = {n: re.sub(r"<[^<>]*calcChain[^<>]*/>", "", archive.read(n).decode()) for n in listings}
     return {"xl/calcChain.xml": "", **cut}
+
+
+def _edited_parts(
+    archive: zipfile.ZipFile, sheet: Sheet, places: Mapping[str, int], edits: Edits
+) -> dict[str, str]:
+    assert sheet.name is not None
+    letters, gone = {name: column_letters(at) for name, at in places.items()}, edits.removed
+    part = sheet_part(archive, sheet.name)
+    check_untied(archive, part, places, edits)
+    if gone and not rows_can_move(archive, part, sheet.name, gone):
+        gone = []
+        warn(
+            f"{sheet.path}: the removed rows are left empty and not closed up, because "
+            "formulas, charts, comments or links depend on where the rows are."
+        )
+    xml = _patched_sheet(archive.read(part).decode(), letters, edits, gone)
+    new, shift = {part: xml}, _shifter(gone)
+    book = archive.read(_BOOK).decode()
+    if gone:
+        tables = [p for p in related(archive, part).values() if p.startswith("xl/tables/")]
+        new = {p: _shifted(new.get(p) or archive.read(p).decode(), shift) for p in [part, *tables]}
+        ours = {f"{sheet.name}!", "'" + sheet.name.replace("'", "''") + "'!"}
+        new[_BOOK] = book = _FILTER.sub(
+            lambda f: f[1] + f[2] + (shift(f[3]) if unescape(f[2]) in ours else f[3]), book
+        )
+    sheets = (n for n in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]*\.xml", n))
+    if any(_HAS_FORMULA.search(archive.read(name)) for name in sheets):
+        new[_BOOK] = _to_be_recalculated(book)
+        warn(
+            f"The formulas in the copy of {sheet.path} show their old results until a "
+            "spreadsheet recalculates them. Excel does so on opening it."
+        )
+    return new | _without_formula_order(archive, emptied=bool(edits.removed))
+
+
+def patch_workbook(sheet: Sheet, edits: Edits, output: Path) -> None:
+    edits, places = edits.by_line(sheet), {name: at for at, name in enumerate(sheet.columns)}
+    with reading(sheet.path), zipfile.ZipFile(sheet.path) as archive:
+        new = _edited_parts(archive, sheet, places, edits)
+        parts = {n: new.get(n) or archive.read(n) for n in archive.namelist() if new.get(n) != ""}
+    with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as copy:
+        for name, content in parts.items():
+            copy.writestr(name, content)
+    with reading(sheet.path):
+        _read_back(sheet, places, edits, output)

@@ -8,6 +8,7 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,22 @@ from xml.etree import ElementTree
 
 from noisymetric.columns.cells import fold, quote
 from noisymetric.core.warn import warn
-from noisymetric.io.formats.format import Request
+from noisymetric.io.formats.format import ZIP_DAMAGE, Request
 from noisymetric.io.formats.grid import cell_name, cell_position, sheet_from_rows
 from noisymetric.io.sheet import Sheet, check_limit
 
 IN_XML = (".xlsx", ".xlsm")
 MAX_BYTES, MAX_CELLS = 2_000_000_000, 100_000_000
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    from python_calamine import CalamineError
+
+    try:
+        yield
+    except (CalamineError, LookupError, ElementTree.ParseError, *ZIP_DAMAGE) as error:
+        raise ValueError(f"{path} cannot be read as a workbook ({error}).") from error
 
 
 def _unpacked_size(path: Path) -> int:
@@ -107,9 +118,9 @@ def _shown(path: Path, name: str) -> dict[tuple[int, int], str]:
 
 def read_workbook(path: Path, options: Request) -> Sheet:
     """The sheet that is named, or else the largest visible one."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    try:
+    with reading(path):
         check_limit(path, _unpacked_size(path), MAX_BYTES, "bytes when unpacked")
         with CalamineWorkbook.from_path(path) as book:
             names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
@@ -121,8 +132,6 @@ def read_workbook(path: Path, options: Request) -> Sheet:
                     )
             shown = {found: _shown(path, found) for found in names}
             filled = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
-    except (CalamineError, zipfile.BadZipFile, KeyError, ElementTree.ParseError) as error:
-        raise ValueError(f"{path} cannot be read as a workbook ({error}).") from error
     if not filled:
         raise ValueError(f"{path} is empty.")
     sheet = max(filled, key=lambda sheet: sheet.height * sheet.width)

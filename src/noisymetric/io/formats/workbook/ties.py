@@ -46,7 +46,9 @@ def _range(cells: str) -> tuple[range, range]:
 
 
 def rows_can_move(archive: zipfile.ZipFile, part: str, name: str, removed: list[int]) -> bool:
-    """Not if a formula, chart, comment, link or merged cell is tied to the rows' numbers."""
+    """Not if a formula, chart, pivot table, comment, link or merged cell is tied to the rows'
+    numbers, or if a list or a colour rule would pass from a removed row to the next."""
+    gone = set(removed)
     book = _elements(archive, "xl/workbook.xml")
     sheets = [element.attrib["name"] for tag, element in book if tag == "sheet"]
     for one in (n for n in archive.namelist() if n.endswith(".xml") and "sharedStrings" not in n):
@@ -60,8 +62,14 @@ def rows_can_move(archive: zipfile.ZipFile, part: str, name: str, removed: list[
                 return False
             if inside and tag in ("mergeCell", "hyperlink"):
                 rows = _range(element.attrib["ref"])[0]
-                if rows[0] in removed or rows[-1] in removed:
+                if rows[0] in gone or rows[-1] in gone:
                     return False
+            if inside and tag in ("dataValidation", "conditionalFormatting"):
+                spans = (_range(cells)[0] for cells in element.get("sqref", "").split())
+                if any(all(row in gone for row in rows) for rows in spans):
+                    return False
+            if tag == "worksheetSource" and element.get("sheet") == name and element.get("ref"):
+                return False
     return True
 
 
@@ -83,6 +91,10 @@ def check_untied(
             raise ValueError(
                 f"The cell {cell_name(hit[0][0] - 1, hit[0][1])} is part of the array formula in "
                 f"{cells}, so it cannot be changed or removed here. Paste its values first."
+            )
+        if not is_array and any(column != columns[0] for _, column in hit):
+            raise ValueError(
+                f"The merged cells {cells} would hide a new label. Unmerge them first."
             )
         if not is_array and len(rows) > 1 and (hit or rows[0] in edits.removed):
             raise ValueError(
