@@ -133,6 +133,43 @@ def test_rows_are_removed_beside_a_column_of_string_views():
     assert pq.read_table("new.parquet").to_pydict() == {"note": ["p", "r"], "y": ["a", "a"]}
 
 
+def batch(names):
+    """Two plain classes, and a first row with the wrong one."""
+    sizes = np.arange(40) % 2 * 9 + np.arange(40) / 50
+    cells = sizes, ["red", "red", "blue", "blue"] * 10, ["b", "b", *["a", "b"] * 19]
+    return pd.DataFrame(dict(zip(names, cells, strict=True)))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_batch_may_spell_its_columns_otherwise_than_the_model():
+    batch(["top_speed", "coat", "y"]).to_csv("t.csv", index=False)
+    batch(["Top Speed", "COAT", "y"]).to_csv("new.csv", index=False)
+    workflows.fit_file("t.csv", label="y", output="m.npz")
+    workflows.check_file("m.npz", "new.csv", label="y", output="s.csv", html="r.html")
+    first = pd.read_csv("s.csv").iloc[0]
+    assert first[["row", "suggested", "Top Speed"]].tolist() == [0, "a", 0]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("source", ["new.csv", "photos", "none.csv"])
+def test_a_batch_may_hold_its_pictures_otherwise_than_the_model(toy_models, source):
+    table = batch(["size", "coat", "y"]).drop(columns="coat")
+    for row, (size, label) in enumerate(table.to_numpy()):
+        (path := Path("photos", label, f"{row}.png")).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (9, 9), int(size * 25)).save(path)
+    table["photo"] = [f"photos/{label}/{row}.png" for row, label in enumerate(table["y"])]
+    table.to_csv("t.csv", index=False)
+    table.to_csv("new.csv", index=False, header=["size", "label", "Photo"])
+    table[["size", "y"]].to_csv("none.csv", index=False, header=["size", "label"])
+    ignore = ["size"] * (source != "none.csv")
+    workflows.fit_file("t.csv", label="y", ignore=ignore, output="m.npz")
+    workflows.check_file("m.npz", source, label="label", output="s.csv", html="r.html")
+    found = pd.read_csv("s.csv")
+    assert len(found) == 40
+    if ignore:
+        assert found.loc[0, ["given", "suggested"]].tolist() == ["b", "a"]
+
+
 def test_a_packed_file_past_the_limit_is_refused_before_a_row_is_read(monkeypatch):
     monkeypatch.setattr(text, "MAX_TEXT_BYTES", 5_000_000)
     Path("t.csv.gz").write_bytes(gzip.compress(b"\xff,y\n" + b"1,a\n" * 2_000_000))

@@ -119,7 +119,8 @@ def read_as_known(
 def encode_for_model(
     sheet: Sheet, encoder: TableEncoder, missing: str | None, decimal: str | None
 ) -> Encoded:
-    """With a fitted ``encoder``. Its columns are found whatever their case and underscores."""
+    """With a fitted ``encoder``. Its columns are found whatever their case and underscores, and
+    the result names them as the ``sheet`` does."""
     sheet = replace(sheet, columns={**sheet.columns, **sheet.structs})
     kinds: dict[str, str] = {}
     known_as: dict[str, str] = {}
@@ -134,7 +135,13 @@ def encode_for_model(
                     kinds[name] = CATEGORY  # as words, so that a third answer reaches the encoder
     if not kinds:
         sheet.find(encoder.columns_[0].sources[0], "the model")
-    return _encoded(encoder, *read_as_known(sheet, kinds, known_as, missing, decimal), None)
+    read = _encoded(encoder, *read_as_known(sheet, kinds, known_as, missing, decimal), None)
+    assert read.table is not None
+    own = {source: name for name, source in known_as.items()}
+    table = replace(read.table, columns={own[n]: c for n, c in read.table.columns.items()})
+    # Pictures are looked up by their column, which a file may lack.
+    kinds = {own.get(n, n): kind for n, kind in read.kinds.items() if n in own or kind != PICTURE}
+    return replace(read, kinds=kinds, table=table)
 
 
 def matrix_as_sheet(X: NDArray[Any], sheet: Sheet, encoder: TableEncoder) -> Sheet:
