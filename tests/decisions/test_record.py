@@ -215,3 +215,11 @@ def test_decisions_on_votes_follow_their_items(layout):
     other.assign(a=-other["a"]).to_csv("t.csv", index=False)
     with pytest.raises(ValueError, match=r"another (table|data set)"):
         apply_file("t.csv", "d.csv", output="o.csv", **options)
+
+
+def test_a_correction_without_a_decision_is_not_lost_in_silence():
+    given = SONGS["genre"][0]
+    other = next(name for name in NAMES if name != given)
+    Path("d.csv").write_text(f"row,given,decision,corrected\n0,{given},,{other}\n")
+    with pytest.warns(UserWarning, match="but not 'decision'.*first in row 2"):
+        assert apply_file("t.csv", "d.csv", label="genre", output="o.csv").changes.empty

@@ -98,7 +98,7 @@ def test_ids_that_have_lost_their_zeros_are_still_found(tmp_path):
     assert openpyxl.load_workbook("o.xlsx").active["C8"].value == "a"
 
 
-@pytest.mark.parametrize("cell", ["Z190", "XFD1048576"])
+@pytest.mark.parametrize("cell", ["Z190", "CV999999", "XFD1048576"])
 def test_a_stray_note_is_named(cell):
     with pytest.raises(ValueError, match=f"{cell}.* Clear"):
         workbook(**{cell: "note"})

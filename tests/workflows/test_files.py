@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from noisymetric import workflows
+from noisymetric import KISSME, workflows
 from noisymetric.cli import main
 
 FOLDER = Path(__file__).parents[1] / "learners" / "saved" / "v1-commands"
@@ -87,3 +87,12 @@ def test_a_report_alone_repeats_the_warnings():
 def test_options_that_the_parser_would_refuse(option):
     with pytest.raises(ValueError, match=f"^{next(iter(option))} must be"):
         workflows.search_files(MODEL, TRAIN, NEW, **option)
+
+
+def test_a_search_too_long_for_a_workbook_is_refused_before_it_starts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("X.npy", X := np.random.default_rng(0).normal(size=(1100, 2)))
+    KISSME().fit(X, X[:, 0] > 0).save("m.npz")
+    monkeypatch.setattr("noisymetric.workflows.search._nearest", None)
+    with pytest.raises(ValueError, match="1,100,000 rows"):
+        workflows.search_files("m.npz", "X.npy", "X.npy", k=1000, output="s.xlsx")

@@ -15,6 +15,8 @@ from typing import TypeAlias
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 """Of the pictures that are read."""
 
+_DAMAGE = zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, KeyError, NotImplementedError
+
 
 @dataclass(frozen=True)
 class Member:
@@ -91,6 +93,6 @@ def list_files(path: Path, encoding: str = "utf-8") -> dict[str, Stored]:
                 f"The names in {path} are not {encoding} text. Name their encoding, as in "
                 "--encoding cp850 for a zip file from Windows in western Europe."
             ) from error
-        except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, KeyError) as error:
+        except _DAMAGE as error:
             raise ValueError(f"{path} is not a folder, nor a whole zip or tar archive.") from error
     return {name: found[name] for name in sorted(found) if not _is_hidden(name)}

@@ -190,7 +190,7 @@ def load_uci(name: str) -> Labelled:
 
     References
     ----------
-    Zeng et al. (2019), Table 1. `docs/evaluation.md` credits each set.
+    Zeng et al. (2019), Table 1. `docs/data.md` credits each set.
 
     Examples
     --------

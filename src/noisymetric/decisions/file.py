@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from noisymetric.columns.cells import as_text, fold, quote
+from noisymetric.core.warn import warn
 from noisymetric.io.formats import check_readable, format_of, read_sheet
 from noisymetric.io.formats.formulas import restore
 from noisymetric.io.formats.text import TEXT, text_rows
@@ -121,12 +123,12 @@ class Layout:
         headings = PAIR if len(names) == 2 else tuple(header[at] for at in names)
         return cls(headings, names, places, "p_wrong" in keys)
 
+    def cell(self, line: Sequence[str], name: str) -> str:
+        return line[at] if (at := self.places.get(name, len(line))) < len(line) else ""
+
     def decision(self, line: Sequence[str], place: str) -> Decision | None:
         """None for a line without one, so that a list of suspects can be filled in."""
-
-        def cell(name: str) -> str:
-            return line[at] if (at := self.places.get(name, len(line))) < len(line) else ""
-
+        cell = partial(self.cell, line)
         action, status, drawn = (fold(cell(name)) for name in ("decision", "status", "drawn"))
         given, suggested, written, row = map(cell, ("given", "suggested", "corrected", "row"))
         if not action and status == MODEL and written:
@@ -177,8 +179,18 @@ def read_lines(path: Path, encoding: str) -> tuple[list[list[str]], str]:
 def _parse(where: str, lines: Iterable[tuple[str, list[str]]], id_name: str | None) -> Decisions:
     filled = (line for line in lines if any(line[1]))
     layout = Layout.of(where, next(filled, ("", []))[1], id_name)
-    found = (layout.decision(line, f"{where}, {place}") for place, line in filled)
-    return Decisions(layout.headings, list(filter(None, found)))
+    entries, undecided = [], []
+    for place, line in filled:
+        if found := layout.decision(line, f"{where}, {place}"):
+            entries.append(found)
+        elif layout.cell(line, "corrected") not in ("", layout.cell(line, "given")):
+            undecided.append(place)
+    if undecided:
+        warn(
+            f"{where}: lines that fill in 'corrected' but not 'decision' are passed over "
+            f"({len(undecided):,}, the first in {undecided[0]}). Write 'change' there."
+        )
+    return Decisions(layout.headings, entries)
 
 
 def read_decisions(path: Path, encoding: str = "utf-8", id_name: str | None = None) -> Decisions:

@@ -99,7 +99,7 @@ class ParquetParts:
             fragments = list(dataset.get_fragments())
             ends = np.cumsum([one.metadata.num_rows for one in fragments])
         if not ends[-1]:
-            return None
+            raise ValueError(f"{path} has a header but no rows.")
         splits = np.array([*files.values()], object) if files else None
         return cls(Layout(path, dataset.schema, splits, ends), dataset, fragments)
 

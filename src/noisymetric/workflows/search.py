@@ -10,6 +10,7 @@ import pandas as pd
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.neighbors import nearest, nearest_by
 from noisymetric.core.validation import check_number
+from noisymetric.io.formats.workbook import check_fits_sheet
 from noisymetric.io.write import write_table
 from noisymetric.options import ReadOptions
 from noisymetric.tasks.contents import Contents
@@ -107,6 +108,8 @@ def search_files(
             f"{n:,} queries with -k {k} give more than {MAX_MATCHES:,} matches, the limit. "
             "Lower -k or split the queries."
         )
+    if str(output).lower().endswith(".xlsx"):
+        check_fits_sheet(n * k, 4)
     _log.info("Searching: gallery rows %s, queries %s", f"{len(among.X):,}", f"{n:,}")
     # One precision for both, since the two files may differ in theirs.
     G, Q = among.X, asked.X

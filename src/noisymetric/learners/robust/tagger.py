@@ -43,7 +43,7 @@ def as_tuples(marks: Bools, names: NDArray[Any]) -> NDArray[Any]:
 
 def names_in(values: NDArray[Any]) -> NDArray[Any]:
     names = np.array(sorted({*chain.from_iterable(row or () for row in values)}), object)
-    instead = "Leave out the rarest tags."
+    instead = "only the commoner tags"
     check_size("An audit of tags", len(names), MOST_TAGS, "different tags", instead)
     check_size("An audit of tags", len(names) * len(values), MOST_CELLS, "rows times tags", instead)
     return names

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from noisymetric.columns.cells import distinct_text, quote
+from noisymetric.columns.cells import distinct_text, fold, quote
 from noisymetric.core.arrays import Bools, Ints
 from noisymetric.core.warn import warn
 from noisymetric.decisions.cases import Cases
@@ -57,7 +57,7 @@ class MarkedPairs:
 
 def mark_word(cell: str) -> str | None:
     """The mark as "same" or "different", if it is one."""
-    return _WORDS.get(cell.casefold())
+    return _WORDS.get(fold(cell))
 
 
 def pair_cases(source: str, ends: Iterable[NDArray[Any]], given: NDArray[Any], rows: Ints) -> Cases:
@@ -83,7 +83,7 @@ def is_pair(row: list[str], names_row: Callable[[str], bool]) -> bool:
     """Whether a first row is no header: it has a mark, and one of its ends names a row."""
     cells = [cell for cell in row if cell]
     counted = any(cells == [str(j + start) for j in range(len(cells))] for start in (0, 1))
-    marks = [j for j, cell in enumerate(cells) if cell.casefold() in _MARKS]
+    marks = [j for j, cell in enumerate(cells) if fold(cell) in _MARKS]
     if len(cells) < 3 or counted or not marks:
         return False
     del cells[marks[-1]]
@@ -105,7 +105,7 @@ def choose_columns(
 
     if len(names) >= 3:
         rows = {name: np.mean([bool(names_row(cell)) for cell in sample[name]]) for name in names}
-        marks = [n for n in names if np.mean([c.casefold() in _MARKS for c in sample[n]]) > 0.5]
+        marks = [n for n in names if np.mean([fold(c) in _MARKS for c in sample[n]]) > 0.5]
         # Marks of 1 and 0 are row positions too; the last such column is then taken.
         mark = min(reversed(marks or names[-1:]), key=lambda name: rows[name] > 0.5)
         mark = mark if label is None else sheet.find(label, "--label")
@@ -131,7 +131,7 @@ def read_pairs(path: Path, data: Dataset, options: Options) -> MarkedPairs:
     if not (index.table.sides or [index])[0].id_name:
         data.refuse_if_ids(sheet, ends)
     texts, codes = distinct_text(sheet.columns[mark]())
-    marks = np.array([_MARKS.get(text.casefold(), _NO_MARK) for text in texts])[codes]
+    marks = np.array([_MARKS.get(fold(text), _NO_MARK) for text in texts])[codes]
     problem = "is not a mark. Use 1/0, +1/-1, yes/no, true/false or same/different"
     sheet.refuse_cells(mark, marks == _NO_MARK, problem, drop)
     if np.any(marks == 0) and np.any(marks == -1):

@@ -76,7 +76,8 @@ def find_vote_columns(
     """The items' column is ``id``, has a usual name, or holds the ids of another ``table``. Failing
     that, in a file of ``only_votes``, it is the first."""
     free = [name for name in sheet.columns if name != unnamed(0)]
-    named = expand_names(sheet, annotator, "--annotator") or called(free, _ANNOTATORS, "id")[:1]
+    named = expand_names(sheet, annotator, "--votes or --annotator")
+    named = named or called(free, _ANNOTATORS, "id")[:1]
     free = [name for name in free if name not in named]
     likely = [*filter(None, [id and sheet.match(id)]), *called(free, _ITEMS, "id")]
     likely += [] if table is None else _ids_of(table, free)

@@ -12,12 +12,16 @@ from noisymetric.io.formats.workbook.read import IN_XML, read_workbook
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_575, 16_384
 
 
-def _write(frame: pd.DataFrame, path: Path) -> None:
-    if len(frame) > _EXCEL_ROWS or frame.shape[1] > _EXCEL_COLUMNS:
+def check_fits_sheet(rows: int, columns: int) -> None:
+    if rows > _EXCEL_ROWS or columns > _EXCEL_COLUMNS:
         raise ValueError(
-            f"A table of {len(frame):,} rows and {frame.shape[1]:,} columns does not fit in an "
-            "Excel sheet. Write .csv or .parquet."
+            f"A table of {rows:,} rows and {columns:,} columns does not fit in an Excel sheet. "
+            "Write .csv or .parquet."
         )
+
+
+def _write(frame: pd.DataFrame, path: Path) -> None:
+    check_fits_sheet(*frame.shape)
     # In memory, because xlsxwriter turns a failed write into an error of its own.
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with pd.ExcelWriter(

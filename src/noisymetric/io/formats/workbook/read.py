@@ -22,6 +22,8 @@ from noisymetric.io.sheet import Sheet, check_limit
 
 IN_XML = (".xlsx", ".xlsm")
 MAX_BYTES, MAX_CELLS = 2_000_000_000, 100_000_000
+EMPTY_CELLS = 10_000_000
+"""Each takes memory, so a small file may not reach as far as a large one."""
 
 
 @contextmanager
@@ -79,17 +81,18 @@ def _filled(xml: str, having: str = "") -> Iterator[tuple[int, int, str, str]]:
 
 
 def _check_extent(path: Path, name: str, xml: str) -> None:
+    most = min(EMPTY_CELLS + len(xml), MAX_CELLS)
     stated = re.search(r'dimension ref="\w+:([A-Z]+\d+)"', xml)
-    if stated and (end := cell_position(stated[1]))[0] * end[1] <= MAX_CELLS:
+    if stated and (end := cell_position(stated[1]))[0] * end[1] <= most:
         return
     lowest = widest = (0, 0)
     for row, column, *_ in _filled(xml):
         lowest, widest = (row, column), (row, column) if column > widest[1] else widest
-    if lowest[0] * widest[1] > MAX_CELLS:
+    if lowest[0] * widest[1] > most:
         cells = " and ".join(sorted({cell_name(*lowest), cell_name(*widest)}))
         raise ValueError(
-            f"{path}: the sheet {name!r} reaches as far as {cells}, which makes more than "
-            f"{MAX_CELLS:,} cells. Clear what stands apart from the table, or save it as CSV."
+            f"{path}: the sheet {name!r} reaches as far as {cells}, which makes too many cells. "
+            "Clear what stands apart from the table, or save it as CSV."
         )
 
 
