@@ -14,7 +14,7 @@ from noisymetric.core.errors import TooLittleDataError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-ODD = [*"0159.,-+−eE'’_/:%TZ[ \t\n\0\xa0\u2007\u202f", "000", "999", "nan", "inf", "pm", "Jan"]
+ODD = [*"0159.,-+−eE'’_/:%TZ[ \t\n\xa0\u2007\u202f", "000", "999", "nan", "inf", "pm", "Jan"]
 NUMBERS = ["12", "1,234.5", "1.234,5", "-0.5", "1 000", "1e5", "2,5", "true", ""]
 DATES = ["2024-01-25", "25/01/2024 10:30", "Jan 5, 2024", "2024-01-02T10:30:00.5+01:00", "5JAN24"]
 

@@ -99,8 +99,10 @@ class ClassFindings:
 
     @cached_property
     def p_wrong(self) -> Floats:
-        """NaN for a case without a label."""
-        p_wrong = np.maximum(self.posterior.against(self.given), self.stray_proba)
+        """NaN for a case without a label. Where there are probably no strays at all, the doubt of
+        that falls alike on many remote rows, and accuses none."""
+        of_none = self.stray_proba * self.stray.any()
+        p_wrong = np.maximum(self.posterior.against(self.given), of_none)
         return np.where(self.known, p_wrong, np.nan)
 
     @cached_property

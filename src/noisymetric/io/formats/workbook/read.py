@@ -92,7 +92,7 @@ def _check_extent(path: Path, name: str, xml: str) -> None:
         cells = " and ".join(sorted({cell_name(*lowest), cell_name(*widest)}))
         raise ValueError(
             f"{path}: the sheet {name!r} reaches as far as {cells}, which makes too many cells. "
-            "Clear what stands apart from the table, or save it as CSV."
+            "Clear what stands apart from the table, or choose another sheet with --sheet."
         )
 
 
