@@ -59,7 +59,7 @@ def test_without_reviews_only_the_agreement_is_claimed(audit):
 
 
 def test_reviews_overturn_the_labels_and_the_audit(audit):
-    table = nm.compare_models(audit.review(drawn(audit)), MODELS)
+    table = nm.compare_models(audit.review(drawn(audit, n=400)), MODELS)
     assert table["agreement"].idxmax() == "echo" and list(table["verdict"]) == ["worse", "best"]
     assert np.allclose(table["accuracy"], RIGHT, atol=0.05)
     assert np.all(table["high"] - table["low"] < 0.11)
