@@ -18,6 +18,8 @@ TABLES = {"titanic": "survived", "adult": "income", "telco_churn": "Churn", "pen
 """Penguins played no part in choosing a default."""
 UNSEEN = ["fars", "nursery", "page-blocks", "splice"]
 """Nor did these."""
+OPTIONS = {"nursery": ["--as", "3 of nursery=category"]}
+"""Its values are 1, 2, 3 and "more", so the command stops and asks for the kind."""
 TEXTS = ["banking77", "noisyag", "yoruba"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -66,7 +68,8 @@ def trial(name, seed):
         )
         found = finding(wrong, peer.flags, *peer.rankings)
         yield {"task": name, "method": kind, "accuracy": accuracy, **found}
-    yield {"task": name, "method": "noisymetric", **through_the_command_line(train, true, test)}
+    ours = through_the_command_line(train, true, test, *OPTIONS.get(name, ()))
+    yield {"task": name, "method": "noisymetric", **ours}
 
 
 def with_minilm(name):
