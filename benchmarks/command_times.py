@@ -3,6 +3,7 @@
 import compileall
 import sys
 import time
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -60,7 +61,8 @@ def audit_rows(folder, columns, n, name="t.csv"):
     true = rng.integers(CLASSES, size=n)
     given = flip_labels(true, 0.2, random_state=0)
     write_table(pd.DataFrame(columns(true, rng)).assign(label=given), folder / name)
-    cost = timed(folder, f"audit {name} --label label -o s.csv")
+    words, runs = f"audit {name} --label label -o s.csv", 3 if n <= 10_000 else 1
+    cost = sorted((timed(folder, words) for _ in range(runs)), key=itemgetter("Seconds"))[runs // 2]
     flags = pd.read_csv(folder / "s.csv", usecols=["row", "suspect"]).sort_values("row")
     return cost | score(f1_score(given != true, flags["suspect"]))
 

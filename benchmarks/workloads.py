@@ -30,7 +30,7 @@ def timed(job, repeats=1):
     """The median time of ``job``, and its last result."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        result, start = None, time.perf_counter()  # The last result would add to the peak.
         result = job()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
@@ -155,7 +155,7 @@ def noisy_labels(method, n, d, c, gap, modes=1):
     if method == "audit":
         from noisymetric import audit_labels
 
-        seconds, audit = timed(lambda: audit_labels(X, given, random_state=0))
+        seconds, audit = timed(lambda: audit_labels(X, given, random_state=0), 3)
         return seconds, audit.model.score(X_test, y_test)
     model = build(method)
     seconds = timed(lambda: model.fit(X, given))[0]
