@@ -25,7 +25,7 @@ RATE_BY_SIZE = 0.7
 """The learning rate times the encoder's width and depth. A step's effect on the output grows with
 both, and this gives the rates that are usual for small, base and large models."""
 WARM_UP = 0.1
-WAY_BACK = 0.2
+WAY_BACK = 0.3
 """How far the trained weights return to the raw ones (Wortsman et al. 2022). That costs the seen
 classes little, and keeps much of what the model knew of others."""
 PADDED_TOGETHER = 16
