@@ -86,6 +86,23 @@ def test_a_model_that_training_wrecks_is_not_handed_back(tiny, topics):
     assert nm.tune(tiny, texts, given, epochs=1, learning_rate=1).tuning_.kept != "tuned"
 
 
+def test_the_weights_keep_most_of_their_training_and_some_of_the_raw_model(
+    tiny, topics, monkeypatch
+):
+    from noisymetric.tuning import choosing, training
+
+    def add_one(model, *_):
+        for weights in model.parameters():
+            weights.data += 1
+        return 0
+
+    monkeypatch.setattr(training, "train", add_one)
+    monkeypatch.setattr(choosing, "best_of", lambda _: choosing.TUNED)
+    model = nm.tune(tiny, topics[0], topics[2], **QUICK)
+    for tuned, raw in zip(model.parameters(), load(tiny).parameters(), strict=True):
+        np.testing.assert_allclose((tuned - raw).detach(), 0.7, atol=1e-5)
+
+
 def test_a_killed_run_ends_as_a_whole_one(tiny, topics, tmp_path, monkeypatch):
     from noisymetric.tuning import progress, training
 
