@@ -24,7 +24,7 @@ def fill(page: str, control: str, **values: Any) -> str:
     environment.filters["grouped"] = "{:,}".format
     environment.filters["percent"] = "{:.0%}".format
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    scripts = ["card", "picker", control, "history", *_SCRIPTS[page]]
+    scripts = ["basics", "evidence", "card", "picker", control, "history", *_SCRIPTS[page]]
     deciding = [] if values["data"] is None else scripts
     script = "\n".join(_read(f"{name}.js") for name in [*deciding, "tables"])
     return environment.get_template(f"{page}.html").render(

@@ -87,7 +87,7 @@ class View(ABC):
 
     @abstractmethod
     def evidence(self, cases: Ints, n_pictured: int) -> list[dict[str, Any]]:
-        """For each case, the parts of its card that ``card.js`` draws."""
+        """For each case, the parts of its card that the page draws."""
 
     @abstractmethod
     def cases(self, ids: NDArray[Any] | None) -> Cases:

@@ -1,5 +1,4 @@
 // One case, with its evidence and the choices about it. The report and the review page share this.
-// Users' text enters a page only as text nodes and attribute values.
 //
 // Each page defines `page`, with:
 //   card()      the card that the keys act on
@@ -21,149 +20,6 @@
 //                   an `other` value, and any `panel` above those. `start` is the value so far. Fixed
 //                   `choices` may take the place of all those buttons.
 //   linedUp(item, known)  if it has one: the case's rows as a table
-"use strict";
-
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-const { classes } = data;
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-const box = (className, ...children) => element("div", { className }, ...children);
-const small = (text) => element("small", {}, text);
-const chip = (kind, text) => element("bdi", { className: `chip ${kind}` }, text);
-const grouped = (n) => n.toLocaleString("en");
-const counted = (n, noun) => `${grouped(n)} ${noun}${n === 1 ? "" : "s"}`;
-const percent = (p) => (p >= 0.995 ? ">99%" : p < 0.005 ? "<1%" : `${Math.round(100 * p)}%`);
-const spaced = (text) => text.normalize().split(/\s+/).filter(Boolean).join(" ");
-const folded = (text) => spaced(text).toLowerCase();
-const natural = new Intl.Collator("en", { numeric: true }).compare;
-const rowsOf = (item) => item.ends ?? [item.at];
-const called = (id) => (data.idHeading === "row" ? "row " : "") + id;
-// Of a case, or of a decision on it.
-const nameOf = ({ names, row }) => (names.length ? names : [row]).map(called).join(" and ");
-
-function say(id, text) {
-  byId(id).hidden = !text;
-  byId(id).textContent = text || "";
-}
-
-// Evidence. `known` holds the ids, rows and pictures that an item mentions. Its `labelNow` gives a
-// row's label if people have decided it, which is empty if they removed the row.
-
-const rowName = (known, row) => called(known.ids[row]);
-const rowText = (known, row, className = "") =>
-  row in known.rows ? [element("span", { className, dir: "auto" }, known.rows[row])] : [];
-
-function picture(known, row) {
-  const name = rowName(known, row);
-  const lost = element("small", { className: "lost", title: name }, "no picture");
-  if (!known.pictures[row]) return lost;
-  const image = element("img", { src: known.pictures[row], alt: name });
-  const button = element("button", { className: "picture", title: `Enlarge ${name}` }, image);
-  image.onerror = () => button.replaceWith(lost);
-  button.onclick = () => {
-    byId("zoom").replaceChildren(image.cloneNode(), small(`${name}. Click or Esc closes.`));
-    byId("zoom").showModal();
-  };
-  return button;
-}
-
-function strip(known, kind, caption, rows) {
-  const shown = rows.length ? rows.map((row) => picture(known, row)) : [small("no other")];
-  const parts = [box("", ...shown), element("figcaption", { dir: "auto" }, caption)];
-  return element("figure", { className: `strip ${kind}` }, ...parts);
-}
-
-function content(item, known) {
-  const table = control.linedUp?.(item, known);
-  const rows = rowsOf(item).map((row) => [
-    ...(item.like ? [picture(known, row)] : []),
-    ...(table ? [] : rowText(known, row, "own")),
-  ]);
-  const shown = rows.filter((parts) => parts.length).map((parts) => box("", ...parts));
-  return shown.length || table ? [box("content", ...shown, table ?? "")] : [];
-}
-
-// Every column in full, with the rows of a pair side by side.
-function wholeRows(item, known) {
-  if (!("whole" in item)) return [];
-  const cut = small("This report has no room for all of it. noisymetric review shows the rest.");
-  const cell = (row, at) => element("td", { dir: "auto" }, known.whole[row][at]);
-  const line = (name, at) =>
-    element("tr", {}, element("th", { dir: "auto" }, name), ...rowsOf(item).map((row) => cell(row, at)));
-  const summary = element("summary", {}, element("kbd", {}, "W"), " All columns and whole texts");
-  summary.dataset.key = "w";
-  const details = element("details", { className: "whole" }, summary);
-  summary.addEventListener("click", () => {
-    const held = rowsOf(item).every((row) => row in known.whole);
-    const table = element("table", {}, ...(held ? data.fields.map(line) : []));
-    details.append(table, ...(item.whole ? [] : [cut]));
-  }, { once: true });
-  details.ontoggle = () => details.open && details.scrollIntoView({ block: "nearest" });
-  return [details];
-}
-
-const tone = (item, label) => (label === item.given ? "given" : label === item.suggested ? "suggested" : "");
-
-function voters(item) {
-  if (!item.voters?.length) return [];
-  const groups = item.voters.map(({ label, count, who }) => {
-    const names = who.map(([name, accuracy]) => `\u2068${name}\u2069 (${percent(accuracy)})`);
-    const more = count > who.length ? ` and ${grouped(count - who.length)} more` : "";
-    return box("", chip(tone(item, label), `${label} × ${count}`), names.join(", ") + more);
-  });
-  return [box("voters", small("The votes, with each annotator’s accuracy"), ...groups)];
-}
-
-// The labelled rows that are nearest to a case.
-function nearest(item, known) {
-  if (!item.near?.length) return [];
-  const near = item.near.map(([row, label, suspect]) => {
-    const now = known.labelNow(row);
-    const doubted = suspect && now === undefined ? " doubted" : "";
-    const made = chip(tone(item, now ?? label) + doubted, now === "" ? "removed" : control.shown(now ?? label));
-    const note = now === undefined ? "" : now === label ? " (checked)" : ` (was ${control.shown(label)})`;
-    return box("near", made, small(rowName(known, row) + note), " ", ...rowText(known, row));
-  });
-  const strips = (item.like ?? []).flatMap((rows, side) => {
-    if (item.like.length === 1) return rows.map((row) => strip(known, "", rowName(known, row), [row]));
-    const kind = ["given", "suggested"][side];
-    const still = rows.filter((row) => [undefined, item[kind]].includes(known.labelNow(row)));
-    return strip(known, kind, `Others labelled ${item[kind]}`, still);
-  });
-  const heading = small(`The nearest rows and their ${data.value}s (dashed: also suspect)`);
-  return [box("strips", ...strips), heading, box(item.at in known.rows ? "" : "inline", ...near)];
-}
-
-// What lies around each of a case's rows.
-function sides(item, known) {
-  if (!item.around) return [];
-  const around = item.ends.map((end, side) => {
-    const [caption, rows] = [`Nearest to ${rowName(known, end)}`, item.around[side]];
-    const near = rows.map((row) => {
-      const kind = row === item.ends[1 - side] ? "suggested" : "";
-      return box("near", chip(kind, rowName(known, row)), ...rowText(known, row));
-    });
-    const listed = box(end in known.rows ? "" : "inline", ...near);
-    return box("", item.like ? strip(known, "", caption, rows) : small(caption), listed);
-  });
-  return [box("sides", ...around)];
-}
-
-// WebKit leaves the focus inside a closed dialog, unless something else had it before.
-function closeDialog(dialog) {
-  dialog.close();
-  if (dialog.contains(document.activeElement)) document.activeElement.blur();
-}
-for (const dialog of document.querySelectorAll("dialog")) dialog.oncancel = () => closeDialog(dialog);
-byId("zoom").onclick = () => closeDialog(byId("zoom"));
-
-// The card
 
 function action(key, text, onclick, className = "") {
   const parts = [element("kbd", {}, key.toUpperCase()), " ", element("bdi", {}, text)];
@@ -230,12 +86,15 @@ function card(item, known, { own, hidden, others, status, note, added }) {
   );
 }
 
+// Whether a key press is neither typing nor one of the browser's shortcuts.
+const isForPage = ({ target, ctrlKey, metaKey, altKey }) =>
+  !(ctrlKey || metaKey || altKey || target.closest("input:not([type=checkbox]), select, dialog[open]"));
+
 // A letter or digit presses the button that shows it, on the page's card or among its tools. A held key
 // counts once.
 document.addEventListener("keydown", (event) => {
   if (event.repeat && event.key === "Enter") event.preventDefault();
-  const typing = event.target.closest("input:not([type=checkbox]), select, dialog[open]");
-  if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.repeat || !isForPage(event)) return;
   // On a keyboard without Latin letters, the key in the same place serves.
   const letter = /^[a-z\d]$/i.test(event.key) ? event.key : /^(?:Key|Digit)(.)$/.exec(event.code)?.[1];
   const wanted = `[data-key="${letter?.toLowerCase()}"]`;

@@ -1,11 +1,7 @@
 // The control for a value that is one of some classes.
 
 const control = {
-  shown: (value) => value,
-  spelled: knownName,
-  namesIn: (value) => [value],
-  facets: ({ given, suggested }) => ({ given: [given], suggested: [suggested] }),
-  compare: natural,
+  ...namedValues,
   parts(item, decide, { added }) {
     const { given, suggested } = item;
     const other = action("c", "Other class…", () => pick({ title: "The true class", noun: "class" }, added(), decide));

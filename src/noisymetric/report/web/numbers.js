@@ -66,8 +66,7 @@ function numberBox(decide) {
 
 // A digit, a point or a minus starts a number without the key for it.
 document.addEventListener("keydown", (event) => {
-  const typing = event.target.closest("input:not([type=checkbox]), select, dialog[open]");
-  if (typing || event.ctrlKey || event.metaKey || event.altKey || !/^[-−\d.,]$/.test(event.key)) return;
+  if (!isForPage(event) || !/^[-−\d.,]$/.test(event.key)) return;
   page.card()?.querySelector('[data-key="c"]').click();
 });
 

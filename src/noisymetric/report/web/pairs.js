@@ -32,11 +32,7 @@ function marked(text, other) {
 }
 
 const control = {
-  shown: (value) => value,
-  spelled: knownName,
-  namesIn: (value) => [value],
-  facets: ({ given, suggested }) => ({ given: [given], suggested: [suggested] }),
-  compare: natural,
+  ...namedValues,
   parts(item, decide) {
     const choice = (key, text, value) => action(key, text, () => decide(value), value === item.given ? "keep" : "change");
     const choices = [choice("1", "Same", "same"), choice("2", "Different", "different")];

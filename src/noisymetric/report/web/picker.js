@@ -11,6 +11,15 @@ function plain(name) {
 const spellings = new Map(classes.map((name) => [plain(name), name]));
 const knownName = (name) => (classes.includes(name) ? name : (spellings.get(plain(name)) ?? name));
 
+// What the controls for classes and for pairs have in common.
+const namedValues = {
+  shown: (value) => value,
+  spelled: knownName,
+  namesIn: (value) => [value],
+  facets: ({ given, suggested }) => ({ given: [given], suggested: [suggested] }),
+  compare: natural,
+};
+
 // Why nothing new can have this name, if none can.
 function refusal(name) {
   const { refused, whole } = data.naming;
