@@ -212,6 +212,13 @@ def test_a_models_answers_are_only_read_and_leave_their_rows_open(capsys):
         nm.workflows.review_file("t.csv", decisions=[FILE, "m.csv"], reviewer="llm", **LABELS)
 
 
+def test_a_correction_without_a_decision_is_pointed_out_and_stays():
+    FILE.write_text(f"row,given,decision,corrected\n\n0,{SONGS.genre[0]},,folk\n")
+    with pytest.warns(UserWarning, match="but not 'decision'.*first in row 3"), served() as review:
+        review.put(1, choice("folk"), None)
+    assert [line["decision"] for line in lines() if line["corrected"] == "folk"] == ["", "change"]
+
+
 def test_a_review_resumes_after_rows_are_added_and_sorted():
     table = SONGS.drop(columns="clip")
     table[:200].to_csv("t.csv", index=False)

@@ -161,6 +161,22 @@ class Layout:
             place=place,
         )
 
+    def decisions(
+        self, where: str, lines: Iterable[tuple[str, Sequence[str]]]
+    ) -> list[Decision | None]:
+        """One for each line, which comes with its place in the file."""
+        found, undecided = [], []
+        for place, line in lines:
+            found.append(one := self.decision(line, f"{where}, {place}"))
+            if not one and self.cell(line, "corrected") not in ("", self.cell(line, "given")):
+                undecided.append(place)
+        if undecided:
+            warn(
+                f"{where}: lines that fill in 'corrected' but not 'decision' are passed over "
+                f"({len(undecided):,}, the first in {undecided[0]}). Write 'change' there."
+            )
+        return found
+
 
 def plain(line: Sequence[str]) -> list[str]:
     """The cells of a line of CSV as they are meant."""
@@ -179,18 +195,7 @@ def read_lines(path: Path, encoding: str) -> tuple[list[list[str]], str]:
 def _parse(where: str, lines: Iterable[tuple[str, list[str]]], id_name: str | None) -> Decisions:
     filled = (line for line in lines if any(line[1]))
     layout = Layout.of(where, next(filled, ("", []))[1], id_name)
-    entries, undecided = [], []
-    for place, line in filled:
-        if found := layout.decision(line, f"{where}, {place}"):
-            entries.append(found)
-        elif layout.cell(line, "corrected") not in ("", layout.cell(line, "given")):
-            undecided.append(place)
-    if undecided:
-        warn(
-            f"{where}: lines that fill in 'corrected' but not 'decision' are passed over "
-            f"({len(undecided):,}, the first in {undecided[0]}). Write 'change' there."
-        )
-    return Decisions(layout.headings, entries)
+    return Decisions(layout.headings, [*filter(None, layout.decisions(where, filled))])
 
 
 def read_decisions(path: Path, encoding: str = "utf-8", id_name: str | None = None) -> Decisions:

@@ -65,12 +65,13 @@ class Ledger:
         body = [] if start is None else lines[start + 1 :]
         layout = Layout.of(str(self.path), header, self._id_name)
         known = self._located if header == self._header else {}
-        located = {}
+        new: dict[tuple[str, ...], tuple[str, list[str]]] = {}
         for number, line in enumerate(map(tuple, body), (start or 0) + 2):
             if line not in known:
-                read = layout.decision(plain(line), f"{self.path}, row {number}")
-                known[line] = None if read is None else self._matcher.locate(read)
-            located[line] = known[line]
+                new.setdefault(line, (f"row {number}", plain(line)))
+        for line, read in zip(new, layout.decisions(str(self.path), new.values()), strict=True):
+            known[line] = read and self._matcher.locate(read)
+        located = {line: known[line] for line in map(tuple, body)}
         own = {at: one for at, line in enumerate(body) if (one := located[tuple(line)])}
         settled = self._matcher.settle([*self._others, *own.values()])
         self.decided = self._matcher.gather(settled)
