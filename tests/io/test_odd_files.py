@@ -2,7 +2,9 @@
 
 import datetime
 import gzip
+import json
 import signal
+import struct
 import subprocess
 import sys
 import zipfile
@@ -19,6 +21,8 @@ import noisymetric as nm
 from noisymetric import workflows
 from noisymetric.images.decode import upright_rgb
 from noisymetric.io.formats import read_sheet, text
+from noisymetric.io.parquet_parts import ParquetParts
+from noisymetric.io.write import write_table
 
 
 @pytest.fixture(autouse=True)
@@ -83,6 +87,67 @@ def test_sparks_last_day_is_read_and_copied():
         ]
     assert pq.ParquetFile("new.parquet").schema[0].physical_type == "INT96"
     assert np.isfinite(nm.TableEncoder().fit_transform(nm.read_table("t.parquet"))).all()
+
+
+def test_sparks_nanoseconds_are_copied_or_refused():
+    times = pa.array([1_700_000_000_123_456_789, -1_001], pa.timestamp("ns"))
+    last = [datetime.datetime(9999, 12, 31)] * 2
+    log = pa.StructArray.from_arrays([times], ["at"])
+    table = pa.table({"at": times, "log": log, "until": last, "y": ["a", "b"]})
+    spark = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    pq.write_table(table, "t.parquet", compression="none", use_dictionary=False, **spark)
+    Path("d.csv").write_text("row,given,decision,corrected\n0,a,change,b\n")
+    workflows.apply_file("t.parquet", "d.csv", label="y", output="new.parquet")
+    assert pq.read_table("new.parquet", columns=["at", "log"]).equals(table.select(["at", "log"]))
+    assert read_sheet(Path("new.parquet")).text("until")[0].startswith("9999-12-31")
+
+    # A time is stored as its nanoseconds within the day, and its Julian day.
+    midnight, later = (struct.pack("<qi", nanoseconds, 5_373_484) for nanoseconds in (0, 7))
+    Path("t.parquet").write_bytes(Path("t.parquet").read_bytes().replace(midnight, later))
+    with pytest.raises(ValueError, match="the times in 'until' have nanoseconds"):
+        workflows.apply_file("t.parquet", "d.csv", label="y", output="other.parquet")
+    assert not Path("other.parquet").exists()
+
+
+DAMAGE = """
+import pathlib
+from noisymetric.io.formats import read_sheet
+from noisymetric.io.parquet_parts import ParquetParts
+
+path = pathlib.Path("t.parquet")
+good = path.read_bytes()
+for at in range(len(good) - 8 - int.from_bytes(good[-8:-4], "little"), len(good) - 8):
+    for flip in 0x02, 0x10:
+        path.write_bytes(good[:at] + bytes([good[at] ^ flip]) + good[at + 1 :])
+        for read in read_sheet, lambda path: (parts := ParquetParts.of(path)).width and parts.sheet:
+            try:
+                read(path)
+            except ValueError as error:
+                assert "t.parquet" in str(error), (at, error)
+"""
+
+
+def test_any_damage_to_a_parquet_footer_names_the_file():
+    """In a process of its own, since pyarrow can end one."""
+    index = {"kind": "range", "name": "n", "start": 1, "stop": 3, "step": 1}
+    table = pa.table({"x": [1.0, None], "v": [[1.0, 2.0]] * 2})
+    with pq.ParquetWriter("t.parquet", table.schema, store_schema=False) as file:
+        file.write_table(table)
+        notes = json.dumps({"index_columns": [index], "columns": []})
+        file.add_key_value_metadata({"pandas": notes})
+    run = subprocess.run([sys.executable, "-c", DAMAGE], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("names", [("a.parquet", "b.parquet"), ("train.csv", "test.csv")])
+def test_a_file_that_lacks_a_column_of_its_folder_is_named(names):
+    Path("t").mkdir()
+    table = pd.DataFrame({"kg": [1.0, 2.0], "cm": [3.0, 4.0]})
+    write_table(table, Path("t", names[0]))
+    write_table(table[["kg"]], Path("t", names[1]))
+    for read in [read_sheet, ParquetParts.of][: 1 + names[0].endswith("parquet")]:
+        with pytest.warns(UserWarning, match=f"not every file has 'cm'.* in '{names[1]}' counts"):
+            read(Path("t"))
 
 
 @pytest.mark.parametrize(

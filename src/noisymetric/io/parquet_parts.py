@@ -56,6 +56,7 @@ class Layout:
 
     path: Path
     schema: Any
+    index: tuple[str, range] | None
     splits: NDArray[Any] | None
     ends: Ints
     """Both for each file."""
@@ -66,8 +67,8 @@ class Layout:
 
     def with_splits(self, sheet: Sheet, rows: Ints) -> Sheet:
         """And with the index that pandas only notes."""
-        if (noted := noted_index(self.schema, int(self.ends[-1]))) and noted[0] not in INDEX_NAMES:
-            name, steps = noted
+        if self.index and self.index[0] not in INDEX_NAMES:
+            name, steps = self.index
             index = {name: lambda: steps.start + steps.step * rows}
             sheet = replace(sheet, columns=sheet.columns | index, index=[*sheet.index, name])
         own, splits = sheet.match(SPLIT), self.splits
@@ -98,14 +99,16 @@ class ParquetParts:
             dataset = open_dataset(path, list(files))
             fragments = list(dataset.get_fragments())
             ends = np.cumsum([one.metadata.num_rows for one in fragments])
+            index = noted_index(dataset.schema, int(ends[-1]))
         if not ends[-1]:
             raise ValueError(f"{path} has a header but no rows.")
         splits = np.array([*files.values()], object) if files else None
-        return cls(Layout(path, dataset.schema, splits, ends), dataset, fragments)
+        return cls(Layout(path, dataset.schema, index, splits, ends), dataset, fragments)
 
     @cached_property
     def width(self) -> int:
-        return max(count_cells(self.fragments) // len(self), LEAST_WIDTH)
+        with reading(self.layout.path):
+            return max(sum(map(count_cells, self.fragments)) // len(self), LEAST_WIDTH)
 
     def __len__(self) -> int:
         return int(self.layout.ends[-1])

@@ -180,6 +180,17 @@ class Sheet:
                 )
 
 
+def note_lacking(folder: Path, columns: Mapping[Path, Collection[str]]) -> None:
+    """Say which files of one table lack ``columns`` that others have, as after a renaming."""
+    names = dict.fromkeys(chain(*columns.values()))
+    if short := [file.as_posix() for file, own in columns.items() if names.keys() - own]:
+        everywhere = set(names).intersection(*columns.values())
+        warn(
+            f"{folder}: not every file has {quote([n for n in names if n not in everywhere])}. "
+            f"What is lacking in {quote(sorted(short), 3)} counts as empty."
+        )
+
+
 def joined_cells(cells: Sequence[Cells]) -> Cells:
     if all(isinstance(one, list) for one in cells):
         return list(chain(*cells))

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -25,6 +25,7 @@ from noisymetric.io.sheet import (
     check_limit,
     column_names,
     entry_names,
+    note_lacking,
 )
 
 MAX_CELLS = 1_000_000_000
@@ -42,14 +43,14 @@ def _holds_only_parquet(folder: Path) -> bool:
 
 def noted_index(schema: Any, n_rows: int) -> tuple[str, range] | None:
     """pandas notes an evenly spaced index by its ends alone. This gives its name and values."""
-    noted = (schema.pandas_metadata or {}).get("index_columns", ())
-    span = next((one for one in noted if isinstance(one, dict)), None)
-    if span is None or (span["name"], span["start"], span["step"]) == (None, 0, 1):
-        return None
-    if len(values := range(span["start"], span["stop"], span["step"])) != n_rows:
-        return None
-    is_free = span["name"] is not None and str(span["name"]) not in schema.names
-    return str(span["name"]) if is_free else _UNNAMED_INDEX, values
+    for span in (schema.pandas_metadata or {}).get("index_columns", ()):
+        match span:
+            case {"name": name, "start": int(start), "stop": int(stop), "step": int(step)} if step:
+                values = range(start, stop, step)
+                if (name, start, step) != (None, 0, 1) and len(values) == n_rows:
+                    is_free = name is not None and str(name) not in schema.names
+                    return str(name) if is_free else _UNNAMED_INDEX, values
+    return None
 
 
 def _with_stored_index(table: Any) -> Any:
@@ -60,7 +61,7 @@ def _with_stored_index(table: Any) -> Any:
     span = next(one for one in notes["index_columns"] if isinstance(one, dict))
     kinds = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
     notes["index_columns"] = [field if one is span else one for one in notes["index_columns"]]
-    notes["columns"].append({"name": span["name"], "field_name": field, **kinds})
+    notes.setdefault("columns", []).append({"name": span["name"], "field_name": field, **kinds})
     table = table.append_column(field, [values])
     return table.replace_schema_metadata({**table.schema.metadata, b"pandas": json.dumps(notes)})
 
@@ -79,9 +80,19 @@ def _entries(name: str, column: Any, taken: list[str]) -> dict[str, Any] | None:
     return {name: entry.view for name, entry in zip(names, matrix.T, strict=True)}
 
 
-def count_cells(parts: Iterable[Any]) -> int:
-    groups = (p.metadata.row_group(k) for p in parts for k in range(p.metadata.num_row_groups))
-    return sum(one.column(j).num_values for one in groups for j in range(one.num_columns))
+def count_cells(part: Any) -> int:
+    """Of one file, from its footer. Each entry of a list is a cell."""
+    import pyarrow.parquet as pq
+
+    footer = part.metadata
+    lists = [j for j, column in enumerate(footer.schema) if column.max_repetition_level]
+    count: int = footer.num_rows * (footer.num_columns - len(lists))
+    with pq.ParquetFile(part.path, metadata=footer, buffer_size=1 << 16, pre_buffer=False) as file:
+        for k in range(footer.num_row_groups if lists else 0):
+            # On a damaged entry, reading a row raises an error, but `column` ends the process.
+            next(file.reader.iter_batches(1, [k], lists, use_threads=False), None)
+            count += sum(footer.row_group(k).column(j).num_values for j in lists)
+    return count
 
 
 @contextmanager
@@ -113,6 +124,8 @@ def open_dataset(path: Path, files: Sequence[Path] = ()) -> Any:
     keys = dict.fromkeys(unquote(name.partition("=")[0]) for name in folders if "=" in name)
     by = pa.schema((key, pa.string()) for key in keys if any(key not in s.names for s in schemas))
     schema = pa.unify_schemas([*schemas, by], promote_options="permissive")
+    held = {Path(os.path.relpath(p.path, path)): p.physical_schema.names + by.names for p in parts}
+    note_lacking(path, held)
     return ds.dataset(source, schema, kind, partitioning=ds.HivePartitioning(by))
 
 
@@ -125,7 +138,7 @@ def named_plainly(table: Any, schema: Any, path: Path) -> Any:
 def _read(path: Path, _: Request) -> Sheet:
     with reading(path):
         dataset = open_dataset(path)
-        check_limit(path, count_cells(dataset.get_fragments()), MAX_CELLS, "cells")
+        check_limit(path, sum(map(count_cells, dataset.get_fragments())), MAX_CELLS, "cells")
         table = named_plainly(dataset.to_table(), dataset.schema, path)
         if not len(table):
             raise ValueError(f"{path} has a header but no rows.")
@@ -221,6 +234,28 @@ def with_labels(table: Any, edits: Edits, path: Path) -> Any:
     return table
 
 
+def _with_exact_times(table: Any, path: Path) -> Any:
+    """Spark's times have a longer range and finer steps than any one unit of Arrow."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    for at, field in enumerate(pq.read_schema(path)):
+        if field.type == table.field(at).type:
+            continue
+        with pq.ParquetFile(path) as file:
+            exact = file.read([field.name]).column(field.name)
+        try:
+            table.column(at).cast(field.type)
+            table = table.set_column(at, field, exact)
+        except pa.ArrowInvalid:
+            if not table.column(at).cast(field.type, safe=False).equals(exact):
+                raise ValueError(
+                    f"{path} cannot be copied whole: the times in {field.name!r} have nanoseconds, "
+                    "and some lie outside the years 1678 to 2261. Round them to microseconds."
+                ) from None
+    return table
+
+
 def _patch(sheet: Sheet, edits: Edits, output: Path) -> None:
     """By row groups and slices, since one array cannot hold over 2 GB of pictures, and pyarrow
     cannot filter every type."""
@@ -231,7 +266,7 @@ def _patch(sheet: Sheet, edits: Edits, output: Path) -> None:
         int96 = any(column.physical_type == "INT96" for column in file.schema)
         groups = [*map(file.read_row_group, range(file.num_row_groups))]
         table, codec = pa.concat_tables(groups), file.metadata.row_group(0).column(0).compression
-    table = with_labels(table, edits, sheet.path)
+    table = with_labels(_with_exact_times(table, sheet.path), edits, sheet.path)
     if edits.removed:
         table, ends = _with_stored_index(table), [-1, *edits.removed, len(table)]
         table = pa.concat_tables(table[gone + 1 : end] for gone, end in pairwise(ends))

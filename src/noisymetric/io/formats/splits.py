@@ -20,7 +20,7 @@ from noisymetric.io.formats.format import Edits, Format, Request, check_new_fold
 from noisymetric.io.formats.json_lines import JSON
 from noisymetric.io.formats.parquet import PARQUET
 from noisymetric.io.formats.text import TEXT
-from noisymetric.io.sheet import Sheet, joined_cells
+from noisymetric.io.sheet import Sheet, joined_cells, note_lacking
 
 _SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}.*")
 _ORDER = {"train": 0, "validation": 1, "test": 2}
@@ -122,6 +122,12 @@ def _joined(parts: list[Sheet], name: str) -> Cells:
     return joined_cells(cells)
 
 
+def _headings(part: Sheet) -> list[str]:
+    """With each column of vectors under its own name, and not those of its entries."""
+    whole = {entry: name for name, entries in part.vectors.items() for entry in entries}
+    return [*dict.fromkeys(whole.get(name, name) for name in [*part.columns, *part.vectors])]
+
+
 def _read(folder: Path, request: Request) -> Sheet:
     files = split_files(folder)
     if others := [
@@ -131,6 +137,7 @@ def _read(folder: Path, request: Request) -> Sheet:
     one = _format(next(iter(files)))
     assert one is not None
     parts = [one.read(file, request) for file in files]
+    note_lacking(folder, {part.path.relative_to(folder): _headings(part) for part in parts})
     starts = [0, *accumulate(part.n_rows for part in parts)]
     names = dict.fromkeys(name for part in parts for name in part.columns)
     columns = {name: partial(_joined, parts, name) for name in names}

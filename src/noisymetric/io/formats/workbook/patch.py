@@ -120,7 +120,8 @@ def _read_back(sheet: Sheet, places: Mapping[str, int], edits: Edits, output: Pa
 
     def rows(path: Path) -> list[list[str]]:
         with CalamineWorkbook.from_path(path) as book:
-            cells = book.get_sheet_by_name(sheet.name or "").to_python(skip_empty_area=False)
+            written = book.get_sheet_by_name(sheet.name or "", load_merged_cells=False)
+            cells = written.to_python(skip_empty_area=False)
         return [[cell_text(cell) for cell in row] for row in cells]
 
     def filled(table: list[list[str]]) -> list[dict[int, str]]:

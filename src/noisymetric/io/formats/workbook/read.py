@@ -134,7 +134,8 @@ def read_workbook(path: Path, options: Request) -> Sheet:
                         f"{path} has no sheet {name!r}. It has {quote(book.sheet_names)}."
                     )
             shown = {found: _shown(path, found) for found in names}
-            filled = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+            sheets = (book.get_sheet_by_name(found, load_merged_cells=False) for found in names)
+            filled = [sheet for sheet in sheets if sheet.height]
     if not filled:
         raise ValueError(f"{path} is empty.")
     sheet = max(filled, key=lambda sheet: sheet.height * sheet.width)
