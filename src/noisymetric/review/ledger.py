@@ -70,7 +70,7 @@ class Ledger:
             if line not in known:
                 new.setdefault(line, (f"row {number}", plain(line)))
         for line, read in zip(new, layout.decisions(str(self.path), new.values()), strict=True):
-            known[line] = read and self._matcher.locate(read)
+            known[line] = None if read is None else self._matcher.locate(read)
         located = {line: known[line] for line in map(tuple, body)}
         own = {at: one for at, line in enumerate(body) if (one := located[tuple(line)])}
         settled = self._matcher.settle([*self._others, *own.values()])
