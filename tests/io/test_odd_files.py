@@ -21,6 +21,7 @@ import noisymetric as nm
 from noisymetric import workflows
 from noisymetric.images.decode import upright_rgb
 from noisymetric.io.formats import read_sheet, text
+from noisymetric.io.labels import merge_spellings, read_annotators, read_labels
 from noisymetric.io.parquet_parts import ParquetParts
 from noisymetric.io.write import write_table
 
@@ -148,6 +149,31 @@ def test_a_file_that_lacks_a_column_of_its_folder_is_named(names):
     for read in [read_sheet, ParquetParts.of][: 1 + names[0].endswith("parquet")]:
         with pytest.warns(UserWarning, match=f"not every file has 'cm'.* in '{names[1]}' counts"):
             read(Path("t"))
+
+
+def test_a_row_of_nothing_but_gaps_is_named():
+    table = pd.DataFrame({"kg": np.arange(20) / 3, "shop": [*"ns"] * 10, "y": [*"aabb"] * 5})
+    table.to_csv("t.csv", index=False)
+    workflows.fit_file("t.csv", label="y", output="m.npz")
+    Path("new.csv").write_text("kg,shop\n-,\n-,n\n1.5,\n")
+    with pytest.warns(UserWarning, match="1 of 3 rows have nothing to go by.*first is row 2"):
+        workflows.transform_file("m.npz", "new.csv")
+
+
+@pytest.mark.parametrize("odd", ["spam.", "ｓｐａｍ", "Spam。"])
+def test_names_that_look_alike_stay_apart_with_a_notice(odd):
+    Path("t.csv").write_text(f"y\nspam\nspam\n{odd}\n", encoding="utf-8")
+    sheet = read_sheet(Path("t.csv"))
+    for read, noun in (read_labels, "class"), (read_annotators, "annotator"):
+        with pytest.warns(UserWarning, match=f"the {noun} '{odd}' looks like 'spam'"):
+            found = read(sheet, "y", np.arange(3) if noun == "annotator" else False)
+        assert [*found] == ["spam", "spam", odd]
+
+
+@pytest.mark.filterwarnings("error")
+def test_names_that_differ_in_a_sign_or_a_kept_capital_do_not_look_alike():
+    names = ["A", "a", "A-", "C", "C++", "", "."]
+    assert merge_spellings(Path("t.csv"), names, keep_case=True) == names
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,9 @@ def feature_table(sheet: Sheet, found: Features, X: Floats, rows: Ints) -> Table
     )
 
 
-def _encoded(encoder: TableEncoder, table: Table, rows: Ints, training: Bools | None) -> Encoded:
+def _encoded(
+    sheet: Sheet, encoder: TableEncoder, table: Table, rows: Ints, training: Bools | None
+) -> Encoded:
     """The ``training`` rows fit the encoder; without them, it is fitted already. Where pictures are
     all there is, a row whose picture cannot be read is dropped."""
     _log.info("Encoding the columns")
@@ -69,6 +71,11 @@ def _encoded(encoder: TableEncoder, table: Table, rows: Ints, training: Bools | 
         if blank.all():
             raise ValueError("None of the pictures can be read.")
         X, rows, table = X[~blank], rows[~blank], table.take(np.flatnonzero(~blank))
+    elif blank.any():
+        warn(
+            f"{sheet.path}: {blank.sum():,} of {len(X):,} rows have nothing to go by, and count as "
+            f"average rows. The first is {sheet.row_name(rows[blank][0])}."
+        )
     return Encoded(X, rows, encoder.kinds_, table, encoder, encoder.left_out_ if fit else {})
 
 
@@ -91,7 +98,7 @@ def encode_sheet(
         return Encoded(X, rows, found.kinds, table)
     chosen = {name: kind for name, kind in (blank.kinds or {}).items() if name in found.kinds}
     training = np.ones(len(rows), bool) if training is None else training[rows]
-    read = _encoded(clone(blank).set_params(kinds=chosen or None), table, rows, training)
+    read = _encoded(sheet, clone(blank).set_params(kinds=chosen or None), table, rows, training)
     if set(found.worded) <= read.left_out.keys() and not np.isnan(X).any():
         plain = found.only_numbers()
         return Encoded(
@@ -135,7 +142,7 @@ def encode_for_model(
                     kinds[name] = CATEGORY  # as words, so that a third answer reaches the encoder
     if not kinds:
         sheet.find(encoder.columns_[0].sources[0], "the model")
-    read = _encoded(encoder, *read_as_known(sheet, kinds, known_as, missing, decimal), None)
+    read = _encoded(sheet, encoder, *read_as_known(sheet, kinds, known_as, missing, decimal), None)
     assert read.table is not None
     own = {source: name for name, source in known_as.items()}
     table = replace(read.table, columns={own[n]: c for n, c in read.table.columns.items()})

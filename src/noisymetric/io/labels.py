@@ -1,7 +1,9 @@
 """Class labels and annotators' names, which are read as text."""
 
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +32,19 @@ _FAILED = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _TRUTH = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": False, "false": False}
 
 
+def _warn_of_lookalikes(path: Path, names: Iterable[str], noun: str) -> None:
+    """A language model may end its answer with a full stop. But "A." need not mean "A"."""
+    seen: dict[str, str] = {}
+    for name in names:
+        key = unicodedata.normalize("NFKC", fold(name)).rstrip(".。")
+        if key and fold(other := seen.setdefault(key, name)) != fold(name):
+            warn(
+                f"{path}: the {noun} {name!r} looks like {other!r}, but counts as another. If they "
+                "are one, mend the file."
+            )
+            return
+
+
 def merge_spellings(
     path: Path, labels: list[str], keep_case: bool = False, noun: str = "class"
 ) -> list[str]:
@@ -48,6 +63,7 @@ def merge_spellings(
             f"{path}: {quote(merged[0])} differ only in case or spaces, and count as one "
             f"{noun}.{more}"
         )
+    _warn_of_lookalikes(path, spelling.values(), noun)
     return [spelling[label] for label in labels]
 
 
@@ -108,6 +124,7 @@ def read_annotators(sheet: Sheet, name: str, rows: Ints) -> NDArray[Any]:
     usual: dict[str, str] = {}
     for at in used[np.argsort(-np.bincount(codes), kind="stable")]:
         usual.setdefault(fold(texts[at]), texts[at])
+    _warn_of_lookalikes(sheet.path, usual.values(), "annotator")
     return typed_labels(np.array([usual[fold(texts[at])] for at in used], object))[codes]
 
 
