@@ -66,6 +66,16 @@ def test_files_of_predictions_are_joined_to_the_table(run):
     models = run(f"{COMPARE} --ignore echo,good --predictions by_id.csv,by_row.csv,plain.csv")
     found = {name: (one["agreement"], one["rows"]) for name, one in models["scores"].items()}
     assert found == dict.fromkeys(["by_id", "by_row", "plain"], (1, 100))
+    TABLE[["echo"]].to_csv("indexed.csv")
+    assert not run(f"{COMPARE} --ignore echo,good --predictions indexed.csv")["notices"]
+    TABLE[["echo"]][::-1].to_csv("indexed.csv")
+    notices = run(f"{COMPARE} --ignore echo,good --predictions indexed.csv")["notices"]
+    assert "they were shuffled or sorted" in notices[0]
+    TABLE[::-1].to_csv("alike.csv")
+    notices = run("compare alike.csv --label y --ignore echo,good --predictions indexed.csv")
+    assert "shuffled" not in str(notices)
+    TABLE[["echo", "good"]].to_csv("two.csv", index=False)
+    assert "or one called 'predicted'" in run(f"{COMPARE} --predictions two.csv", 1)
     both[["row", "predicted"]][200:].to_csv("short.csv", index=False)
     assert "has 100 rows" in run(f"{COMPARE} --predictions short.csv", 1)
     assert "--id key" in run("compare t.csv --label y --predictions by_id.csv", 1)

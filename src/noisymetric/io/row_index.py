@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from noisymetric.columns.cells import distinct_text, is_number, parse_number, quote
 from noisymetric.core.arrays import Ints
 from noisymetric.core.warn import warn
-from noisymetric.io.sheet import Sheet
+from noisymetric.io.sheet import INDEX_NAMES, Sheet
 
 
 def rows_by_id(ids: Iterable[str]) -> dict[str, list[int]]:
@@ -47,6 +47,15 @@ def check_length(table: Sheet, other: Sheet) -> None:
             f"{other.path} has {other.n_rows:,} rows, but {table.path} has {table.n_rows:,}. Give "
             "it one for each, or give both files a column of ids and name it with --id."
         )
+
+
+def _shuffled_index(sheet: Sheet) -> list[str] | None:
+    """The index that pandas saved with the rows, if it counts them in another order."""
+    for name in filter(sheet.columns.__contains__, INDEX_NAMES):
+        index, counted = sheet.text(name), [*map(str, range(sheet.n_rows))]
+        if index != counted and set(index) == set(counted):
+            return index
+    return None
 
 
 @dataclass(frozen=True)
@@ -133,6 +142,13 @@ class RowIndex:
         column, and otherwise by order."""
         if not (name := self.id_name and other.match(self.id_name)):
             check_length(self.table, other)
+            index = other.path != self.table.path and _shuffled_index(other)
+            if index and index != _shuffled_index(self.table):
+                warn(
+                    f"The rows of {other.path} are matched to {self.table.path} in their order, "
+                    "but their index says that they were shuffled or sorted. If the table's were "
+                    "not, sort them back, or give both a column of ids and name it with --id."
+                )
             return np.arange(other.n_rows)
         places = unique_ids(other, name)
         found, padded = np.array([places.get(own, -1) for own in self.ids]), []

@@ -21,6 +21,7 @@ from noisymetric.io.dataset import Dataset
 from noisymetric.io.features import expand_names
 from noisymetric.io.formats import WRITERS, read_sheet
 from noisymetric.io.row_index import RowIndex, check_length
+from noisymetric.io.sheet import INDEX_NAMES
 from noisymetric.options import Options
 from noisymetric.wording import count
 
@@ -108,8 +109,12 @@ def _from_file(path: Path, data: Dataset, encoding: str) -> NDArray[Any]:
     ids = [name for name, why in data.left_out.items() if why == ROW_ID and sheet.match(name)]
     if ids and not has_ids:
         raise ValueError(f"{path} and {data.sheet.path} share ids. Join them with --id {ids[0]}.")
-    others = [name for name in sheet.columns if name not in (has_ids, counted)]
-    column = others[0] if len(others) == 1 else sheet.find("predicted", "--predictions")
+    others = [name for name in sheet.columns if name not in (has_ids, counted, *INDEX_NAMES)]
+    if not (column := others[0] if len(others) == 1 else sheet.match("predicted")):
+        raise ValueError(
+            f"{path} must have one column of predictions, or one called 'predicted'. It has "
+            f"{quote(sheet.columns)}."
+        )
     cells = np.array([*sheet.text(column), ""], object)
     if has_ids or not counted:
         return np.asarray(cells[data.index.rows_in(sheet)])
