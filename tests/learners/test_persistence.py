@@ -133,7 +133,7 @@ def test_only_what_describes_training_rows_is_left_out(method, tmp_path):
     model = method.build(0).fit(*planted(30))
     model.save(tmp_path / "model.npz")
     lost = vars(model).keys() - vars(nm.load(tmp_path / "model.npz")).keys()
-    assert lost <= {"posterior_", "latent_", "pair_proba_", "informed_"}
+    assert lost <= {"posterior_", "pair_proba_", "informed_"}
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("v1/*.npz")), ids=lambda path: path.stem)

@@ -120,6 +120,11 @@ def blend_with_euclidean(L: Floats, covariance: Floats, share: float) -> Floats:
     return psd_factor(L.T @ L + euclidean * share / variance)
 
 
+def logdet_divergence(L: Floats) -> tuple[float, Floats]:
+    """``tr M − log det M − d`` for ``M = LᵀL``, and its gradient in the square matrix ``L``."""
+    return np.sum(L * L) - 2 * np.linalg.slogdet(L)[1] - len(L), 2 * (L - np.linalg.inv(L).T)
+
+
 def add_ridge(similar: Floats, dissimilar: Floats) -> tuple[Floats, Floats]:
     """Both covariances plus one small ridge, so a direction without variance gets no weight."""
     variance = np.diag(similar) + np.diag(dissimilar)

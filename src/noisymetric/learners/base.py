@@ -125,9 +125,9 @@ class Learner(Saveable, ABC):
             del model.feature_names_in_
         return model
 
-    @abstractmethod
     def _fit_labels(self, X: Array, labels: Labels) -> None:
-        """Set the fitted attributes from checked features and labels."""
+        """Set the fitted attributes from checked features and labels, unless `fit` is replaced."""
+        raise NotImplementedError
 
     def _check_params(self) -> None:
         """Check the parameters that many learners share. Subclasses add their own."""

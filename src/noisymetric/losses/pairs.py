@@ -83,10 +83,9 @@ class ReKISSMELoss(RobustLoss):
         sample = self._grid.points.to(seen.device), seen[some], marks[some]
         # Where cosines say nothing, "all the rarer marks are wrong" fits as well as "none is".
         alike = (marks[some] == marks[some, None]).to(seen)
-        cost = (doubt(*sample).to(seen) @ (alike / alike.sum(dim=0)) - 0.5).relu() / alike.mean(
-            dim=0
-        )
-        likelihood = mark_likelihood(*sample) / alike.mean(dim=0) * (-cost).exp()
+        chance = alike.mean(dim=0)
+        cost = (doubt(*sample).to(seen) @ (alike / alike.sum(dim=0)) - 0.5).relu() / chance
+        likelihood = mark_likelihood(*sample) / chance * (-cost).exp()
         point = self._grid.estimate(likelihood, self.training)
         self.p_wrong = doubt(point[None], seen, marks)[0]
         truth = torch.where(marks, 1 - self.p_wrong, self.p_wrong)

@@ -28,10 +28,15 @@ def whitener(S: Floats, share: float) -> Floats:
     return inverse_root(toward_identity(S, share))
 
 
+def widest_first(L: Floats, scatter: Floats) -> Floats:
+    """The same metric as ``L``, on the principal axes of the ``scatter`` of its output."""
+    return fix_signs(np.linalg.eigh(scatter)[1].T[::-1] @ L)
+
+
 def strongest_first(L: Floats, Z: Floats) -> Floats:
     """The same metric as ``L``, rotated so that the output columns of ``Z`` fall in variance.
 
     Its first k rows then keep the learned distances as well as any k rows can.
     """
     E = (Z - Z.mean(axis=0)) @ L.T
-    return fix_signs(np.linalg.eigh(E.T @ E)[1].T[::-1] @ L)
+    return widest_first(L, E.T @ E)

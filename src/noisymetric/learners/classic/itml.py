@@ -13,7 +13,7 @@ which L-BFGS solves on ``L``. The paper's cyclic projections reach the same ``M`
 import numpy as np
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints
-from noisymetric.core.linalg import inverse_root, resize
+from noisymetric.core.linalg import inverse_root, logdet_divergence, resize
 from noisymetric.core.optimize import minimize_in_basis
 from noisymetric.core.rows import Standardize, prepare
 from noisymetric.core.scatter import pair_scatter, pair_sq_distances
@@ -30,8 +30,8 @@ def itml_objective(
     E = Z @ L.T
     ratio = pair_sq_distances(E, graph.pairs) / bounds
     ratio = np.where(similar, np.maximum(ratio, 1), np.clip(ratio, 1e-30, 1))
-    divergence = np.sum(L * L) - 2 * np.linalg.slogdet(L)[1] - len(L)
-    gradient = 2 * (L - np.linalg.inv(L).T) + graph.gradient(gamma * (1 - 1 / ratio) / bounds, Z, E)
+    divergence, gradient = logdet_divergence(L)
+    gradient += graph.gradient(gamma * (1 - 1 / ratio) / bounds, Z, E)
     return divergence + gamma * np.sum(ratio - np.log(ratio) - 1), gradient
 
 

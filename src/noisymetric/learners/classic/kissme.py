@@ -28,6 +28,11 @@ from noisymetric.supervision.labels import Labels
 Shrinkage = float | Literal["auto"] | None
 
 
+def check_shrinkage(shrinkage: Shrinkage) -> None:
+    if shrinkage != "auto":
+        check_number('shrinkage, unless "auto",', shrinkage, 0, 1, optional=True)
+
+
 def shrunk(S: Floats, n: float, shrinkage: Shrinkage) -> Floats:
     """A covariance of ``n`` samples, shrunk toward its diagonal."""
     return shrink(S, shrinkage_intensity(S, n) if shrinkage == "auto" else shrinkage or 0.0)
@@ -102,8 +107,7 @@ class KISSME(PairLearner, LinearLearner):
     def _check_params(self) -> None:
         super()._check_params()
         check_option("projection", self.projection, ("unit-free", "clip"))
-        if self.shrinkage != "auto":
-            check_number('shrinkage, unless "auto",', self.shrinkage, 0, 1, optional=True)
+        check_shrinkage(self.shrinkage)
 
     def _fit_labels(self, X: Array, labels: Labels) -> None:
         rows = prepare(X, support=len(labels) - labels.n_classes)

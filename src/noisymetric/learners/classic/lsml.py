@@ -15,7 +15,7 @@ import numpy as np
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints, full_precision, to_float64, to_numpy
 from noisymetric.core.blocks import blocks_own_the_cores
-from noisymetric.core.linalg import resize
+from noisymetric.core.linalg import logdet_divergence, resize
 from noisymetric.core.optimize import minimize_in_basis
 from noisymetric.core.rows import Standardize, prepare
 from noisymetric.core.scatter import pair_sq_distances, paired_rows
@@ -48,8 +48,8 @@ def lsml_objective(L: Floats, Z: Floats, graph: PairGraph, weights: Floats) -> t
     distances = np.sqrt(pair_sq_distances(E, graph.pairs) + 1e-20).reshape(-1, 2)
     excess = np.maximum(distances[:, 0] - distances[:, 1], 0)
     slopes = (weights * excess)[:, None] / distances * [1, -1]
-    divergence = np.sum(L * L) - 2 * np.linalg.slogdet(L)[1] - len(L)
-    gradient = 2 * (L - np.linalg.inv(L).T) + graph.gradient(slopes.ravel(), Z, E)
+    divergence, gradient = logdet_divergence(L)
+    gradient += graph.gradient(slopes.ravel(), Z, E)
     return divergence + weights @ excess**2, gradient
 
 

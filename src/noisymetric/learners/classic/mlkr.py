@@ -13,10 +13,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_array
 
-from noisymetric.core.arrays import Array, Floats, Ints, full_precision, like, to_float64
+from noisymetric.core.arrays import Floats, Ints, full_precision, like, to_float64
 from noisymetric.core.blocks import blocks_own_the_cores
 from noisymetric.core.errors import TooLittleDataError
-from noisymetric.core.linalg import fix_signs, resize, scaled_to
+from noisymetric.core.linalg import resize, scaled_to
 from noisymetric.core.neighbors import sq_distances
 from noisymetric.core.optimize import Solution, minimize
 from noisymetric.core.rows import Rows, Standardize, prepare
@@ -24,9 +24,9 @@ from noisymetric.core.scatter import total_scatter
 from noisymetric.core.softmax import neighbor_squared_error
 from noisymetric.core.validation import Seed, check_number, check_option, check_rng
 from noisymetric.learners.base import LinearLearner
-from noisymetric.learners.classic.nca import ROWS_A_FEATURE, START_SIZE
+from noisymetric.learners.classic.coordinates import widest_first
+from noisymetric.learners.classic.nca import START_SIZE, penalty_weight
 from noisymetric.learners.neighborhood import check_batch_size, single_precision
-from noisymetric.supervision.labels import Labels
 
 FLOOR = 1e-3
 """Added to the error, as a share of the variance, so that a perfect fit has a finite loss."""
@@ -99,8 +99,7 @@ class Descent:
     def run(
         self, order: Ints, max_iter: int, enough: Callable[[Floats], bool] | None = None
     ) -> Solution:
-        n, d = self.rows.shape
-        weight = self.penalty * d / max(n, ROWS_A_FEATURE * d)
+        n, weight = self.rows.shape[0], penalty_weight(self.penalty, self.rows)
         batches = np.array_split(order, -(-len(order) // (self.batch_size or n)))
 
         def loss(L: Floats) -> tuple[float, Floats]:
@@ -255,15 +254,12 @@ class MLKR(LinearLearner):
         solution = descent.run(order, steps) if steps else Solution(L, 0.0, 1, True)
         L = solution.x
         if self.n_components is not None:
-            L = fix_signs(np.linalg.eigh(L @ covariance @ L.T)[1].T[::-1] @ L)
+            L = widest_first(L, L @ covariance @ L.T)
         self._set_metric(rows, resize(L, self.n_components))
         self._record_convergence(solution.n_iter, solution.converged or steps < self.max_iter)
         self._check_result()
         self.learned_ = steps > 0
         return self
-
-    def _fit_labels(self, X: Array, labels: Labels) -> None:
-        raise TypeError("MLKR learns from numbers or tags, not from classes.")
 
     def __sklearn_is_fitted__(self) -> bool:
         return "learned_" in vars(self)

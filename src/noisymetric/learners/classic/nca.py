@@ -33,6 +33,12 @@ ROWS_A_FEATURE = 20
 """With fewer rows the penalty grows no further, or it would shrink L to nothing."""
 
 
+def penalty_weight(penalty: float, rows: Rows) -> float:
+    """Of ``‖L‖²``, beside a mean over the rows."""
+    n, d = rows.shape
+    return penalty * d / max(n, ROWS_A_FEATURE * d)
+
+
 def start_map(rows: Rows, codes: Ints, n_components: int | None) -> Floats:
     """The identity or, for fewer components, the directions that best separate the classes."""
     covariance, d = total_scatter(rows) / len(codes), rows.shape[1]
@@ -54,8 +60,7 @@ def solve_nca(
     max_iter: int,
     tol: float,
 ) -> Solution:
-    n, d = rows.shape
-    weight = penalty * d / max(n, ROWS_A_FEATURE * d)
+    weight = penalty_weight(penalty, rows)
 
     def same_class(batch: Ints, reference: Array) -> Affinity:
         present, local = np.unique(codes[batch], return_inverse=True)

@@ -8,24 +8,21 @@ two. We shrink ``C``, since a few small chunklets leave it singular.
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
-from scipy.sparse.csgraph import connected_components
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints, full_precision, to_numpy
 from noisymetric.core.errors import TooLittleDataError
 from noisymetric.core.linalg import add_ridge, generalized_eigh, resize
 from noisymetric.core.rows import Rows, prepare
 from noisymetric.core.scatter import class_sums, total_scatter
-from noisymetric.core.validation import check_number
 from noisymetric.learners.base import LinearLearner, PairLearner
-from noisymetric.learners.classic.kissme import Shrinkage, shrunk
+from noisymetric.learners.classic.kissme import Shrinkage, check_shrinkage, shrunk
+from noisymetric.supervision.copies import connect
 from noisymetric.supervision.labels import Labels
 
 
 def chunklets(pairs: Ints, n_rows: int) -> Ints:
     """A code for each row, which the rows that a chain of ``pairs`` joins share."""
-    links = scipy.sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), (n_rows, n_rows))
-    return np.asarray(connected_components(links, directed=False)[1])
+    return np.unique(connect(n_rows, *pairs.T), return_inverse=True)[1]
 
 
 def check_chunks(chunks: Any, n_rows: int) -> Ints:
@@ -62,8 +59,7 @@ class ChunkletLearner(PairLearner, LinearLearner):
 
     def _check_params(self) -> None:
         super()._check_params()
-        if self.shrinkage != "auto":
-            check_number('shrinkage, unless "auto",', self.shrinkage, 0, 1, optional=True)
+        check_shrinkage(self.shrinkage)
 
     def _whiten(self, within: Floats, spread: Floats, support: int) -> tuple[Floats, Floats]:
         """Directions that whiten ``within``, and the falling ``spread`` along them."""

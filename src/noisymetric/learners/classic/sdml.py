@@ -12,12 +12,13 @@ where the paper descends a column at a time.
 import numpy as np
 
 from noisymetric.core.arrays import Array, Bools, Floats, Ints
-from noisymetric.core.linalg import RIDGE, fix_signs, psd_factor, resize
+from noisymetric.core.linalg import RIDGE, psd_factor, resize
 from noisymetric.core.optimize import Solution
 from noisymetric.core.rows import Rows, Standardize, prepare
 from noisymetric.core.scatter import covariances_from_labels, pair_scatter, total_scatter
 from noisymetric.core.validation import check_number
 from noisymetric.learners.base import LinearLearner, PairLearner
+from noisymetric.learners.classic.coordinates import widest_first
 from noisymetric.learners.classic.graphs import check_some_differ
 from noisymetric.supervision.labels import Labels
 
@@ -132,6 +133,6 @@ class SDML(PairLearner, LinearLearner):
         solution = graphical_lasso(P, self.sparsity, self.max_iter, self.tol)
         L = psd_factor(solution.x)
         if self.n_components is not None:
-            L = fix_signs(np.linalg.eigh(L @ total_scatter(rows) @ L.T)[1].T[::-1] @ L)
+            L = widest_first(L, L @ total_scatter(rows) @ L.T)
         self._set_metric(rows, resize(L, self.n_components))
         self._record_convergence(solution.n_iter, solution.converged)

@@ -30,6 +30,7 @@ from noisymetric.core.warn import warn
 from noisymetric.learners.matching.codes import CODES, Codes, code_kind, date_kind
 from noisymetric.learners.matching.fields import TextField, Texts, equal_values, values_of
 from noisymetric.learners.matching.sources import Sources
+from noisymetric.supervision.copies import first_alike
 
 WHOLE = "(whole record)"
 
@@ -167,9 +168,7 @@ class Records:
     @cached_property
     def first_copy(self) -> Ints:
         """For each record, the first of its source that is equal to it."""
-        keys = self._contents + self.sources.codes.astype(np.uint64)
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-        return np.asarray(first[group])
+        return first_alike(self._contents + self.sources.codes.astype(np.uint64))
 
     def similarities(self, fields: Mapping[str, TextField], pairs: Ints) -> Iterator[Similarity]:
         """One at a time, since all together would not fit for millions of pairs."""

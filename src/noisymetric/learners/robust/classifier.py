@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from noisymetric.columns.roles import take_roles
-from noisymetric.core.arrays import Array, Floats, Ints, is_foreign, to_numpy
+from noisymetric.core.arrays import Floats, Ints, is_foreign, to_numpy
 from noisymetric.core.blocks import map_blocks
 from noisymetric.core.errors import NoVerdictWarning
 from noisymetric.core.parts import Parts, is_lazy
@@ -23,7 +23,6 @@ from noisymetric.learners.robust.latent_kissme import LatentKISSME
 from noisymetric.learners.robust.table_model import TableModel
 from noisymetric.predict.ensemble import Ensemble
 from noisymetric.supervision.kinds import check_comparable
-from noisymetric.supervision.labels import Labels
 from noisymetric.supervision.reviews import check_reviewed_labels
 
 
@@ -151,9 +150,6 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, TableModel):
             warn_of_reviews(found := fit.rejudged(reviews), self.classes_)
             self.__dict__.update(vars(fit.with_reviews(found)[0]))
         return self
-
-    def _fit_labels(self, X: Array, labels: Labels) -> None:
-        self.fit(X, labels.codes)
 
     def _over_blocks(self, func: Any, X: Any) -> Any:
         if is_lazy(X):

@@ -177,7 +177,7 @@ class LatentKISSME(LabelNoiseMixin, LinearLearner):
     def _fit_labels(self, X: Array, labels: Labels) -> None:
         check_rng(self.random_state)
         rows, order = prepare(X), check_order(self.order, labels.classes)
-        self.latent_ = fit = solve_latent_classes(rows, labels, self.max_iter, self.tol)
+        fit = solve_latent_classes(rows, labels, self.max_iter, self.tol)
         L = latent_metric(rows, fit, labels.codes, self.blend)
         if order is not None:
             L = along_the_scale(L, fit, order.places(labels.classes))

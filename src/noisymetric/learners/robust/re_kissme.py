@@ -27,7 +27,7 @@ from noisymetric.core.linalg import (
     shrinkage_intensity,
 )
 from noisymetric.core.rows import FEW_COLUMNS, Rows, as_rows, prepare, spread_sample
-from noisymetric.core.scatter import pair_scatter, pair_sq_distances
+from noisymetric.core.scatter import pair_scatter, pair_sq_distances, paired_rows
 from noisymetric.core.validation import Seed, check_option, check_rng
 from noisymetric.learners.base import LinearLearner, PairLearner
 from noisymetric.learners.robust.pair_fit import PairFit
@@ -186,13 +186,13 @@ def judging_rows(rows: Rows, pairs: Ints, q: Floats) -> Rows:
     read as noise. Ranks tame them, but bend a signal that is linear in several columns.
     """
     sample = spread_sample(len(pairs), SPACE_SAMPLE)
-    used, local = np.unique(pairs[sample], return_inverse=True)
+    used, local = paired_rows(pairs[sample])
     Z = to_numpy(rows.take(used))
     space = RankSpace.of(as_rows(Z))
     R = space.rank(Z)
     if np.all(((Z - Z.mean(axis=0)) * R).mean(axis=0) >= SKEWED * Z.std(axis=0) * R.std(axis=0)):
         return rows
-    plain, ranked = (held_out_score(as_rows(A), local.reshape(-1, 2), q[sample]) for A in (Z, R))
+    plain, ranked = (held_out_score(as_rows(A), local, q[sample]) for A in (Z, R))
     if ranked < plain + MARGIN:
         return rows
     # Half precision is finer than the knots, and halves the one copy of the rows.

@@ -30,7 +30,7 @@ from noisymetric.core.rows import (
     scale_rows,
     spread_sample,
 )
-from noisymetric.core.scatter import pair_sq_distances
+from noisymetric.core.scatter import distinct_pairs, pair_sq_distances, paired_rows
 from noisymetric.core.validation import Seed, check_number, check_rng
 from noisymetric.engine.crowds.yes_or_no import YesOrNo, noisy_log_likelihood, weigh_against
 from noisymetric.learners.base import LinearLearner
@@ -52,12 +52,9 @@ class Questions:
     """Triplets as the distinct pairs that they compare. ``Z`` holds the rows on the axes of Δ."""
 
     def __init__(self, Z: Floats, rest: Floats | None, questions: Ints) -> None:
-        used, local = np.unique(questions, return_inverse=True)
-        n, (anchor, *ends) = len(used), local.reshape(-1, 3).T
-        keys = np.concatenate([np.minimum(anchor, e) * n + np.maximum(anchor, e) for e in ends])
-        keys, place = np.unique(keys, return_inverse=True)
-        self.Z, self.pairs = Z[used], np.column_stack(np.divmod(keys, n))
-        self.near, self.far = place.reshape(2, -1)
+        used, local = paired_rows(questions)
+        self.pairs, place = distinct_pairs(np.vstack([local[:, :2], local[:, ::2]]), len(used))
+        self.Z, (self.near, self.far) = Z[used], place.reshape(2, -1)
         self.outside = 0.0 if rest is None else pair_sq_distances(rest[used], self.pairs)
 
     @cached_property

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from noisymetric.columns.giveaways import Finder
 from noisymetric.columns.roles import take_roles
-from noisymetric.core.arrays import Array, Floats, Ints, to_numpy
+from noisymetric.core.arrays import Floats, Ints, to_numpy
 from noisymetric.core.errors import NoVerdictWarning, TooLittleDataError
 from noisymetric.core.folds import deal_folds
 from noisymetric.core.rows import spread_sample
@@ -25,7 +25,7 @@ from noisymetric.learners.robust.table_model import (
     set_aside,
     unfitted_metric,
 )
-from noisymetric.supervision.labels import UNLABELLED, Labels
+from noisymetric.supervision.labels import UNLABELLED
 from noisymetric.supervision.splits import check_split, in_training
 from noisymetric.supervision.training import Training, gather_training
 
@@ -87,9 +87,6 @@ class ValueModel(TableModel):
 
     def _note_form(self, y: Any) -> None:
         """Record what the form of `y` says, beyond its values."""
-
-    def _fit_labels(self, X: Array, labels: Labels) -> None:
-        raise TypeError(f"{type(self).__name__} does not learn from classes.")
 
     def __sklearn_is_fitted__(self) -> bool:
         return "reliable_" in vars(self)
