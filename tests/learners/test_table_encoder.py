@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from reference.tables import mixed_table, sentences
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_val_score
@@ -255,3 +256,17 @@ def test_a_table_with_nothing_to_learn_from_is_told_from_a_malformed_one():
     with pytest.raises(ValueError, match="is not a number") as caught:
         nm.TableEncoder(kinds={"kg": "number"}).fit(pd.DataFrame({"kg": ["1", "heavy"]}))
     assert not isinstance(caught.value, TooLittleDataError)
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_models_of_tables_work_when_all_transformers_give_frames(audit, output):
+    model, pairs = audit.model, sample_pairs(TRUE, 100, random_state=0)
+
+    def answers():
+        matcher = nm.Matcher(random_state=0).fit_pairs(TABLE, *pairs)
+        return model.pairwise_distances(NEW), model.transform(NEW), matcher.entities(NEW)
+
+    with config_context(transform_output=output):
+        found = answers()
+    for one, expected in zip(found, answers(), strict=True):
+        np.testing.assert_allclose(one, expected, atol=1e-3)

@@ -151,7 +151,7 @@ class Learner(Saveable, ABC):
         if not reset:
             check_is_fitted(self)
         if self.encoder_ is not None:
-            return self.encoder_.transform(X)
+            return np.asarray(self.encoder_.transform(X))  # whatever `transform_output` says
         X = as_frame(X) if reset else features_in(X, getattr(self, "feature_names_in_", None))
         on_device = ("dask" if is_dask(X) else "device") in self._libraries
         return check_features(X, self, reset=reset, on_device=on_device)

@@ -144,7 +144,7 @@ def tune_encoder(model: Any, texts: list[str], teach: Teach, settings: Settings)
     found = {RAW: U[rows]}
     _log.info("Fitting the adapter")
     if (adapter := choosing.fit_adapter(lesson, U.shape[1], rng)) is not None:
-        found[ADAPTER] = adapter.transform(U[rows])
+        found[ADAPTER] = np.asarray(adapter.transform(U[rows]))
     found[TUNED] = _vectors(tuned, texts, rows)
     if not np.isfinite(found[TUNED]).all():
         warn("The training broke down, so its model is not used. Try a lower learning rate.")

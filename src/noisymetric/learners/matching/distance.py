@@ -38,8 +38,8 @@ class Distances:
 
         for fold in range(FOLDS):
             at = folds == fold
-            held_out[at] = closeness(without(fold).transform(X), votes.pairs[at])
+            held_out[at] = closeness(np.asarray(without(fold).transform(X)), votes.pairs[at])
         metric = without(-1)
-        embedding = metric.transform(X)
+        embedding = np.asarray(metric.transform(X))
         metric.record_columns(None, encoder=encoder)
         return cls(metric, embedding, held_out)

@@ -73,7 +73,7 @@ def _compare(
     binding = Binding.of(reviewed, n := records.table.n_rows)
     if model.reviewed_ is not None:
         binding = model.reviewed_.among(records.keys).before(binding, n)
-    embedding = None if model.metric_ is None else model.metric_.transform(records.table)
+    embedding = None if model.metric_ is None else model.transform(records.table)
     scored = Scored.of(records, np.vstack([asked, binding.pairs]), embedding)
     return binding, scored, similarities(model, records, scored, embedding)
 
