@@ -39,9 +39,9 @@ def overconfidence(found, true=TRUE):
 def test_rows_match_plain_loops(seed):
     crowd = crowd_of(vote(TRUE[:24], [annotator(0.7, 4)] * 5, 3, seed))
     Q, every = np.random.default_rng(seed).dirichlet(np.ones(4), 24), np.tile(range(4), (24, 1))
-    noise = Annotators.alike(crowd, every).refit(crowd, Posterior(every, Q))
+    noise = Annotators.alike(crowd, every).refit(Posterior(every, Q))
     assert np.allclose(noise.rows(slice(None)).proba(7.0), slow_rows(crowd, Q, 7.0), rtol=1e-4)
-    dense = noise.likelihood(crowd, slice(None))
+    dense = noise.likelihood(slice(None))
     expected = np.exp(crowd.by_item @ np.log(slow_rows(crowd, Q, noise.trust)))
     assert np.allclose(dense, expected / expected.max(axis=1, keepdims=True), rtol=1e-3)
 

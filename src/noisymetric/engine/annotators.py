@@ -1,4 +1,4 @@
-"""The table of annotators: how often each is right, and how they go wrong."""
+"""The tables of annotators and of rules: how often each is right, and how they go wrong."""
 
 from typing import Any
 

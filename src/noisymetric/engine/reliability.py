@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from noisymetric.core.arrays import Floats
+from noisymetric.core.arrays import Floats, Ints
 from noisymetric.supervision.labels import Labels
 
 Z = 1.645
@@ -37,6 +37,11 @@ def beats_guessing(gain: float, labels: Labels, shares: Floats) -> bool:
 def says_enough(log_likelihood: float, labels: Labels, shares: Floats) -> bool:
     """Whether a held-out ``log_likelihood`` of ``labels`` beats guessing by class ``shares``."""
     return beats_guessing(log_likelihood - _guessing(labels, shares), labels, shares)
+
+
+def gains_enough(gains: Floats | Ints, least: float) -> bool:
+    """Whether the groups' held-out ``gains`` add up to more than ``least``, and beyond chance."""
+    return bool(gains.sum() > max(least, Z * np.linalg.norm(gains - gains.mean())))
 
 
 def noise_floor(p_wrong: Floats, n: int) -> tuple[float, float]:

@@ -180,7 +180,7 @@ class VoteModel(ABC):
         """Before any fit, with all sources equally good."""
 
     @abstractmethod
-    def refit(self, observed: Observations, posterior: Posterior) -> Self:
+    def refit(self, posterior: Posterior) -> Self:
         """The M-step, for a ``posterior`` over the same candidates. A row of zeros is ignored."""
 
     @property
@@ -210,10 +210,10 @@ class VoteModel(ABC):
         total = self.log_likelihood
         return np.asarray(exp_floored(total - total.max(axis=1, keepdims=True), -40.0))
 
-    def likelihood(self, observed: Observations, items: Ints | slice) -> Floats:
+    def likelihood(self, items: Ints | slice) -> Floats:
         """For all classes. One that is no candidate counts as the least likely that is."""
         known = self.of_candidates[items]
-        dense = np.repeat(known.min(axis=1, keepdims=True), observed.n_classes, axis=1)
+        dense = np.repeat(known.min(axis=1, keepdims=True), self.crowd.n_classes, axis=1)
         np.put_along_axis(dense, self.cells.candidates[items], known, axis=1)
         return dense
 
@@ -262,20 +262,20 @@ class Annotators(VoteModel):
         list(map_blocks(fill, len(each), _TEMPORARIES * each.shape[1], each))
         return np.asarray(self.crowd.by_item @ each)
 
-    def refit(self, observed: Observations, posterior: Posterior) -> Self:
-        cells, c, item = self.cells, observed.n_classes, observed.item
+    def refit(self, posterior: Posterior) -> Self:
+        crowd, cells, c, item = self.crowd, self.cells, self.crowd.n_classes, self.crowd.item
         proba = posterior.proba.astype(np.float32, copy=False)
         by_cell, right = np.zeros(len(cells.row)), np.empty(len(item), np.float32)
         for votes in block_slices(*cells.own.shape):
             q = proba[item[votes]]
             np.add.at(by_cell, cells.own[votes].ravel(), q.astype(np.float64).ravel())
             right[votes] = np.einsum("ij,ij->i", q, cells.chosen[votes])
-        by_true = _counts(cells.row, by_cell, c, len(observed.sources))
+        by_true = _counts(cells.row, by_cell, c, len(crowd.sources))
         shared = _counts(cells.shared, by_cell, c, c)
-        guess = Guess.of(observed, right, proba.sum(axis=1)[item], by_true, shared)
+        guess = Guess.of(crowd, right, proba.sum(axis=1)[item], by_true, shared)
         counts = Counts(proba, by_cell.astype(np.float32), by_true, guess)
         shares = self.shares_in(posterior)
-        urn = Urn.of(observed, skills(observed, right, shares))
+        urn = Urn.of(crowd, skills(crowd, right, shares))
         return replace(self, counts=counts, urn=urn, shares=shares)
 
     def tuned(self, prior: Floats) -> Self:

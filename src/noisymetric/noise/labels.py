@@ -92,15 +92,15 @@ def fit_weights_and_rate(
 
 def refit_weights(
     scores: Floats,
-    offset: Floats,
     likelihood: Floats,
     prior: ScorePrior,
     start: Floats,
     counts: Floats | int = 1,
+    offset: Floats | None = None,
 ) -> Floats:
     """The best weights when ``likelihood[i, k]`` = P(given label of i | true k) is fixed."""
+    offset = np.zeros(1, scores.dtype) if offset is None else offset
     scores, offset, likelihood = map(_class_major, (scores, offset, likelihood))
-
     unit = _step(n := scores.shape[2])
 
     def loss(scaled: Floats) -> tuple[float, Floats]:

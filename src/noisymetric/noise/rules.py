@@ -97,8 +97,8 @@ class Rules(VoteModel):
         votes = self.cells.chosen * (worth * self.novelty)[:, None]
         return np.asarray(self.crowd.by_item @ votes, np.float32)
 
-    def refit(self, observed: Observations, posterior: Posterior) -> Self:
-        q = posterior.proba[observed.item]
+    def refit(self, posterior: Posterior) -> Self:
+        q = posterior.proba[self.crowd.item]
         right, counted = (
             np.bincount(self.rule, np.sum(q, axis=1, where=part))
             for part in (self.cells.chosen, np.True_)

@@ -1,1 +1,1 @@
-"""What the features say about the truth: spaces, scorers, their ensemble, and evidence on pairs."""
+"""What the features say about the truth: of classes, of numbers, of pairs and in a search."""

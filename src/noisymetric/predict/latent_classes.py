@@ -114,7 +114,9 @@ def solve_latent_classes(
             scores, parameters, _ = calibrate(model, parameters)
             transition = Transition(parameters[1], posterior.counts(given, c))
             likelihood = transition.columns(given[sample])
-            temperature = refit_weights(*scores, likelihood, TEMPERATURE, temperature)
+            temperature = refit_weights(
+                scores[0], likelihood, TEMPERATURE, temperature, offset=scores[1]
+            )
         # Rows that all move at once can swap classes for ever, so later steps are shorter.
         inertia = max(n_iter / FULL_STEPS - 1, 0)
         step = partial(_block_posterior, model, transition, float(temperature[0]), inertia, keep)

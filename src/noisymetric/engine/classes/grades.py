@@ -26,6 +26,6 @@ def with_bell(first: Weighed, labels: Labels) -> Weighed:
 def fit_bell(logits: Floats, places: Floats, log_prior: Floats, likelihood: Floats) -> Bell:
     """The one under which held-out ``logits`` best explain the labels of this ``likelihood``."""
     both = with_shares([logits - log_prior, bell_scores(logits, places) - log_prior], log_prior)
-    prior, zero = weight_prior(2), np.zeros(1, both.dtype)
-    own, weight, shares = refit_weights(both, zero, likelihood, prior, prior.mean).tolist()
+    prior = weight_prior(2)
+    own, weight, shares = refit_weights(both, likelihood, prior, prior.mean).tolist()
     return Bell(places, own, weight, (shares - own - weight) * log_prior)

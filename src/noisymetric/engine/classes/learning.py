@@ -55,7 +55,7 @@ def calibrate(scores: Floats, log_prior: Floats, likelihood: Floats, accuracy: f
     ``likelihood``, say how much of the prior to add.
     """
     both = np.stack([scores, np.broadcast_to(log_prior, scores.shape)], dtype=np.float64)
-    factors = refit_weights(both, np.zeros(1), likelihood, _NEAR_ONE, _NEAR_ONE.mean)
+    factors = refit_weights(both, likelihood, _NEAR_ONE, _NEAR_ONE.mean)
     return factors * fit_sharpness(np.tensordot(factors, both, axes=1), accuracy)
 
 

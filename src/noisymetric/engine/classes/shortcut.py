@@ -41,8 +41,7 @@ def _reached(plain: Weighed, labels: Labels, *scores: Floats) -> float:
     help."""
     every, likelihood = np.stack(scores, dtype=np.float32), plain.noise.columns(labels.codes)
     prior = ScorePrior(np.eye(len(scores))[0], EACH_PRECISION * np.eye(len(scores)))
-    counts, zero = labels.weights.astype(np.float32), np.zeros(1, np.float32)
-    weights = refit_weights(every, zero, likelihood, prior, prior.mean, counts)
+    weights = refit_weights(every, likelihood, prior, prior.mean, labels.weights.astype(np.float32))
     return float(labels.weights @ np.log(np.sum(combine(weights, every) * likelihood, axis=1)))
 
 

@@ -76,9 +76,8 @@ class _FixedScores:
     def refit(self, belief: _Belief) -> _Belief:
         scores, labels = self.scores, self.labels
         scores[-1] = np.log(belief.noise.true_shares(labels) + 1 / len(labels))
-        zero, counts = np.zeros(1, scores.dtype), belief.seen.weights.astype(scores.dtype)
-        prior = weight_prior(len(scores) - 1)
-        weights = refit_weights(scores, zero, belief.likelihood, prior, belief.weights, counts)
+        prior, counts = weight_prior(len(scores) - 1), belief.seen.weights.astype(scores.dtype)
+        weights = refit_weights(scores, belief.likelihood, prior, belief.weights, counts)
         return replace(belief, weights=weights, prior=combine(weights, scores))
 
     def is_done(self, rounds: int, before: _Belief, after: _Belief) -> bool:

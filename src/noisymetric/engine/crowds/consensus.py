@@ -92,7 +92,7 @@ class Consensus:
 
     def step(self, posterior: Posterior) -> Self:
         """The annotators, fitted to ``posterior``."""
-        noise = self.noise.refit(self.crowd, posterior)
+        noise = self.noise.refit(posterior)
         noise = noise if self.balance is None else replace(noise, shares=self.balance)
         prior = self.prior if self.weights else by_shares(noise)
         return replace(self, noise=noise.tuned(self.with_gold(prior).proba), prior=prior)
@@ -139,7 +139,7 @@ def from_votes(
     start = Consensus.start(crowd, gold, balance)
     if not len(known := np.flatnonzero((gold >= 0) & (crowd.sizes > 0))):
         return settle(start)
-    taught = start.noise.refit(crowd, start.with_gold(np.zeros_like(start.prior)))
+    taught = start.noise.refit(start.with_gold(np.zeros_like(start.prior)))
     accounts = settle(start), settle(replace(start, noise=taught))
     usual, other = (
         np.log(one.calibrated[known].of(gold[known]) + SLIP / crowd.n_classes).sum()

@@ -84,29 +84,31 @@ class ItemScorers:
         return {name: by_item(scores) for name, scores in {**trained, **tables}.items()}
 
 
+def _voted_sample(crowd: Observations) -> Ints:
+    voted = np.flatnonzero(crowd.sizes)
+    return voted[calibration_sample(len(voted), crowd.n_classes)]
+
+
 def _weighed(state: Consensus, scores: Mapping[str, HeldOut]) -> tuple[Floats, HeldOut]:
     """The weights that best explain the votes, and the class probabilities that they give."""
-    crowd, log_shares = state.crowd, np.log(state.noise.shares)
-    voted = np.flatnonzero(crowd.sizes)
-    sample = voted[calibration_sample(len(voted), crowd.n_classes)]
+    crowd, log_shares, sample = state.crowd, np.log(state.noise.shares), _voted_sample(state.crowd)
 
     def stacked(items: Ints) -> Floats:
         return with_shares([source(items) for source in scores.values()], log_shares)
 
     gold, prior, seen = state.gold[sample, None], weight_prior(len(scores)), stacked(sample)
     exact = gold == np.arange(crowd.n_classes)
-    likelihood = np.where(gold < 0, state.noise.likelihood(crowd, sample), exact)
-    weights = refit_weights(seen, np.zeros(1, seen.dtype), likelihood, prior, prior.mean)
+    likelihood = np.where(gold < 0, state.noise.likelihood(sample), exact)
+    weights = refit_weights(seen, likelihood, prior, prior.mean)
     weights[:-1] /= max(weights[:-1].sum() / state.noise.most_from_features, 1)
-    if len(sample) == len(voted):
+    if len(sample) == np.count_nonzero(crowd.sizes):
         return weights, lambda items: combine(weights, seen[:, np.searchsorted(sample, items)])
     return weights, lambda items: combine(weights, stacked(items))
 
 
 def _says_enough(state: Consensus, proba: HeldOut, groups: Ints) -> bool:
-    crowd, shares, voted = state.crowd, state.noise.shares, np.flatnonzero(state.crowd.sizes)
-    sample = voted[calibration_sample(len(voted), crowd.n_classes)]
-    likelihood = state.noise.likelihood(crowd, sample)
+    crowd, shares, sample = state.crowd, state.noise.shares, _voted_sample(state.crowd)
+    likelihood = state.noise.likelihood(sample)
     gain = np.log(np.sum(proba(sample) * likelihood, axis=1) / (likelihood @ shares)).sum()
     codes = state.posterior[sample].likeliest()
     labels = Labels(crowd.classes, codes, np.ones(len(sample)), groups[sample])
@@ -129,7 +131,7 @@ def _with_proposals(state: Consensus, proba: HeldOut) -> Consensus:
     proposed = _over_voted(state, old.classes, lambda items: smallest(-proba(items), K)[1])
     new = choose_candidates(crowd, state.gold, proposed)
     kept = Posterior(new, np.column_stack([old.of(classes) for classes in new.T]))
-    return replace(state, noise=state.noise.among(new).refit(crowd, kept))
+    return replace(state, noise=state.noise.among(new).refit(kept))
 
 
 class _Scores:

@@ -7,6 +7,7 @@ a pair with all its votes. Only an item's few likeliest classes, its candidates,
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from noisymetric.core.arrays import Floats, Ints
 from noisymetric.core.parts import Parts
@@ -48,6 +49,10 @@ class Evidence:
         scores = np.concatenate([self.scores, score[:, :, None]], axis=2, dtype=np.float32)
         scores[:, :, 0] += trusted * score
         return replace(self, scores=scores)
+
+    def posterior(self, items: Ints, moved: Ints) -> Posterior:
+        """Of some ``items`` before any correction, with the classes ``moved`` as in `Reviews`."""
+        return Posterior(moved[self.candidates[items]], softmax(self.scores[items, :, 0], axis=1))
 
     @property
     def predicted(self) -> Ints:

@@ -20,10 +20,10 @@ from scipy.special import softmax
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.engine.findings import ClassFindings
 from noisymetric.engine.judge import ClassJudge
-from noisymetric.engine.reviews.choosing import STRATA, queue, reached, spoken_for
+from noisymetric.engine.reviews.choosing import STRATA, queue, reached
 from noisymetric.engine.reviews.evidence import DEPTH
 from noisymetric.engine.reviews.interval import likelihoods
-from noisymetric.engine.reviews.rejudging import _sample
+from noisymetric.engine.reviews.rejudging import sample_of
 from noisymetric.engine.reviews.weighing import Weighing
 from noisymetric.noise.posterior import Posterior
 
@@ -144,17 +144,14 @@ def count_hits(
     if found.reviews is None:
         return Hits(hits, scored)
     weighing = Weighing(judge.evidence(judge.unreviewed), found.reviews)
-    evidence, label, heard = weighing.first, weighing.label, weighing.heard
-    labelled, stratum = evidence.labelled, judge.strata[item]
-    even = spoken_for(label[labelled], judge.strata[labelled], heard[labelled]).all()
-    sample, _ = _sample(weighing, found.given, judge.strata, bool(heard.any() and even))
+    sample, stratum = sample_of(weighing, found.given, judge.strata)[0], judge.strata[item]
     items, team = sample.answers.items, weighing.as_team
     if not (answered := scored & np.isin(item, items)).any():
         return Hits(hits, scored)
     place = np.searchsorted(items, item).clip(max=len(items) - 1)
-    named = np.column_stack([label[item], predicted])
-    audit = Posterior(found.reviews.moved[evidence.candidates], softmax(evidence.scores[..., 0], 1))
-    rows = _describe(named, audit[item], stratum, len(found.classes))
+    named = np.column_stack([weighing.label[item], predicted])
+    audit = weighing.first.posterior(item, found.reviews.moved)
+    rows = _describe(named, audit, stratum, len(found.classes))
     drawn = answered & sample.drawn[place]
     queued, covered = _queued(item, predicted, scored, answered)
     # The models and the label agree, or only the models do, or not even those.

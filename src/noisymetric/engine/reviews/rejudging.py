@@ -12,7 +12,7 @@ from noisymetric.core.warn import warn
 from noisymetric.engine.findings import ClassFindings, Findings
 from noisymetric.engine.reliability import noise_floor
 from noisymetric.engine.reviews.answers import NO_CLASS, Answers
-from noisymetric.engine.reviews.choosing import STRATA, spoken_for
+from noisymetric.engine.reviews.choosing import STRATA
 from noisymetric.engine.reviews.interval import USEFUL_WIDTH, Sample, interval, reviews_needed
 from noisymetric.engine.reviews.weighing import Weighing
 from noisymetric.noise.posterior import Posterior
@@ -70,10 +70,11 @@ def _settle(posterior: Posterior, truth: Ints) -> None:
     posterior.proba[at] = posterior.classes[at] == truth[at, None]
 
 
-def _sample(weighing: Weighing, given: Ints, strata: Ints, fair: bool) -> tuple[Sample, float]:
+def sample_of(weighing: Weighing, given: Ints, strata: Ints) -> tuple[Sample, float]:
     """What careful people said of the items with a label; and how many labels are wrong even if
     every item's is right, as some of the marks on one pair may be."""
     item, said = weighing.first.item, weighing.careful
+    fair = bool(weighing.heard.any()) and not len(weighing.passed_over(strata))
     people = said[strata[item[said.case]] >= 0]
     answers = Answers.of(weighing.first, people).as_one()
     known, agree = given != UNLABELLED, given == weighing.label[item]
@@ -99,8 +100,7 @@ def _second_looks(weighing: Weighing, posterior: Posterior, truth: Ints) -> Ints
     item, best, looks = np.unique(first.item[people.case], return_index=True, return_counts=True)
     case, value = people.case[best], people.value[best]
     again = (posterior[case].of(value) <= 1 - IN_DOUBT) & (looks < MOST_LOOKS)
-    before = Posterior(reviews.moved[first.candidates[item]], softmax(first.scores[item, :, 0], 1))
-    surprising = before.of(value) < IN_DOUBT
+    surprising = first.posterior(item, reviews.moved).of(value) < IN_DOUBT
     untested = max(TESTS - int(np.sum(surprising & (looks > 1))), 0)
     again[np.flatnonzero(surprising & (looks == 1))[:untested]] = True
     return np.asarray(people.case[np.sort(best[again])[::-1]])
@@ -109,10 +109,9 @@ def _second_looks(weighing: Weighing, posterior: Posterior, truth: Ints) -> Ints
 def rejudge(first: ClassFindings, weighing: Weighing, strata: Ints) -> ClassFindings:
     """The ``first`` findings, corrected. ``strata`` are those that the reviews were drawn from."""
     evidence, reviews, answers = weighing.evidence, weighing.reviews, weighing.answers
-    item, labelled, heard = evidence.item, evidence.labelled, weighing.heard
+    item, heard, apart = evidence.item, weighing.heard, weighing.passed_over(strata)
     given, proba = reviews.recode(first.given), weighing.correction.proba(evidence)
-    apart = labelled[~spoken_for(weighing.label[labelled], strata[labelled], heard[labelled])]
-    proba[apart] = softmax(evidence.scores[apart, :, 0], axis=1)
+    proba[apart] = evidence.posterior(apart, reviews.moved).proba
 
     joint = weighing.correction.log_joint(answers, proba[answers.items])
     slots, taught = Posterior(answers.classes, softmax(joint, axis=1)), heard[answers.items]
@@ -126,7 +125,7 @@ def rejudge(first: ClassFindings, weighing: Weighing, strata: Ints) -> ClassFind
     reviewed = np.bincount(reviews.case, ~reviews.by_model, len(item)) > 0
     known, checked = given != UNLABELLED, np.isin(item, item[reviewed])
     wrong, n = posterior.against(given)[known], int(known.sum())
-    sample, anyway = _sample(weighing, given, strata, bool(heard.any()) and not len(apart))
+    sample, anyway = sample_of(weighing, given, strata)
     low, high = anyway + interval(sample, weighing.as_team, proba[sample.answers.items])
     if np.all(truth[known] != UNREVIEWED):
         low = high = wrong.sum()

@@ -9,15 +9,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
 
 from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.rows import spread_sample
 from noisymetric.engine.reviews.answers import ANYONE, CAREFUL, Answers
+from noisymetric.engine.reviews.choosing import spoken_for
 from noisymetric.engine.reviews.correction import Correction, fit_correction
 from noisymetric.engine.reviews.evidence import Evidence
 from noisymetric.engine.reviews.nearby import MOST_ITEMS, nearby_surprises
-from noisymetric.noise.posterior import Posterior
 from noisymetric.supervision.reviews import Reviews
 
 NEARLY = 0.85
@@ -71,6 +70,11 @@ class Weighing:
         heard[item[labelled]] = np.any(labelled & (self.careful.value == self.label[item]))
         return heard
 
+    def passed_over(self, strata: Ints) -> Ints:
+        """The items with a label of which the reviews say nothing, having kept to other labels."""
+        at = self.first.labelled
+        return np.asarray(at[~spoken_for(self.label[at], strata[at], self.heard[at])])
+
     def _hearsay(self) -> Floats:
         """For every item's candidates, the log likelihood of the other answers."""
         others = self.reviews[~self._careful]
@@ -96,7 +100,7 @@ class Weighing:
         said = said[np.isin(evidence.item[said.case], items)]
         cells = items.searchsorted(evidence.item[said.case]) * c + said.value
         answered = np.bincount(cells, minlength=len(items) * c).reshape(-1, c)
-        expected = Posterior(candidates[items], softmax(evidence.scores[items, :, 0], axis=1))
+        expected = evidence.posterior(items, said.moved)
         surprises = answered / answered.sum(axis=1, keepdims=True) - expected.dense(c)
         return evidence.with_score(nearby_surprises(evidence.places, candidates, items, surprises))
 

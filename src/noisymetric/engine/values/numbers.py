@@ -10,7 +10,7 @@ from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.passes import collect_over_rows
 from noisymetric.core.rows import spread_sample
 from noisymetric.engine.loop import alternate
-from noisymetric.engine.reliability import Z
+from noisymetric.engine.reliability import gains_enough
 from noisymetric.engine.values.verdicts import Verdicts
 from noisymetric.noise.numbers import (
     FIRST_SLIP,
@@ -231,9 +231,9 @@ def learn_numbers(X: Floats, values: Floats, folds: Ints, groups: Ints) -> Learn
     predicted = held[0] * (1 - on_heaps.sum(axis=1)) + on_heaps @ model.scale(heaps)
     before = weights * (t - np.average(t, weights=weights)) ** 2
     gains = np.bincount(groups, before - weights * (t - predicted) ** 2)
-    least = max(LEAST_EXPLAINED * before.sum(), Z * np.linalg.norm(gains - gains.mean()))
+    reliable = gains_enough(gains, LEAST_EXPLAINED * before.sum())
     explained, t[rows] = max(float(gains.sum() / (before.sum() + 1e-300)), 0.0), _cleaned(belief)
-    return Learned(model, belief, (*held, chances), t, explained, bool(gains.sum() > least))
+    return Learned(model, belief, (*held, chances), t, explained, reliable)
 
 
 def _decimals_of(values: Floats) -> int | None:

@@ -15,14 +15,8 @@ from noisymetric.core.arrays import Bools, Floats, Ints
 from noisymetric.core.blocks import map_blocks
 from noisymetric.core.optimize import minimize, warn_not_converged
 from noisymetric.core.rows import spread_sample
-from noisymetric.engine.reliability import LEAST_SHARE, Z
-from noisymetric.noise.tags import (
-    LIMIT,
-    TagNoise,
-    likeliest_sets,
-    log_proba_of,
-    weigh_sets,
-)
+from noisymetric.engine.reliability import LEAST_SHARE, gains_enough
+from noisymetric.noise.tags import LIMIT, TagNoise, likeliest_sets, log_proba_of, weigh_sets
 from noisymetric.predict.regressors import Blend, Pool
 
 FIT_CELLS, PILOT_ROWS = 400_000, 8000
@@ -204,8 +198,7 @@ def learn_tags(X: Floats, given: Bools, folds: Ints, groups: Ints) -> Learned:
 
     before = np.square(targets - shares.astype(np.float32)).sum(axis=1)
     gains = np.bincount(groups, before - np.square(targets - estimates).sum(axis=1))
-    least = max(LEAST_SHARE * before.sum(), Z * np.linalg.norm(gains - gains.mean()))
-    reliable = bool(gains.sum() > least)
+    reliable = gains_enough(gains, LEAST_SHARE * before.sum())
     return Learned(model, noise, caution, alone, model.of_estimates(estimates), reliable)
 
 

@@ -25,6 +25,11 @@ from noisymetric.supervision.labels import UNLABELLED
 GIVEN, OTHER = 0, 1
 
 
+def _given_or_other(p_other: Floats) -> Posterior:
+    classes = np.tile([GIVEN, OTHER], (len(p_other), 1))
+    return Posterior(classes, np.column_stack([1 - p_other, p_other]))
+
+
 @dataclass(frozen=True, eq=False)
 class Verdicts:
     """Before any review. Arrays have an entry for each row."""
@@ -46,8 +51,7 @@ class Verdicts:
         """As findings on whether the `GIVEN` value is true, or some `OTHER`."""
         known = ~np.isnan(self.p_wrong)
         p = np.where(known, self.p_wrong * self.reliable, 1)
-        posterior = Posterior(np.tile([GIVEN, OTHER], (len(p), 1)), np.column_stack([1 - p, p]))
-        given = np.where(known, GIVEN, UNLABELLED)
+        given, posterior = np.where(known, GIVEN, UNLABELLED), _given_or_other(p)
         found = ClassFindings(np.arange(2), given, posterior, (0.0, 1.0), self.reliable)
         floor = noise_floor((p * found.suspect)[known], witnesses(item[known]))
         return replace(found, noise_range=floor)
@@ -55,8 +59,7 @@ class Verdicts:
     def evidence(self, item: Ints) -> Evidence:
         first = np.unique(item, return_index=True)[1]
         known = ~np.isnan(p := self.p_wrong[first])
-        p = np.where(known, p if self.reliable else START_RATE, 1 - 1e-6)
-        chosen = Posterior(np.tile([GIVEN, OTHER], (len(p), 1)), np.column_stack([1 - p, p]))
+        chosen = _given_or_other(np.where(known, p if self.reliable else START_RATE, 1 - 1e-6))
         evidence = gather_evidence(item, np.where(known, GIVEN, UNLABELLED), chosen, chosen.proba)
         # Reviews then show which kinds of mistake are commoner than the audit took them to be.
         kinds = np.unique(self.mistake[first], return_inverse=True)[1]

@@ -30,14 +30,11 @@ class FittedVote:
     signal: float
     smoothing: float
 
-    def tally(self, neighbors: Ints) -> Floats:
-        """Scores from positions in the gallery, nearest first."""
+    def __call__(self, rows: Floats) -> Floats:
+        neighbors = nearest(self.gallery.astype(rows.dtype, copy=False), self.k, rows)[1]
         (n, k), c = neighbors.shape, self.n_classes
         by_rank = 1 / np.sqrt(np.arange(2, k + 2))
         weights = self.proba[neighbors] * (self.signal * by_rank / by_rank.sum())[:, None]
         cells = self.classes[neighbors] + c * np.arange(n)[:, None, None]
         votes = np.bincount(cells.ravel(), weights.ravel(), n * c).reshape(n, c)
         return vote_scores(votes + (1 - self.signal) / c, self.smoothing)
-
-    def __call__(self, rows: Floats) -> Floats:
-        return self.tally(nearest(self.gallery.astype(rows.dtype, copy=False), self.k, rows)[1])
