@@ -54,6 +54,8 @@ class Learner(Saveable, ABC):
 
     _libraries: ClassVar[tuple[str, ...]] = ()
     """Arrays that it computes on where they are: "device" (tensors) and "dask"."""
+    _takes_numbers: ClassVar[bool] = False
+    """Whether ``y`` holds amounts, and not classes."""
     _saved: ClassVar[tuple[str, ...]] = (
         *("n_features_in_", "feature_names_in_", "feature_medians_", "encoder_"),
         *("classes_", "class_names_", "n_pairs_", "n_iter_", "converged_"),

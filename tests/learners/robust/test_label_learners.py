@@ -182,6 +182,15 @@ def test_classifier_around_another_metric(metric, tmp_path):
     assert type(loaded.metric) is type(metric)
 
 
+def test_a_metric_must_learn_from_what_its_model_does():
+    X, y = np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) % 4
+    with pytest.raises(ValueError, match="metric must learn from classes"):
+        nm.RobustMetricClassifier(nm.MLKR()).fit(X, y)
+    for model in nm.RobustRegressor, nm.RobustTagger:
+        with pytest.raises(ValueError, match="metric must learn from numbers"):
+            model(nm.NCA()).fit(X, y)
+
+
 @pytest.mark.parametrize("metric", [nm.SVMML(), StandardScaler(), "nca"])
 def test_classifier_needs_an_embedding_learner(metric):
     with pytest.raises(ValueError, match="metric must be a noisymetric learner"):

@@ -195,6 +195,7 @@ class MLKR(LinearLearner):
     """
 
     _saved: ClassVar[tuple[str, ...]] = ("learned_",)
+    _takes_numbers = True
 
     def __init__(
         self,

@@ -112,13 +112,22 @@ def blinded(X: Array, columns: Ints | None) -> Array:
     return X
 
 
-def unfitted_metric(
-    model: TableModel, default: EmbeddingLearner, rng: np.random.Generator
-) -> EmbeddingLearner:
-    if not isinstance(model.metric, EmbeddingLearner | None):
+def check_metric(model: TableModel) -> None:
+    if model.metric is None:
+        return
+    if not isinstance(model.metric, EmbeddingLearner):
         raise ValueError(
             f"metric must be a noisymetric learner that has transform; got {model.metric!r}."
         )
+    if model.metric._takes_numbers != model._takes_numbers:
+        needed = "numbers, such as MLKR" if model._takes_numbers else "classes, such as NCA"
+        raise ValueError(f"metric must learn from {needed}; got {model.metric!r}.")
+
+
+def unfitted_metric(
+    model: TableModel, default: EmbeddingLearner, rng: np.random.Generator
+) -> EmbeddingLearner:
+    check_metric(model)
     metric: EmbeddingLearner = default if model.metric is None else clone(model.metric)
     if metric.get_params(deep=False).get("random_state", 0) is None:
         metric.set_params(random_state=int(rng.integers(2**31)))

@@ -20,6 +20,7 @@ from noisymetric.engine.values.verdicts import Verdicts
 from noisymetric.learners.classic.mlkr import MLKR
 from noisymetric.learners.robust.table_model import (
     TableModel,
+    check_metric,
     id_groups,
     note_columns,
     set_aside,
@@ -38,6 +39,7 @@ BANDS = 5
 
 class ValueModel(TableModel):
     _saved: ClassVar[tuple[str, ...]] = ("noise_rate_",)
+    _takes_numbers = True
     noise_rate_: float
 
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
@@ -129,6 +131,7 @@ def learn_values(
 
 def fit_values(model: ValueModel, X: Any, y: Any, groups: Any, split: Any = None) -> ValueFit:
     """Fit ``model``, which sees nothing of the rows outside the training ``split``."""
+    check_metric(model)
     split = check_split(split, X)
     checked = model._start_fit(X, learnable := None if split is None else in_training(split))
     seen = (values := model.check_values(y, checked.shape[0])).copy()
