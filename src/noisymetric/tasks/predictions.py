@@ -1,6 +1,7 @@
 """The predictions of a user's own models, from arrays and from files."""
 
 import os
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -106,9 +107,11 @@ def _from_file(path: Path, data: Dataset, encoding: str) -> NDArray[Any]:
     """For each row of the table."""
     sheet = read_sheet(path, encoding)
     has_ids, counted = data.id_name and sheet.match(data.id_name), sheet.match("row")
-    ids = [name for name, why in data.left_out.items() if why == ROW_ID and sheet.match(name)]
-    if ids and not has_ids:
-        raise ValueError(f"{path} and {data.sheet.path} share ids. Join them with --id {ids[0]}.")
+    for name in (name for name, why in data.left_out.items() if why == ROW_ID and not has_ids):
+        if (own := sheet.match(name)) and sheet.text(own) != data.sheet.text(name):
+            raise ValueError(
+                f"{path} and {data.sheet.path} share ids. Join them with --id {shlex.quote(name)}."
+            )
     others = [name for name in sheet.columns if name not in (has_ids, counted, *INDEX_NAMES)]
     if not (column := others[0] if len(others) == 1 else sheet.match("predicted")):
         raise ValueError(
