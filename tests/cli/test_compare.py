@@ -70,10 +70,10 @@ def test_files_of_predictions_are_joined_to_the_table(run):
     assert not run(f"{COMPARE} --ignore echo,good --predictions indexed.csv")["notices"]
     TABLE[["echo"]][::-1].to_csv("indexed.csv")
     notices = run(f"{COMPARE} --ignore echo,good --predictions indexed.csv")["notices"]
-    assert "they were shuffled or sorted" in notices[0]
-    TABLE[::-1].to_csv("alike.csv")
-    notices = run("compare alike.csv --label y --ignore echo,good --predictions indexed.csv")
-    assert "shuffled" not in str(notices)
+    assert "was shuffled or sorted" in notices[0]
+    TABLE[["key", "echo"]].to_csv("same.csv", index=False)
+    models = run("compare t.csv --label y --ignore echo,good --predictions same.csv")["scores"]
+    assert models["same"]["agreement"] == 1
     TABLE[["echo", "good"]].to_csv("two.csv", index=False)
     assert "or one called 'predicted'" in run(f"{COMPARE} --predictions two.csv", 1)
     both[["row", "predicted"]][200:].to_csv("short.csv", index=False)

@@ -23,6 +23,7 @@ from noisymetric.images.decode import upright_rgb
 from noisymetric.io.formats import read_sheet, text
 from noisymetric.io.labels import merge_spellings, read_annotators, read_labels
 from noisymetric.io.parquet_parts import ParquetParts
+from noisymetric.io.row_index import RowIndex
 from noisymetric.io.write import write_table
 
 
@@ -94,7 +95,8 @@ def test_sparks_nanoseconds_are_copied_or_refused():
     times = pa.array([1_700_000_000_123_456_789, -1_001], pa.timestamp("ns"))
     last = [datetime.datetime(9999, 12, 31)] * 2
     log = pa.StructArray.from_arrays([times], ["at"])
-    table = pa.table({"at": times, "log": log, "until": last, "y": ["a", "b"]})
+    offer = [{"price": np.nan, "until": day} for day in last]
+    table = pa.table({"at": times, "log": log, "until": last, "offer": offer, "y": ["a", "b"]})
     spark = {"use_deprecated_int96_timestamps": True, "store_schema": False}
     pq.write_table(table, "t.parquet", compression="none", use_dictionary=False, **spark)
     Path("d.csv").write_text("row,given,decision,corrected\n0,a,change,b\n")
@@ -151,12 +153,43 @@ def test_a_file_that_lacks_a_column_of_its_folder_is_named(names):
             read(Path("t"))
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_index_or_an_empty_file_lacks_nothing():
+    Path("t").mkdir()
+    table = pd.DataFrame({"kg": [1.0, 2.0, 3.0, 4.0]})
+    table.to_parquet("t/a.parquet")
+    table.iloc[[2, 0, 3]].to_parquet("t/b.parquet")
+    pq.write_table(pa.table({}), "t/c.parquet")
+    assert read_sheet(Path("t")).n_rows == 7
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "notice"),
+    [
+        (None, [0, 1, 2], False),
+        (None, [1, 4, 10], False),
+        (None, [4, 1, 8], True),
+        ([4, 1, 8], None, False),
+        ([4, 1, 8], [4, 1, 8], False),
+        ([4, 1, 8], [1, 4, 8], True),
+        ([4, 1, 8], [0, 1, 2], False),
+        ([*"abc"], [*"cab"], True),
+    ],
+)
+def test_an_index_in_another_order_is_noticed(own, other, notice, recwarn):
+    pd.DataFrame({"kg": [1.0] * 3}, own).to_parquet("t.parquet")
+    pd.DataFrame({"y": ["a"] * 3}, other).to_csv("y.csv", index=bool(other))
+    index = RowIndex(read_sheet(Path("t.parquet")), None)
+    assert index.rows_in(read_sheet(Path("y.csv"))).tolist() == [0, 1, 2]
+    assert any("was shuffled or sorted" in str(one.message) for one in recwarn) == notice
+
+
 def test_a_row_of_nothing_but_gaps_is_named():
     table = pd.DataFrame({"kg": np.arange(20) / 3, "shop": [*"ns"] * 10, "y": [*"aabb"] * 5})
     table.to_csv("t.csv", index=False)
     workflows.fit_file("t.csv", label="y", output="m.npz")
     Path("new.csv").write_text("kg,shop\n-,\n-,n\n1.5,\n")
-    with pytest.warns(UserWarning, match="1 of 3 rows have nothing to go by.*first is row 2"):
+    with pytest.warns(UserWarning, match="1 of 3 rows hold nothing but gaps.*first is row 2"):
         workflows.transform_file("m.npz", "new.csv")
 
 
@@ -165,7 +198,7 @@ def test_names_that_look_alike_stay_apart_with_a_notice(odd):
     Path("t.csv").write_text(f"y\nspam\nspam\n{odd}\n", encoding="utf-8")
     sheet = read_sheet(Path("t.csv"))
     for read, noun in (read_labels, "class"), (read_annotators, "annotator"):
-        with pytest.warns(UserWarning, match=f"the {noun} '{odd}' looks like 'spam'"):
+        with pytest.warns(UserWarning, match=f"'spam', '{odd}' look alike.* own {noun}"):
             found = read(sheet, "y", np.arange(3) if noun == "annotator" else False)
         assert [*found] == ["spam", "spam", odd]
 

@@ -73,8 +73,8 @@ def _encoded(
         X, rows, table = X[~blank], rows[~blank], table.take(np.flatnonzero(~blank))
     elif blank.any():
         warn(
-            f"{sheet.path}: {blank.sum():,} of {len(X):,} rows have nothing to go by, and count as "
-            f"average rows. The first is {sheet.row_name(rows[blank][0])}."
+            f"{sheet.path}: {blank.sum():,} of {len(X):,} rows hold nothing but gaps or rare "
+            f"categories. The first is {sheet.row_name(rows[blank][0])}."
         )
     return Encoded(X, rows, encoder.kinds_, table, encoder, encoder.left_out_ if fit else {})
 

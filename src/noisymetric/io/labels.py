@@ -34,15 +34,16 @@ _TRUTH = {"True": True, "TRUE": True, "true": True, "False": False, "FALSE": Fal
 
 def _warn_of_lookalikes(path: Path, names: Iterable[str], noun: str) -> None:
     """A language model may end its answer with a full stop. But "A." need not mean "A"."""
-    seen: dict[str, str] = {}
+    groups: dict[str, dict[str, str]] = {}
     for name in names:
         key = unicodedata.normalize("NFKC", fold(name)).rstrip(".。")
-        if key and fold(other := seen.setdefault(key, name)) != fold(name):
-            warn(
-                f"{path}: the {noun} {name!r} looks like {other!r}, but counts as another. If they "
-                "are one, mend the file."
-            )
-            return
+        groups.setdefault(key, {}).setdefault(fold(name), name)
+    if alike := [group.values() for key, group in groups.items() if key and len(group) > 1]:
+        more = f" The same goes for {len(alike) - 1:,} more." * (len(alike) > 1)
+        warn(
+            f"{path}: {quote(alike[0])} look alike, but each counts as its own {noun}.{more} If "
+            "they are one, mend the file."
+        )
 
 
 def merge_spellings(

@@ -23,6 +23,7 @@ from noisymetric.io.formats.arrays import (
     is_archive,
     load_array,
 )
+from noisymetric.io.row_index import warn_if_shuffled
 from noisymetric.io.sheet import INDEX_NAMES, Sheet
 
 _ROUNDING = 0.02
@@ -142,6 +143,7 @@ def _rows_by_order(sheet: Sheet, data: Dataset, used: Ints) -> Ints:
         )
     if sheet.n_rows < n:
         warn(f"{sheet.path} is taken to leave out rows that lack a label or were dropped.")
+    warn_if_shuffled(data.sheet, sheet)
     return fitting[0]
 
 

@@ -49,13 +49,24 @@ def check_length(table: Sheet, other: Sheet) -> None:
         )
 
 
-def _shuffled_index(sheet: Sheet) -> list[str] | None:
-    """The index that pandas saved with the rows, if it counts them in another order."""
-    for name in filter(sheet.columns.__contains__, INDEX_NAMES):
-        index, counted = sheet.text(name), [*map(str, range(sheet.n_rows))]
-        if index != counted and set(index) == set(counted):
-            return index
-    return None
+def _saved_index(sheet: Sheet) -> list[str]:
+    """The index without a name that pandas saved with the rows, if it did."""
+    return next((sheet.text(name) for name in INDEX_NAMES if name in sheet.columns), [])
+
+
+def warn_if_shuffled(table: Sheet, other: Sheet) -> None:
+    """For two files that only their order ties together. It may be right: both may have been
+    shuffled alike, and only one saved with its index."""
+    if other.path == table.path or not (index := _saved_index(other)):
+        return
+    if set(expected := _saved_index(table)) != set(index):
+        expected = sorted(index, key=int) if all(map(str.isdecimal, index)) else index
+    if index != expected:
+        warn(
+            f"The rows of {other.path} and {table.path} are matched in their order, but an index "
+            "says that one was shuffled or sorted. If only one was, sort it back, or give both a "
+            "column of ids and name it with --id."
+        )
 
 
 @dataclass(frozen=True)
@@ -142,13 +153,7 @@ class RowIndex:
         column, and otherwise by order."""
         if not (name := self.id_name and other.match(self.id_name)):
             check_length(self.table, other)
-            index = other.path != self.table.path and _shuffled_index(other)
-            if index and index != _shuffled_index(self.table):
-                warn(
-                    f"The rows of {other.path} are matched to {self.table.path} in their order, "
-                    "but their index says that they were shuffled or sorted. If the table's were "
-                    "not, sort them back, or give both a column of ids and name it with --id."
-                )
+            warn_if_shuffled(self.table, other)
             return np.arange(other.n_rows)
         places = unique_ids(other, name)
         found, padded = np.array([places.get(own, -1) for own in self.ids]), []

@@ -182,7 +182,7 @@ class Sheet:
 
 def note_lacking(folder: Path, columns: Mapping[Path, Collection[str]]) -> None:
     """Say which files of one table lack ``columns`` that others have, as after a renaming."""
-    names = dict.fromkeys(chain(*columns.values()))
+    names = dict.fromkeys(name for name in chain(*columns.values()) if name not in INDEX_NAMES)
     if short := [file.as_posix() for file, own in columns.items() if names.keys() - own]:
         everywhere = set(names).intersection(*columns.values())
         warn(

@@ -107,12 +107,14 @@ def _from_file(path: Path, data: Dataset, encoding: str) -> NDArray[Any]:
     """For each row of the table."""
     sheet = read_sheet(path, encoding)
     has_ids, counted = data.id_name and sheet.match(data.id_name), sheet.match("row")
-    for name in (name for name, why in data.left_out.items() if why == ROW_ID and not has_ids):
-        if (own := sheet.match(name)) and sheet.text(own) != data.sheet.text(name):
+    ids = [name for name, why in data.left_out.items() if why == ROW_ID and not has_ids]
+    shared = {own: name for name in ids if (own := sheet.match(name))}
+    for own, name in shared.items():
+        if sheet.text(own) != data.sheet.text(name):
             raise ValueError(
                 f"{path} and {data.sheet.path} share ids. Join them with --id {shlex.quote(name)}."
             )
-    others = [name for name in sheet.columns if name not in (has_ids, counted, *INDEX_NAMES)]
+    others = [n for n in sheet.columns if n not in (has_ids, counted, *shared, *INDEX_NAMES)]
     if not (column := others[0] if len(others) == 1 else sheet.match("predicted")):
         raise ValueError(
             f"{path} must have one column of predictions, or one called 'predicted'. It has "

@@ -81,17 +81,19 @@ def _entries(name: str, column: Any, taken: list[str]) -> dict[str, Any] | None:
 
 
 def count_cells(part: Any) -> int:
-    """Of one file, from its footer. Each entry of a list is a cell."""
+    """Of one file. Each entry of a list is a cell, and lists count as long as in the first row
+    group."""
     import pyarrow.parquet as pq
 
     footer = part.metadata
     lists = [j for j, column in enumerate(footer.schema) if column.max_repetition_level]
     count: int = footer.num_rows * (footer.num_columns - len(lists))
-    with pq.ParquetFile(part.path, metadata=footer, buffer_size=1 << 16, pre_buffer=False) as file:
-        for k in range(footer.num_row_groups if lists else 0):
-            # On a damaged entry, reading a row raises an error, but `column` ends the process.
-            next(file.reader.iter_batches(1, [k], lists, use_threads=False), None)
-            count += sum(footer.row_group(k).column(j).num_values for j in lists)
+    if lists and (first := next((one for one in part.row_groups if one.num_rows), None)):
+        # On a damaged entry in the footer, reading raises an error, but `column` ends the process.
+        with pq.ParquetFile(part.path, buffer_size=1 << 16, pre_buffer=False) as file:
+            next(file.reader.iter_batches(1, [first.id], lists, use_threads=False), None)
+        entries = sum(footer.row_group(first.id).column(j).num_values for j in lists)
+        count += entries * footer.num_rows // first.num_rows
     return count
 
 
@@ -124,8 +126,8 @@ def open_dataset(path: Path, files: Sequence[Path] = ()) -> Any:
     keys = dict.fromkeys(unquote(name.partition("=")[0]) for name in folders if "=" in name)
     by = pa.schema((key, pa.string()) for key in keys if any(key not in s.names for s in schemas))
     schema = pa.unify_schemas([*schemas, by], promote_options="permissive")
-    held = {Path(os.path.relpath(p.path, path)): p.physical_schema.names + by.names for p in parts}
-    note_lacking(path, held)
+    filled = {Path(os.path.relpath(p.path, path)): p for p in parts if p.metadata.num_rows}
+    note_lacking(path, {file: p.physical_schema.names + by.names for file, p in filled.items()})
     return ds.dataset(source, schema, kind, partitioning=ds.HivePartitioning(by))
 
 
@@ -234,25 +236,26 @@ def with_labels(table: Any, edits: Edits, path: Path) -> Any:
     return table
 
 
-def _with_exact_times(table: Any, path: Path) -> Any:
-    """Spark's times have a longer range and finer steps than any one unit of Arrow."""
+def _with_exact_times(table: Any, file: Any, int96: list[int], path: Path) -> Any:
+    """Spark's times have a longer range and finer steps than any one unit of Arrow. ``table`` is
+    the ``file`` in microseconds, and ``int96`` are the places of the times among its leaves."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    for at, field in enumerate(pq.read_schema(path)):
-        if field.type == table.field(at).type:
-            continue
-        with pq.ParquetFile(path) as file:
-            exact = file.read([field.name]).column(field.name)
-        try:
-            table.column(at).cast(field.type)
-            table = table.set_column(at, field, exact)
-        except pa.ArrowInvalid:
-            if not table.column(at).cast(field.type, safe=False).equals(exact):
+    with pq.ParquetFile(path) as finer:
+        rounded, exact = (one.reader.read_all(int96) for one in (file, finer))
+        for name, kind in zip(exact.column_names, exact.schema.types, strict=True):
+            if rounded[name].cast(kind, safe=False).equals(exact[name]):
+                continue
+            try:
+                rounded[name].cast(kind)
+            except pa.ArrowInvalid:
                 raise ValueError(
-                    f"{path} cannot be copied whole: the times in {field.name!r} have nanoseconds, "
-                    "and some lie outside the years 1678 to 2261. Round them to microseconds."
+                    f"{path} cannot be copied whole: the times in {name!r} have nanoseconds, and "
+                    "some lie outside the years 1678 to 2261. Round them to microseconds."
                 ) from None
+            whole = finer.read([name])
+            table = table.set_column(table.column_names.index(name), whole.field(name), whole[name])
     return table
 
 
@@ -263,15 +266,17 @@ def _patch(sheet: Sheet, edits: Edits, output: Path) -> None:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(sheet.path, coerce_int96_timestamp_unit=_INT96_UNIT) as file:
-        int96 = any(column.physical_type == "INT96" for column in file.schema)
+        int96 = [j for j, column in enumerate(file.schema) if column.physical_type == "INT96"]
         groups = [*map(file.read_row_group, range(file.num_row_groups))]
         table, codec = pa.concat_tables(groups), file.metadata.row_group(0).column(0).compression
-    table = with_labels(_with_exact_times(table, sheet.path), edits, sheet.path)
+        if int96:
+            table = _with_exact_times(table, file, int96, sheet.path)
+    table = with_labels(table, edits, sheet.path)
     if edits.removed:
         table, ends = _with_stored_index(table), [-1, *edits.removed, len(table)]
         table = pa.concat_tables(table[gone + 1 : end] for gone, end in pairwise(ends))
     codec = {"UNCOMPRESSED": "NONE"}.get(codec, codec)
-    options = {"compression": codec, "use_deprecated_int96_timestamps": int96}
+    options = {"compression": codec, "use_deprecated_int96_timestamps": bool(int96)}
     pq.write_table(table, output, row_group_size=max(map(len, groups)), **options)
 
 

@@ -123,9 +123,10 @@ def _joined(parts: list[Sheet], name: str) -> Cells:
 
 
 def _headings(part: Sheet) -> list[str]:
-    """With each column of vectors under its own name, and not those of its entries."""
+    """With vectors and structs under their own names, and not those of their entries."""
     whole = {entry: name for name, entries in part.vectors.items() for entry in entries}
-    return [*dict.fromkeys(whole.get(name, name) for name in [*part.columns, *part.vectors])]
+    names = (whole.get(name, name) for name in [*part.columns, *part.vectors, *part.ragged])
+    return [next((s for s in part.structs if n.startswith(f"{s}.")), n) for n in names]
 
 
 def _read(folder: Path, request: Request) -> Sheet:

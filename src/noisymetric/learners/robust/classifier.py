@@ -36,8 +36,8 @@ class RobustMetricClassifier(ClassifierMixin, LabelNoiseMixin, TableModel):
     Parameters
     ----------
     metric : learner, optional
-        What learns the distance: any unfitted noisymetric learner that has `transform`. By default,
-        `LatentKISSME`.
+        What learns the distance: any unfitted noisymetric learner that learns from classes and has
+        `transform`. By default, `LatentKISSME`.
     random_state : int or generator, optional
         Seeds the split of the rows into folds, and `metric` if that has no seed of its own.
     keep_columns : names (in an array, positions), or "*" for all
