@@ -202,7 +202,7 @@ def test_an_odd_vote_is_reported_with_its_place(run, line, options, status, mess
     ITEMS[["clip"]].to_csv("t.csv", index=False)
     Path("v.csv").write_text(Path("v.csv").read_text() + line + "\n")
     found = run(f"audit t.csv --votes v.csv -o o.csv {options}", status)
-    assert message in (found if status else found["notices"][0])
+    assert message in (found if status else found["notices"][-1])
 
 
 @pytest.mark.parametrize(
