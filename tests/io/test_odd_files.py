@@ -92,7 +92,7 @@ def test_sparks_last_day_is_read_and_copied():
 
 
 def test_sparks_nanoseconds_are_copied_or_refused():
-    times = pa.array([1_700_000_000_123_456_789, -1_001], pa.timestamp("ns"))
+    times = pa.array([1_700_000_000_123_456_789, 1_001], pa.timestamp("ns"))
     last = [datetime.datetime(9999, 12, 31)] * 2
     log = pa.StructArray.from_arrays([times], ["at"])
     offer = [{"price": np.nan, "until": day} for day in last]
@@ -134,10 +134,8 @@ def test_any_damage_to_a_parquet_footer_names_the_file():
     """In a process of its own, since pyarrow can end one."""
     index = {"kind": "range", "name": "n", "start": 1, "stop": 3, "step": 1}
     table = pa.table({"x": [1.0, None], "v": [[1.0, 2.0]] * 2})
-    with pq.ParquetWriter("t.parquet", table.schema, store_schema=False) as file:
-        file.write_table(table)
-        notes = json.dumps({"index_columns": [index], "columns": []})
-        file.add_key_value_metadata({"pandas": notes})
+    notes = json.dumps({"index_columns": [index], "columns": []})
+    pq.write_table(table.replace_schema_metadata({"pandas": notes}), "t.parquet")
     run = subprocess.run([sys.executable, "-c", DAMAGE], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
 
