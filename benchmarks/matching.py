@@ -8,6 +8,7 @@ import match_peers
 import numpy as np
 import pandas as pd
 from common import SEED, as_table, data_file, means, run_all
+from joblib.externals.loky import get_reusable_executor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import f1_score
@@ -184,6 +185,8 @@ def within_patience(name, asks):
 
 def by_dedupe():
     results = run_all(within_patience, product([*TABLES][::-1], (True, False)))
+    # Stopped while it scores, dedupe leaves a thread that would keep its worker from ending.
+    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
     return {"scores": as_table(means(results, "row", "set", "value").reindex(columns=[*TABLES]))}
 
 
